@@ -27,7 +27,7 @@ async def send_all(window):
 
 
 async def tour(window):
-    from retrylab.gui import theme
+    from retrylab.gui.widgets import theme
     from retrylab.network.scenario import SCENARIOS, Load
     from retrylab.policy.model import PRESETS
     from retrylab.request.model import Body, Request
@@ -79,7 +79,7 @@ async def tour(window):
 
 
 def main():
-    from retrylab.gui.application import open_window
+    from retrylab.gui.shell.application import open_window
 
     tours = []
 

@@ -15,14 +15,14 @@ from retrylab.export.code import TARGETS, generate
 from retrylab.export.reports.comparison import save_comparison_report
 from retrylab.export.reports.html import save_html
 from retrylab.formats.home import home
-from retrylab.gui import theme
-from retrylab.gui.application import open_window
-from retrylab.gui.compare.page import ComparePage
-from retrylab.gui.tasks import spawn
-from retrylab.gui.window import MainWindow
+from retrylab.gui.pages.compare.page import ComparePage
+from retrylab.gui.shell.application import open_window
+from retrylab.gui.shell.window import MainWindow
+from retrylab.gui.widgets import theme
+from retrylab.gui.widgets.tasks import spawn
 from retrylab.network.scenario import Load
 from retrylab.policy.model import PRESETS
-from retrylab.record.entries import CallRecord
+from retrylab.record.model.entries import CallRecord
 from retrylab.request.model import Request, Tls
 
 LONGEST_WAIT_S = 90

@@ -9,9 +9,9 @@ from pathlib import Path
 import qasync
 from PySide6.QtWidgets import QApplication
 
-from retrylab.gui import theme
-from retrylab.gui.present.stage import Stage
+from retrylab.gui.pages.present.window import Stage
 from retrylab.gui.session import Session
+from retrylab.gui.widgets import theme
 from retrylab.policy.model import Policy
 
 sys.path.insert(0, str(Path(__file__).parents[1]))

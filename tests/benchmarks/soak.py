@@ -18,8 +18,8 @@ from PySide6.QtCore import QObject, QTimer
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from retrylab.gui.application import open_window
 from retrylab.gui.inspector.panel import Inspector
+from retrylab.gui.shell.application import open_window
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.model import PRESETS
 from support.live import aim, quick_policy

@@ -10,10 +10,10 @@ from dataclasses import replace
 from functools import partial
 from statistics import median
 
-from retrylab.fleet.measures import percent
-from retrylab.fleet.model import Fleet
-from retrylab.fleet.needs import Needs, cost_text
-from retrylab.fleet.tuner import Brief, tune
+from retrylab.fleet.comparison.measures import percent
+from retrylab.fleet.simulator.model import Fleet
+from retrylab.fleet.tuning.needs import Needs, cost_text
+from retrylab.fleet.tuning.tuner import Brief, tune
 from retrylab.fleet.workers import Workers
 from retrylab.network.scenario import SCENARIOS
 

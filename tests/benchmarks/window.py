@@ -71,8 +71,8 @@ def window_on(url, calls, every_ms=0, retries=3):
 def frames():
     from PySide6.QtWidgets import QApplication
 
-    from retrylab.gui import theme
     from retrylab.gui.timeline.view import Timeline
+    from retrylab.gui.widgets import theme
     from support.made_up import steady_run
 
     theme.install(app := QApplication([]))

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from retrylab.record.run import Run
+from retrylab.record.model.run import Run
 from support.runs import QUICK
 from support.server import hang, wait_for
 

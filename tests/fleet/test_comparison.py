@@ -5,13 +5,13 @@ from random import Random
 
 import pytest
 
-from retrylab.fleet import estimate
-from retrylab.fleet.comparison import compare
-from retrylab.fleet.exchange import Exchange
-from retrylab.fleet.figures import busiest_second
-from retrylab.fleet.libraries import LIBRARIES, library_of
-from retrylab.fleet.measures import ATTEMPTS, ENERGY, SUCCESS, percent
-from retrylab.fleet.survival import outage_kind_of, survival
+from retrylab.fleet.comparison.compare import compare
+from retrylab.fleet.comparison.libraries import LIBRARIES, library_of
+from retrylab.fleet.comparison.measures import ATTEMPTS, ENERGY, SUCCESS, percent
+from retrylab.fleet.comparison.survival import outage_kind_of, survival
+from retrylab.fleet.simulator import estimate
+from retrylab.fleet.simulator.figures import busiest_second
+from retrylab.fleet.simulator.messages import Exchange
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.envelope import wait_ranges
 from retrylab.policy.model import PRESETS

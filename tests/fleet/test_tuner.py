@@ -4,12 +4,12 @@ from random import Random
 
 import pytest
 
-from retrylab.fleet import space
-from retrylab.fleet.exchange import Exchange
-from retrylab.fleet.model import Fleet
-from retrylab.fleet.needs import Needs
 from retrylab.fleet.runner import Runner
-from retrylab.fleet.tuner import Brief, tune
+from retrylab.fleet.simulator.messages import Exchange
+from retrylab.fleet.simulator.model import Fleet
+from retrylab.fleet.tuning import space
+from retrylab.fleet.tuning.needs import Needs
+from retrylab.fleet.tuning.tuner import Brief, tune
 from retrylab.fleet.workers import Workers
 from retrylab.formats.errors import InputError
 from retrylab.network.scenario import SCENARIOS

@@ -8,8 +8,8 @@ from functools import partial
 import psutil
 import pytest
 
-from retrylab.fleet.comparison import compare
-from retrylab.fleet.model import Fleet
+from retrylab.fleet.comparison.compare import compare
+from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.workers import WorkerLost, Workers
 from retrylab.formats.errors import InputError
 from retrylab.network.scenario import SCENARIOS
@@ -118,7 +118,7 @@ def test_workers_are_other_processes_that_import_no_qt():
         one.run_blocking(SMALL)
         process_id, modules = one.run_blocking(only(tasks.introduce))
     assert process_id != os.getpid()
-    assert "retrylab.fleet.driver" in modules
+    assert "retrylab.fleet.simulator.driver" in modules
     assert not {"PySide6", "httpx", "numpy"}.intersection(modules)
 
 

@@ -6,10 +6,10 @@ import qasync
 import shiboken6
 from PySide6.QtCore import QEvent
 
-from retrylab.gui import tasks, theme
-from retrylab.gui.collector import Collector
 from retrylab.gui.session import Session
-from retrylab.gui.window import MainWindow
+from retrylab.gui.shell.collector import Collector
+from retrylab.gui.shell.window import MainWindow
+from retrylab.gui.widgets import tasks, theme
 from retrylab.gui.workspace import Workspace, first_draft
 
 

@@ -7,10 +7,10 @@ import pytest
 from PySide6.QtGui import QGuiApplication, QImage
 
 from retrylab.formats.home import home
-from retrylab.gui import theme
+from retrylab.gui.widgets import theme
 from retrylab.policy.model import PRESETS
-from retrylab.record.expectations import Expectations
-from retrylab.record.run import Run
+from retrylab.record.analysis.expectations import Expectations
+from retrylab.record.model.run import Run
 from retrylab.request.model import Auth
 from retrylab.suite.model import TestFile
 from support.live import aim, quick_policy, send_and_wait, trigger, until

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from retrylab.gui.inspector.pretty import pretty
-from retrylab.gui.timeline.story import story_of, verdict_on
+from retrylab.gui.timeline.call_row import story_of, verdict_on
 from retrylab.network.conditions import Share
 from retrylab.request.model import Body, Pair
 from support.live import aim, quick_policy, send_and_wait, until

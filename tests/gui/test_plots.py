@@ -4,9 +4,9 @@ from PySide6.QtGui import QHelpEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolTip
 
-from retrylab.gui import theme
-from retrylab.gui.plots import Bars, Line, Plot
-from retrylab.gui.series import LETTERS, series_pen
+from retrylab.gui.charts.plots import Bars, Line, Plot
+from retrylab.gui.charts.series import LETTERS, series_pen
+from retrylab.gui.widgets import theme
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 
-from retrylab.gui.policy.editor import PolicyEditor
-from retrylab.gui.policy.values import values_of
+from retrylab.gui.editors.policy.editor import PolicyEditor
+from retrylab.gui.editors.policy.values import values_of
 from retrylab.policy.model import PRESETS, Policy
 from support.live import trigger, until
 from support.window import choose, pick_file, press, toast_text, type_into

@@ -5,9 +5,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QWidget
 
-from retrylab.gui import theme
-from retrylab.gui.present.lettering import Lettering
-from retrylab.gui.present.stage import Stage
+from retrylab.gui.pages.present.scaled_text import Lettering
+from retrylab.gui.pages.present.window import Stage
+from retrylab.gui.widgets import theme
 from retrylab.network.scenario import Load
 from retrylab.request.environments import Environment, Environments, Variable
 from retrylab.request.model import Request

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from retrylab.formats.home import home
-from retrylab.gui.files.state import load_state
+from retrylab.gui.shell.files.state import load_state
 from retrylab.network.scenario import Load
 from retrylab.request.model import Request
 from retrylab.suite.model import TestFile
@@ -102,7 +102,7 @@ def test_a_kill_in_the_middle_of_saves_loses_neither_the_file_nor_the_state(wind
             "import os, time; os.fsync = lambda _: (print('ok', flush=True), time.sleep(60))"
         )
         process.order(
-            "from retrylab.gui.tasks import spawn; window.workspace.edit(seed=2); "
+            "from retrylab.gui.widgets.tasks import spawn; window.workspace.edit(seed=2); "
             "spawn(window, window.documents.save())"
         )
         assert [process.stdout.readline() for _ in ("test file", "state")] == ["ok\n", "ok\n"]
@@ -134,7 +134,7 @@ def test_a_fault_is_shown_and_logged_and_stop_still_works(serve, window_on):
 
 def test_the_first_frame_waits_for_no_library_that_it_can_do_without():
     program = (
-        "import sys, retrylab.cli.main; from retrylab.gui.application import open_window; "
+        "import sys, retrylab.cli.main; from retrylab.gui.shell.application import open_window; "
         "open_window(when_open=lambda window: (print(*sys.modules), window.close_now()))"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()

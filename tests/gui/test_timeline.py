@@ -3,11 +3,11 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from retrylab.gui import theme
+from retrylab.gui.timeline.call_row import story_of
 from retrylab.gui.timeline.hover import hover_text
 from retrylab.gui.timeline.panel import TimelinePanel
-from retrylab.gui.timeline.story import story_of
-from retrylab.record.entries import Attempt, BreakerChange, CallRecord, Hold
+from retrylab.gui.widgets import theme
+from retrylab.record.model.entries import Attempt, BreakerChange, CallRecord, Hold
 from support.made_up import steady_run
 from support.window import press
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from retrylab.live.wire import Wire
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.model import PRESETS
-from retrylab.record.lanes import network_spans
+from retrylab.record.analysis.lanes import network_spans
+from retrylab.shaping.socket_stream import Wire
 from support.bench import play_in_no_time, policy, results, scenario
 from support.server import answer
 

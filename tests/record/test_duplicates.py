@@ -2,8 +2,13 @@ import httpx
 import pytest
 
 from retrylab.policy.model import Policy
-from retrylab.record.duplicates import duplicate_of, duplicates_in, is_duplicate, is_flagged
-from retrylab.record.entries import Attempt, Body, CallRecord, Response, SentRequest
+from retrylab.record.analysis.duplicates import (
+    duplicate_of,
+    duplicates_in,
+    is_duplicate,
+    is_flagged,
+)
+from retrylab.record.model.entries import Attempt, Body, CallRecord, Response, SentRequest
 from retrylab.sandbox.server import Sandbox
 from support.runs import LOSE_ONE, played, quick_policy
 

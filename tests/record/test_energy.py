@@ -1,9 +1,9 @@
 import pytest
 
 from retrylab.network.conditions import Conditions
-from retrylab.record.energy import EnergyMeter, energy_joules
-from retrylab.record.entries import Attempt, CallRecord, NetworkChange
-from retrylab.record.run import Run
+from retrylab.record.analysis.energy import EnergyMeter, energy_joules
+from retrylab.record.model.entries import Attempt, CallRecord, NetworkChange
+from retrylab.record.model.run import Run
 
 WAKE_J = 0.26 * 1.21
 TAIL_J = 10 * 1.06

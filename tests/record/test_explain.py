@@ -1,8 +1,8 @@
 import pytest
 
-from retrylab.record.explain import caption, explain
-from retrylab.record.lanes import breaker_spans, network_spans
-from retrylab.record.metrics import Metrics
+from retrylab.record.analysis.explain import caption, explain
+from retrylab.record.analysis.lanes import breaker_spans, network_spans
+from retrylab.record.model.metrics import Metrics
 from support.bench import play_in_no_time, policy, scenario
 
 URL = "http://127.0.0.1:1"

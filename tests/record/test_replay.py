@@ -4,9 +4,9 @@ from retrylab.live.device import Device
 from retrylab.live.headless import run_headless
 from retrylab.network.conditions import Conditions, StandIn
 from retrylab.network.scenario import Load, Scenario, Step
-from retrylab.record.entries import NetworkChange, Send
-from retrylab.record.replay import followed_its_scenario, load_of, scenario_of
-from retrylab.record.run import Run
+from retrylab.record.analysis.replay import followed_its_scenario, load_of, scenario_of
+from retrylab.record.model.entries import NetworkChange, Send
+from retrylab.record.model.run import Run
 from retrylab.request.model import Request
 from retrylab.request.prepare import prepare
 from support.runs import made_up, quick_policy

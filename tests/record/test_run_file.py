@@ -4,8 +4,9 @@ import pytest
 
 from retrylab.formats.errors import InputError
 from retrylab.network.scenario import Scenario
-from retrylab.record import events, json_stream
-from retrylab.record.run import Run
+from retrylab.record.file import json_stream
+from retrylab.record.model import events
+from retrylab.record.model.run import Run
 from support.runs import made_up, played
 from support.server import Server, answer
 

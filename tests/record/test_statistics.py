@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from retrylab.record import events
-from retrylab.record.entries import BreakerChange
-from retrylab.record.expectations import Expectations, judge
-from retrylab.record.run import Run
-from retrylab.record.statistics import MOST_BINS, Distribution, Statistics
+from retrylab.record.analysis.expectations import Expectations, judge
+from retrylab.record.analysis.statistics import MOST_BINS, Distribution, Statistics
+from retrylab.record.model import events
+from retrylab.record.model.entries import BreakerChange
+from retrylab.record.model.run import Run
 from support.runs import made_up
 
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from retrylab.formats.errors import InputError
-from retrylab.record.run import Run
+from retrylab.record.model.run import Run
 from retrylab.suite.history import History
 from support.runs import made_up
 

@@ -5,14 +5,14 @@ import selectors
 import sys
 from contextlib import suppress
 
-from retrylab.fleet.exchange import SERVED, Exchange
-from retrylab.fleet.model import Fleet
-from retrylab.fleet.simulation import simulate
-from retrylab.live.clock import Clock
+from retrylab.fleet.simulator.messages import SERVED, Exchange
+from retrylab.fleet.simulator.model import Fleet
+from retrylab.fleet.simulator.simulation import simulate
 from retrylab.live.device import Device, warm_up
-from retrylab.record.run import Run
+from retrylab.record.model.run import Run
 from retrylab.request.model import Request
 from retrylab.request.prepare import prepare
+from retrylab.shaping.clock import Clock
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n"
 BODY_BYTES = SERVED.size - len(HEAD % 100)

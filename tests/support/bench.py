@@ -4,13 +4,13 @@ import asyncio
 import selectors
 import time
 
-from retrylab.live.clock import Clock
 from retrylab.live.device import Device
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import Policy
-from retrylab.record.run import Run
+from retrylab.record.model.run import Run
 from retrylab.request.model import Request
 from retrylab.request.prepare import prepare
+from retrylab.shaping.clock import Clock
 
 
 def policy(retries=0, *, retry=None, **sections):

@@ -8,7 +8,7 @@ import sys
 import threading
 from pathlib import Path
 
-from retrylab.gui.application import open_window
+from retrylab.gui.shell.application import open_window
 
 
 def obey(window):

@@ -1,7 +1,7 @@
 """Policies and fleets written as their files are."""
 
-from retrylab.fleet.model import Fleet
-from retrylab.fleet.simulation import simulate
+from retrylab.fleet.simulator.model import Fleet
+from retrylab.fleet.simulator.simulation import simulate
 from retrylab.formats.document import validate
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy

@@ -3,9 +3,9 @@
 from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Load
 from retrylab.policy.model import PRESETS
-from retrylab.record import events
-from retrylab.record.entries import Attempt, BreakerChange, NetworkChange, Send
-from retrylab.record.run import Run
+from retrylab.record.model import events
+from retrylab.record.model.entries import Attempt, BreakerChange, NetworkChange, Send
+from retrylab.record.model.run import Run
 from retrylab.request.model import Request
 
 

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from retrylab.live.headless import run_headless
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import Policy
-from retrylab.record import events
-from retrylab.record.entries import Attempt, Body, Response, Send, SentRequest, Timing
-from retrylab.record.run import Run
+from retrylab.record.model import events
+from retrylab.record.model.entries import Attempt, Body, Response, Send, SentRequest, Timing
+from retrylab.record.model.run import Run
 from retrylab.request.model import Request
 from retrylab.request.prepare import prepare
 

@@ -9,8 +9,8 @@ import typer
 
 from retrylab.cli.request_options import request_from
 from retrylab.cli.terminal import INTERRUPTED
-from retrylab.fleet.exchange import Exchange
 from retrylab.fleet.runner import Answer, Job, Progress, Runner, ignore_progress
+from retrylab.fleet.simulator.messages import Exchange
 from retrylab.request.variables import Variables
 from retrylab.sandbox.catalogue import STAND_IN_URL, VARIABLE
 

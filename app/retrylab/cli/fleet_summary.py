@@ -14,12 +14,12 @@ from retrylab.export.reports.comparison_wording import (
     shown_rows,
     situation_text,
 )
-from retrylab.fleet.comparison import Comparison
-from retrylab.fleet.libraries import library_of
-from retrylab.fleet.measures import Cell, percent
-from retrylab.fleet.needs import GOAL_TITLES, cost_text
-from retrylab.fleet.space import describe
-from retrylab.fleet.tuner import Tuning
+from retrylab.fleet.comparison.compare import Comparison
+from retrylab.fleet.comparison.libraries import library_of
+from retrylab.fleet.comparison.measures import Cell, percent
+from retrylab.fleet.tuning.needs import GOAL_TITLES, cost_text
+from retrylab.fleet.tuning.space import describe
+from retrylab.fleet.tuning.tuner import Tuning
 from retrylab.formats.units import counted
 
 MOST_FRONT_TOLD = 8

@@ -37,7 +37,7 @@ def _obey(arguments: list[str]) -> None:
         run_command(arguments)
     else:  # with nothing to parse, the window need not wait for the parser to load
         gc.disable()
-        from retrylab.gui.application import open_window
+        from retrylab.gui.shell.application import open_window
 
         sys.exit(open_window())
 

@@ -37,7 +37,7 @@ from retrylab.cli.variable_options import (
 from retrylab.formats.errors import InputError
 
 if TYPE_CHECKING:
-    from retrylab.record.run import Run
+    from retrylab.record.model.run import Run
     from retrylab.request.model import Request
     from retrylab.suite.job import Job
 
@@ -77,7 +77,7 @@ def run(
 ) -> None:
     """Send real requests under a policy and a scenario."""
     from retrylab.cli.signals import interruptible
-    from retrylab.record.run import Run
+    from retrylab.record.model.run import Run
     from retrylab.suite.job import Job
     from retrylab.suite.variables import environment_named, gather
 
@@ -125,7 +125,7 @@ async def _play(job: "Job", record: "Run", *, quiet: bool) -> None:
 
 def _print(record: "Run", *, as_json: bool) -> None:
     from retrylab.cli.summary import MOST_CALLS_TOLD, print_summary
-    from retrylab.record.duplicates import duplicates_in
+    from retrylab.record.analysis.duplicates import duplicates_in
 
     if as_json:
         record.write(sys.stdout.buffer)

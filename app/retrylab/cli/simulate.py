@@ -53,8 +53,8 @@ def simulate(
 ) -> None:
     """Compare policies on many virtual devices. Nothing is sent."""
     from retrylab.cli.fleet_job import exchange_from, run_job, seed_or_new
-    from retrylab.fleet.comparison import compare
-    from retrylab.fleet.model import Fleet
+    from retrylab.fleet.comparison.compare import compare
+    from retrylab.fleet.simulator.model import Fleet
     from retrylab.network.scenario import Scenario
 
     if not policies:
@@ -83,7 +83,7 @@ def simulate(
         print_comparison(comparison)
     if html:
         from retrylab.export.reports.comparison import save_comparison_report
-        from retrylab.fleet.survival import survival
+        from retrylab.fleet.comparison.survival import survival
 
         curves = run_job(partial(survival, chosen, fleet), "Plotting survival", 0, cores)
         save_comparison_report(comparison, curves, html)

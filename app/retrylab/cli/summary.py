@@ -10,11 +10,11 @@ from rich.text import Text
 
 from retrylab.cli.terminal import plain, tolerate_any_encoding
 from retrylab.formats.units import counted, rough_duration
-from retrylab.record.entries import CallRecord
-from retrylab.record.events import AttemptEnded, CallEnded, Event
-from retrylab.record.explain import caption, explain
-from retrylab.record.lanes import Span, breaker_spans, network_spans
-from retrylab.record.run import Run
+from retrylab.record.analysis.explain import caption, explain
+from retrylab.record.analysis.lanes import Span, breaker_spans, network_spans
+from retrylab.record.model.entries import CallRecord
+from retrylab.record.model.events import AttemptEnded, CallEnded, Event
+from retrylab.record.model.run import Run
 
 MOST_CALLS_TOLD = 20
 MOST_SPANS_TOLD = 12

@@ -20,7 +20,7 @@ from retrylab.cli.variable_options import (
 from retrylab.formats.errors import InputError, Problem
 
 if TYPE_CHECKING:
-    from retrylab.record.expectations import Expectations
+    from retrylab.record.analysis.expectations import Expectations
     from retrylab.suite.job import Job
     from retrylab.suite.junit import Result
     from retrylab.suite.model import TestFile
@@ -102,7 +102,7 @@ def _cases(files: list[Path], make_job: Callable[["TestFile", Path], "Job"]) -> 
 
 async def _play_all(cases: list[_Case], results: list["Result"], reports: Path | None) -> None:
     from retrylab.cli.summary import progress
-    from retrylab.record.run import Run
+    from retrylab.record.model.run import Run
     from retrylab.suite.junit import Result
 
     for number, case in enumerate(cases, 1):

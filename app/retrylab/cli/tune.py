@@ -80,9 +80,9 @@ def tune(
 ) -> None:
     """Search for the policy that meets your needs at the least cost. Exits 1 if none does."""
     from retrylab.cli.fleet_job import exchange_from, run_job, seed_or_new
-    from retrylab.fleet import tuner
-    from retrylab.fleet.model import Fleet
-    from retrylab.fleet.needs import Needs, success_rate_of
+    from retrylab.fleet.simulator.model import Fleet
+    from retrylab.fleet.tuning import tuner
+    from retrylab.fleet.tuning.needs import Needs, success_rate_of
 
     if not scenarios:
         raise typer.BadParameter("name at least one file or scenario", param_hint="--scenario")

@@ -25,6 +25,6 @@ def window(
     chosen_scenario = scenario_from(scenario)
 
     gc.disable()  # collections would only slow the imports; the window does its own
-    from retrylab.gui.application import open_window
+    from retrylab.gui.shell.application import open_window
 
     raise typer.Exit(open_window(file, chosen_policy, chosen_scenario))

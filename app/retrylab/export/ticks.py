@@ -3,7 +3,7 @@
 import math
 
 from retrylab.formats.units import exact_duration
-from retrylab.record.statistics import round_step
+from retrylab.record.analysis.statistics import round_step
 
 
 def round_ticks(low: float, high: float, most: float, *, whole: bool = False) -> list[float]:

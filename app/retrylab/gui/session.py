@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from retrylab.live.background import BackgroundLoop
-from retrylab.live.clock import Clock
 from retrylab.live.device import Device, warm_up
 from retrylab.live.limits import check_load
 from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import Policy
-from retrylab.record import run_file
-from retrylab.record.events import ActivityChanged, Event
-from retrylab.record.run import Run
+from retrylab.record.file import run_file
+from retrylab.record.model.events import ActivityChanged, Event
+from retrylab.record.model.run import Run
+from retrylab.shaping.clock import Clock
 
 if TYPE_CHECKING:
     from retrylab.request.prepare import Prepared

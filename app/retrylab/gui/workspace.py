@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from retrylab.formats.errors import InputError, Problem
 from retrylab.network.scenario import SCENARIOS, Load, Scenario
 from retrylab.policy.model import PRESETS, Policy
-from retrylab.record.expectations import Expectations
+from retrylab.record.analysis.expectations import Expectations
 from retrylab.request.environments import Variable
 from retrylab.request.model import Request
 

@@ -5,17 +5,17 @@ from datetime import UTC, datetime
 from functools import partial
 
 from retrylab.formats.errors import quoted
+from retrylab.live.context import Surroundings
 from retrylab.live.exchange import Exchange
-from retrylab.live.surroundings import Surroundings
-from retrylab.live.transit import Transit
 from retrylab.network.draws import WAIT, draw
 from retrylab.policy.call import Call, Wait, needs_key
 from retrylab.policy.retry_after import retry_after_ms
-from retrylab.record import events
-from retrylab.record.causes import BACKGROUNDED, STRANDED, rejected_by
-from retrylab.record.entries import Attempt
+from retrylab.record.model import events
+from retrylab.record.model.causes import BACKGROUNDED, STRANDED, rejected_by
+from retrylab.record.model.entries import Attempt
 from retrylab.request.masking import Masker
 from retrylab.request.prepare import Prepared
+from retrylab.shaping.transfer import Transit
 
 _LONGEST_CAUSE = 300
 

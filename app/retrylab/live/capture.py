@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from retrylab.formats.storage import MIB
 from retrylab.formats.units import rough_size
-from retrylab.record.entries import Body, Headers, Response, SentRequest
+from retrylab.record.model.entries import Body, Headers, Response, SentRequest
 from retrylab.request.masking import Masker
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ from typing import Protocol
 
 import httpcore
 
-from retrylab.live.resolver import Addresses
 from retrylab.live.route import Route
-from retrylab.live.wire import Wire
 from retrylab.network.link import Failure
+from retrylab.shaping.resolver import Addresses
+from retrylab.shaping.socket_stream import Wire
 
 _MOST_AT_ONCE = 16 * 1024
 # Parsing costs by the chunk, and one read of tiny chunks must not hold up the other calls.

@@ -9,19 +9,19 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from retrylab.formats.units import counted
+from retrylab.live.active_policy import Guards
 from retrylab.live.capture import Archive
-from retrylab.live.clock import Clock
-from retrylab.live.guards import Guards
+from retrylab.live.context import Surroundings
 from retrylab.live.limits import MOST_IN_FLIGHT, allow_enough_sockets
-from retrylab.live.player import Player
-from retrylab.live.radio import Radio
-from retrylab.live.surroundings import Surroundings
 from retrylab.network.draws import call_key
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import Policy
-from retrylab.record import events
-from retrylab.record.causes import BACKGROUNDED, steps_unplayed
-from retrylab.record.entries import NetworkChange, Note, Send
+from retrylab.record.model import events
+from retrylab.record.model.causes import BACKGROUNDED, steps_unplayed
+from retrylab.record.model.entries import NetworkChange, Note, Send
+from retrylab.shaping.clock import Clock
+from retrylab.shaping.player import Player
+from retrylab.shaping.shaper import Radio
 
 if TYPE_CHECKING:
     from retrylab.live.call import LiveCall

@@ -7,17 +7,17 @@ import httpx
 
 from retrylab.formats.errors import InputError
 from retrylab.live.capture import Arrival
-from retrylab.live.clock import Alarm
 from retrylab.live.connection import AttemptError, Connection, failure_of
-from retrylab.live.radio import Radio
 from retrylab.live.redirects import MOST_REDIRECTS, next_request
 from retrylab.live.route import Route
-from retrylab.live.transit import Transit
 from retrylab.network.conditions import StandIn
 from retrylab.network.link import RESPONSE_LOST, Failure, Impact
 from retrylab.network.timing import CONNECT, TLS
-from retrylab.record.causes import timed_out
+from retrylab.record.model.causes import timed_out
 from retrylab.request.prepare import Prepared
+from retrylab.shaping.clock import Alarm
+from retrylab.shaping.shaper import Radio
+from retrylab.shaping.transfer import Transit
 
 _UNREAD = httpx.ByteStream(b"")  # given no stream, httpx sets up a decoder for each coding
 

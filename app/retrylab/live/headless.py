@@ -6,8 +6,8 @@ from retrylab.live.device import Device, warm_up
 from retrylab.live.limits import check_load
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import Policy
-from retrylab.record.events import Event
-from retrylab.record.run import Run
+from retrylab.record.model.events import Event
+from retrylab.record.model.run import Run
 from retrylab.request.prepare import Prepared
 
 

@@ -12,7 +12,7 @@ from retrylab.formats.document import Document
 from retrylab.formats.errors import InputError
 from retrylab.formats.model import Number, Whole
 from retrylab.formats.storage import MIB
-from retrylab.record.run import Run
+from retrylab.record.model.run import Run
 
 MOST_RUNS = 50
 MOST_BYTES = 256 * MIB

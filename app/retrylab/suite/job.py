@@ -9,8 +9,8 @@ from retrylab.live.headless import run_headless
 from retrylab.live.limits import check_load, warning_before
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import Policy
-from retrylab.record.events import Event
-from retrylab.record.run import Run
+from retrylab.record.model.events import Event
+from retrylab.record.model.run import Run
 from retrylab.request.environments import Variable
 from retrylab.request.filling import variables_used
 from retrylab.request.model import Request

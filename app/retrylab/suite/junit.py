@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from retrylab.formats.units import counted
-from retrylab.record.expectations import Expectations, Judgement, judge
-from retrylab.record.run import Run
+from retrylab.record.analysis.expectations import Expectations, Judgement, judge
+from retrylab.record.model.run import Run
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 

@@ -11,7 +11,7 @@ from retrylab.formats.storage import MIB
 from retrylab.network.draws import MOST_SEED
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import DEFAULT_PRESET, Policy
-from retrylab.record.expectations import Expectations
+from retrylab.record.analysis.expectations import Expectations
 from retrylab.request.masking import without_secrets
 from retrylab.request.model import Request
 from retrylab.suite.variables import plain_variable, secret_variable

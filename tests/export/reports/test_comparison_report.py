@@ -8,11 +8,11 @@ from retrylab.export.reports.comparison import comparison_report
 from retrylab.export.reports.comparison_charts import MOST_POINTS, load_chart, served_chart
 from retrylab.export.reports.comparison_wording import short_interval, survived_text
 from retrylab.export.ticks import round_ticks
-from retrylab.fleet.comparison import compare
-from retrylab.fleet.libraries import LIBRARIES
-from retrylab.fleet.measures import Cell
-from retrylab.fleet.model import Fleet
-from retrylab.fleet.survival import Survival, survival
+from retrylab.fleet.comparison.compare import compare
+from retrylab.fleet.comparison.libraries import LIBRARIES
+from retrylab.fleet.comparison.measures import Cell
+from retrylab.fleet.comparison.survival import Survival, survival
+from retrylab.fleet.simulator.model import Fleet
 from retrylab.network.scenario import SCENARIOS, Scenario, Step
 from retrylab.policy.model import PRESETS, Policy
 

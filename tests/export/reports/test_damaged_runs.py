@@ -5,7 +5,7 @@ from retrylab.export.reports.har import save_har
 from retrylab.export.reports.html import save_html
 from retrylab.export.reports.table import save_csv
 from retrylab.formats.errors import InputError
-from retrylab.record.run import Run
+from retrylab.record.model.run import Run
 from support.runs import LOSE_ONE, played, quick_policy
 
 ODD_VALUES = (None, -1, 0, 1e11, 1e308, "", "\ud800", "***masked***", [], {})

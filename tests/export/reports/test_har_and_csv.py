@@ -9,8 +9,8 @@ from referencing import Registry, Resource
 
 from retrylab.export.reports.har import save_har
 from retrylab.export.reports.table import COLUMNS, save_csv
-from retrylab.record import events
-from retrylab.record.run import Run
+from retrylab.record.model import events
+from retrylab.record.model.run import Run
 from retrylab.request.model import Body
 from support.runs import LOSE_ONE, made_up, played, quick_policy
 from support.server import answer

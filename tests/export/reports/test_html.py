@@ -10,9 +10,9 @@ from retrylab.export.reports.html import html_report
 from retrylab.export.reports.repeat import as_test, repeat_of
 from retrylab.export.reports.timeline import MOST_ROWS, timeline_svg
 from retrylab.policy.model import PRESETS
-from retrylab.record import events
-from retrylab.record.entries import PolicyChange
-from retrylab.record.run import Run
+from retrylab.record.model import events
+from retrylab.record.model.entries import PolicyChange
+from retrylab.record.model.run import Run
 from retrylab.request.model import Auth, Body, Pair, Request
 from retrylab.request.variables import Variables
 from support.runs import LOSE_ONE, made_up, played, quick_policy

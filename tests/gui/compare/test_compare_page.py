@@ -7,8 +7,8 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLabel, QLineEdit
 
-from retrylab.fleet.comparison import compare
-from retrylab.fleet.libraries import LIBRARIES
+from retrylab.fleet.comparison.compare import compare
+from retrylab.fleet.comparison.libraries import LIBRARIES
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import PRESETS, Policy
 from support.window import choose, pick_file, press, toast_text, type_into

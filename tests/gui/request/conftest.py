@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtWidgets import QWidget
 
-from retrylab.gui.request.bar import RequestBar
+from retrylab.gui.editors.request.bar import RequestBar
 from retrylab.gui.widgets.basics import STRETCH, column
 from retrylab.network.scenario import Load
 

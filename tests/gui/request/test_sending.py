@@ -5,7 +5,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from retrylab.formats.errors import InputError
-from retrylab.gui.request.environments import save_with_secrets
+from retrylab.gui.editors.request.environments import save_with_secrets
 from retrylab.request.environments import Environments
 from retrylab.request.masking import MASK
 from retrylab.request.model import Auth, Body, Pair, Request

@@ -1,9 +1,9 @@
 import pytest
 from PySide6.QtWidgets import QWidget
 
-from retrylab.gui.scenarios import library
-from retrylab.gui.scenarios.editor import FIX_FIRST, ScenarioEditor
-from retrylab.gui.scenarios.picker import ScenarioPicker
+from retrylab.gui.editors.scenarios import library
+from retrylab.gui.editors.scenarios.editor import FIX_FIRST, ScenarioEditor
+from retrylab.gui.editors.scenarios.picker import ScenarioPicker
 from retrylab.gui.widgets.basics import row
 from retrylab.network.scenario import MOST_STEPS, SCENARIOS, Load, Scenario, Step
 from retrylab.request.model import Request

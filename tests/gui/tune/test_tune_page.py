@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
-from retrylab.fleet.space import describe
-from retrylab.fleet.tuner import tune
+from retrylab.fleet.tuning.space import describe
+from retrylab.fleet.tuning.tuner import tune
 from retrylab.policy.checker import check
 from support.window import choose, press, type_into
 

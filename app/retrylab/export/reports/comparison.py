@@ -8,9 +8,9 @@ from retrylab.export.reports import comparison_wording as wording
 from retrylab.export.reports.comparison_svg import Drawing, letter_of
 from retrylab.export.reports.page import render
 from retrylab.export.reports.timeline import timeline_svg
-from retrylab.fleet.comparison import Comparison
-from retrylab.fleet.libraries import Library, library_of
-from retrylab.fleet.survival import OUTAGE_TITLES, Survival
+from retrylab.fleet.comparison.compare import Comparison
+from retrylab.fleet.comparison.libraries import Library, library_of
+from retrylab.fleet.comparison.survival import OUTAGE_TITLES, Survival
 from retrylab.formats.storage import save_atomically
 from retrylab.policy.checker import Finding, check
 from retrylab.policy.model import Policy

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from retrylab.fleet.comparison import Comparison
-from retrylab.fleet.measures import PEAK, percent
-from retrylab.fleet.model import SLICE_MS
-from retrylab.fleet.survival import Survival
-from retrylab.fleet.timeline import Outage
+from retrylab.fleet.comparison.compare import Comparison
+from retrylab.fleet.comparison.measures import PEAK, percent
+from retrylab.fleet.comparison.survival import Survival
+from retrylab.fleet.simulator.model import SLICE_MS
+from retrylab.fleet.simulator.schedule import Outage
 
 MOST_POINTS = 600
 _LEAST_POINTS = 11

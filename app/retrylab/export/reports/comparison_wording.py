@@ -2,12 +2,12 @@
 
 import re
 
-from retrylab.fleet.comparison import Comparison
-from retrylab.fleet.measures import KEYED_DUPLICATES, Cell, Row
-from retrylab.fleet.model import Fleet
-from retrylab.fleet.survival import Survival
+from retrylab.fleet.comparison.compare import Comparison
+from retrylab.fleet.comparison.measures import KEYED_DUPLICATES, Cell, Row
+from retrylab.fleet.comparison.survival import Survival
+from retrylab.fleet.simulator.model import Fleet
 from retrylab.formats.units import counted, exact_duration, rough_duration
-from retrylab.record.run import Run
+from retrylab.record.model.run import Run
 
 BEST_MARK = "✓"
 BEST_MEANING = "The best, beyond chance. For times and costs, of those that serve the most calls."

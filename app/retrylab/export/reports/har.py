@@ -9,10 +9,10 @@ from typing import Any
 from urllib.parse import parse_qsl, quote
 
 from retrylab import __version__
-from retrylab.record.entries import Attempt, Body, Headers, Response, SentRequest
-from retrylab.record.explain import result_text
-from retrylab.record.pieces import save_pieces
-from retrylab.record.run import Run
+from retrylab.record.analysis.explain import result_text
+from retrylab.record.file.chunks import save_pieces
+from retrylab.record.model.entries import Attempt, Body, Headers, Response, SentRequest
+from retrylab.record.model.run import Run
 
 _UNKNOWN = -1
 

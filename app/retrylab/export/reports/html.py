@@ -11,11 +11,11 @@ from retrylab.export.reports.timeline import shown_calls, timeline_svg
 from retrylab.formats.errors import InputError
 from retrylab.formats.storage import save_atomically
 from retrylab.policy.checker import check
-from retrylab.record.duplicates import VERDICT_TITLES, duplicates_in
-from retrylab.record.expectations import Expectations, judge
-from retrylab.record.explain import caption, explain
-from retrylab.record.run import Run
-from retrylab.record.statistics import Statistics
+from retrylab.record.analysis.duplicates import VERDICT_TITLES, duplicates_in
+from retrylab.record.analysis.expectations import Expectations, judge
+from retrylab.record.analysis.explain import caption, explain
+from retrylab.record.analysis.statistics import Statistics
+from retrylab.record.model.run import Run
 from retrylab.request.variables import Variables
 
 MOST_LISTED = 50

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from retrylab import __version__
 from retrylab.formats.model import Model
 from retrylab.formats.units import counted, rough_duration, rough_size
-from retrylab.record.energy import rough_energy
+from retrylab.record.analysis.energy import rough_energy
 
 
 def render(template: str, **values: Any) -> str:

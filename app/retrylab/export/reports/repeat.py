@@ -9,9 +9,9 @@ from retrylab.formats.errors import InputError
 from retrylab.formats.units import exact_number
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.model import PRESETS
-from retrylab.record.expectations import Expectations
-from retrylab.record.replay import followed_its_scenario, load_of, scenario_of
-from retrylab.record.run import Run
+from retrylab.record.analysis.expectations import Expectations
+from retrylab.record.analysis.replay import followed_its_scenario, load_of, scenario_of
+from retrylab.record.model.run import Run
 from retrylab.request.filling import variables_used
 from retrylab.request.masking import MASK
 from retrylab.request.model import Body, Request, Tls

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from retrylab.record.duplicates import duplicate_of
-from retrylab.record.entries import Attempt
-from retrylab.record.pieces import save_pieces
-from retrylab.record.run import Run
+from retrylab.record.analysis.duplicates import duplicate_of
+from retrylab.record.file.chunks import save_pieces
+from retrylab.record.model.entries import Attempt
+from retrylab.record.model.run import Run
 
 CALL_COLUMNS = ("call", "method", "url", "outcome", "reason", "duplicate")
 CALL_TIMES = ("call_start_ms", "call_end_ms")

@@ -8,10 +8,10 @@ from markupsafe import Markup
 from retrylab.export.reports.page import render
 from retrylab.export.ticks import time_ticks
 from retrylab.formats.units import rough_duration
-from retrylab.record.entries import CallRecord
-from retrylab.record.explain import caption, result_text
-from retrylab.record.lanes import Span, breaker_spans, network_spans
-from retrylab.record.run import Run
+from retrylab.record.analysis.explain import caption, result_text
+from retrylab.record.analysis.lanes import Span, breaker_spans, network_spans
+from retrylab.record.model.entries import CallRecord
+from retrylab.record.model.run import Run
 
 MOST_ROWS = 100
 WIDTH, LEFT, RIGHT = 1080, 84, 930  # captions have the room to the right

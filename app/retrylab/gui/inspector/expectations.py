@@ -9,8 +9,8 @@ from retrylab.gui.widgets.basics import STRETCH, column, label, row, scrolling
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, duration_field, number_field
 from retrylab.gui.workspace import Workspace
-from retrylab.record.expectations import Expectations, judge
-from retrylab.record.run import Run
+from retrylab.record.analysis.expectations import Expectations, judge
+from retrylab.record.model.run import Run
 
 _ANY = "Any"
 

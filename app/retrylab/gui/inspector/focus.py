@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
-from retrylab.record.entries import Attempt, CallRecord
-from retrylab.record.run import Run
+from retrylab.record.model.entries import Attempt, CallRecord
+from retrylab.record.model.run import Run
 
 CHOOSE_A_CALL = "Click a call on the timeline, or reach it with the arrow keys,"
 

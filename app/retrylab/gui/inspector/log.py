@@ -10,11 +10,11 @@ from retrylab.gui.inspector.focus import Focus
 from retrylab.gui.widgets.basics import STRETCH, column, describe, label, row
 from retrylab.gui.widgets.inputs import Choice, text_field
 from retrylab.gui.widgets.tables import Index, listing
-from retrylab.record.duplicates import is_flagged
-from retrylab.record.entries import Attempt, CallRecord
-from retrylab.record.explain import caption, result_text
-from retrylab.record.run import Run
-from retrylab.record.tail import Tail
+from retrylab.record.analysis.duplicates import is_flagged
+from retrylab.record.analysis.explain import caption, result_text
+from retrylab.record.analysis.tail import Tail
+from retrylab.record.model.entries import Attempt, CallRecord
+from retrylab.record.model.run import Run
 
 Entry = tuple[int, int | None]
 _TOP = QModelIndex()

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
 from retrylab.formats.units import rough_size
 from retrylab.gui.inspector.focus import CHOOSE_A_CALL, Focus
 from retrylab.gui.inspector.pretty import pretty
-from retrylab.gui.theme import code_font
 from retrylab.gui.widgets.basics import STRETCH, column, describe, label, restyle, row
 from retrylab.gui.widgets.inputs import text_field
-from retrylab.record.entries import Body, Headers
-from retrylab.record.explain import result_text
+from retrylab.gui.widgets.theme import code_font
+from retrylab.record.analysis.explain import result_text
+from retrylab.record.model.entries import Body, Headers
 
 Writer = Callable[[Focus, bool], str]
 

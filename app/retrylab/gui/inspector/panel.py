@@ -12,12 +12,12 @@ from retrylab.gui.inspector.log import LogTab
 from retrylab.gui.inspector.message import MessageTab, request_text, response_text
 from retrylab.gui.inspector.timing import TimingTab
 from retrylab.gui.inspector.why import WhyTab
-from retrylab.gui.theme import icon
 from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row
 from retrylab.gui.widgets.inputs import Choice
 from retrylab.gui.widgets.pages import Pages
+from retrylab.gui.widgets.theme import icon
 from retrylab.gui.workspace import Workspace
-from retrylab.record.run import Run
+from retrylab.record.model.run import Run
 
 _ABOUT_ONE_ATTEMPT = (MessageTab, TimingTab)
 

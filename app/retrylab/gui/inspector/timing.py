@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.units import rough_duration, rough_size
 from retrylab.gui.inspector.focus import CHOOSE_A_CALL, Focus
-from retrylab.gui.theme import colours
 from retrylab.gui.widgets.basics import STRETCH, column, label, row
-from retrylab.record.entries import Attempt
-from retrylab.record.explain import result_text
+from retrylab.gui.widgets.theme import colours
+from retrylab.record.analysis.explain import result_text
+from retrylab.record.model.entries import Attempt
 
 _TITLES = ("DNS", "Connect", "TLS", "Send", "Waiting", "Download")
 

@@ -6,9 +6,9 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QFrame, QTextEdit
 
 from retrylab.gui.inspector.focus import CHOOSE_A_CALL, Focus
-from retrylab.gui.theme import colours
-from retrylab.record.duplicates import duplicate_of
-from retrylab.record.explain import explain
+from retrylab.gui.widgets.theme import colours
+from retrylab.record.analysis.duplicates import duplicate_of
+from retrylab.record.analysis.explain import explain
 
 Rows = list[tuple[str, str]]
 

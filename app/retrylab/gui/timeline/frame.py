@@ -7,9 +7,9 @@ from operator import attrgetter
 from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QFont
 
-from retrylab.gui.theme import colours
 from retrylab.gui.timeline.viewport import Viewport
-from retrylab.record.run import Run
+from retrylab.gui.widgets.theme import colours
+from retrylab.record.model.run import Run
 
 _BASE_FONT_PX = 13
 

@@ -4,8 +4,8 @@ from PySide6.QtCore import QPointF
 
 from retrylab.formats.units import rough_duration
 from retrylab.gui.timeline.frame import Frame
-from retrylab.record.explain import explain
-from retrylab.record.lanes import breaker_spans, network_spans
+from retrylab.record.analysis.explain import explain
+from retrylab.record.analysis.lanes import breaker_spans, network_spans
 
 _REACH_PX = 8
 

@@ -4,10 +4,10 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from retrylab.formats.units import rough_duration
-from retrylab.gui.theme import Colours
 from retrylab.gui.timeline.frame import Frame
 from retrylab.gui.timeline.viewport import tick_text
-from retrylab.record.lanes import Span, breaker_spans, in_force, network_spans
+from retrylab.gui.widgets.theme import Colours
+from retrylab.record.analysis.lanes import Span, breaker_spans, in_force, network_spans
 
 _SHADED_TONES = ("outage", "dead", "switch")
 

@@ -5,7 +5,7 @@ from typing import Literal
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from retrylab.gui.theme import Colours
+from retrylab.gui.widgets.theme import Colours
 
 Mark = Literal["success", "http", "network", "running", "cancelled", "rejected"]
 Stretch = Literal["wait", "to_come", "hold"]

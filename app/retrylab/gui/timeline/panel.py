@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QFrame, QPushButton
 
-from retrylab.gui.theme import icon
 from retrylab.gui.timeline.legend import Legend
 from retrylab.gui.timeline.view import ZOOM_STEP, Timeline
 from retrylab.gui.widgets.basics import button, column, describe, row
+from retrylab.gui.widgets.theme import icon
 
 
 class TimelinePanel(QFrame):

@@ -5,9 +5,9 @@ import math
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
+from retrylab.gui.timeline.call_row import Story, story_of, verdict_on
 from retrylab.gui.timeline.frame import Frame
 from retrylab.gui.timeline.marks import colour_of, paint_mark, paint_stretch
-from retrylab.gui.timeline.story import Story, story_of, verdict_on
 
 
 def paint_rows(painter: QPainter, frame: Frame, selected: int | None, hovered: int | None) -> None:

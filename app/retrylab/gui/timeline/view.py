@@ -10,7 +10,7 @@ from retrylab.gui.timeline.lanes import paint_backdrop, paint_now
 from retrylab.gui.timeline.rows import paint_rows
 from retrylab.gui.timeline.viewport import NOW_AT, Viewport
 from retrylab.gui.widgets.basics import tooltip
-from retrylab.record.run import Run
+from retrylab.record.model.run import Run
 
 ZOOM_STEP = 1.4
 _DRAG_FROM_PX = 4

@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QDialog
 
-from retrylab.gui.tasks import spawn
 from retrylab.gui.widgets.dialogs import ask
+from retrylab.gui.widgets.tasks import spawn
 
 
 class EditingDialog(QDialog):

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from retrylab.formats.errors import InputError
 from retrylab.formats.model import DAY_MS
 from retrylab.formats.units import exact_duration, exact_number, parse_duration_ms, parse_number
-from retrylab.gui.theme import colours
+from retrylab.gui.widgets.theme import colours
 
 Value = TypeVar("Value")
 _ARROW_AND_PADDING_PX = 36

@@ -3,8 +3,8 @@
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QFrame, QWidget
 
-from retrylab.gui.theme import icon
 from retrylab.gui.widgets.basics import button, label, restyle, row
+from retrylab.gui.widgets.theme import icon
 
 SHOWN_MS = 5000
 LONGEST_TEXT = 1200

@@ -1,0 +1,1 @@
+"""Comparing simulated policies, and saying which does best."""

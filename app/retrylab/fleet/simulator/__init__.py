@@ -1,0 +1,1 @@
+"""Simulating one policy on a fleet of devices, on a virtual clock."""

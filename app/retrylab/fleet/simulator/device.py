@@ -1,0 +1,107 @@
+"""One virtual device: its calls take turns on one link, one breaker and one budget."""
+
+import math
+from collections.abc import Iterator
+from heapq import heappop, heappush
+
+from retrylab.fleet.simulator.call import VirtualCall
+from retrylab.fleet.simulator.context import World
+from retrylab.fleet.simulator.link import VirtualRadio
+from retrylab.fleet.simulator.sample import Witness
+from retrylab.network.draws import START, call_key, draw
+from retrylab.policy.breaker import Breaker
+from retrylab.policy.budget import Budget
+from retrylab.record.analysis.duplicates import is_risky_write
+
+Running = tuple[VirtualCall, Iterator[float]]
+_STARTS_FIRST = -1  # so that calls that are made together all start before any of them goes on
+
+
+class VirtualDevice(VirtualRadio):
+    __slots__ = (
+        "_at_server",
+        "_attempts",
+        "_breaker",
+        "_budget",
+        "_due",
+        "_duplicates",
+        "_first_ms",
+        "_number",
+        "_started",
+        "_witness",
+        "succeeded",
+    )
+
+    def __init__(self, world: World, number: int, witness: Witness | None = None) -> None:
+        fleet, policy = world.fleet, world.policy
+        self._first_ms = 0.0
+        if fleet.spread_ms:
+            self._first_ms = fleet.spread_ms * draw(call_key(fleet.seed, number, 0), START, 0)
+        super().__init__(world, self._first_ms)
+        self._number = number
+        self._witness = witness
+        on_change = witness.on_breaker if witness else None
+        self._breaker = Breaker(policy.breaker, on_change) if policy.breaker else None
+        self._budget = Budget(policy.budget) if policy.budget else None
+        self.succeeded = self._attempts = self._duplicates = self._started = 0
+        self._due: list[tuple[float, int, Running | None]] = []  # None starts the next call
+        self._at_server: VirtualCall | None = None
+
+    def run(self) -> float | None:
+        """Goes on until a request is at the shared server, and says when. None: it is done."""
+        due, call = self._due, self._at_server or self._start_call()
+        self._at_server, process = None, call.run()
+        while True:
+            for at_ms in process:
+                if at_ms >= self.undisturbed_until_ms:
+                    heappush(due, (at_ms, self._turn_of(call), (call, process)))
+                    break
+                self.move_to(at_ms)
+            else:
+                if call.flight:
+                    self._at_server = call
+                    return self.now_ms
+                self._end_call(call)
+            if not due:
+                self._finish()
+                return None
+            at_ms, _, running = heappop(due)
+            self.undisturbed_until_ms = due[0][0] if due else math.inf
+            self.move_to(at_ms)
+            call, process = running or (call := self._start_call(), call.run())
+
+    def _turn_of(self, call: VirtualCall) -> int:
+        """First come, first served; but attempts that one step breaks end as they began."""
+        if call.flight and call.flight.failure:
+            return call.flight.turn
+        self.turns += 1
+        return self.turns
+
+    def _start_call(self) -> VirtualCall:
+        fleet, number = self.world.fleet, self._started
+        self._started += 1
+        if self._started < fleet.calls:
+            next_ms = self._first_ms + self._started * fleet.every_ms
+            heappush(self._due, (next_ms, _STARTS_FIRST, None))
+            self.undisturbed_until_ms = self._due[0][0]
+        key = call_key(fleet.seed, self._number, number)
+        return VirtualCall(self, number, key, self._breaker, self._budget, self._witness)
+
+    def _end_call(self, call: VirtualCall) -> None:
+        outcome = call.engine.outcome
+        self.succeeded += outcome == "success"
+        self._attempts += call.engine.attempts
+        if self.world.writes and is_risky_write(call.reached, outcome):
+            self._duplicates += 1
+        if self._witness:
+            self._witness.call_ended(call.number, self, call.engine, self._breaker)
+        call.count()
+
+    def _finish(self) -> None:
+        tally = self.world.tally
+        tally.devices[self.succeeded, self._attempts, self._duplicates, self.traffic_bytes] += 1
+        tally.energy_mj[round(self.meter.joules * 100) * 10] += 1
+        if self._witness:
+            if self._breaker:
+                self._breaker.advance(self.now_ms)
+            tally.sample = self._witness.run(self.now_ms)

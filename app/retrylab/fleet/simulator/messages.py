@@ -1,0 +1,81 @@
+"""The request that simulated devices make, reduced to what costs time or matters to a policy."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from retrylab.policy.call import IDEMPOTENT_METHODS, needs_key
+from retrylab.policy.model import Policy
+from retrylab.record.analysis.explain import status_text
+from retrylab.request.model import Request
+from retrylab.request.variables import Variables
+
+DEFAULT_URL = "https://api.example.com/"
+_UUID_BYTES = 36
+
+
+class Answer(NamedTuple):
+    status: int
+    size: int
+    retry_after_ms: float | None = None
+
+
+def empty_answer_bytes(status: int, retry_after: str | None = None) -> int:
+    header = "" if retry_after is None else f"Retry-After: {retry_after}\r\n"
+    return len(f"HTTP/1.1 {status_text(status)}\r\nContent-Length: 0\r\n{header}\r\n".encode())
+
+
+SERVED = Answer(200, 150)
+SHED = Answer(503, empty_answer_bytes(503))
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """By default, a small HTTPS GET."""
+
+    method: str = "GET"
+    tls: bool = True
+    request_bytes: int = 150
+    header_names: frozenset[str] = frozenset()  # in lower case
+    shown: Request = field(default_factory=lambda: Request(url=DEFAULT_URL))  # without secrets
+
+    @classmethod
+    def of(
+        cls, request: Request, variables: Variables | None = None, *, folder: Path = Path()
+    ) -> Self:
+        """Raises InputError, as sending it would. Nothing is contacted."""
+        from retrylab.request.prepare import prepare  # slow to import
+
+        if not request.url.strip():
+            request = request.model_copy(update={"url": DEFAULT_URL})
+        prepared = prepare(request, variables or Variables(), folder=folder)
+        sent = prepared.for_call()
+        lines = [
+            b"%s %s HTTP/1.1" % (sent.method.encode(), sent.url.raw_path),
+            *(b"%s: %s" % header for header in sent.headers.raw),
+            b"",
+            sent.content,
+        ]
+        return cls(
+            method=prepared.method,
+            tls=prepared.url.scheme == "https",
+            request_bytes=len(b"\r\n".join(lines)),
+            header_names=frozenset(sent.headers),
+            shown=prepared.stored,
+        )
+
+    @property
+    def writes(self) -> bool:
+        """Whether carrying it out twice differs from carrying it out once."""
+        return self.method not in IDEMPOTENT_METHODS
+
+    def is_keyed(self, policy: Policy) -> bool:
+        return needs_key(policy, self.method) or self._has_own_key(policy)
+
+    def bytes_up(self, policy: Policy) -> int:
+        if self._has_own_key(policy) or not needs_key(policy, self.method):
+            return self.request_bytes
+        return self.request_bytes + len(f"{policy.retry.key_header}: \r\n") + _UUID_BYTES
+
+    def _has_own_key(self, policy: Policy) -> bool:
+        return policy.retry.key_header.lower() in self.header_names

@@ -1,0 +1,97 @@
+"""What is simulated: the devices, their calls and the server, and the limits on them."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from retrylab.fleet.simulator.messages import Exchange
+from retrylab.formats.errors import InputError
+from retrylab.formats.model import DAY_MS
+from retrylab.formats.units import rough_duration
+from retrylab.network.draws import MOST_SEED
+from retrylab.network.scenario import Load, Scenario
+from retrylab.policy.envelope import wait_ranges
+from retrylab.policy.model import Policy
+
+Overload = Literal["shed", "queue"]
+
+SLICE_MS = 100
+MOST_DEVICES = 1_000_000
+MOST_CALLS_EACH = 10_000
+MOST_CALLS = 10_000_000
+MOST_CALLS_WITH_CAPACITY = 2_000_000  # these devices are all in memory at once
+MOST_CAPACITY_RPS = 1e9
+LONGEST_MS = 2 * DAY_MS
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """Everything about a simulation but the policy. Raises InputError past a limit."""
+
+    scenario: Scenario = field(default_factory=lambda: Scenario(name="Direct"))
+    devices: int = 1000
+    calls: int = 1  # on each device
+    every_ms: float = 0
+    spread_ms: float = 0
+    capacity_rps: float | None = None
+    overload: Overload = "shed"
+    seed: int = 0
+    exchange: Exchange = field(default_factory=Exchange)
+
+    def __post_init__(self) -> None:
+        _check_range("clients", self.devices, 1, MOST_DEVICES)
+        _check_range("calls", self.calls, 1, MOST_CALLS_EACH)
+        _check_range("every", self.every_ms, 0, DAY_MS, " ms")
+        _check_range("spread", self.spread_ms, 0, DAY_MS, " ms")
+        _check_range("seed", self.seed, 0, MOST_SEED)
+        if self.capacity_rps is not None and not 0 < self.capacity_rps <= MOST_CAPACITY_RPS:
+            raise InputError(
+                f"must be above 0 and at most {MOST_CAPACITY_RPS:,.0f} requests a second "
+                f"(got {self.capacity_rps:g})",
+                "capacity",
+            )
+        self._check_size()
+
+    @property
+    def total_calls(self) -> int:
+        return self.devices * self.calls
+
+    @property
+    def last_start_ms(self) -> float:
+        return self.spread_ms + (self.calls - 1) * self.every_ms
+
+    def with_suggested_calls(self) -> Self:
+        load = self.scenario.suggests or Load()
+        return replace(self, calls=load.calls, every_ms=load.every_ms)
+
+    def check_fits(self, policy: Policy) -> None:
+        """Raises InputError if the policy's waits could run past the limit on simulated time."""
+        waits_ms = sum(wait.most_ms for wait in wait_ranges(policy.retry))
+        longest_ms = self.last_start_ms + min(waits_ms, policy.timeouts.total_ms or math.inf)
+        if longest_ms > LONGEST_MS:
+            raise too_long(f"the waits of {policy.name!r} could last until", longest_ms)
+
+    def _check_size(self) -> None:
+        shared = self.capacity_rps is not None
+        most = MOST_CALLS_WITH_CAPACITY if shared else MOST_CALLS
+        if self.total_calls > most:
+            raise InputError(
+                f"{self.devices:,} devices × {self.calls:,} calls is {self.total_calls:,} calls, "
+                f"and the limit{' with a capacity' if shared else ''} is {most:,}"
+            )
+        if self.last_start_ms > LONGEST_MS:
+            raise too_long("the last call would start at", self.last_start_ms)
+
+
+def too_long(what: str, ms: float) -> InputError:
+    return InputError(
+        f"{what} {rough_duration(ms)}, "
+        f"and the limit on simulated time is {rough_duration(LONGEST_MS)}"
+    )
+
+
+def _check_range(name: str, value: float, least: int, most: int, unit: str = "") -> None:
+    if not least <= value <= most:
+        raise InputError(
+            f"must be from {least} to the limit of {most:,}{unit} (got {value:,})", name
+        )

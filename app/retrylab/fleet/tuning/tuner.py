@@ -1,0 +1,251 @@
+"""Searching for the policy that meets the user's needs at the least cost."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from itertools import chain, islice
+from random import Random
+from typing import Literal
+
+from pydantic.alias_generators import to_camel
+
+from retrylab.fleet.comparison.compare import figures_json
+from retrylab.fleet.comparison.measures import percent
+from retrylab.fleet.runner import Progress, Runner
+from retrylab.fleet.simulator.driver import run_devices
+from retrylab.fleet.simulator.figures import figures_of
+from retrylab.fleet.simulator.model import Fleet
+from retrylab.fleet.simulator.schedule import Timeline
+from retrylab.fleet.tuning import space
+from retrylab.fleet.tuning.needs import GOAL_TITLES, Goal, Needs, Score, Trial, cost_text, judge
+from retrylab.fleet.tuning.space import Point
+from retrylab.formats.errors import InputError
+from retrylab.formats.units import counted
+from retrylab.network.draws import MOST_SEED
+from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
+
+DEFAULT_TRIALS = 120
+DEFAULT_DEVICES = 200
+LEAST_TRIALS, MOST_TRIALS = 10, 5000
+MOST_TUNING_CALLS = 200_000_000
+FINALISTS = 6
+SEEDS_PER_CHECK = 3
+_BATCH = 8  # fixed, so that the search is the same on any number of cores
+_PARENTS = 4
+
+
+@dataclass(frozen=True)
+class Brief:
+    """One fleet for each scenario; their own seeds are not used. Raises InputError past a limit."""
+
+    fleets: Sequence[Fleet]
+    needs: Needs = field(default_factory=Needs)
+    goal: Goal = "load"
+    base: Policy = field(default_factory=lambda: PRESETS.resolve(DEFAULT_PRESET))
+    trials: int = DEFAULT_TRIALS
+    seed: int = 0
+    method: Literal["evolve", "random"] = "evolve"
+
+    def __post_init__(self) -> None:
+        if not self.fleets:
+            raise InputError("choose at least one", "scenarios")
+        if not LEAST_TRIALS <= self.trials <= MOST_TRIALS:
+            cause = f"must be from {LEAST_TRIALS} to the limit of {MOST_TRIALS:,}"
+            raise InputError(f"{cause} (got {self.trials:,})", "trials")
+        calls = self.trials * sum(fleet.total_calls for fleet in self.fleets)
+        if calls > MOST_TUNING_CALLS:
+            raise InputError(
+                f"trials × clients × calls is {calls:,}, and the limit is {MOST_TUNING_CALLS:,}"
+            )
+        for fleet in self.fleets:
+            fleet.check_fits(self.base)
+
+    def seeds(self, first: int, count: int) -> list[int]:
+        return [(self.seed + first + step) % (MOST_SEED + 1) for step in range(count)]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    brief: Brief
+    trials: list[Trial]  # on the search's seed, in the order they were tried
+    front: list[Trial]  # those that no other beats on both success and cost, cheapest first
+    pick: Trial  # as it did in the search; the nearest, if none meets the needs
+    confirmed: Trial  # the pick again, on `confirm_seeds`
+    baseline: Trial  # the brief's base policy, on `confirm_seeds`
+    confirm_seeds: list[int]
+
+    @property
+    def policy(self) -> Policy:
+        return self.pick.policy
+
+    @property
+    def meets_needs(self) -> bool:
+        return self.confirmed.meets_needs
+
+    @property
+    def summary(self) -> str:
+        pick, base, goal = self.confirmed, self.baseline, self.brief.goal
+        seeds = f"{counted(len(self.confirm_seeds), 'seed')} that the search did not use"
+        if pick.meets_needs:
+            opening = f"This policy meets every need, on {seeds}."
+        elif self.pick.meets_needs:
+            opening = f"The best policy met the needs in the search, but not on {seeds}."
+        else:
+            opening = f"None of the {len(self.trials):,} policies tried meets the needs."
+            opening += " This is the nearest."
+        return " ".join(
+            [
+                opening,
+                *(f"{miss}." for miss in pick.misses[:3]),
+                f"At worst it serves {percent(pick.success_rate)} of calls, against "
+                f"{percent(base.success_rate)} for {base.policy.name}.",
+                f"{GOAL_TITLES[goal]}: {cost_text(goal, pick.cost)}, "
+                f"against {cost_text(goal, base.cost)}.",
+                *self._assumptions(),
+            ]
+        )
+
+    def _assumptions(self) -> Iterator[str]:
+        retry = self.policy.retry
+        if retry.unsafe_methods == "keyed" != self.brief.base.retry.unsafe_methods:
+            yield f"It resends writes, which is safe only if the server honours {retry.key_header}."
+
+    def to_json(self) -> str:
+        document = {
+            "format": "retrylab.tuning",
+            "version": 1,
+            "seed": self.brief.seed,
+            "confirmSeeds": self.confirm_seeds,
+            "scenarios": [fleet.scenario.name for fleet in self.brief.fleets],
+            "needs": {to_camel(name): need for name, need in asdict(self.brief.needs).items()},
+            "minimise": self.brief.goal,
+            "trials": len(self.trials),
+            "meetsNeeds": self.meets_needs,
+            "summary": self.summary,
+            "pick": _trial_json(self.confirmed),
+            "baseline": _trial_json(self.baseline),
+            "front": [_trial_json(trial) for trial in self.front],
+        }
+        return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _trial_json(trial: Trial) -> dict[str, object]:
+    return {
+        "policy": trial.policy.model_dump(mode="json"),
+        "successRate": round(trial.success_rate, 6),
+        "cost": round(trial.cost, 6),
+        "misses": trial.misses,
+        "figures": [figures_json(figures) for figures in trial.figures],
+    }
+
+
+def tune(brief: Brief, runner: Runner | None = None) -> Tuning:
+    """Searches on one seed, chooses among the finalists on others, and confirms on yet others."""
+    runner = runner or Runner()
+    runs = brief.trials + (FINALISTS + 2) * SEEDS_PER_CHECK
+    searched, chosen = brief.trials / runs, 1 - 2 * SEEDS_PER_CHECK / runs
+    trials = _search(brief, runner.part(0, searched))
+    finalists = _finalists(trials)
+    again = evaluate(
+        brief,
+        [trial.policy for trial in finalists],
+        brief.seeds(1, SEEDS_PER_CHECK),
+        runner.part(searched, chosen),
+    )
+    pick = finalists[min(range(len(again)), key=lambda place: again[place].rank)]
+    seeds = brief.seeds(1 + SEEDS_PER_CHECK, SEEDS_PER_CHECK)
+    confirmed, baseline = evaluate(brief, [pick.policy, brief.base], seeds, runner.part(chosen, 1))
+    return Tuning(brief, trials, _front(trials), pick, confirmed, baseline, seeds)
+
+
+def evaluate(
+    brief: Brief, policies: Sequence[Policy], seeds: Sequence[int], runner: Runner
+) -> list[Trial]:
+    tasks = [
+        partial(_score, policy, replace(fleet, seed=seed))
+        for policy in policies
+        for fleet in brief.fleets
+        for seed in seeds
+    ]
+    scores = iter(runner.map(tasks))
+    return [
+        judge(
+            policy,
+            brief.fleets,
+            [list(islice(scores, len(seeds))) for _ in brief.fleets],
+            brief.needs,
+            brief.goal,
+        )
+        for policy in policies
+    ]
+
+
+def _score(policy: Policy, fleet: Fleet, report: Progress) -> Score:
+    tally = run_devices(policy, fleet, range(fleet.devices), report, sample=False)
+    figures = figures_of(tally, policy, fleet, Timeline(fleet.scenario).outages())
+    return Score(figures, sum(tally.requests.values()) / fleet.total_calls)
+
+
+def _search(brief: Brief, runner: Runner) -> list[Trial]:
+    chance = Random(brief.seed)
+    method = brief.fleets[0].exchange.method
+    writes = any(fleet.exchange.writes for fleet in brief.fleets)
+    base = space.made_safe(brief.base, keyed=writes and brief.needs.no_duplicates)
+    tried: dict[Point, Trial] = {}
+    seen: set[Policy] = set()
+    starts = iter([brief.base, *PRESETS.by_key.values()][:5] if brief.method == "evolve" else [])
+    while (done := len(tried)) < brief.trials:
+        batch: dict[Point, Policy] = {}
+        for point in chain(map(space.point_of, starts), _proposals(brief, tried, chance)):
+            policy = space.policy_at(point, base)
+            if policy not in seen and space.is_sound(policy, method):
+                seen.add(policy)
+                batch[point] = policy
+                if len(batch) == min(_BATCH, brief.trials - done):
+                    break
+        part = runner.part(done / brief.trials, (done + len(batch)) / brief.trials)
+        trials = evaluate(brief, list(batch.values()), [brief.seed], part)
+        tried.update(zip(batch, trials, strict=True))
+    return list(tried.values())
+
+
+def _proposals(brief: Brief, tried: dict[Point, Trial], chance: Random) -> Iterator[Point]:
+    """At random for the first fifth of the trials, and then near the best so far."""
+    exploring = brief.method == "random" or len(tried) < brief.trials / 5
+    parents = _unlike(tried)[:_PARENTS]
+    while True:
+        if exploring:
+            yield space.random_point(chance)
+        else:
+            parent = parents[min(chance.randrange(len(parents)), chance.randrange(len(parents)))]
+            yield space.near(parent, chance.choice(parents), chance)
+
+
+def _unlike(tried: dict[Point, Trial]) -> list[Point]:
+    """Best first. Of points that did exactly alike only the newest counts, so the search drifts."""
+    by_rank = {trial.rank: point for point, trial in tried.items()}
+    return [by_rank[rank] for rank in sorted(by_rank)]
+
+
+def _finalists(trials: list[Trial]) -> list[Trial]:
+    """The best, and the cheapest with some room, as the best may only just meet the needs."""
+    by_rank = {trial.rank: trial for trial in reversed(trials)}
+    ranked = [by_rank[rank] for rank in sorted(by_rank)]
+    finalists = ranked[: FINALISTS // 2]
+    for trial in ranked[FINALISTS // 2 :]:
+        if trial.meets_needs and trial.success_rate > max(each.success_rate for each in finalists):
+            finalists.append(trial)
+    finalists = finalists[:FINALISTS]
+    others = [trial for trial in ranked if trial not in finalists]
+    return finalists + others[: FINALISTS - len(finalists)]
+
+
+def _front(trials: list[Trial]) -> list[Trial]:
+    front, best_rate = [], -math.inf
+    for trial in sorted(trials, key=lambda trial: (trial.cost, -trial.success_rate)):
+        if trial.success_rate > best_rate:
+            front.append(trial)
+            best_rate = trial.success_rate
+    return front

@@ -1,0 +1,1 @@
+"""Plots, and the marks and colours that they are drawn with."""

@@ -1,0 +1,152 @@
+"""A form for every field of a policy, with its errors in place and the checker's findings."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QLayout
+
+from retrylab.formats.errors import InputError, Problem
+from retrylab.gui.editors.policy import fields
+from retrylab.gui.editors.policy.findings import FindingsBox
+from retrylab.gui.editors.policy.values import (
+    Values,
+    honestly_named,
+    policy_of,
+    switched_off,
+    values_of,
+    without_effect,
+)
+from retrylab.gui.editors.policy.waits import WaitPicture
+from retrylab.gui.widgets.basics import STRETCH, column, describe, label, row, scrolling
+from retrylab.gui.widgets.form import LABEL_WIDTH, Form
+from retrylab.gui.widgets.inputs import Choice, Switch, text_field
+from retrylab.policy.checker import check
+from retrylab.policy.model import PRESETS, Policy
+
+WIDTH = 304
+# Rules about two fields are reported on their parent, which has no row of its own.
+_TWO_FIELD_RULES = {
+    "retry.jitter": Problem("retry.jitter.max", "must not be below the least factor"),
+    "breaker": Problem("breaker.window", "must hold at least the failures that open it"),
+}
+
+
+class PolicyEditor(QFrame):
+    edited = Signal(Policy, object)
+    """A valid policy, and the input that was typed in, if one was."""
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.setFixedWidth(WIDTH)
+        self.policy = policy
+        self._method: str | None = None
+        self.presets = Choice((each, each.name) for each in PRESETS.by_key.values())
+        self.presets.setPlaceholderText("Custom")
+        describe(self.presets, "Preset", "Start from a ready-made policy.")
+        self.switches = {"breaker": Switch(), "budget": Switch()}
+        self.picture = WaitPicture()
+        self.findings = FindingsBox()
+        self._forms: list[Form] = []
+        self._lay_out()
+        self.rows = {key: each for form in self._forms for key, each in form.rows.items()}
+        self.presets.edited.connect(lambda: self._replace(self.presets.value()))
+        self.findings.fixed.connect(lambda fixed: self._replace(honestly_named(fixed)))
+        for key, switch in self.switches.items():
+            switch.edited.connect(lambda key=key: self._take_edit(key))
+        self.show_policy(policy)
+
+    def show_policy(self, policy: Policy) -> None:
+        values = values_of(policy)
+        for form in self._forms:
+            form.show_values(values)
+        for key, switch in self.switches.items():
+            switch.show_value(values[key])
+        self._show_state(values, [])
+        self._show_consequences(policy)
+
+    def set_method(self, method: str) -> None:
+        """Of the request in hand, which some of the checker's advice depends on."""
+        self._method = method
+        self.findings.show_findings(check(self.policy, method))
+
+    def problems(self) -> list[Problem]:
+        """While there are any, `policy` is the last one that had none."""
+        _, _, problems = self._read()
+        return [Problem("Policy", f"{self.rows[key].title} {cause}") for key, cause in problems]
+
+    def _lay_out(self) -> None:
+        name = Form()
+        name.add("name", "Name", text_field(), "Shown in exports, reports and comparisons.")
+        body = column(
+            self._section("RETRY", fields.backoff_form()),
+            self.picture,
+            self._section("TIMEOUTS", fields.timeouts_form()),
+            self._section("CIRCUIT BREAKER", fields.breaker_form(), self.switches["breaker"]),
+            self._section("WHAT IS RETRIED", fields.triggers_form()),
+            self._section("RETRY BUDGET", fields.budget_form(), self.switches["budget"]),
+            self._section("OFFLINE AND BACKGROUND", fields.device_form()),
+            self._section("ABOUT", name),
+            STRETCH,
+            gap=10,
+            margin=(12, 2, 4, 8),
+        )
+        title = label("Policy", "title")
+        title.setFixedWidth(LABEL_WIDTH)
+        head = row(title, self.presets, margin=(12, 8, 14, 0))
+        self._scroll = scrolling(body)
+        layout = column(head, self._scroll, column(self.findings, margin=(8, 0, 8, 8)), gap=6)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def _section(self, title: str, form: Form, switch: Switch | None = None) -> QLayout:
+        self._forms.append(form)
+        form.edited.connect(self._take_edit)
+        heading = row(label(title, "heading"), STRETCH)
+        if switch:
+            describe(switch, title.capitalize(), f"Switch the {title.lower()} on or off.")
+            heading.addWidget(switch)
+        return column(heading, form, gap=5)
+
+    def _read(self) -> tuple[Values, Policy | None, list[Problem]]:
+        values: Values = {key: switch.value() for key, switch in self.switches.items()}
+        problems = []
+        last_good = values_of(self.policy)
+        for form in self._forms:
+            read, unreadable = form.read()
+            values |= read | {key: last_good[key] for key, _ in unreadable}
+            problems += unreadable
+        problems = [each for each in problems if each.field not in switched_off(values)]
+        try:
+            policy = policy_of(values)
+        except InputError as error:
+            problems += [_TWO_FIELD_RULES.get(each.field, each) for each in error.problems]
+        return values, None if problems else policy, problems
+
+    def _take_edit(self, key: str) -> None:
+        values, policy, problems = self._read()
+        self._show_state(values, problems)
+        if policy is None:
+            return
+        if key != "name":
+            policy = honestly_named(policy)
+            self.rows["name"].input.show_value(policy.name)
+        self._show_consequences(policy)
+        self.edited.emit(policy, self.switches.get(key) or self.rows[key].widget)
+
+    def _replace(self, policy: Policy) -> None:
+        self.show_policy(policy)
+        self.edited.emit(policy, None)
+
+    def _show_state(self, values: Values, problems: list[Problem]) -> None:
+        hidden = switched_off(values) | without_effect(values)
+        for key, each in self.rows.items():
+            each.set_visible(key not in hidden or each.widget.hasFocus())
+        for form in self._forms:
+            form.show_problems(problems)
+
+    def _show_consequences(self, policy: Policy) -> None:
+        self.policy = policy
+        self.presets.setPlaceholderText(policy.name[:80] or "Custom")
+        self.presets.show_value(policy)
+        self.presets.update()
+        self.picture.show_policy(policy)
+        self.findings.show_findings(check(policy, self._method))

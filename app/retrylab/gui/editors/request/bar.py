@@ -1,0 +1,241 @@
+"""The row in which a request is typed and sent."""
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QApplication, QWidget
+
+from retrylab.formats.document import MOST_PROBLEMS
+from retrylab.formats.errors import InputError, Problem
+from retrylab.gui.editors.request.commands import CurlCopier, read_command
+from retrylab.gui.editors.request.environment_menu import EnvironmentMenu
+from retrylab.gui.editors.request.inputs import MethodBox, calls_field, interval_field
+from retrylab.gui.editors.request.notice import Notice
+from retrylab.gui.editors.request.problems import masked_fields, sentence, tab_of
+from retrylab.gui.editors.request.sending import Sender
+from retrylab.gui.editors.request.summary import cautions_of, counts_of
+from retrylab.gui.editors.request.url_field import UrlField, is_command
+from retrylab.gui.session import Session
+from retrylab.gui.widgets.basics import button, column, describe, restyle, row
+from retrylab.gui.widgets.inputs import Field
+from retrylab.gui.widgets.tasks import spawn
+from retrylab.gui.widgets.toast import notify, window_in_sight
+from retrylab.gui.workspace import Workspace
+from retrylab.request.model import Body
+from retrylab.sandbox.catalogue import Route
+
+if TYPE_CHECKING:
+    from retrylab.gui.editors.request.details import Details
+    from retrylab.request.curl import Shell
+
+DETAILS = "Headers, body, auth"
+
+
+class RequestBar(QWidget):
+    about_to_send = Signal()
+
+    def __init__(self, workspace: Workspace, session: Session) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._session = session
+        self._sender = Sender(self, session)
+        self._copier = CurlCopier(self, workspace, session)
+        self._details: Details | None = None
+        self._masked: list[Problem] = []
+        self._import: asyncio.Task[object] | None = None
+        self._sends_after_import = 0
+        self.method = MethodBox()
+        self.url = UrlField()
+        self.details_button = button(DETAILS, self._toggle_details)
+        self.caution = button("", lambda: self.details.open("Settings"), "caution")
+        self.environment = EnvironmentMenu(workspace)
+        self.calls = calls_field()
+        self.every = interval_field()
+        self.send_button = button("Send", self.send, "primary", "Ctrl+Enter")
+        self.stop_button = button("Stop", self.stop, help_text="Cancels every call and wait. Esc")
+        self.error = Notice("danger")
+        self.notes = Notice("warning")
+        self._lay_out()
+        self._connect()
+        self._show_change(set(vars(workspace.draft)), None)
+
+    @property
+    def details(self) -> "Details":
+        """Built when first needed, to keep start-up fast."""
+        if self._details is None:
+            from retrylab.gui.editors.request.details import Details
+
+            self._details = Details(self, self._workspace, self._copier.add_actions)
+            self._details.shown.connect(self._follow_details)
+            self._details.show_problems([each for each in self._masked if tab_of(each)])
+        return self._details
+
+    def send(self) -> None:
+        if self._import and not self._import.done():
+            self._sends_after_import += 1  # or the request from before the paste would go out
+            return
+        if " " in self.url.text().strip() and is_command(self.url.text()):
+            self._start_import(self.url.text())
+            return
+        try:
+            self._workspace.check_forms()
+        except InputError as error:
+            self._refuse(error)
+            return
+        self._show_problems([])
+        self._close_details()
+        self.about_to_send.emit()
+        self._sender.send(self._workspace.draft, self._workspace.folder)
+
+    def stop(self) -> None:
+        self._close_details()
+        self._session.stop()
+
+    def focus_url(self) -> None:
+        self.url.setFocus()
+        self.url.selectAll()
+
+    def copy_as_curl(self, shell: "Shell") -> None:
+        self._copier.copy(shell)
+
+    def _lay_out(self) -> None:
+        describe(self.method, "Method", "Choose one, or type any other.")
+        describe(self.calls, "Calls", "How many calls one press of Send makes.")
+        describe(self.every, "Interval", "From the start of one call to the next, such as 2 s.")
+        for widget, width in ((self.method, 104), (self.calls, 88), (self.every, 104)):
+            widget.setFixedWidth(width)
+        self.details_button.setCheckable(True)
+        controls = (
+            *(self.method, self.url, self.details_button, self.caution, self.environment),
+            *(self.calls, self.every, self.send_button, self.stop_button),
+        )
+        for each in controls:
+            each.setFixedHeight(32)
+        self.setLayout(column(row(*controls, gap=6), self.error, self.notes, gap=6))
+
+    def _connect(self) -> None:
+        self.method.edited.connect(lambda: self._change(self.method, method=self.method.value()))
+        self.url.edited.connect(lambda: self._change(self.url, url=self.url.value()))
+        self.url.command_pasted.connect(self._start_import)
+        self.url.route_chosen.connect(self._use_route)
+        self.url.refused.connect(self._refuse)
+        self.url.menu_opening.connect(self._copier.add_actions)
+        self.calls.edited.connect(lambda: self._take_load(self.calls, "calls"))
+        self.every.edited.connect(lambda: self._take_load(self.every, "every_ms"))
+        for field in (self.url, self.calls, self.every):
+            field.returnPressed.connect(self.send)
+        self._sender.refused.connect(self._refuse)
+        self._session.stopped.connect(self._drop_waiting_sends)
+        self._workspace.changed.connect(self._show_change)
+        self._workspace.add_form("request", self._unreadable)
+
+    def _change(self, origin: object, **fields: object) -> None:
+        request = self._workspace.draft.request
+        self._workspace.edit(origin, request=request.model_copy(update=fields))
+
+    def _take_load(self, field: Field[Any], name: str) -> None:
+        try:
+            load = self._workspace.draft.load.model_copy(update={name: field.value()})
+        except InputError:
+            restyle(field, "invalid", True)  # Send says why; a message at each key would flicker
+        else:
+            self._workspace.edit(field, load=load)
+
+    def _use_route(self, route: Route) -> None:
+        none = self._workspace.draft.request.body.model_copy(update={"kind": "none"})
+        body = Body(kind="json", text=route.body) if route.body else none
+        self._change(None, method=route.method, url=route.url, body=body)
+
+    def _unreadable(self) -> list[Problem]:
+        problems = self._details.settings.problems() if self._details else []
+        for name, field in (("calls", self.calls), ("every", self.every)):
+            try:
+                field.value()
+            except InputError as error:
+                problems.append(Problem(name, str(error)))
+        return problems
+
+    def _show_change(self, names: set[str], origin: object) -> None:
+        draft = self._workspace.draft
+        if "request" in names:
+            if origin is not self.method:
+                self.method.show_value(draft.request.method)
+            self.url.show_value(draft.request.url)
+            if origin is None or self._masked:
+                self._masked = masked_fields(draft.request)
+                self.notes.say(map(sentence, self._masked[:MOST_PROBLEMS]))
+        if "load" in names and origin not in (self.calls, self.every):
+            self.calls.show_value(draft.load.calls)
+            self.every.show_value(draft.load.every_ms)
+        self._show_problems([])
+        self._show_summary()
+
+    def _show_summary(self) -> None:
+        draft = self._workspace.draft
+        counts = {tab: count for tab, count in counts_of(draft).items() if count and tab != "Query"}
+        self.details_button.setText(f"{DETAILS} ({sum(counts.values())})" if counts else DETAILS)
+        help_text = f"Set: {', '.join(counts).lower()}." if counts else "Also TLS, proxy and seed."
+        describe(self.details_button, DETAILS, help_text)
+        cautions = ", ".join(cautions_of(draft.request)).capitalize()
+        self.caution.setText(cautions)
+        self.caution.setVisible(bool(cautions))
+        describe(self.caution, cautions or "Cautions", "Opens the request's settings.")
+
+    def _refuse(self, error: InputError) -> None:
+        self._show_problems(error.problems)
+        if window_in_sight(self) is not self.window():
+            notify(self, f"Nothing was sent. {sentence(error.problems[0])}", error=True)
+        if tab := next(filter(None, map(tab_of, error.problems)), None):
+            self.details.open(tab)
+        elif field := self._inputs().get(error.problems[0].field):
+            field.setFocus()
+
+    def _show_problems(self, problems: list[Problem]) -> None:
+        self.error.say(sentence(each) for each in problems if not tab_of(each))
+        faulty = {each.field for each in (*problems, *self._unreadable())}
+        for name, widget in self._inputs().items():
+            restyle(widget, "invalid", name in faulty)
+        if self._details or any(map(tab_of, problems)):
+            self.details.show_problems([each for each in problems or self._masked if tab_of(each)])
+
+    def _inputs(self) -> dict[str, QWidget]:
+        return {"method": self.method, "url": self.url, "calls": self.calls, "every": self.every}
+
+    def _toggle_details(self) -> None:
+        if self.details.isVisible():
+            self._close_details()
+        else:
+            self.details.open(next(filter(None, map(tab_of, self._masked)), None))
+
+    def _close_details(self) -> None:
+        if self._details:
+            self._details.hide()
+
+    def _follow_details(self, shown: bool) -> None:
+        self.details_button.setChecked(shown)
+        focused = QApplication.focusWidget()
+        if not shown and focused and self.details.isAncestorOf(focused):
+            self.details_button.setFocus()
+
+    def _start_import(self, command: str) -> None:
+        if self._import:
+            self._import.cancel()
+        self._sends_after_import = 0
+        self._import = spawn(self, self._fill_in(command))
+
+    async def _fill_in(self, command: str) -> None:
+        try:
+            request, notes = await read_command(command, self._workspace.draft)
+        except InputError as error:
+            self.error.say([str(error), "The request was left as it was."])
+            return
+        self._workspace.edit(request=request)
+        self.notes.say([*notes, *map(sentence, self._masked[:MOST_PROBLEMS])])
+        notify(self, "The request was filled in from the curl command.")
+        self._import = None
+        for _ in range(self._sends_after_import):
+            self.send()
+
+    def _drop_waiting_sends(self) -> None:
+        self._sends_after_import = 0

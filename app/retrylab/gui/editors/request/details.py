@@ -1,0 +1,106 @@
+"""The card that drops over the page, with the rest of the request."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QObject, QPoint, Signal
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QFrame, QMenu, QTabWidget, QWidget
+
+from retrylab.formats.document import MOST_PROBLEMS
+from retrylab.formats.errors import Problem
+from retrylab.gui.editors.request.body_tab import BodyTab
+from retrylab.gui.editors.request.form_tabs import AuthTab, SettingsTab
+from retrylab.gui.editors.request.notice import Notice
+from retrylab.gui.editors.request.problems import sentence, tab_of
+from retrylab.gui.editors.request.summary import counts_of
+from retrylab.gui.editors.request.tabs import HeadersTab, QueryTab, Tab
+from retrylab.gui.widgets.basics import STRETCH, button, column, menu_button, row
+from retrylab.gui.workspace import Workspace
+
+WIDTH = 840
+HEIGHT = 380
+
+
+class Details(QFrame):
+    shown = Signal(bool)
+
+    def __init__(
+        self, bar: QWidget, workspace: Workspace, add_copy_actions: Callable[[QMenu], None]
+    ) -> None:
+        super().__init__(bar.window())
+        self.hide()
+        self.setProperty("role", "floating")
+        self.setAccessibleName("Request details")
+        self._bar = bar
+        self._workspace = workspace
+        self._problems: list[Problem] = []
+        self.settings = SettingsTab(workspace)
+        self.pages: dict[str, Tab] = {
+            "Query": QueryTab(workspace),
+            "Headers": HeadersTab(workspace),
+            "Body": BodyTab(workspace),
+            "Auth": AuthTab(workspace),
+            "Settings": self.settings,
+        }
+        self.tabs = QTabWidget()
+        self.tabs.tabBar().setAccessibleName("Parts of the request")
+        for title, page in self.pages.items():
+            self.tabs.addTab(page, title)
+        self.tabs.setCurrentWidget(self.pages["Headers"])
+        self.error = Notice("danger")
+        copy, menu = menu_button("Copy as curl", "quiet")
+        add_copy_actions(menu)
+        foot = column(
+            self.error, row(copy, STRETCH, button("Close", self.hide)), margin=(10, 0, 10, 0)
+        )
+        self.setLayout(column(self.tabs, foot, margin=(2, 4, 2, 10)))
+        bar.installEventFilter(self)
+        bar.window().installEventFilter(self)
+        workspace.changed.connect(self._show_change)
+        self._show_change({"request"}, None)
+
+    def open(self, tab: str | None = None) -> None:
+        if tab:
+            self.tabs.setCurrentWidget(self.pages[tab])
+        self.show()
+        self._place()
+        self.tabs.currentWidget().setFocus()
+
+    def show_problems(self, problems: list[Problem]) -> None:
+        self._problems = problems
+        self.error.say(map(sentence, problems[:MOST_PROBLEMS]))
+        for title, page in self.pages.items():
+            page.mark([problem for problem in problems if tab_of(problem) == title])
+        self._name_tabs()
+
+    def showEvent(self, _event: QShowEvent) -> None:
+        self.shown.emit(True)
+
+    def hideEvent(self, _event: QHideEvent) -> None:
+        self.shown.emit(False)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.Move) and self.isVisible():
+            self._place()
+        elif event.type() == QEvent.Type.Hide and watched is self._bar:
+            self.hide()
+        return False
+
+    def _place(self) -> None:
+        bar, window = self._bar, self._bar.window()
+        width = min(WIDTH, bar.width())
+        corner = bar.mapTo(window, QPoint((bar.width() - width) // 2, bar.height() + 4))
+        self.setGeometry(corner.x(), corner.y(), width, min(HEIGHT, window.height() - corner.y()))
+        self.raise_()
+
+    def _show_change(self, names: set[str], origin: object) -> None:
+        if "request" in names:
+            for page in self.pages.values():
+                page.show_request(origin)
+        self._name_tabs()
+
+    def _name_tabs(self) -> None:
+        counts, faulty = counts_of(self._workspace.draft), set(map(tab_of, self._problems))
+        for number, title in enumerate(self.pages):
+            note = "needs a fix" if title in faulty else counts[title]
+            self.tabs.setTabText(number, f"{title} ({note})" if note else title)

@@ -1,0 +1,61 @@
+"""The bar's choice of environment."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QPushButton
+
+from retrylab.formats.errors import InputError
+from retrylab.gui.editors.request.environments import load_environments
+from retrylab.gui.widgets.basics import add_menu, describe, literal
+from retrylab.gui.widgets.dialogs import answer_of
+from retrylab.gui.widgets.tasks import spawn
+from retrylab.gui.widgets.toast import notify
+from retrylab.gui.workspace import Workspace
+
+NONE = "No environment"
+WIDEST_NAME = 120
+
+
+class EnvironmentMenu(QPushButton):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._menu = add_menu(self)
+        self._menu.aboutToShow.connect(self._list_environments)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        workspace.changed.connect(self._show_choice)
+        self._show_choice()
+
+    def _show_choice(self) -> None:
+        name = self._workspace.draft.environment or NONE
+        shown = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, WIDEST_NAME)
+        self.setText(literal(shown))
+        describe(self, "Environment", f"Where {{{{variables}}}} get their values: {name}.")
+
+    def _list_environments(self) -> None:
+        self._menu.clear()
+        try:
+            names = [each.name for each in load_environments().environments]
+        except InputError as error:
+            names = []
+            notify(self, str(error), error=True)
+        for name in ("", *names):
+            choose = partial(self._choose, name)
+            action = self._menu.addAction(literal(name or NONE), choose)
+            action.setCheckable(True)
+            action.setChecked(name.casefold() == self._workspace.draft.environment.casefold())
+        self._menu.addSeparator()
+        self._menu.addAction("Edit environments…", lambda: spawn(self, self._edit()))
+
+    def _choose(self, name: str, _checked: bool = False) -> None:
+        self._workspace.edit(environment=name)
+
+    async def _edit(self) -> None:
+        from retrylab.gui.editors.request.environment_editor import EnvironmentEditor
+
+        editor = EnvironmentEditor(self, load_environments(), self._workspace.draft.environment)
+        if await answer_of(editor):
+            self._workspace.edit(environment=editor.chosen)
+            if editor.warning:
+                notify(self, editor.warning, error=True)

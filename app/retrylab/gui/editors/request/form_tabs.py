@@ -1,0 +1,155 @@
+"""The Auth and Settings tabs."""
+
+from pydantic.alias_generators import to_snake
+from PySide6.QtWidgets import QWidget
+
+from retrylab.formats.errors import InputError, Problem
+from retrylab.gui.editors.request.inputs import FileInput, SecretInput, seed_field
+from retrylab.gui.editors.request.tabs import MARGIN, Tab
+from retrylab.gui.widgets.basics import STRETCH, column, label, restyle, row, scrolling
+from retrylab.gui.widgets.form import Form
+from retrylab.gui.widgets.inputs import Choice, Switch, text_field
+from retrylab.gui.workspace import Workspace
+
+AUTH_KINDS = {"none": "None", "bearer": "Bearer token", "basic": "Basic", "apiKey": "API key"}
+PROXY_KINDS = {"system": "The system's", "none": "None", "named": "This one"}
+SEED_HELP = "The same seed repeats jitter and random faults. It applies from a run's first Send."
+_AUTH_ROWS = {
+    "none": (),
+    "bearer": ("token",),
+    "basic": ("username", "password"),
+    "apiKey": ("keyName", "keyValue", "keyIn"),
+}
+
+
+class FormTab(Tab):
+    """A row's key is its field's path in a file, such as `tls.caFile`."""
+
+    def __init__(self, workspace: Workspace, *forms: Form) -> None:
+        super().__init__(workspace)
+        self.rows = {key: each for form in forms for key, each in form.rows.items()}
+        for form in forms:
+            form.edited.connect(self.take_edit)
+
+    def show_request(self, origin: object) -> None:
+        values = self.request.model_dump(include={"auth", "tls", "proxy", "follow_redirects"})
+        for key, each in self.rows.items():
+            part, _, field = key.partition(".")
+            if part in values:
+                each.input.show_value(values[part][field] if field else values[part])
+
+    def take_edit(self, key: str) -> None:
+        edited = self.rows[key]
+        part, _, field = map(to_snake, key.partition("."))
+        value = edited.input.value()
+        if field:
+            value = getattr(self.request, part).model_copy(update={field: value})
+        self.change(edited.widget, **{part: value})
+
+    def mark(self, problems: list[Problem]) -> None:
+        faulty = {problem.field for problem in problems}
+        for key, each in self.rows.items():
+            field: QWidget = each.widget.focusProxy() or each.widget
+            restyle(field, "invalid", key in faulty or (key == "proxy.url" and "proxy" in faulty))
+
+
+class AuthTab(FormTab):
+    def __init__(self, workspace: Workspace) -> None:
+        form = Form()
+        form.add("auth.kind", "Kind", Choice(AUTH_KINDS.items()))
+        form.add("auth.token", "Token", SecretInput("Token", "The token, or {{token}}"))
+        form.add("auth.username", "User name", text_field())
+        form.add("auth.password", "Password", SecretInput("Password"))
+        form.add("auth.keyName", "Name", text_field(), "The header's or the parameter's name.")
+        form.add("auth.keyValue", "Key", SecretInput("Key", "The key, or {{apiKey}}"))
+        form.add("auth.keyIn", "Sent in", Choice([("header", "A header"), ("query", "The query")]))
+        super().__init__(workspace, form)
+        form.setMaximumWidth(560)
+        hint = (
+            "A credential typed here is never saved. To have it next time, write {{token}} and "
+            "make that a secret in an environment."
+        )
+        self.setLayout(column(form, STRETCH, label(hint, "muted", wrap=True), margin=MARGIN))
+        self.setFocusProxy(self.rows["auth.kind"].widget)
+
+    def show_request(self, origin: object) -> None:
+        super().show_request(origin)
+        shown = ("kind", *_AUTH_ROWS[self.request.auth.kind])
+        for key, each in self.rows.items():
+            each.set_visible(key.removeprefix("auth.") in shown)
+
+
+class SettingsTab(FormTab):
+    def __init__(self, workspace: Workspace) -> None:
+        tls, route, run = _tls_form(), _route_form(), Form()
+        self.seed = seed_field()
+        run.add("seed", "Seed", self.seed, SEED_HELP)
+        super().__init__(workspace, tls, route, run)
+        left = column(label("TLS", "heading"), tls, STRETCH)
+        right = column(
+            label("ROUTE", "heading"),
+            route,
+            label("RUN", "heading"),
+            run,
+            label(SEED_HELP, "muted", wrap=True),
+            STRETCH,
+        )
+        sides = row(left, right, gap=24, margin=MARGIN)
+        sides.setStretch(0, 6)
+        sides.setStretch(1, 5)
+        self.setLayout(column(scrolling(sides)))
+        self.setFocusProxy(self.rows["tls.verify"].widget)
+        workspace.changed.connect(self._show_seed)
+        self._show_seed({"seed"}, None)
+
+    def problems(self) -> list[Problem]:
+        try:
+            self.seed.value()
+        except InputError as error:
+            return [Problem("seed", str(error))]
+        return []
+
+    def show_request(self, origin: object) -> None:
+        super().show_request(origin)
+        self.rows["proxy.url"].set_visible(self.request.proxy.kind == "named")
+
+    def take_edit(self, key: str) -> None:
+        if key != "seed":
+            super().take_edit(key)
+        elif not self.problems():
+            self.workspace.edit(self.seed, seed=self.seed.value())
+        restyle(self.seed, "invalid", bool(self.problems()))
+
+    def _show_seed(self, names: set[str], origin: object) -> None:
+        if "seed" in names and origin is not self.seed:
+            self.seed.show_value(self.workspace.draft.seed)
+
+
+def _tls_form() -> Form:
+    form = Form()
+    form.add("tls.verify", "Check server", Switch(), "Off, any certificate is accepted.")
+    form.add(
+        "tls.caFile",
+        "Added CA",
+        FileInput("Added CA", "The system's only"),
+        "A PEM or DER file, trusted beside the system's store.",
+    )
+    form.add(
+        "tls.clientCert",
+        "Certificate",
+        FileInput("Client certificate", "No client certificate"),
+        "A PEM file that identifies this client to the server.",
+    )
+    form.add("tls.clientKey", "Private key", FileInput("Private key", "In the same file"))
+    form.add("tls.keyPassword", "Key password", SecretInput("Key password", "None"))
+    return form
+
+
+def _route_form() -> Form:
+    form = Form()
+    form.add("followRedirects", "Follow redirects", Switch(), "Off, a redirect is the result.")
+    form.add(
+        "proxy.kind", "Proxy", Choice(PROXY_KINDS.items()), "The system's is skipped for loopback."
+    )
+    form.add("proxy.url", "Proxy URL", text_field("http://host:8080"))
+    return form

@@ -1,0 +1,84 @@
+"""What the tabs of the details share, and the two that are only a table."""
+
+from PySide6.QtWidgets import QWidget
+
+from retrylab.formats.errors import Problem
+from retrylab.gui.editors.request.problems import row_of
+from retrylab.gui.editors.request.rows import Rows
+from retrylab.gui.editors.request.table import KEYS_HELP, RowTable
+from retrylab.gui.widgets.basics import column, label
+from retrylab.gui.workspace import Workspace
+from retrylab.request.model import Pair, Request
+from retrylab.request.urls import join_query, split_query
+
+MARGIN = (10, 8, 10, 0)
+HEADER_NAMES = (
+    *("Accept", "Accept-Encoding", "Accept-Language", "Authorization", "Cache-Control"),
+    *("Content-Type", "Cookie", "Idempotency-Key", "If-Match", "If-None-Match", "Origin"),
+    *("Range", "Referer", "User-Agent", "X-API-Key", "X-Request-Id"),
+)
+
+
+class Tab(QWidget):
+    """Writes back only the field that was edited, so the rest stay exactly as they came."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+
+    @property
+    def request(self) -> Request:
+        return self.workspace.draft.request
+
+    def change(self, origin: object, **fields: object) -> None:
+        self.workspace.edit(origin, request=self.request.model_copy(update=fields))
+
+    def show_request(self, origin: object) -> None:
+        raise NotImplementedError
+
+    def mark(self, problems: list[Problem]) -> None:
+        """Points out the inputs at fault."""
+
+
+def faulty_rows(problems: list[Problem]) -> list[int]:
+    return [number for number in map(row_of, problems) if number is not None]
+
+
+class QueryTab(Tab):
+    """The URL is the only home of the query, so a row that is off lives here alone."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._url: str | None = None
+        self.table = RowTable("Query", Rows("parameter", Pair(), ("name", "value")))
+        self.table.rows.edited.connect(self._take_edit)
+        hint = "These rows are the URL's query. One that is switched off is not saved."
+        self.setLayout(column(self.table, label(hint, "muted", wrap=True), margin=MARGIN))
+        self.setFocusProxy(self.table)
+
+    def show_request(self, origin: object) -> None:
+        if self.request.url != self._url:
+            self._url = self.request.url
+            off = (row for row in self.table.rows.rows if not row.enabled and origin is not None)
+            self.table.rows.show_rows((*split_query(self._url), *off))
+
+    def _take_edit(self) -> None:
+        self._url = join_query(self.request.url, self.table.rows.rows)
+        self.change(self.table, url=self._url)
+
+
+class HeadersTab(Tab):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        rows = Rows("header", Pair(), ("name", "value"))
+        rows.edited.connect(lambda: self.change(self.table, headers=rows.rows))
+        self.table: RowTable = RowTable("Headers", rows, HEADER_NAMES)
+        hint = label(f"Type, or paste Name: value lines. {KEYS_HELP}", "muted", wrap=True)
+        self.setLayout(column(self.table, hint, margin=MARGIN))
+        self.setFocusProxy(self.table)
+
+    def show_request(self, origin: object) -> None:
+        self.table.rows.show_rows(self.request.headers)
+
+    def mark(self, problems: list[Problem]) -> None:
+        self.table.mark_faulty(faulty_rows(problems))

@@ -1,0 +1,132 @@
+"""The Live view's choice of scenario, and the way to everything else that is done with one."""
+
+from collections.abc import Callable, Coroutine
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QPushButton
+
+from retrylab.formats.units import counted, exact_duration
+from retrylab.gui.editors.scenarios import library
+from retrylab.gui.session import Session
+from retrylab.gui.widgets.basics import add_menu, describe, literal, tooltip
+from retrylab.gui.widgets.dialogs import answer_of, ask, file_name, file_to_open, file_to_save
+from retrylab.gui.widgets.tasks import in_thread, spawn
+from retrylab.gui.widgets.toast import notify
+from retrylab.gui.workspace import Workspace
+from retrylab.network.scenario import SCENARIOS, Load, Scenario, Step
+from retrylab.record.analysis.replay import scenario_of
+
+WIDEST_NAME = 150
+LONGEST_IN_MENU = 60
+
+
+class ScenarioPicker(QPushButton):
+    def __init__(self, workspace: Workspace, session: Session) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._session = session
+        self._menu = add_menu(self)
+        self._menu.setToolTipsVisible(True)
+        self._menu.aboutToShow.connect(self._fill_menu)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        workspace.changed.connect(self._show_choice)
+        self._show_choice()
+
+    def _show_choice(self) -> None:
+        scenario = self._workspace.draft.scenario
+        name = _title(scenario)
+        shown = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, WIDEST_NAME)
+        self.setText(literal(f"Scenario: {shown}"))
+        help_text = f"{name}. {scenario.description[:400]}" if scenario else ""
+        describe(self, "Scenario", help_text or "Changes of the network that Send plays.")
+
+    def _fill_menu(self) -> None:
+        self._menu.clear()
+        chosen, saved = self._workspace.draft.scenario, library.saved_scenarios()
+        for scenario in (None, *SCENARIOS.by_key.values()):
+            self._offer(scenario)
+        self._menu.addSeparator()
+        for scenario in saved.by_path.values():
+            self._offer(scenario)
+        if chosen and chosen not in library.all_scenarios():
+            self._offer(chosen, " (not in the list)")
+        if saved.refusals:
+            text = f"{counted(len(saved.refusals), 'file')} cannot be used: see why"
+            self._menu.addAction(text, lambda: notify(self, "\n".join(saved.refusals), error=True))
+        self._menu.addSeparator()
+        path = next((path for path, each in saved.by_path.items() if each == chosen), None)
+        new = Scenario(name=library.unused_name("My scenario"), steps=(Step(network="wifi"),))
+        self._act("Edit…", partial(self._edit, chosen, path) if chosen else None)
+        self._act("New…", partial(self._edit, new, None))
+        self._act("Delete…", partial(self._delete, path) if path else None)
+        self._act("Open file…", self._open_file)
+        self._act("Save to file…", partial(self._save_file, chosen) if chosen else None)
+        has_run = bool(self._session.run.calls)
+        self._act("Save this run as a scenario", self._record if has_run else None)
+
+    def _offer(self, scenario: Scenario | None, note: str = "") -> None:
+        action = self._menu.addAction(literal(_title(scenario) + note))
+        action.setCheckable(True)
+        action.setChecked(scenario == self._workspace.draft.scenario)
+        action.setToolTip(tooltip(scenario.description[:400] if scenario else "Only your toggles."))
+        action.triggered.connect(lambda: self._use(scenario))
+
+    def _act(self, text: str, work: Callable[[], Coroutine[Any, Any, None]] | None) -> None:
+        action = self._menu.addAction(text)
+        action.setEnabled(work is not None)
+        action.triggered.connect(lambda: work and spawn(self, work()))
+
+    def _use(self, scenario: Scenario | None) -> None:
+        if scenario and scenario.suggests:
+            self._workspace.edit(scenario=scenario, load=scenario.suggests)
+            notify(self, f"{_title(scenario)} set the load to {_in_words(scenario.suggests)}.")
+        else:
+            self._workspace.edit(scenario=scenario)
+
+    async def _edit(self, scenario: Scenario, path: Path | None) -> None:
+        from retrylab.gui.editors.scenarios.editor import ScenarioEditor
+
+        if library.is_bundled(scenario.name):
+            name = library.unused_name(f"My {scenario.name}")
+            scenario = scenario.model_copy(update={"name": name})
+        editor = ScenarioEditor(self, scenario, path)
+        if not await answer_of(editor):
+            return
+        if editor.scenario.suggests == scenario.suggests:
+            self._workspace.edit(scenario=editor.scenario)
+        else:
+            self._use(editor.scenario)
+
+    async def _delete(self, path: Path) -> None:
+        text = f"{path.name} is deleted. It stays chosen here until you choose another."
+        if await ask(self, "Delete this scenario?", text, "Delete"):
+            library.delete(path)
+
+    async def _open_file(self) -> None:
+        if path := await file_to_open(self, "Open a scenario"):
+            self._use(await in_thread(partial(Scenario.load, path)))
+
+    async def _save_file(self, scenario: Scenario) -> None:
+        if path := await file_to_save(self, "Save the scenario", file_name(scenario.name, ".json")):
+            await in_thread(partial(scenario.save, path), must_finish=True)
+            notify(self, f"Saved {path}.")
+
+    async def _record(self) -> None:
+        self._session.catch_up()
+        run, name = self._session.run.snapshot(), library.unused_name("Recorded")
+        scenario = await in_thread(lambda: scenario_of(run, name))
+        await in_thread(lambda: library.keep(scenario), must_finish=True)
+        self._workspace.edit(scenario=scenario, load=scenario.suggests or Load(), seed=run.seed)
+        notify(self, f"Saved as {name}, with seed {run.seed}. Clear and Send replay it.")
+
+
+def _title(scenario: Scenario | None) -> str:
+    return " ".join(scenario.name[:LONGEST_IN_MENU].split()) or "Untitled" if scenario else "None"
+
+
+def _in_words(load: Load) -> str:
+    pace = f", one every {exact_duration(load.every_ms)}" if load.every_ms else " at once"
+    return counted(load.calls, "call") + (pace if load.calls > 1 else "")

@@ -1,0 +1,84 @@
+"""Saving a comparison as a report, a picture or data."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication, QPushButton
+
+from retrylab.export.reports.comparison_wording import situation_text
+from retrylab.formats.storage import save_atomically
+from retrylab.gui.pages.compare.query import Study
+from retrylab.gui.pages.compare.results import Results
+from retrylab.gui.timeline.picture import png_bytes
+from retrylab.gui.widgets.basics import add_menu, column, describe, framed, label
+from retrylab.gui.widgets.dialogs import file_name, file_to_save
+from retrylab.gui.widgets.tasks import in_thread, spawn
+from retrylab.gui.widgets.toast import notify
+
+PICTURE_WIDTH = 1100
+PICTURE_SCALE = 2
+_KINDS = {
+    ".html": ("Report (HTML)…", "HTML (*.html)"),
+    ".png": ("Picture (PNG)…", "PNG (*.png)"),
+    ".json": ("Data (JSON)…", "JSON (*.json)"),
+}
+
+
+class ExportButton(QPushButton):
+    def __init__(self) -> None:
+        super().__init__("Export", autoDefault=False)
+        self._study: Study | None = None
+        describe(self, "Export the comparison")
+        menu = add_menu(self)
+        for suffix, (title, _) in _KINDS.items():
+            menu.addAction(title, partial(self._start, suffix))
+        self.offer(None)
+
+    def offer(self, study: Study | None) -> None:
+        self._study = study
+        self.setEnabled(study is not None)
+
+    def _start(self, suffix: str) -> None:
+        if self._study:
+            spawn(self, self._export(self._study, suffix))
+
+    async def _export(self, study: Study, suffix: str) -> None:
+        name = file_name(f"comparison {study.question.fleet.scenario.name}", suffix)
+        path = await file_to_save(self.window(), "Export the comparison", name, _KINDS[suffix][1])
+        if path:
+            image = picture_of(study) if suffix == ".png" else None
+            await in_thread(partial(_save, path, study, suffix, image), must_finish=True)
+            notify(self, f"Saved {path}")
+
+
+def picture_of(study: Study) -> QImage:
+    """All of it at one size, however large the window is and wherever it is scrolled to."""
+    results = Results()
+    title = label(situation_text(study.question.fleet), "strong", wrap=True)
+    sheet = framed(column(title, results, gap=10, margin=16), "page")
+    sheet.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+    results.show_study(study)
+    sheet.setFixedWidth(PICTURE_WIDTH)
+    sheet.show()
+    sheet.resize(PICTURE_WIDTH, sheet.heightForWidth(PICTURE_WIDTH))
+    QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+    image = QImage(sheet.size() * PICTURE_SCALE, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(PICTURE_SCALE)
+    sheet.render(image)
+    sheet.hide()
+    sheet.deleteLater()
+    return image
+
+
+def _save(path: Path, study: Study, suffix: str, image: QImage | None) -> None:
+    if image is not None:
+        content = png_bytes(image)
+    elif suffix == ".html":
+        from retrylab.export.reports.comparison import comparison_report  # slow to import
+
+        content = comparison_report(study.comparison, study.survival).encode(errors="replace")
+    else:
+        content = study.comparison.to_json().encode(errors="replace")
+    save_atomically(path, content)

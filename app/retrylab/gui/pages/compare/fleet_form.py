@@ -1,0 +1,108 @@
+"""The form for what the policies go through."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from retrylab.fleet.simulator.model import Fleet
+from retrylab.formats.errors import InputError
+from retrylab.gui.pages.simulation import fields
+from retrylab.gui.widgets.basics import column, describe, label
+from retrylab.gui.widgets.form import Form
+from retrylab.gui.widgets.inputs import Choice, duration_field
+from retrylab.gui.workspace import Workspace
+from retrylab.network.scenario import SCENARIOS, Scenario
+
+FIRST_SCENARIO = "maintenance"
+FIRST_VALUES = {
+    "clients": 500,
+    "method": "GET",
+    "capacity": 2000,
+    "overload": "shed",
+    "seed": 1,
+    "spread": 0,
+    "every": 0,
+}
+NO_FAULTS = Scenario(name="No faults", description="A perfect network: only capacity matters.")
+_LONGEST_DESCRIPTION = 240
+
+
+class Situation(QWidget):
+    edited = Signal()
+    scenario_chosen = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._offered: dict[str, Scenario] = {}
+        self.scenarios = Choice()
+        self.description = label(role="muted", wrap=True)
+        self.description.setMinimumWidth(1)
+        self.error = label(role="error", wrap=True)
+        describe(self.scenarios, "Scenario", "What the network and the server do.")
+        form = self.form = Form()
+        fields.add_devices(form)
+        form.add("calls", "Calls each", fields.whole_field(), "How many calls each device makes.")
+        form.add("every", "Interval", duration_field(), "From one call's start to the next one's.")
+        fields.add_spread_and_server(form)
+        fields.add_seed(form)
+        self.setLayout(column(self.scenarios, self.description, form, self.error, gap=5))
+        self.error.hide()
+        form.show_values(FIRST_VALUES)
+        self._offer(SCENARIOS.by_key[FIRST_SCENARIO].name)
+        self._take_suggested_calls()
+        form.edited.connect(self.edited)
+        self.scenarios.edited.connect(self._choose_scenario)
+
+    @property
+    def scenario(self) -> Scenario:
+        return self._offered[self.scenarios.value()]
+
+    def refresh_scenarios(self) -> None:
+        self._offer(self.scenarios.value())
+
+    def fleet(self) -> Fleet:
+        """Shows what is wrong in place, and raises InputError with it."""
+        values, problems = self.form.read()
+        self.error.hide()
+        self.form.rows["overload"].widget.setEnabled(values.get("capacity", 0) is not None)
+        try:
+            if problems:
+                raise InputError.of(problems)
+            fleet = fields.fleet_of(self.scenario, values)
+        except InputError as error:
+            self.form.show_problems(error.problems)
+            text = fields.sentence(error.problems[0], self.form.rows)
+            self.error.setText(text)
+            self.error.setVisible(error.problems[0].field not in self.form.rows)
+            raise InputError(text) from None
+        self.form.show_problems([])
+        return fleet
+
+    def _offer(self, chosen: str) -> None:
+        """The chosen scenario stays on offer, even if its file has gone."""
+        offered = fields.scenarios_on_offer(self._workspace)
+        offered.setdefault(NO_FAULTS.name, NO_FAULTS)
+        if chosen not in offered:
+            offered[chosen] = self._offered[chosen]
+        self._offered = offered
+        self.scenarios.set_options((title, title) for title in offered)
+        self.scenarios.show_value(chosen)
+        self._describe()
+
+    def _choose_scenario(self) -> None:
+        self._describe()
+        self._take_suggested_calls()
+        self.scenario_chosen.emit()
+        self.edited.emit()
+
+    def _describe(self) -> None:
+        self.description.setText(self.scenario.description[:_LONGEST_DESCRIPTION])
+        self.description.setVisible(bool(self.scenario.description))
+
+    def _take_suggested_calls(self) -> None:
+        """A spread of one interval makes a steady load, and stays so unless the user changed it."""
+        if load := self.scenario.suggests:
+            values, _ = self.form.read()
+            if values.get("spread") == values.get("every"):
+                self.form.show_values({"spread": load.every_ms})
+            self.form.show_values({"calls": load.calls, "every": load.every_ms})

@@ -1,0 +1,52 @@
+"""The table of figures: a row for each policy, and a column for each measure."""
+
+from PySide6.QtWidgets import QFrame, QWidget
+
+from retrylab.export.reports.comparison_wording import (
+    BEST_MARK,
+    TABLE_NOTE,
+    short_interval,
+    shown_rows,
+)
+from retrylab.fleet.comparison.compare import Comparison
+from retrylab.fleet.comparison.measures import Cell, Measure
+from retrylab.gui.charts.series import Swatch
+from retrylab.gui.pages.simulation.grid import Grid, figure, heading
+from retrylab.gui.widgets.basics import ShrinkingLabel, column, framed, label, row, tooltip
+
+
+class FiguresCard(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.grid = Grid("Figures")
+        note = label(TABLE_NOTE, "muted", wrap=True)
+        self.setLayout(column(self.grid, note, gap=4, margin=(12, 8, 8, 8)))
+
+    def show_comparison(self, comparison: Comparison) -> None:
+        rows = shown_rows(comparison)
+        lines = [[label(), *(heading(each.measure.title, each.measure.meaning) for each in rows)]]
+        for place, name in enumerate(comparison.names):
+            cells = (_figure(name, each.measure, each.cells[place]) for each in rows)
+            role = "strong" if place == comparison.verdict.winner else ""
+            lines.append([named(place, name, role, least_width=150), *cells])
+        self.grid.show_rows(lines)
+
+
+def named(place: int, name: str, role: str = "", *, least_width: int = 0) -> QWidget:
+    text = ShrinkingLabel(" ".join(name.split()), role)
+    line = row(Swatch(place), text, gap=6)
+    line.setStretch(1, 1)
+    widget = framed(line, "")
+    widget.setMinimumWidth(least_width)
+    widget.setToolTip(tooltip(name))
+    return widget
+
+
+def _figure(name: str, measure: Measure, cell: Cell) -> QWidget:
+    spoken = f"{name}. {measure.title}: {cell.text}"
+    if cell.interval:
+        spoken += f" (95% interval: {cell.interval})"
+    if cell.best:
+        return figure(f"{cell.text} {BEST_MARK}", short_interval(cell), f"{spoken}, best", "best")
+    return figure(cell.text, short_interval(cell), spoken)

@@ -1,0 +1,190 @@
+"""The Compare view. Its results follow its forms, and are faded whenever they lag behind."""
+
+from functools import partial
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from retrylab.export.reports.comparison_wording import situation_text
+from retrylab.fleet.comparison.survival import outage_kind_of
+from retrylab.formats.errors import InputError
+from retrylab.gui.editors.policy.editor import WIDTH
+from retrylab.gui.pages.compare.editing import Editing
+from retrylab.gui.pages.compare.exports import ExportButton
+from retrylab.gui.pages.compare.fleet_form import Situation
+from retrylab.gui.pages.compare.policy_list import Lineup, Slot
+from retrylab.gui.pages.compare.query import Question, Study, study
+from retrylab.gui.pages.compare.results import Results
+from retrylab.gui.pages.simulation.jobs import Jobs
+from retrylab.gui.pages.simulation.status import Status, Veil, results_area
+from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, row, scrolling
+from retrylab.gui.widgets.toast import notify
+from retrylab.gui.workspace import Workspace
+from retrylab.policy.model import Policy
+
+DEBOUNCE_MS = 350
+
+
+class ComparePage(QWidget):
+    show_live = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.study: Study | None = None
+        self.editing: Editing | None = None
+        self._workspace = workspace
+        self._asked: Question | None = None
+        self.jobs = Jobs(self)
+        self._debounce = QTimer(self, singleShot=True, interval=DEBOUNCE_MS)
+        self.lineup = Lineup(workspace)
+        self.situation = Situation(workspace)
+        self.stop_button = button("Stop", self.stop, help_text="Stop simulating (Esc)")
+        self.again = button("Run again", self._ask_again)
+        self.export = ExportButton()
+        self.status = Status(self.stop_button, self.again, self.export)
+        self.results = Results()
+        self._lay_out()
+        self._follow_scenario()
+        self._connect()
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the results are those of what the forms hold."""
+        return self.study is not None and self.study.question == self._asked
+
+    def stop(self) -> None:
+        if self.jobs.running or self._debounce.isActive():
+            self._give_up("Stopped.", "warning")
+
+    def shut_down(self) -> None:
+        self._debounce.stop()
+        self.jobs.shut_down()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """Changes made in other views wait until now, so as not to slow a live run."""
+        if not event.spontaneous():
+            self.lineup.refresh()
+            self.situation.refresh_scenarios()
+            self._ask(delay_ms=0)
+
+    def _lay_out(self) -> None:
+        situation = column(label("What they go through", "title"), self.situation)
+        forms = column(self.lineup, situation, STRETCH, gap=14, margin=(12, 10, 8, 10))
+        self.sidebar = framed(column(scrolling(forms), margin=1))
+        self.sidebar.setFixedWidth(WIDTH)
+        self.scroller = results_area(self.results)
+        self.veil = Veil(self.scroller)
+        right = column(self.status, self.scroller)
+        right.setStretch(1, 1)
+        self._columns = row(self.sidebar, right, margin=(12, 10, 12, 10))
+        self._columns.setStretch(1, 1)
+        self.setLayout(self._columns)
+
+    def _connect(self) -> None:
+        self._debounce.timeout.connect(self._start)
+        self.jobs.progressed.connect(self.status.show_progress)
+        self.jobs.finished.connect(self._show_study)
+        self.jobs.failed.connect(lambda cause: self._give_up(f"Not compared: {cause}", "danger"))
+        self.lineup.changed.connect(self._ask)
+        self.lineup.edit_asked.connect(self._edit)
+        self.situation.scenario_chosen.connect(self._follow_scenario)
+        self.situation.edited.connect(self._ask)
+        self.results.outage_kind.edited.connect(self._ask)
+        self._workspace.changed.connect(self._follow_workspace)
+
+    def _follow_scenario(self) -> None:
+        self.results.outage_kind.show_value(outage_kind_of(self.situation.scenario))
+
+    def _follow_workspace(self, names: set[str], _origin: object) -> None:
+        if self.isVisible() and names & {"policy", "scenario"}:
+            self.lineup.refresh()
+            self.situation.refresh_scenarios()
+            if self.editing and self.editing.slot.own is None:
+                self.editing.editor.show_policy(self.editing.slot.policy)
+            self._ask()
+
+    def _question(self) -> Question:
+        """Every form is read, so that each shows its own problem."""
+        try:
+            policies = self.lineup.policies()
+        finally:
+            fleet = self.situation.fleet()
+        if self.editing:
+            self.editing.check()
+        for policy in policies:
+            fleet.check_fits(policy)
+        return Question(policies, fleet, self.results.outage_kind.value())
+
+    def _ask(self, *, delay_ms: int = DEBOUNCE_MS) -> None:
+        try:
+            question = self._question()
+        except InputError as error:
+            self._asked = None
+            self._give_up(f"Not compared: {error}", "danger")
+            return
+        if question == self._asked:
+            return
+        self._asked = question
+        self._call_off()
+        if self.is_current:
+            self.status.say(situation_text(question.fleet))
+        else:
+            self.status.begin(f"Simulating {situation_text(question.fleet)}")
+            self._debounce.start(delay_ms)
+        self._show_state()
+
+    def _ask_again(self) -> None:
+        self._asked = None
+        self._ask(delay_ms=0)
+
+    def _start(self) -> None:
+        assert self._asked
+        self.jobs.start(partial(study, self._asked, self.study))
+
+    def _call_off(self) -> None:
+        self._debounce.stop()
+        self.jobs.stop()
+
+    def _give_up(self, reason: str, role: str) -> None:
+        self._call_off()
+        stale = " The faded results are from earlier settings." if self.study else ""
+        self.status.say(reason.removesuffix(".") + "." + stale, role)
+        self._show_state()
+
+    def _show_study(self, finished: Study) -> None:
+        self.study = finished
+        self.results.show_study(finished)
+        self.status.say(situation_text(finished.question.fleet))
+        self._show_state()
+
+    def _show_state(self) -> None:
+        busy = self.jobs.running or self._debounce.isActive()
+        self.stop_button.setVisible(busy)
+        self.again.setVisible(not busy and not self.is_current and self._asked is not None)
+        self.veil.setVisible(self.study is not None and not self.is_current)
+        self.export.offer(self.study if self.is_current else None)
+
+    def _edit(self, slot: Slot) -> None:
+        self.editing = Editing(slot, self.situation.form.rows["method"].input.value())
+        self.editing.typed.connect(self._ask)
+        self.editing.done.connect(self._stop_editing)
+        self.editing.sent_to_live.connect(self._send_to_live)
+        self._columns.insertWidget(0, self.editing)
+        self.sidebar.hide()
+        self.editing.show()
+        self.editing.back.setFocus()
+
+    def _stop_editing(self) -> None:
+        assert self.editing
+        editing, self.editing = self.editing, None
+        editing.hide()
+        editing.deleteLater()
+        self.sidebar.show()
+        editing.slot.edit.setFocus()
+        self._ask()
+
+    def _send_to_live(self, policy: Policy) -> None:
+        self._workspace.edit(policy=policy)
+        notify(self, f"{policy.name} is now in the Live form. Undo brings the last one back.")
+        self.show_live.emit()

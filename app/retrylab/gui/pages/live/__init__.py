@@ -1,0 +1,1 @@
+"""The Live tab, in which RetryLab's own client sends real requests."""

@@ -1,0 +1,140 @@
+"""The Live view: it lays out the forms, the controls and the timeline, and wires them together."""
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QSplitter, QWidget
+
+from retrylab.gui.editors.conditions.bar import ConditionBar
+from retrylab.gui.editors.policy.editor import PolicyEditor
+from retrylab.gui.editors.request.bar import RequestBar
+from retrylab.gui.editors.scenarios.picker import ScenarioPicker
+from retrylab.gui.inspector.panel import Inspector
+from retrylab.gui.pages.live.saved_run import SavedRunBanner
+from retrylab.gui.session import Session
+from retrylab.gui.timeline.panel import TimelinePanel
+from retrylab.gui.timeline.tiles import Figures
+from retrylab.gui.timeline.viewport import DEFAULT_SPAN_MS, NOW_AT
+from retrylab.gui.widgets.basics import GAP, button, column, row
+from retrylab.gui.workspace import Workspace
+from retrylab.record.model.run import Run
+
+# Typing "30 s" passes through "3 s", which no call should start under.
+POLICY_SETTLES_MS = 700
+LONGEST_FIRST_SPAN_MS = 60_000
+HINT = "Press Send to make calls, then cut the signal or switch network while they run."
+
+
+class LivePage(QWidget):
+    def __init__(self, workspace: Workspace, session: Session) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._session = session
+        self._saved_run: Run | None = None
+        self.request = RequestBar(workspace, session)
+        self.policy = PolicyEditor(workspace.draft.policy)
+        self.scenario = ScenarioPicker(workspace, session)
+        self.conditions = ConditionBar(session, self.scenario)
+        self.banner = SavedRunBanner(workspace, self.show_live)
+        self.figures = Figures()
+        clear = button("Clear", self.clear, "link", "Start afresh, with a new device (Ctrl+K)")
+        self.panel = TimelinePanel(HINT, clear)
+        self.timeline = self.panel.timeline
+        self.inspector = Inspector(workspace)
+        self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self._policy_timer = QTimer(self, singleShot=True, interval=POLICY_SETTLES_MS)
+        self._lay_out()
+        self._wire()
+        self._take_change({"scenario", "request"}, None)
+        self._show_run()
+
+    @property
+    def run(self) -> Run:
+        """The one on the timeline."""
+        return self._saved_run or self._session.run
+
+    def show_saved(self, run: Run, name: str) -> None:
+        self._saved_run = run
+        self.banner.show_run(run, name)
+        self._show_run()
+        self.timeline.fit_all()
+
+    def show_live(self) -> None:
+        if self._saved_run:
+            self._saved_run = None
+            self._show_run()
+            self.timeline.follow(DEFAULT_SPAN_MS)
+
+    def clear(self) -> None:
+        self.show_live()
+        self._session.clear()
+        self.timeline.follow(DEFAULT_SPAN_MS)
+
+    def _lay_out(self) -> None:
+        self._splitter.setHandleWidth(GAP)
+        self._splitter.addWidget(self.panel)
+        self._splitter.addWidget(self.inspector)
+        self._splitter.setStretchFactor(0, 3)
+        self._splitter.setStretchFactor(1, 1)
+        self._size_inspector(large=False)
+        right = column(self.conditions, self.banner, self.figures, self._splitter)
+        right.setStretchFactor(self._splitter, 1)
+        layout = column(self.request, row(self.policy, right), margin=(12, 8, 12, 10))
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def _wire(self) -> None:
+        self.policy.edited.connect(
+            lambda policy, origin: self._workspace.edit(origin, policy=policy)
+        )
+        self._workspace.add_form("policy", self.policy.problems)
+        self._workspace.changed.connect(self._take_change)
+        self._policy_timer.timeout.connect(self._apply_policy)
+        self.request.about_to_send.connect(self._prepare_to_send)
+        self._session.updated.connect(self._show_session)
+        self.timeline.selected.connect(self.inspector.select)
+        self.inspector.call_chosen.connect(self.timeline.reveal)
+        self.inspector.enlarged.connect(self._size_inspector)
+
+    def _size_inspector(self, large: bool) -> None:
+        self._splitter.setSizes([320, 680] if large else [715, 285])
+
+    def _take_change(self, names: set[str], origin: object) -> None:
+        draft = self._workspace.draft
+        if "policy" in names and origin is None:
+            self.policy.show_policy(draft.policy)
+            self._apply_policy()
+        elif "policy" in names:
+            self._policy_timer.start()
+        if "scenario" in names:
+            self._session.set_scenario(draft.scenario)
+        if "request" in names:
+            self.policy.set_method(draft.request.method)
+
+    def _apply_policy(self) -> None:
+        self._policy_timer.stop()
+        self._session.set_policy(self._workspace.draft.policy)
+
+    def _prepare_to_send(self) -> None:
+        self._apply_policy()
+        self.show_live()
+        if self._session.run.calls:
+            self.timeline.follow()
+            return
+        draft = self._workspace.draft
+        steps = draft.scenario.steps if draft.scenario else ()
+        expected_ms = max(
+            (draft.load.calls - 1) * draft.load.every_ms, steps[-1].at_ms if steps else 0
+        )
+        span_ms = (expected_ms + 1000) / NOW_AT
+        self.timeline.follow(min(max(span_ms, DEFAULT_SPAN_MS), LONGEST_FIRST_SPAN_MS))
+
+    def _show_session(self) -> None:
+        if self._saved_run is None:
+            self._show_run()
+
+    def _show_run(self) -> None:
+        live = self._saved_run is None
+        self.conditions.setVisible(live)
+        self.banner.setVisible(not live)
+        self.inspector.show_run(self.run)
+        self.timeline.show_run(self.run, self._session.now_ms if live else None)
+        self.figures.show_run(self.run)

@@ -1,0 +1,54 @@
+"""Says plainly that the timeline shows an earlier run, and not the live device."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QFrame
+
+from retrylab.gui.widgets.basics import ShrinkingLabel, button, column, row
+from retrylab.gui.widgets.toast import notify
+from retrylab.gui.workspace import Workspace
+from retrylab.record.analysis.replay import followed_its_scenario, load_of, scenario_of
+from retrylab.record.model.run import Run
+
+
+class SavedRunBanner(QFrame):
+    def __init__(self, workspace: Workspace, back_to_live: Callable[[], None]) -> None:
+        super().__init__()
+        self.setProperty("role", "warning")
+        self._workspace = workspace
+        self._back_to_live = back_to_live
+        self._run = Run()
+        self.title = ShrinkingLabel(role="strong")
+        self.details = ShrinkingLabel(role="muted")
+        repeat = button(
+            "Load its set-up",
+            self._load_set_up,
+            help_text="Put its request, policy, conditions and seed in the forms, to repeat it.",
+        )
+        texts = column(self.title, self.details, gap=2)
+        layout = row(texts, repeat, button("Back to live", back_to_live), margin=(12, 8, 10, 8))
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+
+    def show_run(self, run: Run, name: str) -> None:
+        self._run = run
+        when = f", from {run.started_at.astimezone():%Y-%m-%d %H:%M:%S}" if run.started_at else ""
+        self.title.setText(f"Showing {name}{when}")
+        scenario = f"scenario {run.scenario.name}" if run.scenario else "no scenario"
+        self.details.setText(
+            f"Policy {run.policy.name}, {scenario}, seed {run.seed}, "
+            f"{run.request.method} {run.request.url}"
+        )
+
+    def _load_set_up(self) -> None:
+        run = self._run
+        scenario = run.scenario if followed_its_scenario(run) else scenario_of(run)
+        self._workspace.edit(
+            request=run.request,
+            policy=run.policy,
+            scenario=scenario,
+            load=load_of(run),
+            seed=run.seed,
+        )
+        self._back_to_live()
+        notify(self, "The forms now hold that run's set-up. Clear and Send repeat it.")

@@ -1,0 +1,86 @@
+"""One run as of one moment: its figures, its timeline and its caption."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QWidget
+
+from retrylab.gui.pages.present.scaled_text import FigureStrip, Lettering
+from retrylab.gui.timeline.view import Timeline
+from retrylab.gui.timeline.viewport import DEFAULT_SPAN_MS, NOW_AT
+from retrylab.gui.widgets.basics import column, restyle
+from retrylab.presentation.big_numbers import Figure
+from retrylab.presentation.caption_pacer import Narrator
+from retrylab.presentation.event_index import Chronicle
+from retrylab.presentation.playhead import Playhead
+from retrylab.record.model.run import Run
+
+ROWS_IN_VIEW = 12
+FEW_CALLS = 5
+_LEAST_SPAN_MS = 100
+_CALLS_SAMPLED = 100
+
+
+def span_for(run: Run, end_ms: float) -> float:
+    """The whole run, or for a long one as much as the rows in view take up."""
+    calls, span_ms = run.calls, end_ms
+    if len(calls) > 2 * ROWS_IN_VIEW:
+        apart_ms = (calls[-1].start_ms - calls[0].start_ms) / len(calls)
+        sample = calls[:: max(1, len(calls) // _CALLS_SAMPLED)]
+        longest_ms = max((call.end_ms or end_ms) - call.start_ms for call in sample)
+        span_ms = min(end_ms, max(DEFAULT_SPAN_MS, ROWS_IN_VIEW * apart_ms + longest_ms))
+    return max(span_ms, _LEAST_SPAN_MS) / NOW_AT
+
+
+class Panel(QFrame):
+    def __init__(self, figures: FigureStrip, picture: QWidget, caption: Lettering) -> None:
+        super().__init__()
+        self.setProperty("role", "panel")
+        self.figures, self.caption = figures, caption
+        self.parts = column(figures, picture, caption, gap=6)
+        self.parts.setStretch(1, 1)
+        self.setLayout(self.parts)
+
+    def show_moment(self, playhead: Playhead, jumped: bool) -> None:
+        raise NotImplementedError
+
+
+class RunPanel(Panel):
+    def __init__(
+        self,
+        figures: FigureStrip,
+        caption: Lettering,
+        figures_at: Callable[[Chronicle, float], list[Figure]],
+    ) -> None:
+        self.timeline = Timeline()
+        self.timeline.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # its keys are the replay's here
+        super().__init__(figures, self.timeline, caption)
+        self._figures_at = figures_at
+        self.load(Chronicle(Run()), DEFAULT_SPAN_MS)
+
+    def load(self, chronicle: Chronicle, span_ms: float, rows: int = ROWS_IN_VIEW) -> None:
+        """With fewer `rows` to make room for, each is drawn larger."""
+        self._rows = rows
+        self.chronicle, self._narrator = chronicle, Narrator(chronicle)
+        restyle(self.timeline, "roomy", rows <= FEW_CALLS)
+        self.frame_time(span_ms)
+
+    def frame_time(self, span_ms: float) -> None:
+        self._span_ms = span_ms
+        self.timeline.follow(span_ms)
+
+    def toggle_overview(self) -> None:
+        if self.timeline.viewport.mode == "fit":
+            self.timeline.follow(self._span_ms)
+        else:
+            self.timeline.fit_all()
+
+    def show_moment(self, playhead: Playhead, jumped: bool) -> None:
+        now_ms = playhead.now_ms
+        if jumped and self.timeline.viewport.mode == "free":
+            self.timeline.follow()
+        self.timeline.viewport.least_rows = self._rows
+        self.timeline.show_run(self.chronicle.run, now_ms)
+        self.figures.show_figures(self._figures_at(self.chronicle, now_ms))
+        reading_ms = playhead.reading_ms if playhead.moving and not jumped else 0
+        self.caption.setText(self._narrator.caption(now_ms, reading_ms))

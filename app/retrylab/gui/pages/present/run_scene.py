@@ -1,0 +1,147 @@
+"""Any run on the stage: the live device as it goes, or a replay of it or of a file."""
+
+import asyncio
+from collections.abc import Callable
+
+from PySide6.QtGui import QShowEvent
+
+from retrylab.gui.pages.present.live_controls import LiveControls
+from retrylab.gui.pages.present.panels import RunPanel, span_for
+from retrylab.gui.pages.present.replay_controls import Transport
+from retrylab.gui.pages.present.scaled_text import FigureStrip, Lettering
+from retrylab.gui.pages.present.scene import Headline, Scene, Status, replay_badge
+from retrylab.gui.session import Session
+from retrylab.gui.timeline.legend import Legend
+from retrylab.gui.widgets.basics import column, row
+from retrylab.gui.widgets.tasks import in_thread, spawn
+from retrylab.presentation.big_numbers import run_figures
+from retrylab.presentation.event_index import Chronicle, turning_points_ms
+from retrylab.presentation.headlines import headline_at
+from retrylab.presentation.playhead import Playhead
+from retrylab.record.model.run import Run
+
+LIVE_SPAN_MS = 15_000
+MOST_READ_AT_ONCE = 3000  # calls and attempts; a longer run is read on a thread
+_LONGEST_NAME = 60
+
+
+class RunScene(Scene):
+    def __init__(self, session: Session, send: Callable[[], object]) -> None:
+        super().__init__("scene")
+        self._session = session
+        self.run = session.run
+        self.is_device = True  # the run is the live device's own
+        self._reading: asyncio.Task[object] | None = None
+        self._was_following = False
+        self.headline = Headline()
+        self.panel = RunPanel(
+            FigureStrip(4, 3, 3, 4, 3, 3),
+            Lettering("wideCaption"),
+            run_figures,
+        )
+        self.transport = Transport()
+        self.live_controls = LiveControls(session, send)
+        top = row(self.headline, Legend())
+        top.setStretch(0, 8)
+        top.setStretch(1, 9)
+        layout = column(top, self.panel, self.transport, self.live_controls, gap=6)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.transport.moved.connect(self._show_moment)
+        self.live_controls.used.connect(self.go_live)
+        session.updated.connect(self._catch_up)
+
+    @property
+    def status(self) -> Status:
+        head = self.transport.playhead
+        name = " ".join(self.run.policy_at(head.now_ms).name.split())[:_LONGEST_NAME]
+        subject = f"{'This device' if self.is_device else 'An opened run'}, with {name}"
+        if head.following:
+            return Status(subject, "Live", live=True)
+        return Status(subject, replay_badge(head))
+
+    @property
+    def controls(self) -> Transport:
+        return self.transport
+
+    def replay(self, run: Run) -> None:
+        self._load(run, Playhead(playing=True))
+
+    def go_live(self) -> None:
+        if self.run is self._session.run and self.isVisible():
+            self.transport.follow()
+        else:
+            self._load(self._session.run, Playhead(following=True))
+
+    def let_go(self) -> None:
+        """Of the run, which may be large."""
+        self._load(Run(), Playhead())
+
+    def onward(self) -> None:
+        head = self.transport.playhead
+        if head.moving:
+            self.transport.seek(head.next_stop(turning_points_ms(self.run)))
+        elif not head.at_end or head.growing:
+            self.transport.toggle()
+
+    def back(self) -> None:
+        self.transport.seek(self.transport.playhead.previous_stop(turning_points_ms(self.run)))
+
+    def showEvent(self, _event: QShowEvent) -> None:
+        self._catch_up()
+
+    def _load(self, run: Run, playhead: Playhead) -> None:
+        self.run, self.is_device = run, run is self._session.run
+        if self._reading:
+            self._reading.cancel()
+            self._reading = None
+        if len(run.calls) + run.metrics.attempts <= MOST_READ_AT_ONCE:
+            self._begin(Chronicle(run), playhead)
+            return
+        self._reading = spawn(self, self._read(run, playhead))
+        self.panel.load(Chronicle(Run()), LIVE_SPAN_MS)
+        self.transport.load(Playhead(following=playhead.following))
+
+    async def _read(self, run: Run, playhead: Playhead) -> None:
+        snapshot = run.snapshot()
+        chronicle = await in_thread(lambda: Chronicle(snapshot))
+        self._reading = None
+        chronicle.catch_up(run)
+        playhead.playing = playhead.playing and self.isVisible()
+        self._begin(chronicle, playhead)
+
+    def _begin(self, chronicle: Chronicle, playhead: Playhead) -> None:
+        playhead.grow(*self._extent())
+        self._was_following = playhead.following
+        self.panel.load(chronicle, self._span_ms(playhead))
+        self.transport.load(playhead)
+
+    def _extent(self) -> tuple[float, bool]:
+        if self.is_device:
+            return self._session.now_ms, self._session.moving
+        return self.run.end_ms, False
+
+    def _span_ms(self, playhead: Playhead) -> float:
+        live = playhead.following or playhead.growing
+        return LIVE_SPAN_MS if live else span_for(self.run, playhead.end_ms)
+
+    def _catch_up(self) -> None:
+        if not self.is_device or not self.isVisible():
+            return
+        if self.run is not self._session.run:  # it was cleared
+            self.go_live()
+        elif not self._reading:
+            self.panel.chronicle.catch_up(self.run)
+            self.transport.grow(*self._extent())
+
+    def _show_moment(self, jumped: bool) -> None:
+        head = self.transport.playhead
+        if head.following != self._was_following:
+            self._was_following = head.following
+            self.panel.frame_time(self._span_ms(head))
+        self.panel.show_moment(head, jumped)
+        if head.following and not self.run.calls:
+            self.panel.caption.setText("Press Send, then try a toggle.")
+        text = "Reading the run…" if self._reading else headline_at(self.run, head.now_ms)
+        self.headline.say(text, at_once=jumped or not head.moving)
+        self.changed.emit()

@@ -1,0 +1,54 @@
+"""One job at a time on worker processes. A job that was stopped or replaced reports nothing."""
+
+import asyncio
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from retrylab.fleet.runner import Job
+from retrylab.fleet.workers import WorkerLost, Workers
+from retrylab.formats.errors import InputError
+from retrylab.gui.widgets.tasks import spawn
+
+
+class Jobs(QObject):
+    progressed = Signal(float)
+    finished = Signal(object)
+    failed = Signal(str)
+
+    def __init__(self, owner: QWidget) -> None:
+        super().__init__(owner)
+        self.workers = Workers()
+        self._owner = owner
+        self._task: asyncio.Task[object] | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._task is not None
+
+    def start(self, job: Job[Any]) -> None:
+        self.stop()
+        self._task = spawn(self._owner, self._run(job))
+
+    def stop(self) -> None:
+        if self._task:
+            self._task.cancel()
+            self._task = None
+
+    def shut_down(self) -> None:
+        self.stop()
+        self.workers.close()
+
+    async def _run(self, job: Job[Any]) -> None:
+        try:
+            answer = await self.workers.run(job, self.progressed.emit)
+        except Exception as error:
+            self._task = None
+            if not isinstance(error, InputError | WorkerLost):
+                self.failed.emit("There is no result, because RetryLab met a fault of its own.")
+                raise
+            self.failed.emit(str(error))
+        else:
+            self._task = None
+            self.finished.emit(answer)

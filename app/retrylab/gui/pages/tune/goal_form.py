@@ -1,0 +1,160 @@
+"""The form for a search: its scenarios, the user's needs, and what to minimise."""
+
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from retrylab.fleet.tuning.needs import Needs, success_rate_of
+from retrylab.fleet.tuning.tuner import DEFAULT_DEVICES, DEFAULT_TRIALS, Brief
+from retrylab.formats.errors import InputError, Problem
+from retrylab.gui.pages.simulation import fields
+from retrylab.gui.pages.tune.scenarios import ScenarioList
+from retrylab.gui.widgets.basics import column, label
+from retrylab.gui.widgets.form import Form, Row
+from retrylab.gui.widgets.inputs import Choice, Switch, duration_field, number_field
+from retrylab.gui.workspace import Workspace
+from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
+
+_LIVE = "live"
+_GOALS = (("load", "Server load"), ("battery", "Battery use"), ("waiting", "Waiting"))
+_FIRST_VALUES = {
+    "success": 99,
+    "p95": 20_000,
+    "goal": "waiting",
+    "base": PRESETS.by_key[DEFAULT_PRESET],
+    "clients": DEFAULT_DEVICES,
+    "spread": 0,
+    "method": "GET",
+    "overload": "shed",
+    "trials": DEFAULT_TRIALS,
+    "seed": 1,
+}
+
+
+class BriefForm(QWidget):
+    edited = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.scenarios = ScenarioList(workspace)
+        self.bases = Choice(
+            [(_LIVE, "The Live form's"), *((each, each.name) for each in PRESETS.by_key.values())]
+        )
+        self.scenario_error = label(role="error", wrap=True)
+        self.scenario_error.hide()
+        self._forms = (_needs_form(), _fleet_form(), self._search_form())
+        self.rows: dict[str, Row] = {}
+        layout = column(
+            column(label("Scenarios", "title"), self.scenarios, self.scenario_error, gap=5), gap=12
+        )
+        titles = ("What you need", "The fleet", "The search")
+        for title, form in zip(titles, self._forms, strict=True):
+            layout.addLayout(column(label(title, "title"), form, gap=5))
+            form.show_values(_FIRST_VALUES)
+            form.edited.connect(self.edited)
+            self.rows |= form.rows
+        self.setLayout(layout)
+        self.scenarios.edited.connect(self.edited)
+
+    def brief(self) -> Brief:
+        """Shows what is wrong in place, and raises InputError with it."""
+        values: dict[str, Any] = {}
+        problems: list[Problem] = []
+        for form in self._forms:
+            read, unreadable = form.read()
+            values |= read
+            problems += unreadable
+        self.rows["overload"].widget.setEnabled(values.get("capacity", 0) is not None)
+        try:
+            if problems:
+                raise InputError.of(problems)
+            brief = self._brief_of(values)
+        except InputError as error:
+            self._show_problems(error.problems)
+            raise InputError(fields.sentence(error.problems[0], self.rows)) from None
+        self._show_problems([])
+        return brief
+
+    def _brief_of(self, values: dict[str, Any]) -> Brief:
+        success_rate = success_rate_of(values["success"])
+        fleets = [
+            fields.fleet_of(scenario, values | {"calls": 1, "every": 0}).with_suggested_calls()
+            for scenario in self.scenarios.chosen()
+        ]
+        peak_rps = values["capacity"] if values["peak"] is None else values["peak"]
+        needs = Needs(success_rate, values["p95"], peak_rps, values["no_duplicates"])
+        base = self._base(values["base"])
+        return Brief(fleets, needs, values["goal"], base, values["trials"], values["seed"])
+
+    def _base(self, chosen: Policy | str) -> Policy:
+        if isinstance(chosen, Policy):
+            return chosen
+        try:
+            self._workspace.check_forms("policy")
+        except InputError as error:
+            cause = f"is half-typed in the Live form: {error.problems[0].cause}"
+            raise InputError(cause, "base") from None
+        return self._workspace.draft.policy
+
+    def _show_problems(self, problems: list[Problem]) -> None:
+        for form in self._forms:
+            form.show_problems(problems)
+        homeless = [fields.sentence(each, {}) for each in problems if each.field not in self.rows]
+        self.scenario_error.setText(" ".join(homeless))
+        self.scenario_error.setVisible(bool(homeless))
+
+    def _search_form(self) -> Form:
+        form = Form()
+        form.add("trials", "Trials", fields.whole_field(), "How many policies to try.")
+        fields.add_seed(form)
+        form.add(
+            "base",
+            "Policy to beat",
+            self.bases,
+            "The pick is shown beside it, and keeps its rules on what is safe to retry.",
+        )
+        return form
+
+
+def _needs_form() -> Form:
+    form = Form()
+    form.add(
+        "success",
+        "Success rate",
+        number_field("%"),
+        "At least this share of calls must succeed, in every scenario.",
+    )
+    form.add(
+        "p95",
+        "p95 answer in",
+        duration_field(empty="No limit", positive=True),
+        "19 in 20 of the calls that succeed must be answered within this.",
+    )
+    form.add(
+        "peak",
+        "Peak load under",
+        number_field("requests/s", empty="The capacity"),
+        "In the server's busiest second. Left empty, it is the server's capacity, if it has one.",
+    )
+    form.add(
+        "no_duplicates",
+        "No duplicates",
+        Switch(),
+        "Allow no duplicate write without an idempotency key. It matters for POST and PATCH.",
+    )
+    form.add(
+        "goal",
+        "Then minimise",
+        Choice(_GOALS),
+        "Of the policies that meet the needs, the one with the least of this is picked.",
+    )
+    return form
+
+
+def _fleet_form() -> Form:
+    form = Form()
+    fields.add_devices(form)
+    fields.add_spread_and_server(form)
+    return form

@@ -1,0 +1,144 @@
+"""The Tune view. A search takes a while, so it starts only when it is asked for."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from retrylab.fleet.tuning.tuner import Brief, Tuning, tune
+from retrylab.formats.errors import InputError
+from retrylab.formats.units import counted
+from retrylab.gui.editors.policy.editor import WIDTH
+from retrylab.gui.pages.simulation.jobs import Jobs
+from retrylab.gui.pages.simulation.status import Status, Veil, results_area
+from retrylab.gui.pages.tune.goal_form import BriefForm
+from retrylab.gui.pages.tune.outcome import Outcome
+from retrylab.gui.widgets.basics import STRETCH, button, column, framed, row, scrolling
+from retrylab.gui.widgets.toast import notify
+from retrylab.gui.workspace import Workspace
+from retrylab.policy.model import Policy
+
+_MOST_NAMED = 3
+_STALE = " The faded results are from earlier settings."
+
+
+class TunePage(QWidget):
+    show_live = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.tuning: Tuning | None = None
+        self._workspace = workspace
+        self._searching: Brief | None = None
+        self._loaded: Policy | None = None
+        self.jobs = Jobs(self)
+        self.form = BriefForm(workspace)
+        self.search_button = button("Search", self.search, "primary")
+        self.stop_button = button("Stop", self.stop, help_text="Stop the search (Esc)")
+        self.status = Status(self.stop_button, self.search_button)
+        self.outcome = Outcome()
+        self._lay_out()
+        self.form.edited.connect(self._review)
+        for field in self.form.findChildren(QLineEdit):
+            field.returnPressed.connect(self.search)
+        self.jobs.progressed.connect(self.status.show_progress)
+        self.jobs.finished.connect(self._show_tuning)
+        self.jobs.failed.connect(lambda cause: self._review(f"Not searched: {cause}", "danger"))
+        self.outcome.load_asked.connect(self._load)
+        workspace.changed.connect(self._follow_workspace)
+
+    def search(self) -> None:
+        if self.search_button.isEnabled() and not self.jobs.running:
+            brief = self._searching = self.form.brief()
+            self.jobs.start(partial(tune, brief))
+            self.status.begin(f"Searching: {_brief_text(brief)}")
+            self._review()
+
+    def stop(self) -> None:
+        if self.jobs.running:
+            self.jobs.stop()
+            self._review("Stopped.", "warning")
+
+    def shut_down(self) -> None:
+        self.jobs.shut_down()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():
+            self.form.scenarios.refresh()
+            self._review()
+
+    def _lay_out(self) -> None:
+        form = scrolling(column(self.form, STRETCH, margin=(12, 10, 8, 10)))
+        sidebar = framed(column(form, margin=1))
+        sidebar.setFixedWidth(WIDTH)
+        self.scroller = results_area(self.outcome)
+        self.veil = Veil(self.scroller)
+        right = column(self.status, self.scroller)
+        right.setStretch(1, 1)
+        columns = row(sidebar, right, margin=(12, 10, 12, 10))
+        columns.setStretch(1, 1)
+        self.setLayout(columns)
+
+    def _follow_workspace(self, names: set[str], _origin: object) -> None:
+        if self.isVisible() and names & {"policy", "scenario"}:
+            self.form.scenarios.refresh()
+            self._review()
+
+    def _review(self, news: str = "", role: str = "card") -> None:
+        """Brings the status, the buttons and the veil in line with the form."""
+        try:
+            brief = self.form.brief()
+        except InputError as error:
+            brief, news, role = None, f"Cannot search: {error}", "danger"
+        if self.jobs.running and brief != self._searching:
+            self.jobs.stop()
+            if brief:
+                news, role = "Stopped, as the settings changed.", "warning"
+        current = brief is not None and self._answers(brief)
+        stale = self.tuning is not None and not current
+        if not self.jobs.running:
+            if brief and not news:
+                news = f"{'Searched' if current else 'Ready to search'}: {_brief_text(brief)}"
+            self.status.say(news.removesuffix(".") + "." + (_STALE if stale else ""), role)
+        self._show_buttons(can_search=brief is not None)
+        self.veil.setVisible(stale)
+        self.outcome.allow_loading(current)
+
+    def _show_buttons(self, *, can_search: bool) -> None:
+        shown, hidden = self.search_button, self.stop_button
+        if self.jobs.running:
+            shown, hidden = hidden, shown
+        self.search_button.setEnabled(can_search)
+        shown.show()
+        if hidden.hasFocus():
+            shown.setFocus()
+        hidden.hide()
+
+    def _answers(self, brief: Brief) -> bool:
+        """Loading the pick changes the Live form's policy, which must not spoil the result."""
+        if self.tuning is None:
+            return False
+        searched = self.tuning.brief
+        return brief == searched or (
+            brief.base == self._loaded and replace(brief, base=searched.base) == searched
+        )
+
+    def _show_tuning(self, tuning: Tuning) -> None:
+        self.tuning, self._loaded = tuning, None
+        self.outcome.show_tuning(tuning)
+        self._review()
+
+    def _load(self, policy: Policy) -> None:
+        self._loaded = policy
+        self._workspace.edit(policy=policy)
+        notify(self, "The tuned policy is in the form. Undo brings the last one back.")
+        self.show_live.emit()
+
+
+def _brief_text(brief: Brief) -> str:
+    names = [fleet.scenario.name[:60] for fleet in brief.fleets]
+    where = ", ".join(names) if len(names) <= _MOST_NAMED else counted(len(names), "scenario")
+    devices = counted(brief.fleets[0].devices, "device")
+    return f"{brief.trials:,} policies on {devices}, in {where}"

@@ -1,0 +1,1 @@
+"""The main window and its process: menus, files, start-up and exit."""

@@ -1,0 +1,69 @@
+"""The policy as JSON or as code, to read, copy or save."""
+
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
+
+from retrylab.export.code import TARGETS, generate
+from retrylab.formats.errors import InputError
+from retrylab.formats.storage import save_atomically
+from retrylab.gui.widgets.basics import STRETCH, button, column, describe, framed, label, row
+from retrylab.gui.widgets.dialogs import file_to_save
+from retrylab.gui.widgets.inputs import Choice
+from retrylab.gui.widgets.tasks import spawn
+from retrylab.gui.widgets.theme import code_font
+from retrylab.gui.widgets.toast import notify
+from retrylab.gui.workspace import Draft
+
+
+class CodePreview(QDialog):
+    def __init__(self, parent: QWidget, draft: Draft) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Export the policy as code")
+        self.resize(940, 640)
+        self._draft = draft
+        self._text = ""
+        self.target = Choice((target, target.title) for target in TARGETS.values())
+        self.target.setFixedWidth(220)
+        self.target.show_value(TARGETS["kotlin"])
+        describe(self.target, "Target", "What the code is for.")
+        self.target.edited.connect(self._generate)
+        self.verification = label(role="muted", wrap=True)
+        self.limitations = label(wrap=True)
+        self._limitations_box = framed(column(self.limitations, margin=8), "warning")
+        self.code = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.code.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.code.setFont(code_font())
+        self.code.setAccessibleName("Code")
+        self._buttons = (
+            button("Copy", self._copy),
+            button("Save…", lambda: spawn(self, self._save()), "primary"),
+        )
+        head = row(self.target, self.verification, gap=12)
+        foot = row(STRETCH, button("Close", self.reject), *self._buttons)
+        self.setLayout(column(head, self._limitations_box, self.code, foot, margin=14))
+        self._generate()
+
+    def _generate(self) -> None:
+        target = self.target.value()
+        try:
+            self._text, limitations = generate(self._draft.policy, target, self._draft.request)
+            told = "\n".join(map(str, limitations))
+        except InputError as error:
+            self._text, told = "", str(error)
+        self.verification.setText(("" if target.verified else "Unverified. ") + target.verification)
+        self.limitations.setText(told)
+        self._limitations_box.setVisible(bool(told))
+        self.code.setPlainText(self._text)
+        for each in self._buttons:
+            each.setEnabled(bool(self._text))
+
+    def _copy(self) -> None:
+        QGuiApplication.clipboard().setText(self._text)
+        notify(self, "Copied.")
+
+    async def _save(self) -> None:
+        target = self.target.value()
+        kinds = f"{target.title.partition(' (')[0]} (*{target.suffix});;All files (*)"
+        if path := await file_to_save(self, "Save the code", target.file_name, kinds):
+            save_atomically(path, self._text.encode())
+            notify(self, f"Saved {path.name}.")

@@ -1,0 +1,105 @@
+"""Handing over a policy or a run, and taking a policy back."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
+
+from retrylab.formats.errors import InputError, coming_from
+from retrylab.formats.storage import save_atomically
+from retrylab.gui.editors.request.environments import environment_of
+from retrylab.gui.timeline.picture import png_of
+from retrylab.gui.widgets.dialogs import answer_of, file_name, file_to_open, file_to_save
+from retrylab.gui.widgets.tasks import in_thread
+from retrylab.gui.widgets.toast import notify
+from retrylab.gui.workspace import Workspace
+from retrylab.policy.model import Policy
+from retrylab.record.model.run import Run
+from retrylab.request.variables import Variables
+
+
+class PolicyExports:
+    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+        self._window = window
+        self._workspace = workspace
+
+    async def save(self) -> None:
+        policy = self._policy()
+        name = file_name(policy.name, ".policy.json")
+        if path := await file_to_save(self._window, "Export the policy", name):
+            policy.save(path)
+            notify(self._window, f"Saved {path.name}.")
+
+    async def copy(self) -> None:
+        QGuiApplication.clipboard().setText(self._policy().to_json())
+        notify(self._window, "The policy is on the clipboard, as JSON.")
+
+    async def preview_code(self) -> None:
+        from retrylab.gui.shell.files.code_preview import CodePreview
+
+        self._policy()
+        await answer_of(CodePreview(self._window, self._workspace.draft))
+
+    async def import_file(self) -> None:
+        if path := await file_to_open(self._window, "Import a policy"):
+            self._adopt(Policy.load(path))
+
+    async def paste(self) -> None:
+        with coming_from("The clipboard"):
+            self._adopt(Policy.from_json(QGuiApplication.clipboard().text()))
+
+    def _policy(self) -> Policy:
+        self._workspace.check_forms("policy")
+        return self._workspace.draft.policy
+
+    def _adopt(self, policy: Policy) -> None:
+        self._workspace.edit(policy=policy)
+        notify(self._window, f"The form now holds the policy {policy.name}.")
+
+
+class RunExports:
+    def __init__(self, window: QWidget, workspace: Workspace, shown_run: Callable[[], Run]) -> None:
+        self._window = window
+        self._workspace = workspace
+        self._shown_run = shown_run
+
+    async def run_file(self) -> None:
+        await self._export("Run file", ".run.json", Run.save)
+
+    async def html(self) -> None:
+        from retrylab.export.reports.html import save_html
+
+        draft = self._workspace.draft
+        plain = (each for each in environment_of(draft).variables if each.source == "plain")
+        variables = Variables({each.name: each.value for each in plain})
+        await self._export(
+            "HTML report", ".html", partial(save_html, variables=variables, expect=draft.expect)
+        )
+
+    async def har(self) -> None:
+        from retrylab.export.reports.har import save_har
+
+        await self._export("HAR", ".har", save_har)
+
+    async def csv(self) -> None:
+        from retrylab.export.reports.table import save_csv
+
+        await self._export("CSV", ".csv", save_csv)
+
+    async def png(self) -> None:
+        font = self._window.font()
+        await self._export(
+            "PNG", ".png", lambda run, path: save_atomically(path, png_of(run, font))
+        )
+
+    async def _export(self, kind: str, suffix: str, write: Callable[[Run, Path], None]) -> None:
+        if not self._shown_run().calls:
+            raise InputError("There is no run to export yet. Press Send first.")
+        name = file_name(f"retrylab {self._shown_run().policy.name}", suffix)
+        kinds = f"{kind} (*.{suffix.rpartition('.')[2]});;All files (*)"
+        if path := await file_to_save(self._window, f"Export the run: {kind}", name, kinds):
+            notify(self._window, f"Saving {path.name}…")
+            await in_thread(partial(write, self._shown_run().snapshot(), path), must_finish=True)
+            notify(self._window, f"Saved {path.name}.")

@@ -1,0 +1,118 @@
+"""Keeping each run in the history, and choosing an earlier one."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtWidgets import QDialog, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+
+from retrylab.formats.home import home
+from retrylab.gui.session import Session
+from retrylab.gui.widgets.basics import STRETCH, button, column, label, row
+from retrylab.gui.widgets.dialogs import answer_of
+from retrylab.gui.widgets.tasks import in_thread, spawn
+from retrylab.record.model.run import Run
+from retrylab.suite.history import MOST_RUNS, Entry, History
+
+KEPT_AFTER_MS = 2000  # so that a string of sends by hand is written once
+
+
+class RunKeeper(QObject):
+    def __init__(
+        self, window: QWidget, session: Session, show_run: Callable[[Run, str], None]
+    ) -> None:
+        super().__init__(window)
+        self._window = window
+        self._session = session
+        self._show_run = show_run
+        self._history = History(home() / "history")
+        self._writer = ThreadPoolExecutor(1)  # in order, and finished before the process exits
+        self._kept: object = None
+        self._timer = QTimer(self, singleShot=True, interval=KEPT_AFTER_MS)
+        self._timer.timeout.connect(self._keep_if_quiet)
+        session.settled.connect(self._timer.start)
+        session.clearing.connect(self._keep)
+
+    def shut_down(self) -> None:
+        self._timer.stop()
+        self._writer.shutdown(wait=False)
+
+    async def choose(self) -> None:
+        self._keep_if_quiet()
+        entries = await asyncio.wrap_future(self._writer.submit(self._history.entries))
+        dialog = HistoryDialog(self._window, entries, self._history)
+        if await answer_of(dialog) and (entry := dialog.chosen):
+            self._show_run(await in_thread(lambda: Run.load(entry.path)), "an earlier run")
+
+    def _keep_if_quiet(self) -> None:
+        if not self._session.calling:
+            self._keep(self._session.run)
+
+    def _keep(self, run: Run) -> None:
+        state = (run.started_at, len(run.calls), len(run.network), len(run.breaker))
+        if run.calls and state != self._kept:
+            self._kept = state
+            spawn(self._window, _outcome_of(self._writer.submit(self._history.add, run.snapshot())))
+
+
+async def _outcome_of(write: Future[Entry]) -> None:
+    await asyncio.shield(asyncio.wrap_future(write))
+
+
+class HistoryDialog(QDialog):
+    def __init__(self, parent: QWidget, entries: list[Entry], history: History) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("History")
+        self.resize(900, 440)
+        self._entries = entries
+        self._history = history
+        self.runs = QTreeWidget()
+        self.runs.setRootIsDecorated(False)
+        self.runs.setAccessibleName("Earlier runs")
+        self.runs.setHeaderLabels(["Started", "Request", "Policy", "Scenario", "Succeeded"])
+        self.runs.addTopLevelItems([QTreeWidgetItem(_cells(entry)) for entry in entries])
+        self.runs.header().setStretchLastSection(False)
+        self.runs.header().setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
+        for index, width in ((0, 160), (2, 170), (3, 150), (4, 110)):
+            self.runs.setColumnWidth(index, width)
+        self.runs.setCurrentIndex(self.runs.model().index(0, 0))
+        self.runs.itemActivated.connect(self.accept)
+        self.hint = label(role="muted")
+        self._delete = button("Delete", lambda: spawn(self, self._delete_chosen()))
+        self._open = button("Open", self.accept, "primary")
+        foot = row(self.hint, STRETCH, self._delete, button("Cancel", self.reject), self._open)
+        self.setLayout(column(self.runs, foot, margin=14))
+        self._show_count()
+
+    @property
+    def chosen(self) -> Entry | None:
+        index = self.runs.currentIndex()
+        return self._entries[index.row()] if index.isValid() else None
+
+    async def _delete_chosen(self) -> None:
+        if entry := self.chosen:
+            self._history.remove(entry)
+            self.runs.takeTopLevelItem(self._entries.index(entry))
+            self._entries.remove(entry)
+            self._show_count()
+
+    def _show_count(self) -> None:
+        self._open.setEnabled(bool(self._entries))
+        self._delete.setEnabled(bool(self._entries))
+        self.hint.setText(
+            f"The last {MOST_RUNS} runs are kept. Export one to keep it for good."
+            if self._entries
+            else "No run yet. Press Send, and it will be kept here."
+        )
+
+
+def _cells(entry: Entry) -> list[str]:
+    summary = entry.summary
+    return [
+        f"{summary.started_at.astimezone():%Y-%m-%d %H:%M:%S}",
+        f"{summary.method} {summary.url}",
+        summary.policy,
+        summary.scenario or "None",
+        f"{summary.succeeded:,} of {summary.calls:,}",
+    ]

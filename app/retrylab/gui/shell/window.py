@@ -1,0 +1,176 @@
+"""The main window: its top bar, its pages, and what closing it does."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QCloseEvent
+from PySide6.QtWidgets import QMainWindow, QWidget
+
+from retrylab.gui.pages.live.page import LivePage
+from retrylab.gui.session import Session
+from retrylab.gui.shell import menus
+from retrylab.gui.shell.faults import FaultReporter
+from retrylab.gui.shell.files.documents import Documents
+from retrylab.gui.shell.files.history import RunKeeper
+from retrylab.gui.shell.files.memory import Memory
+from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, button, column, framed, label, row
+from retrylab.gui.widgets.pages import Pages
+from retrylab.gui.widgets.tasks import spawn
+from retrylab.gui.widgets.toast import dismiss
+from retrylab.gui.workspace import Workspace, first_draft
+from retrylab.network.scenario import Scenario
+from retrylab.policy.model import Policy
+from retrylab.record.model.run import Run
+
+if TYPE_CHECKING:
+    from retrylab.gui.pages.present.window import Stage
+
+PREFERRED_SIZE = QSize(1440, 860)
+
+
+class Simulating(Protocol):
+    def stop(self) -> None: ...
+    def shut_down(self) -> None: ...
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.workspace = Workspace(first_draft())
+        self.session = Session(self.workspace.draft.policy)
+        self.live = LivePage(self.workspace, self.session)
+        self.documents = Documents(self, self.workspace, self._show_saved_run)
+        self.memory = Memory(self, self.workspace, self.documents)
+        self.runs = RunKeeper(self, self.session, self._show_saved_run)
+        self.faults = FaultReporter(self, self.memory.save)
+        self.stage: Stage | None = None
+        self._simulating: list[Simulating] = []
+        self._may_close = self._closed = False
+        makers = {"Live": lambda: self.live, "Compare": self._make_compare, "Tune": self._make_tune}
+        self.pages = Pages("Views", makers)
+        self._file_name = ShrinkingLabel(role="muted")
+        self._lay_out()
+        menus.add_keys(self)
+        self.documents.changed.connect(self._show_title)
+        self.session.faulted.connect(self.faults.report)
+        self.live.request.about_to_send.connect(lambda: dismiss(self))
+        self._show_title()
+        self.resize(self.screen().availableSize().boundedTo(PREFERRED_SIZE))
+
+    def start(self, file: Path | None, policy: Policy | None, scenario: Scenario | None) -> None:
+        self.memory.restore()
+        spawn(self, self._open_arguments(file, policy, scenario))
+        self.live.request.url.setFocus()
+
+    def focus_url(self) -> None:
+        self.pages.open("Live")
+        self.live.request.focus_url()
+
+    def send(self) -> None:
+        # Elsewhere, nobody would see the requests that it sends.
+        if self.pages.currentWidget() is self.live:
+            self.live.request.send()
+
+    def stop(self) -> None:
+        self.live.request.stop()
+        for page in self._simulating:
+            page.stop()
+        dismiss(self)
+
+    def present(self) -> None:
+        from retrylab.gui.pages.present.window import Stage
+
+        self.stage = self.stage or Stage(self.session, self.live.request.send)
+        self.stage.present(self.live.run)
+
+    def close_now(self) -> None:
+        """With no question. Unsaved work comes back at the next start."""
+        self._may_close = True
+        self._shut_down()
+        self.close()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.stop()
+        # Untitled work is not asked about: it has no file to fall behind, and it comes back.
+        at_risk = self.documents.unsaved and (self.workspace.path or not self.memory.save())
+        if at_risk and not self._may_close:
+            event.ignore()
+            spawn(self, self._ask_and_close())
+        else:
+            self._shut_down()
+
+    async def _ask_and_close(self) -> None:
+        if self.stage:
+            self.stage.close()
+        if await self.documents.may_drop_work():
+            self.documents.revert()
+            self.close_now()
+
+    def _shut_down(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        self.session.close()
+        self.runs.shut_down()
+        for page in self._simulating:
+            page.shut_down()
+        if self.stage:
+            self.stage.shut_down()
+        self.memory.save()
+
+    async def _open_arguments(
+        self, file: Path | None, policy: Policy | None, scenario: Scenario | None
+    ) -> None:
+        if file:
+            await self.documents.open(file)
+        if policy:
+            self.workspace.edit(policy=policy)
+        if scenario:
+            self.workspace.edit(
+                scenario=scenario, load=scenario.suggests or self.workspace.draft.load
+            )
+
+    def _lay_out(self) -> None:
+        self.pages.tabs.setProperty("role", "pages")
+        present = button("Present", self.present, "quiet", "Show the run full screen (F5)")
+        bar = row(
+            label("RetryLab", "brand"),
+            self.pages.tabs,
+            STRETCH,
+            self._file_name,
+            menus.file_button(self),
+            present,
+            menus.run_button(self),
+            menus.policy_button(self),
+            margin=(16, 0, 12, 0),
+        )
+        bar.insertSpacing(1, 16)
+        self.setCentralWidget(framed(column(framed(bar, "bar"), self.pages, gap=0), "page"))
+
+    def _make_compare(self) -> QWidget:
+        from retrylab.gui.pages.compare.page import ComparePage
+
+        page = ComparePage(self.workspace)
+        page.show_live.connect(lambda: self.pages.open("Live"))
+        self._simulating.append(page)
+        return page
+
+    def _make_tune(self) -> QWidget:
+        from retrylab.gui.pages.tune.page import TunePage
+
+        page = TunePage(self.workspace)
+        page.show_live.connect(lambda: self.pages.open("Live"))
+        self._simulating.append(page)
+        return page
+
+    def _show_saved_run(self, run: Run, name: str) -> None:
+        self.pages.open("Live")
+        self.live.show_saved(run, name)
+
+    def _show_title(self) -> None:
+        name, unsaved = self.documents.title, self.documents.unsaved
+        self.setWindowTitle(f"{name}{' •' if unsaved else ''} – RetryLab")
+        self._file_name.setText(
+            f"{name}{', edited' if unsaved else ''}" if self.workspace.path else ""
+        )

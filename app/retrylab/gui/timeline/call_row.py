@@ -1,0 +1,60 @@
+"""What a call's row shows as of some moment. No Qt painting here."""
+
+from typing import Literal, NamedTuple
+
+from retrylab.gui.timeline.lanes import countdown
+from retrylab.gui.timeline.marks import Mark, Stretch
+from retrylab.policy.model import Policy
+from retrylab.record.analysis.duplicates import is_duplicate
+from retrylab.record.analysis.explain import caption
+from retrylab.record.model.entries import CallRecord
+
+Tone = Literal["plain", "good", "alarm"]
+
+
+class Story(NamedTuple):
+    stretches: list[tuple[Stretch, float, float]]
+    marks: list[tuple[Mark, float, float, str]]
+    caption: str
+    ended: bool
+
+
+def story_of(call: CallRecord, now_ms: float) -> Story:
+    ended = call.end_ms is not None and call.end_ms <= now_ms
+    until_ms = call.end_ms if ended and call.end_ms is not None else now_ms
+    stretches: list[tuple[Stretch, float, float]] = []
+    marks: list[tuple[Mark, float, float, str]] = []
+    text, running_since_ms = "", call.running_since_ms
+    for attempt in call.attempts:
+        if attempt.end_ms > now_ms:
+            running_since_ms = attempt.start_ms
+            break
+        result = str(attempt.status or attempt.error or "")
+        marks.append((attempt.kind, attempt.start_ms, attempt.end_ms, result))
+        if attempt.wait_ms is not None:
+            due_ms = attempt.end_ms + attempt.wait_ms
+            stretches.append(("wait", attempt.end_ms, min(due_ms, until_ms)))
+            if due_ms > now_ms and not ended:
+                stretches.append(("to_come", now_ms, due_ms))
+                text = f"Retry {len(marks)} in {countdown(due_ms - now_ms)}"
+    if running_since_ms is not None and running_since_ms <= now_ms:
+        text = f"Attempt {len(marks) + 1}, {countdown(now_ms - running_since_ms)}"
+        marks.append(("running", running_since_ms, now_ms, ""))
+    for hold in call.holds:
+        if hold.start_ms <= now_ms:
+            held = hold.end_ms is None or hold.end_ms > now_ms
+            stretches.append(("hold", hold.start_ms, now_ms if held else hold.end_ms or 0))
+            text = "Waiting for the network" if held else text
+    if ended and call.outcome == "rejected":
+        marks.append(("rejected", until_ms, until_ms, ""))
+    elif ended and call.outcome == "cancelled" and not (marks and marks[-1][0] == "cancelled"):
+        marks.append(("cancelled", until_ms, until_ms, ""))
+    return Story(stretches, marks, caption(call) if ended else text, ended)
+
+
+def verdict_on(call: CallRecord, story: Story, policy: Policy) -> tuple[str, Tone]:
+    """The row's caption, and how it is set."""
+    if story.ended and is_duplicate(call, policy):
+        risk = "duplicate write" if call.outcome == "success" else "yet the write arrived"
+        return f"{story.caption}, {risk}", "alarm"
+    return story.caption, "good" if story.ended and call.outcome == "success" else "plain"

@@ -1,0 +1,66 @@
+"""The headline figures above the timeline."""
+
+from PySide6.QtWidgets import QFrame, QWidget
+
+from retrylab.formats.units import counted
+from retrylab.gui.widgets.basics import ShrinkingLabel, column, describe, label, restyle, row
+from retrylab.record.analysis.duplicates import is_duplicate
+from retrylab.record.analysis.tail import Tail
+from retrylab.record.model.run import Run
+
+
+class Figure(QFrame):
+    def __init__(self, name: str, help_text: str) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.value = label(role="figure")
+        self.caption = ShrinkingLabel(role="muted")
+        self.setLayout(column(self.value, self.caption, gap=0, margin=(12, 4, 6, 5)))
+        describe(self, name, help_text)
+
+    def show_figure(self, value: str, caption: str) -> None:
+        self.value.setText(value)
+        self.caption.setText(caption)
+
+
+class Figures(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.succeeded = Figure("Calls succeeded", "Calls that ended with a status below 400.")
+        self.saved = Figure(
+            "Saved by a retry", "Calls that succeeded, but not at the first attempt."
+        )
+        self.attempts = Figure(
+            "Attempts", "Every try on the network. A retry is any after the first."
+        )
+        self.rejected = Figure("Rejected", "Calls that the breaker ended.")
+        self.duplicates = Figure(
+            "Duplicate writes",
+            "POST and PATCH calls that reached the endpoint more than once, or did though the "
+            "call failed, unless its answers show that no harm was done.",
+        )
+        layout = row(self.succeeded, self.saved, self.attempts, self.rejected, self.duplicates)
+        for index in range(layout.count()):
+            layout.setStretch(index, 1)
+        self.setLayout(layout)
+        self._tail = Tail(Run())
+        self._duplicates = 0
+
+    def show_run(self, run: Run) -> None:
+        if run is not self._tail.run:
+            self._tail, self._duplicates = Tail(run), 0
+        ended = (run.calls[index] for index, attempt in self._tail.news() if attempt is None)
+        self._duplicates += sum(is_duplicate(call, run.policy_of(call)) for call in ended)
+        counts = run.metrics
+        running = counts.calls - counts.ended
+        self.succeeded.show_figure(
+            f"{counts.succeeded:,} of {counts.calls:,}",
+            f"succeeded, {running:,} running" if running else "calls succeeded",
+        )
+        self.saved.show_figure(f"{counts.succeeded_after_retry:,}", "saved by a retry")
+        retries = counted(counts.retries, "retry", "retries")
+        self.attempts.show_figure(f"{counts.attempts:,}", f"attempts, with {retries}")
+        self.rejected.show_figure(f"{counts.rejected:,}", "rejected by the breaker")
+        writes = "write" if self._duplicates == 1 else "writes"
+        self.duplicates.show_figure(f"{self._duplicates:,}", f"duplicate {writes}")
+        restyle(self.duplicates, "role", "danger" if self._duplicates else "card")

@@ -1,0 +1,112 @@
+"""The big numbers of a run or a story's side, as of some moment and never later."""
+
+import json
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from retrylab.presentation.crowd import CrowdView
+from retrylab.presentation.event_index import Chronicle
+from retrylab.presentation.story import Point
+from retrylab.record.analysis.energy import energy_joules, rough_energy
+from retrylab.record.analysis.statistics import ENERGY_LABEL
+from retrylab.record.model.entries import Response
+from retrylab.record.model.run import Run
+
+UNAUTHORIZED = 401
+LOCKED = 423
+
+
+class Figure(NamedTuple):
+    value: str
+    label: str
+    alarming: bool = False
+
+
+def run_figures(chronicle: Chronicle, now_ms: float) -> list[Figure]:
+    metrics = chronicle.metrics(now_ms)
+    duplicates = chronicle.count("duplicate", now_ms)
+    return [
+        _succeeded(chronicle, now_ms),
+        Figure(f"{metrics.succeeded_after_retry:,}", "saved by a retry"),
+        Figure(f"{metrics.failed:,}", "gave up", metrics.failed > 0),
+        Figure(f"{metrics.rejected:,}", "rejected by the breaker"),
+        _attempts(chronicle, now_ms),
+        _count(duplicates, "duplicate write", duplicates > 0),
+    ]
+
+
+def side_figures(point: Point, chronicle: Chronicle, now_ms: float) -> list[Figure]:
+    """The first is the one that the story turns on."""
+    run, attempts = chronicle.run, _attempts(chronicle, now_ms)
+    match point:
+        case "orders":
+            orders, made = orders_at(run, now_ms), chronicle.count("call", now_ms)
+            on_server = Figure(str(orders), "charged by the server", orders > made)
+            return [on_server, _count(made, "purchase"), attempts]
+        case "lock":
+            locked = locked_at(run, now_ms)
+            account = Figure("Locked" if locked else "Open", "the account", locked)
+            return [account, _count(failed_logins_at(run, now_ms), "failed login"), attempts]
+        case "energy":
+            energy = Figure(rough_energy(joules_at(run, now_ms)), ENERGY_LABEL)
+            return [energy, attempts, _succeeded(chronicle, now_ms)]
+    failed = chronicle.count("failed", now_ms)
+    return [_succeeded(chronicle, now_ms), Figure(f"{failed:,}", "gave up", failed > 0), attempts]
+
+
+def crowd_figures(crowd: CrowdView, now_ms: float) -> list[Figure]:
+    peak_rps = crowd.peak_since_outage_rps(now_ms)
+    return [
+        Figure(f"{crowd.served(now_ms):,}", f"of {crowd.users:,} served"),
+        Figure(f"{peak_rps:,.0f}/s", "peak after the outage", peak_rps > crowd.capacity_rps),
+        _count(crowd.requests(now_ms), "request"),
+    ]
+
+
+def joules_at(run: Run, now_ms: float) -> float:
+    """Of the attempts that have ended, each with the radio's tail that it commits the phone to."""
+    calls = [
+        replace(call, attempts=[attempt for attempt in call.attempts if attempt.end_ms <= now_ms])
+        for call in run.calls
+    ]
+    return energy_joules(run.model_copy(update={"calls": calls}))
+
+
+def orders_at(run: Run, now_ms: float) -> int:
+    """The sandbox's own count, which is also in the answers that the phone never got."""
+    counts = (_fields(answer).get("ordersThatExist", 0) for answer in answers_at(run, now_ms))
+    return int(max(counts, default=0))
+
+
+def failed_logins_at(run: Run, now_ms: float) -> int:
+    return sum(answer.status == UNAUTHORIZED for answer in answers_at(run, now_ms))
+
+
+def locked_at(run: Run, now_ms: float) -> bool:
+    return any(
+        answer.status == LOCKED or _fields(answer).get("triesLeft") == 0
+        for answer in answers_at(run, now_ms)
+    )
+
+
+def answers_at(run: Run, now_ms: float) -> list[Response]:
+    attempts = (attempt for call in run.calls for attempt in call.attempts)
+    return [each.response for each in attempts if each.response and each.end_ms <= now_ms]
+
+
+def _fields(answer: Response) -> dict[str, Any]:
+    fields: dict[str, Any] = json.loads(answer.body.text or "{}")
+    return fields
+
+
+def _succeeded(chronicle: Chronicle, now_ms: float) -> Figure:
+    succeeded, calls = (chronicle.count(kind, now_ms) for kind in ("success", "call"))
+    return Figure(f"{succeeded:,} of {calls:,}", "calls succeeded")
+
+
+def _attempts(chronicle: Chronicle, now_ms: float) -> Figure:
+    return _count(chronicle.count("attempt", now_ms), "attempt")
+
+
+def _count(count: int, noun: str, alarming: bool = False) -> Figure:
+    return Figure(f"{count:,}", noun if count == 1 else f"{noun}s", alarming)

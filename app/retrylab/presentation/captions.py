@@ -1,0 +1,138 @@
+"""What happened to the calls and the breaker in a stretch of time, in a sentence or two."""
+
+import math
+
+from retrylab.formats.units import counted, rough_duration
+from retrylab.presentation.event_index import Chronicle, Entry, Kind
+from retrylab.record.analysis.duplicates import duplicate_of
+from retrylab.record.analysis.lanes import in_force
+from retrylab.record.model.entries import Attempt, BreakerChange, CallRecord
+from retrylab.record.model.run import Run
+
+MOST_SENTENCES = 2
+# What each counts, and its verb for one and for many. The weightiest news comes first.
+_SUMS: dict[Kind, tuple[str, str, str]] = {
+    "failed": ("call", "gives up", "give up"),
+    "rejected": ("call", "is rejected by the breaker", "are rejected by the breaker"),
+    "success": ("call", "succeeds", "succeed"),
+    "cancelled": ("call", "is cancelled", "are cancelled"),
+    "setback": ("attempt", "fails", "fail"),
+    "held": ("call", "waits for the network", "wait for the network"),
+}
+_MOST_ENTRIES_READ = 24
+_TROUBLES = {
+    "offline": "finds no network",
+    "dns": "cannot look up the host",
+    "connect": "cannot connect",
+    "tls": "fails at TLS",
+    "timeout": "times out",
+    "reset": "loses its connection",
+}
+_ENDINGS = {
+    "notRetryable": "{trouble}, and is not retried",
+    "unsafe": "{trouble}, and is not safe to resend",
+    "exhausted": "{trouble}, and gives up",
+    "retryAfter": "is told to wait too long, and gives up",
+    "budget": "gives up: the retry budget is spent",
+    "deadline": "runs out of time",
+}
+
+
+def latest_news_ms(chronicle: Chronicle, now_ms: float) -> float:
+    changes = _breaker_changes(chronicle.run, now_ms, -math.inf)
+    return max([chronicle.latest_ms(_SUMS, now_ms), *(change.at_ms for change in changes)])
+
+
+def caption_of(chronicle: Chronicle, until_ms: float, after_ms: float) -> str:
+    """Calls are named while they are few, and counted when they are many."""
+    run = chronicle.run
+    breaker = [_breaker(run, change) for change in _breaker_changes(run, until_ms, after_ms)]
+    room = MOST_SENTENCES - len(breaker)
+    counts = {kind: count for kind in _SUMS if (count := chronicle.count(kind, until_ms, after_ms))}
+    named = _latest_of_each_call(chronicle, until_ms, after_ms)
+    if len(named) <= room and sum(counts.values()) <= _MOST_ENTRIES_READ:
+        sentences = [_sentence(run, kind, entry) for kind, entry in named]
+    else:
+        sentences = _summary(counts, room)
+    return " ".join([*sentences, *breaker])
+
+
+def _breaker_changes(run: Run, until_ms: float, after_ms: float) -> list[BreakerChange]:
+    """The latest, if it is in the stretch. The state that a run starts in is no news."""
+    latest = in_force(run.breaker, until_ms, until_ms)
+    return [each for each in latest if each.at_ms > after_ms and each is not run.breaker[0]]
+
+
+def _breaker(run: Run, change: BreakerChange) -> str:
+    settings = run.policy_at(change.at_ms).breaker
+    how_long = f" for {rough_duration(settings.open_ms)}" if settings else ""
+    return {
+        "open": f"The breaker opens{how_long}.",
+        "halfOpen": "The breaker will let a probe through.",
+        "closed": "The breaker closes.",
+        "off": "The breaker is switched off.",
+    }[change.state]
+
+
+def _latest_of_each_call(
+    chronicle: Chronicle, until_ms: float, after_ms: float
+) -> list[tuple[Kind, Entry]]:
+    found = [
+        (kind, entry)
+        for kind in reversed(_SUMS)  # at equal times, a call's end has the last word
+        for entry in chronicle.entries(kind, until_ms, after_ms, _MOST_ENTRIES_READ)
+    ]
+    latest = {entry[1]: (kind, entry) for kind, entry in sorted(found, key=lambda each: each[1][0])}
+    return [latest[call] for call in sorted(latest)]
+
+
+def _summary(counts: dict[Kind, int], sentences: int) -> list[str]:
+    clauses = []
+    for kind, count in counts.items():
+        noun, one, many = _SUMS[kind]
+        clauses.append(f"{counted(count, noun)} {one if count == 1 else many}")
+    groups = clauses[:2], clauses[2:3]
+    return [f"{' and '.join(group)}." for group in groups[:sentences] if group]
+
+
+def _sentence(run: Run, kind: Kind, entry: Entry) -> str:
+    _, index, number = entry
+    call, subject = run.calls[index], f"Call {index + 1:,}"
+    match kind:
+        case "setback":
+            attempt = call.attempts[number]
+            again = (
+                " again"
+                if number and _trouble(call.attempts[number - 1]) == _trouble(attempt)
+                else ""
+            )
+            wait = rough_duration(attempt.wait_ms or 0)
+            return f"{subject} {_trouble(attempt)}{again}, and waits {wait}."
+        case "held":
+            return f"{subject} waits for the network."
+        case "success":
+            return f"{subject} succeeds{_how_it_succeeded(run, call)}."
+        case "rejected":
+            return f"The breaker stops call {index + 1:,}{'' if call.attempts else ' unsent'}."
+        case "failed" if call.reason:
+            trouble = _trouble(call.attempts[-1]) if call.attempts else "fails"
+            return f"{subject} {_ENDINGS[call.reason].format(trouble=trouble)}."
+    return f"{subject} {'fails' if kind == 'failed' else 'is cancelled'}."
+
+
+def _trouble(attempt: Attempt) -> str:
+    if attempt.error == "reset" and attempt.reached:
+        return "loses its answer"
+    return _TROUBLES[attempt.error] if attempt.error else f"gets a {attempt.status}"
+
+
+def _how_it_succeeded(run: Run, call: CallRecord) -> str:
+    retries = len(call.attempts) - 1
+    if retries < 1:
+        return " after its wait" if call.holds else ""
+    duplicate = duplicate_of(call, run.policy_of(call))
+    if duplicate and not duplicate.harmless:
+        return f" on retry {retries}, but may have been carried out twice"
+    if duplicate and duplicate.verdict == "keyHonoured":
+        return f" on retry {retries}, and its key prevents a repeat"
+    return f" on retry {retries}"

@@ -1,0 +1,128 @@
+"""A run's events in order of time, so that any moment or stretch is found by a binary search."""
+
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
+from typing import Literal, NamedTuple
+
+from retrylab.policy.call import Outcome
+from retrylab.record.analysis.duplicates import is_duplicate
+from retrylab.record.model.entries import CallRecord
+from retrylab.record.model.metrics import Metrics
+from retrylab.record.model.run import Run
+
+# A setback is a failed attempt that is to be retried. Saved is a success that took a retry.
+Kind = (
+    Literal["call", "attempt", "retry", "attemptEnd", "setback", "held", "saved", "duplicate"]
+    | Outcome
+)
+# When, the call's index, and the attempt's. A plain tuple, which the garbage collector lets be.
+Entry = tuple[float, int, int]
+_AT_MS = itemgetter(0)
+
+
+class _Read(NamedTuple):
+    """How much of a running call has been filed."""
+
+    starts: int = 0
+    ends: int = 0
+    holds: int = 0
+
+
+class Chronicle:
+    def __init__(self, run: Run) -> None:
+        self._entries: defaultdict[Kind, list[Entry]] = defaultdict(list)
+        self._running: dict[int, _Read] = {}
+        self._calls = 0
+        self.catch_up(run)
+
+    def catch_up(self, run: Run) -> None:
+        """With a later state of the same run. It reads only calls that are new or were running."""
+        self.run = run
+        news: defaultdict[Kind, list[Entry]] = defaultdict(list)
+        for index in (*self._running, *range(self._calls, len(run.calls))):
+            call = run.calls[index]
+            for kind, at_ms, attempt in self._unread(index, call):
+                news[kind].append((at_ms, index, attempt))
+            if call.outcome:
+                self._running.pop(index, None)
+            else:
+                self._running[index] = _Read(_starts(call), len(call.attempts), len(call.holds))
+        self._calls = len(run.calls)
+        for kind, fresh in news.items():
+            entries = self._entries[kind]
+            overlap = bisect_right(entries, min(map(_AT_MS, fresh)), key=_AT_MS)
+            entries[overlap:] = sorted(entries[overlap:] + fresh, key=_AT_MS)
+
+    def count(self, kind: Kind, until_ms: float, after_ms: float = -math.inf) -> int:
+        return len(self._places(kind, until_ms, after_ms))
+
+    def entries(self, kind: Kind, until_ms: float, after_ms: float, most: int) -> list[Entry]:
+        """The latest `most` of them."""
+        places = self._places(kind, until_ms, after_ms)[-most:]
+        return self._entries[kind][places.start : places.stop]
+
+    def latest_ms(self, kinds: Iterable[Kind], until_ms: float) -> float:
+        """Minus infinity if there was none."""
+        lasts = (entry for kind in kinds for entry in self.entries(kind, until_ms, -math.inf, 1))
+        return max(map(_AT_MS, lasts), default=-math.inf)
+
+    def metrics(self, at_ms: float) -> Metrics:
+        return Metrics(
+            calls=self.count("call", at_ms),
+            succeeded=self.count("success", at_ms),
+            succeeded_after_retry=self.count("saved", at_ms),
+            failed=self.count("failed", at_ms),
+            rejected=self.count("rejected", at_ms),
+            cancelled=self.count("cancelled", at_ms),
+            attempts=self.count("attempt", at_ms),
+            retries=self.count("retry", at_ms),
+        )
+
+    def _places(self, kind: Kind, until_ms: float, after_ms: float) -> range:
+        entries = self._entries[kind]
+        return range(*(bisect_right(entries, ms, key=_AT_MS) for ms in (after_ms, until_ms)))
+
+    def _unread(self, index: int, call: CallRecord) -> Iterator[tuple[Kind, float, int]]:
+        read, last = self._running.get(index, _Read()), len(call.attempts) - 1
+        if index >= self._calls:
+            yield "call", call.start_ms, 0
+        for number in range(read.starts, _starts(call)):
+            at_ms = call.attempts[number].start_ms if number <= last else call.running_since_ms or 0
+            yield "attempt", at_ms, number
+            if number:
+                yield "retry", at_ms, number
+        for number, attempt in enumerate(call.attempts[read.ends :], read.ends):
+            yield "attemptEnd", attempt.end_ms, number
+            if attempt.wait_ms is not None:
+                yield "setback", attempt.end_ms, number
+        for hold in call.holds[read.holds :]:
+            yield "held", hold.start_ms, 0
+        for kind in self._endings(call):
+            yield kind, call.end_ms or 0, last
+
+    def _endings(self, call: CallRecord) -> Iterator[Kind]:
+        if call.outcome:
+            yield call.outcome
+            if call.outcome == "success" and len(call.attempts) > 1:
+                yield "saved"
+            if is_duplicate(call, self.run.policy_of(call)):
+                yield "duplicate"
+
+
+def _starts(call: CallRecord) -> int:
+    return len(call.attempts) + (call.running_since_ms is not None)
+
+
+def turning_points_ms(*runs: Run) -> list[float]:
+    """When the network or a breaker changed, or Send was pressed."""
+    return sorted(
+        {
+            each.at_ms
+            for run in runs
+            for kind in (run.network, run.breaker, run.sends)
+            for each in kind
+        }
+    )

@@ -1,0 +1,67 @@
+"""What the network is doing at some moment, in one sentence."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from operator import attrgetter
+
+from retrylab.formats.units import counted, rough_duration
+from retrylab.network.conditions import Conditions, Share
+from retrylab.record.model.entries import NetworkChange, Note
+from retrylab.record.model.run import Run
+
+_LONGEST_NAME = 30
+
+
+def headline_at(run: Run, now_ms: float, cues: Sequence[Note] = ()) -> str:
+    """A story's cue stands until the network next changes."""
+    place = max(1, bisect_right(run.network, now_ms, key=attrgetter("at_ms")))
+    change, before = run.network[place - 1], run.network[max(0, place - 2)]
+    due = [cue.text for cue in cues if change.at_ms <= cue.at_ms <= now_ms]
+    return due[-1] if due else _trouble(change) or _all_clear(before, change)
+
+
+def _trouble(change: NetworkChange) -> str:
+    """The worst of what is on."""
+    now = change.conditions
+    server, lose = now.server, now.lose_responses
+    troubles = (
+        now.signal == "lost" and "The signal is lost.",
+        change.switching and f"The phone is switching to {_link(now)}.",
+        now.signal == "dead" and "A dead zone: full bars, but nothing moves.",
+        now.dns == "fail" and "DNS fails.",
+        now.carrier_blocks and "The carrier blocks the connection.",
+        server and (hit := _hit(server)) and f"The server answers {server.status} to {hit}.",
+        lose and (hit := _hit(lose)) and f"The network loses the answer to {hit}.",
+        now.server_delay_ms and f"The server takes {rough_duration(now.server_delay_ms)} longer.",
+        now.app == "background" and "The app is in the background.",
+    )
+    return next((trouble for trouble in troubles if isinstance(trouble, str) and trouble), "")
+
+
+def _all_clear(before: NetworkChange, change: NetworkChange) -> str:
+    was, link = before.conditions, _link(change.conditions)
+    if was.signal != "ok":
+        return f"The signal is back, on {link}."
+    if before.switching or not _trouble(before):
+        return f"The phone is on {link}."
+    if was.server or was.server_delay_ms:
+        return "The server is back to normal."
+    if was.lose_responses and change.step is None:
+        return "The request arrived, but its answer was lost."
+    return "The app is back in front." if was.app == "background" else "The network works again."
+
+
+def _link(conditions: Conditions) -> str:
+    if conditions.network == "direct":
+        return "a direct link"
+    return " ".join(conditions.profile.title.split())[:_LONGEST_NAME]
+
+
+def _hit(share: Share) -> str:
+    """Empty if no request is."""
+    if share.percent is not None:
+        return f"{share.percent:g}% of requests" if share.percent else ""
+    if share.next is None:
+        return "every request"
+    requests = "request" if share.next == 1 else counted(share.next, "request")
+    return f"the next {requests}" if share.next else ""

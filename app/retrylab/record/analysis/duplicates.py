@@ -1,0 +1,135 @@
+"""Writes that the endpoint may have carried out twice, or without the app knowing."""
+
+import json
+import re
+from functools import lru_cache
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from retrylab.policy.call import IDEMPOTENT_METHODS, Outcome
+from retrylab.policy.model import Policy
+from retrylab.record.model.entries import Attempt, CallRecord, Headers, Response
+from retrylab.record.model.run import Run
+
+Verdict = Literal["repeated", "keyIgnored", "keyUnproven", "unconfirmed", "keyHonoured", "refused"]
+VERDICT_TITLES: dict[Verdict, str] = {
+    "repeated": "Repeated with no key",
+    "keyIgnored": "Key appears to be ignored",
+    "keyUnproven": "Key not proven",
+    "unconfirmed": "Arrived, yet the call failed",
+    "keyHonoured": "Key appears to be honoured",
+    "refused": "Turned down by the endpoint",
+}
+_REPLAY_HEADER = re.compile(r"idempoten.*(?:replay|cached)", re.IGNORECASE)
+# Fields that describe the exchange, and so differ even in a replay.
+_PER_ANSWER = re.compile(
+    r"(?:req(?:uest)?|trace|span|correlation)[_-]?id|timestamp|(?:server|response)[_-]?time"
+    r"|took|elapsed.*|duration.*|replayed|cached",
+    re.IGNORECASE,
+)
+
+
+class Duplicate(NamedTuple):
+    verdict: Verdict
+    sentence: str
+
+    @property
+    def harmless(self) -> bool:
+        return self.verdict in ("keyHonoured", "refused")
+
+
+def is_risky_write(times_reached: int, outcome: Outcome | None) -> bool:
+    """Whether a write reached the endpoint more than once, or in a call that did not succeed."""
+    return times_reached > 1 or (times_reached == 1 and outcome not in (None, "success"))
+
+
+def is_flagged(call: CallRecord) -> bool:
+    if call.request is None or call.request.method in IDEMPOTENT_METHODS:
+        return False
+    return is_risky_write(sum(attempt.reached for attempt in call.attempts), call.outcome)
+
+
+def is_duplicate(call: CallRecord, policy: Policy) -> bool:
+    """Flagged, and not cleared by the endpoint's answers. This is what counters count."""
+    duplicate = duplicate_of(call, policy)
+    return duplicate is not None and not duplicate.harmless
+
+
+def duplicates_in(run: Run) -> dict[int, Duplicate]:
+    """Every flagged call, by its index."""
+    found = (duplicate_of(call, run.policy_of(call)) for call in run.calls)
+    return {index: duplicate for index, duplicate in enumerate(found) if duplicate}
+
+
+def duplicate_of(call: CallRecord, policy: Policy) -> Duplicate | None:
+    if call.request is None or not is_flagged(call):
+        return None
+    reached = [attempt for attempt in call.attempts if attempt.reached]
+    taken = [attempt for attempt in reached if not _turned_down(attempt)]
+    times = {1: "once", 2: "twice"}.get(len(reached), f"{len(reached)} times")
+    fact = f"The {call.request.method} reached the endpoint {times}"
+    if len(taken) > 1:
+        if not _has_key(call.request.headers, policy):
+            risk = "so it may have been carried out more than once"
+            return Duplicate("repeated", f"{fact} with no idempotency key, {risk}.")
+        verdict, evidence = _judge_key([attempt.response for attempt in taken])
+        if verdict != "keyHonoured" or call.outcome in (None, "success"):
+            return Duplicate(verdict, f"{fact} with the same key. {evidence}")
+    if taken and call.outcome not in (None, "success"):
+        ending = "was cancelled" if call.outcome == "cancelled" else "failed"
+        risk = "It may have been carried out, and a user who tries again would repeat it"
+        return Duplicate("unconfirmed", f"{fact}, yet the call {ending}. {risk}.")
+    how = "all but once" if taken else "each time" if reached[1:] else "there"
+    return Duplicate("refused", f"{fact}, but was turned down {how}, so no harm is likely.")
+
+
+def _turned_down(attempt: Attempt) -> bool:
+    """Other 5xx answers leave it open whether the work was done."""
+    status = attempt.response.status if attempt.response else attempt.status
+    return status is not None and (400 <= status < 500 or status == 503)
+
+
+def _has_key(headers: Headers, policy: Policy) -> bool:
+    named = policy.retry.key_header.lower()
+    return any(name.lower() == named or "idempoten" in name.lower() for name, _ in headers)
+
+
+def _judge_key(responses: list[Response | None]) -> tuple[Verdict, str]:
+    answers = [response for response in responses if response and response.status < 400]
+    if any(_differ(*pair) for pair in pairwise(a for a in answers if not _is_replay(a))):
+        return "keyIgnored", "The answers differ, so the key appears to be ignored."
+    if all(later and _is_replay(later) for later in responses[1:]):
+        return "keyHonoured", "The answer is marked as a replay, so the key appears to be honoured."
+    if len(answers) < len(responses) or any(answer.body.note for answer in answers):
+        lack = "An answer is missing, cut short or an error"
+    elif re.search(r"\d", _substance(answers[0])):
+        return "keyHonoured", "The answers match, so the key appears to be honoured."
+    else:
+        lack = "The answers hold nothing, such as an id, that a second write would change"
+    return "keyUnproven", f"{lack}, so whether the key is honoured cannot be told."
+
+
+def _is_replay(response: Response) -> bool:
+    return any(
+        _REPLAY_HEADER.search(name) and value.strip().lower() in ("true", "1", "yes")
+        for name, value in response.headers
+    )
+
+
+def _differ(first: Response, second: Response) -> bool:
+    return not (first.body.note or second.body.note) and _substance(first) != _substance(second)
+
+
+@lru_cache(256)  # the timeline asks at every frame
+def _substance(response: Response) -> str:
+    """What an answer says of the thing that was made. A replay may have another status."""
+    location = "".join(value for name, value in response.headers if name.lower() == "location")
+    try:
+        data = json.loads(response.body.text, object_pairs_hook=_without_per_answer_fields)
+        return location + json.dumps(data, sort_keys=True, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return location + response.body.text
+
+
+def _without_per_answer_fields(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    return {key: value for key, value in pairs if not _PER_ANSWER.fullmatch(key)}

@@ -1,0 +1,178 @@
+"""Why each thing happened to a call, in plain sentences."""
+
+from http import HTTPStatus
+from typing import NamedTuple
+
+from retrylab.formats.units import counted, rough_duration
+from retrylab.policy.breaker import BreakerState
+from retrylab.policy.model import Policy
+from retrylab.record.model.entries import Attempt, CallRecord, Hold
+
+BREAKER_TITLES = {"closed": "Closed", "open": "Open", "halfOpen": "Half open", "off": "Off"}
+_GAVE_UP = {
+    "notRetryable": "Not retried",
+    "unsafe": "Not safe to resend",
+    "exhausted": "Gave up",
+    "retryAfter": "Retry-After too long",
+    "budget": "Budget spent",
+    "deadline": "Out of time",
+}
+
+
+class Line(NamedTuple):
+    at_ms: float
+    text: str
+    attempt: int | None = None  # its index, if the line is about one
+
+
+def caption(call: CallRecord) -> str:
+    """A few words on how an ended call came out."""
+    last = call.attempts[-1] if call.attempts else None
+    retries = len(call.attempts) - 1
+    if call.outcome == "rejected":
+        return "Retry rejected" if last else "Rejected, not sent"
+    if call.outcome == "success" and last:
+        text = f"{last.status} on retry {retries}" if retries else str(last.status)
+        return f"{text}, the probe" if last.probe else text
+    if call.reason is None:
+        return "Cancelled"
+    text = _GAVE_UP[call.reason]
+    if last and call.reason == "notRetryable":
+        text = f"{last.status or last.error}, not retried"
+    opened = "open" in (call.moved_breaker_to, last and last.moved_breaker_to)
+    return f"{text}, breaker opened" if opened else text
+
+
+def result_text(attempt: Attempt) -> str:
+    if attempt.status is not None:
+        text = status_text(attempt.status)
+    elif attempt.error:
+        text = f"{attempt.cause or attempt.error}{'' if attempt.sent else ', nothing was sent'}"
+    else:
+        return "cancelled"
+    return f"{text} (injected)" if attempt.injected else text
+
+
+def status_text(status: int) -> str:
+    try:
+        return f"{status} {HTTPStatus(status).phrase}"
+    except ValueError:
+        return str(status)
+
+
+def explain(call: CallRecord, policy: Policy) -> list[Line]:
+    lines = [Line(hold.start_ms, _held(hold)) for hold in call.holds]
+    for index, attempt in enumerate(call.attempts):
+        sentences = [_attempted(index + 1, attempt), *attempt.notes]
+        if attempt.wait_ms is not None:
+            sentences.append(_waiting(attempt, policy))
+        elif call.outcome == "failed":
+            sentences.append(_why_it_stopped(call, attempt, policy))
+        sentences.append(_breaker_moved(attempt.moved_breaker_to, attempt.probe, policy))
+        lines.append(Line(attempt.start_ms, " ".join(filter(None, sentences)), index))
+    if call.running_since_ms is not None:
+        lines.append(Line(call.running_since_ms, f"Attempt {len(call.attempts) + 1} is running."))
+    if call.end_ms is not None and (ending := _ended_between_attempts(call, policy)):
+        lines.append(Line(call.end_ms, ending))
+    return sorted(lines, key=lambda line: line.at_ms)
+
+
+def _held(hold: Hold) -> str:
+    if hold.end_ms is None:
+        return "The device is offline. Waiting for the network, which uses no retry."
+    waited = rough_duration(hold.end_ms - hold.start_ms)
+    return f"The device was offline. Waited {waited} for the network, which uses no retry."
+
+
+def _attempted(number: int, attempt: Attempt) -> str:
+    subject = f"Attempt {number}{', a probe for the breaker,' if attempt.probe else ''}"
+    took = rough_duration(attempt.end_ms - attempt.start_ms)
+    if attempt.cancelled:
+        sent = "Its request was already on its way" if attempt.sent else "Nothing had been sent"
+        return f"{subject} was cancelled after {took}. {sent}."
+    if attempt.succeeded:
+        return f"{subject} succeeded in {took}: {result_text(attempt)}."
+    return f"{subject} failed: {result_text(attempt)}."
+
+
+def _waiting(attempt: Attempt, policy: Policy) -> str:
+    wait, delay, jittered = attempt.wait_ms or 0, attempt.delay_ms or 0, attempt.jittered_ms or 0
+    backoff = _backoff_sum(delay, jittered, policy)
+    header, asked = policy.retry.retry_after, attempt.retry_after_ms
+    if asked is None:
+        how = backoff
+    elif header is None:
+        how = f"{backoff}; the policy ignores Retry-After: {rough_duration(asked)}"
+    elif header.combine == "add":
+        how = f"{backoff}, plus Retry-After: {rough_duration(asked)}"
+    elif asked >= jittered:
+        how = f"as Retry-After asks, which is longer than the backoff's {rough_duration(jittered)}"
+    else:
+        how = f"{backoff}, which is longer than Retry-After: {rough_duration(asked)}"
+    return f"Waiting {rough_duration(wait)} ({how})."
+
+
+def _backoff_sum(delay: float, jittered: float, policy: Policy) -> str:
+    retry = policy.retry
+    if retry.jitter and retry.jitter.kind == "decorrelated":
+        return "decorrelated jitter" + (", at the cap" if jittered == retry.max_delay_ms else "")
+    capped = retry.base_delay_ms != delay == retry.max_delay_ms
+    text = f"{'the cap of ' if capped else ''}{rough_duration(delay)}"
+    if retry.jitter is None:
+        return f"{text if capped else retry.backoff + ' backoff'}, no jitter"
+    if retry.jitter.kind == "add":
+        return f"{text} + {rough_duration(jittered - delay)} jitter"
+    return f"{text} × {jittered / delay:.2f} jitter" if delay else text
+
+
+def _why_it_stopped(call: CallRecord, attempt: Attempt, policy: Policy) -> str:
+    retry = policy.retry
+    match call.reason:
+        case "notRetryable":
+            what = f"status {attempt.status}" if attempt.status else f"{attempt.error} errors"
+            return f"The policy does not retry {what}."
+        case "unsafe":
+            method = call.request.method if call.request else "request"
+            return f"The server may have acted on this {method}, so the policy does not resend it."
+        case "exhausted":
+            return "No retries are left." if retry.max_retries else "The policy makes no retries."
+        case "retryAfter" if retry.retry_after:
+            asked, most = attempt.retry_after_ms or 0, retry.retry_after.max_ms
+            return (
+                f"Retry-After asks for {rough_duration(asked)}, "
+                f"and the policy waits {rough_duration(most)} at most."
+            )
+        case "budget":
+            return "The retry budget is down to half of its tokens, so there is no retry."
+    total = policy.timeouts.total_ms or 0
+    if attempt.end_ms >= call.start_ms + total - 0.002:  # times in a file are rounded
+        return f"The call's {rough_duration(total)} are up."
+    return f"The next wait would run past the call's {rough_duration(total)}, so it gives up now."
+
+
+def _ended_between_attempts(call: CallRecord, policy: Policy) -> str:
+    if call.outcome == "rejected":
+        what = "The retry was not sent" if call.attempts else "Nothing was sent"
+        return f"Rejected: {call.cause or 'the breaker refused it'}. {what}."
+    if call.outcome == "cancelled":
+        return f"Cancelled{': ' if call.cause else ''}{call.cause}."
+    if call.outcome == "failed" and (not call.attempts or call.attempts[-1].wait_ms is not None):
+        total = rough_duration(policy.timeouts.total_ms or 0)
+        probe = any(attempt.probe for attempt in call.attempts)
+        moved = _breaker_moved(call.moved_breaker_to, probe, policy)
+        return f"The call's {total} ran out while it waited. {moved}".strip()
+    return ""
+
+
+def _breaker_moved(state: BreakerState | None, probe: bool, policy: Policy) -> str:
+    breaker = policy.breaker
+    if state is None or breaker is None:
+        return ""
+    if state == "closed":
+        return "No probe failed, so the breaker closes."
+    opens = f"so the breaker opens for {rough_duration(breaker.open_ms)}."
+    if probe:
+        return f"A probe failed, {opens}"
+    failures = counted(breaker.failure_threshold, f"failed {breaker.counts.removesuffix('s')}")
+    among = f"among the last {breaker.window:,}" if breaker.window else "in a row"
+    return f"That makes {failures} {among}, {opens}"

@@ -1,0 +1,47 @@
+"""The headline counts of a run."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from retrylab.policy.call import Outcome
+from retrylab.record.model.entries import CallRecord
+
+
+@dataclass(slots=True)
+class Metrics:
+    calls: int = 0
+    succeeded: int = 0
+    succeeded_after_retry: int = 0
+    failed: int = 0
+    rejected: int = 0
+    cancelled: int = 0
+    attempts: int = 0
+    retries: int = 0
+
+    @classmethod
+    def of(cls, calls: Iterable[CallRecord]) -> Self:
+        metrics = cls()
+        for call in calls:
+            attempts = len(call.attempts) + (call.running_since_ms is not None)
+            metrics.calls += 1
+            metrics.attempts += attempts
+            metrics.retries += max(0, attempts - 1)
+            if call.outcome:
+                metrics.count_outcome(call.outcome, attempts)
+        return metrics
+
+    @property
+    def ended(self) -> int:
+        return self.succeeded + self.failed + self.rejected + self.cancelled
+
+    def count_outcome(self, outcome: Outcome, attempts: int) -> None:
+        if outcome == "success":
+            self.succeeded += 1
+            self.succeeded_after_retry += attempts > 1
+        elif outcome == "failed":
+            self.failed += 1
+        elif outcome == "rejected":
+            self.rejected += 1
+        else:
+            self.cancelled += 1

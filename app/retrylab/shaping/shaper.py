@@ -1,0 +1,120 @@
+"""One device's side of the network: its conditions, acting on its real connections."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from retrylab.network.draws import LOST_RESPONSE, STAND_IN
+from retrylab.network.link import Impact, Link
+from retrylab.network.quota import Quota
+from retrylab.network.scenario import Step
+from retrylab.network.timing import Pipe
+from retrylab.record.model.entries import NetworkChange
+from retrylab.shaping.clock import Alarm, Clock
+from retrylab.shaping.resolver import Resolver
+
+if TYPE_CHECKING:
+    from retrylab.live.connection import Connection
+    from retrylab.live.route import Route
+
+_PURPOSES = {"server": STAND_IN, "lose_responses": LOST_RESPONSE}
+
+
+class Radio:
+    def __init__(self, clock: Clock, on_change: Callable[[NetworkChange], None]) -> None:
+        self.clock = clock
+        self.link = Link()
+        self.resolver = Resolver()
+        self.up, self.down = Pipe(), Pipe()
+        self.quotas = {key: Quota(None, purpose) for key, purpose in _PURPOSES.items()}
+        self.exposed: dict[Callable[[Impact], None], None] = {}  # running attempts, in order
+        self._on_change = on_change
+        self._idle: defaultdict[Route, list[Connection]] = defaultdict(list)
+        self._turn = asyncio.Lock()
+        self._waiters: dict[asyncio.Event, None] = {}
+
+    def apply(
+        self, step: Step, due_ms: float, *, starting: bool = False, by_hand: bool = False
+    ) -> None:
+        """A gap counts from `due_ms`, so that a late timer does not push its end past a call."""
+        changes = step.changes
+        impact = self.link.apply(changes, due_ms, starting=starting)
+        for key in changes.keys() & _PURPOSES.keys():
+            self.quotas[key] = Quota(changes[key], _PURPOSES[key])
+        self._hit_idle(impact)
+        if impact.connected:
+            self.up.flush()
+            self.down.flush()
+            for hit in list(self.exposed):
+                hit(impact)
+        self._announce(step, by_hand)
+
+    def end_gap(self) -> None:
+        self.link.end_gap()
+        self._announce()
+
+    def hits(self, condition: str, key: int, attempt: int) -> bool:
+        """Counts a request against `server` or `lose_responses`, which is off once used up."""
+        quota = self.quotas[condition]
+        hit = quota.hits(key, attempt)
+        if hit and quota.used_up:
+            self.link.apply({condition: None}, self.clock.now_ms())
+            self._announce()
+        return hit
+
+    async def next_change(self, until_ms: float = math.inf) -> None:
+        """Returns when conditions change, or at `until_ms`."""
+        changed = asyncio.Event()
+        alarm = Alarm(self.clock, changed.set)
+        alarm.set(until_ms)
+        self._waiters[changed] = None
+        try:
+            await changed.wait()
+        finally:
+            del self._waiters[changed]
+            alarm.cancel()
+
+    async def turn_to_send(self) -> None:
+        """One request per turn of the loop, so that in a burst each answer is read as it comes.
+
+        Otherwise it would lie unread, and its attempt seem slow, until all the others were sent.
+        """
+        await self._turn.acquire()
+        asyncio.get_running_loop().call_soon(self._turn.release)
+
+    def take_idle(self, route: Route) -> Connection | None:
+        idle = self._idle[route]
+        while idle:
+            if (newest := idle.pop()).reusable:
+                return newest
+            newest.close()
+        return None
+
+    def keep_idle(self, connection: Connection) -> None:
+        self._idle[connection.route].append(connection)
+
+    def drop_idle(self) -> None:
+        self._hit_idle(Impact("drop"))
+
+    def _hit_idle(self, impact: Impact) -> None:
+        if impact.idle == "keep":
+            return
+        for connections in self._idle.values():
+            for connection in connections:
+                if impact.idle == "drop":
+                    connection.close()
+                else:
+                    connection.hung = connection.reusable
+        if impact.idle == "drop":
+            self._idle.clear()
+
+    def _announce(self, step: Step | None = None, by_hand: bool = False) -> None:
+        for waiter in self._waiters:
+            waiter.set()
+        switching = self.link.gap_ends_ms is not None
+        now_ms = self.clock.now_ms()
+        self._on_change(NetworkChange(now_ms, self.link.conditions, switching, step, by_hand))

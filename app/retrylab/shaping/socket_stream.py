@@ -1,0 +1,107 @@
+"""A real socket, which can be closed at once and knows when its peer has stirred."""
+
+import asyncio
+import socket
+import ssl
+import struct
+import sys
+from contextlib import suppress
+from typing import Self, cast
+
+import aiohappyeyeballs
+
+from retrylab.formats.model import DAY_MS
+from retrylab.shaping.resolver import Addresses
+
+_MOST_BUFFERED = 64 * 1024
+_NEXT_ADDRESS_AFTER_S = 0.25  # RFC 8305
+_NO_LINGER = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
+
+
+class Wire(asyncio.Protocol):
+    def __init__(self) -> None:
+        self._transport: asyncio.Transport
+        self._received = bytearray()
+        self._ended = False
+        self._error: Exception | None = None
+        self._write_blocked = False
+        self._stirred = asyncio.Event()
+
+    @classmethod
+    async def connect(cls, addresses: Addresses) -> Self:
+        stagger_s = _NEXT_ADDRESS_AFTER_S if len(addresses) > 1 else None
+        sock = await aiohappyeyeballs.start_connection(addresses, happy_eyeballs_delay=stagger_s)
+        _, wire = await asyncio.get_running_loop().create_connection(cls, sock=sock)
+        return wire
+
+    @property
+    def quiet(self) -> bool:
+        """An idle connection that was closed, or spoken on, cannot carry a request."""
+        return not self._ended and not self._received
+
+    async def start_tls(self, context: ssl.SSLContext, host: str) -> None:
+        secured = await asyncio.get_running_loop().start_tls(
+            self._transport,
+            self,
+            context,
+            server_hostname=host,
+            ssl_handshake_timeout=DAY_MS / 1000,  # timeouts are the policy's business
+        )
+        if secured is None:
+            raise self._error or ConnectionResetError()
+        self._transport = secured
+
+    async def read(self, most_bytes: int) -> bytes:
+        while not self._received and not self._ended:
+            await self._next_stir()
+        if not self._received and self._error:
+            raise self._error
+        data = bytes(self._received[:most_bytes])
+        del self._received[:most_bytes]
+        if not self._received and not self._ended:
+            self._transport.resume_reading()
+        return data
+
+    async def write(self, data: bytes) -> None:
+        while self._write_blocked and not self._ended:
+            await self._next_stir()
+        if self._ended or self._transport.is_closing():
+            raise BrokenPipeError
+        self._transport.write(data)
+
+    def close(self, *, discard_unsent: bool = False) -> None:
+        """Unless told to discard it, the system goes on sending what it has queued."""
+        if not self._ended:
+            self._ended = True
+            if discard_unsent and (sock := self._transport.get_extra_info("socket")):
+                with suppress(OSError):
+                    sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _NO_LINGER)
+            self._transport.abort()
+
+    async def _next_stir(self) -> None:
+        self._stirred.clear()
+        await self._stirred.wait()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        self._received += data
+        if len(self._received) > _MOST_BUFFERED:
+            self._transport.pause_reading()
+        self._stirred.set()
+
+    def eof_received(self) -> None:
+        self.close()
+        self._stirred.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._ended, self._error = True, exc
+        self._stirred.set()
+
+    def pause_writing(self) -> None:
+        self._write_blocked = True
+
+    def resume_writing(self) -> None:
+        self._write_blocked = False
+        self._stirred.set()

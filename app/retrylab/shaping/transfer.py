@@ -1,0 +1,109 @@
+"""One attempt's time on the modelled link, and the phases it goes through."""
+
+import asyncio
+import math
+import sys
+
+from retrylab.network.draws import DOWN_LOSS, UP_LOSS
+from retrylab.network.timing import EXCHANGE, PACKET_BYTES, handshake_ms, round_trip_ms, stalls_ms
+from retrylab.record.model.causes import Phase
+from retrylab.record.model.entries import Timing
+from retrylab.shaping.shaper import Radio
+
+_SLICE_MS = 10  # connections take turns on the link in slices about this long
+_HANDLING_MS = 1  # a link goes on carrying a body while we handle the slice before
+
+
+class Transit:
+    """The modelled time comes on top of whatever the real network and server take."""
+
+    def __init__(self, radio: Radio, key: int, number: int) -> None:
+        self.key = key
+        self.number = number
+        self.hung = False
+        self.reached = False
+        self.loses_response = False
+        self.bytes_up = 0
+        self.bytes_down = 0
+        self.phase: Phase | None = None
+        self._radio = radio
+        self._link = radio.link
+        self._phase_since_ms = 0.0
+        self._phases_ms: dict[str, float] = {}
+        # Two marks in link time: where the model has got to, and when we really woke for it.
+        # Keeping them apart stops the lateness of many short sleeps from adding up.
+        self._due_ms = self._woke_ms = self._link_now_ms()
+        self._slept = False
+
+    def enter(self, phase: Phase | None) -> None:
+        now_ms = self._radio.clock.now_ms()
+        if self.phase:
+            name = f"{self.phase}_ms"
+            self._phases_ms[name] = self._phases_ms.get(name, 0) + now_ms - self._phase_since_ms
+        self.phase, self._phase_since_ms = phase, now_ms
+
+    def timing(self) -> Timing:
+        self.enter(None)
+        return Timing(**self._phases_ms)
+
+    async def spend(self, ms: float = 0) -> None:
+        """Even 0 ms takes as long as a dead zone lasts."""
+        await self._reach(self._ready_ms() + ms)
+
+    async def handshake(self, leg: int) -> None:
+        await self.spend(handshake_ms(self._link.profile, self.key, self.number, leg))
+
+    async def cross(self) -> None:
+        """One way between the device and the server."""
+        await self.spend(round_trip_ms(self._link.profile, self.key, self.number, EXCHANGE) / 2)
+
+    def slice_bytes(self, *, up: bool) -> int:
+        kbps = self._link.profile.up_kbps if up else self._link.profile.down_kbps
+        return sys.maxsize if kbps is None else max(PACKET_BYTES, int(kbps * _SLICE_MS / 8))
+
+    async def carry_up(self, size: int) -> None:
+        await self._share_the_loop(mid_body := self.bytes_up > PACKET_BYTES)
+        profile = self._link.profile
+        stalls = stalls_ms(profile, self.key, UP_LOSS, self.number, self.bytes_up, size)
+        ready_ms = self._ready_ms(mid_body)
+        await self._reach(self._radio.up.carry(ready_ms, size, profile.up_kbps) + stalls)
+        self.bytes_up += size
+
+    def request_written(self) -> None:
+        self.reached = True
+        self.loses_response = self._radio.hits("lose_responses", self.key, self.number)
+        self.enter("waiting")
+
+    async def carry_down(self, size: int) -> None:
+        if self.phase != "download":
+            await self.spend(self._link.conditions.server_delay_ms)
+            await self.cross()
+            self.enter("download")
+        await self._share_the_loop(mid_body := self.bytes_down > PACKET_BYTES)
+        profile = self._link.profile
+        stalls = stalls_ms(profile, self.key, DOWN_LOSS, self.number, self.bytes_down, size)
+        ready_ms = self._ready_ms(mid_body)
+        await self._reach(self._radio.down.carry(ready_ms, size, profile.down_kbps) + stalls)
+        self.bytes_down += size
+
+    async def _share_the_loop(self, mid_body: bool) -> None:
+        """A long body on a link that never makes it wait must not starve the other calls."""
+        if mid_body and not self._slept:
+            await asyncio.sleep(0)
+
+    def _link_now_ms(self) -> float:
+        return self._link.link_ms(self._radio.clock.now_ms())
+
+    def _ready_ms(self, mid_body: bool = False) -> float:
+        overlap_ms = _HANDLING_MS if mid_body and self._slept else 0
+        return self._due_ms + max(0, self._link_now_ms() - self._woke_ms - overlap_ms)
+
+    async def _reach(self, due_ms: float) -> None:
+        self._due_ms, self._slept = due_ms, False
+        while self._radio.clock.now_ms() < (at_ms := self._real_due_ms()):
+            self._slept = True
+            await self._radio.next_change(at_ms)
+        self._woke_ms = self._link_now_ms()
+
+    def _real_due_ms(self) -> float:
+        return math.inf if self.hung else self._link.reaches_at_ms(self._due_ms)
