@@ -15,7 +15,7 @@ from retrylab.request.masking import Masker
 MIB = 1024 * 1024
 FACTOR = 16
 # Quadratic time would give 256.
-MOST_GROWTH = 2 * FACTOR
+MAX_GROWTH = 2 * FACTOR
 
 # A start, a piece that is repeated to fill the size, and an end.
 COMMANDS = {
@@ -76,4 +76,4 @@ def report_masking():
 if __name__ == "__main__":
     growth = report_parsing()
     report_masking()
-    sys.exit(growth > MOST_GROWTH)
+    sys.exit(growth > MAX_GROWTH)

@@ -16,7 +16,7 @@ from support.bench import Bench, policy
 from support.server import Server, answer
 
 ATTEMPTS, CALLS, ROUNDS = 100, 3, 7
-MOST_RATIO = 1.5
+MAX_RATIO = 1.5
 BODY = b'{"id": 1, "name": "tea"}' * 20
 
 
@@ -48,7 +48,7 @@ async def main():
             ]
         ratio = statistics.median(ratios)
         print(f"{title:12} {ratio:.2f} × httpx (from {min(ratios):.2f} to {max(ratios):.2f})")
-        met &= ratio <= MOST_RATIO
+        met &= ratio <= MAX_RATIO
     return met
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import qasync
 from PySide6.QtWidgets import QApplication
 
-from retrylab.gui.pages.present.window import Stage
+from retrylab.gui.pages.present.window import PresentWindow
 from retrylab.gui.session import Session
 from retrylab.gui.widgets import theme
 from retrylab.policy.model import Policy
@@ -40,7 +40,7 @@ async def median_scrub_ms(stage, run):
 
 async def measure():
     session = Session(Policy())
-    stage = Stage(session, lambda: None)
+    stage = PresentWindow(session, lambda: None)
     short, long = [await median_scrub_ms(stage, made_up(calls)) for calls in (50, 50_000)]
     print(f"100 attempts: {short:.1f} ms; 100,000: {long:.1f} ms; ratio {long / short:.2f}")
     stage.shut_down()

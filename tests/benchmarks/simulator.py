@@ -17,9 +17,9 @@ from retrylab.fleet.workers import usable_cores
 
 DEVICES = 30_000
 REPEATS = 3
-LEAST_SPEEDUP = 3
-MOST_GROWTH = 12
-MOST_BYTES = 2e9
+MIN_SPEEDUP = 3
+MAX_GROWTH = 12
+MAX_BYTES = 2e9
 POLICY = {"retry": {"maxRetries": 5}, "timeouts": {"attemptMs": 10_000, "totalMs": None}}
 GUARDED = {**POLICY, "breaker": {}, "budget": {"maxTokens": 20}}  # the most memory for a device
 SCENARIO = {
@@ -71,7 +71,7 @@ def speed(folder):
         print(f"{name:<9} {times}, {attempts:,} attempts, p95 {p95_ms / 1000:.1f} s")
     speedup = theirs.wall_s / ours.wall_s
     print(f"On one core: {speedup:.1f} times as fast, {theirs.cpu_s / ours.cpu_s:.1f} by CPU time")
-    return speedup >= LEAST_SPEEDUP
+    return speedup >= MIN_SPEEDUP
 
 
 def growth(folder):
@@ -89,7 +89,7 @@ def growth(folder):
             f"{large.wall_s / small.wall_s:.1f} times, {factor:.1f} by CPU time; "
             f"{large.peak_bytes / 1e6:,.0f} MB"
         )
-        met &= factor <= MOST_GROWTH and large.peak_bytes <= MOST_BYTES
+        met &= factor <= MAX_GROWTH and large.peak_bytes <= MAX_BYTES
     return met
 
 

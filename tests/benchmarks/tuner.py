@@ -13,7 +13,7 @@ from statistics import median
 from retrylab.fleet.comparison.measures import percent
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.tuning.needs import Needs, cost_text
-from retrylab.fleet.tuning.tuner import Brief, tune
+from retrylab.fleet.tuning.tuner import TuningGoal, tune
 from retrylab.fleet.workers import Workers
 from retrylab.network.scenario import SCENARIOS
 
@@ -28,13 +28,13 @@ def fleets(*keys, **settings):
 
 
 BRIEFS = {
-    "Least load: tunnel and maintenance, 99%, p95 30 s": Brief(
+    "Least load: tunnel and maintenance, 99%, p95 30 s": TuningGoal(
         fleets("tunnel", "maintenance"), Needs(0.99, 30_000), "load"
     ),
-    "Least battery: subway and dead zone, 99%, p95 20 s": Brief(
+    "Least battery: subway and dead zone, 99%, p95 20 s": TuningGoal(
         fleets("subway", "dead-zone"), Needs(0.99, 20_000), "battery"
     ),
-    "Least waiting: commute and silent handover, 99%, peak 80/s": Brief(
+    "Least waiting: commute and silent handover, 99%, peak 80/s": TuningGoal(
         fleets("commute", "silent-handover", capacity_rps=80), Needs(0.99, peak_rps=80), "waiting"
     ),
 }

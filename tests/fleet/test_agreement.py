@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from retrylab.fleet.simulator.messages import Exchange
+from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.formats.document import validate
 from retrylab.network.scenario import SCENARIOS, Load, Scenario
 from retrylab.policy.model import PRESETS, Policy
@@ -109,7 +109,9 @@ def test_they_agree_on_random_scenarios_and_policies(seed):
 def test_the_simulator_counts_the_writes_that_a_live_run_would_flag(seed):
     chance = Random(seed)
     steps = [{"network": "4g"}, *(random_step(chance) for _ in range(chance.randint(2, 14)))]
-    writes = fleet(*steps, devices=1, calls=40, every_ms=300, exchange=Exchange(method="POST"))
+    writes = fleet(
+        *steps, devices=1, calls=40, every_ms=300, exchange=SimulatedRequest(method="POST")
+    )
     result = result_of(validate(Policy, random_policy(chance)), writes)
     counted = result.figures.duplicate_writes.value + result.figures.keyed_duplicates.value
     assert counted == pytest.approx(sum(map(is_flagged, result.sample.calls)))

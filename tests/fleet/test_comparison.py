@@ -11,7 +11,7 @@ from retrylab.fleet.comparison.measures import ATTEMPTS, ENERGY, SUCCESS, percen
 from retrylab.fleet.comparison.survival import outage_kind_of, survival
 from retrylab.fleet.simulator import estimate
 from retrylab.fleet.simulator.figures import busiest_second
-from retrylab.fleet.simulator.messages import Exchange
+from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.envelope import wait_ranges
 from retrylab.policy.model import PRESETS
@@ -130,7 +130,7 @@ def test_equal_success_with_different_costs_is_a_trade_off():
 
 
 def test_success_bought_with_duplicate_writes_does_not_win():
-    lossy = fleet({"loseResponses": {"percent": 40}}, exchange=Exchange(method="POST"))
+    lossy = fleet({"loseResponses": {"percent": 40}}, exchange=SimulatedRequest(method="POST"))
     reckless = policy("Reckless", unsafeMethods="always", maxRetries=5)
     verdict = compare(
         [reckless, policy("Keyed", unsafeMethods="keyed", maxRetries=1)], lossy

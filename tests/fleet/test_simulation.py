@@ -7,7 +7,7 @@ import pytest
 
 from retrylab.fleet.comparison.compare import compare
 from retrylab.fleet.runner import Runner
-from retrylab.fleet.simulator.messages import Exchange
+from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.formats.errors import InputError
 from retrylab.network.scenario import SCENARIOS
@@ -17,7 +17,7 @@ from retrylab.record.model.run import Run
 from retrylab.request.model import Body, Pair, Request
 from support.fleets import fleet, policy, result_of, server_down, signal_lost
 
-POST = Exchange(method="POST")
+POST = SimulatedRequest(method="POST")
 SLOW_LINK = {"network": {"kind": "cellular", "rttMs": 200}}
 
 
@@ -77,7 +77,7 @@ class TestAQueueingServerAfterAnOutage:
 
 
 def test_a_request_arrives_after_the_handshakes_and_half_a_round_trip():
-    plain = fleet(SLOW_LINK, devices=3, exchange=Exchange(tls=False))
+    plain = fleet(SLOW_LINK, devices=3, exchange=SimulatedRequest(tls=False))
     assert busy_slices(result_of(policy(), plain)) == {3: 3}
     result = result_of(policy(), fleet(SLOW_LINK, devices=3, calls=2, every_ms=1000))
     assert busy_slices(result) == {5: 3, 11: 3}
@@ -186,7 +186,7 @@ def test_the_request_gives_its_size_its_scheme_and_its_own_key():
         headers=(Pair("idempotency-key", "abc"),),
         body=Body.raw("x" * 5000),
     )
-    exchange = Exchange.of(request)
+    exchange = SimulatedRequest.of(request)
     assert (exchange.method, exchange.tls, exchange.is_keyed(policy())) == ("POST", False, True)
     assert 5100 < exchange.request_bytes < 5400
     assert "hunter2" not in result_of(policy(), fleet(exchange=exchange)).sample.to_json()
@@ -221,7 +221,7 @@ def test_the_series_for_charts_run_to_the_last_call():
 def test_it_opens_no_socket(monkeypatch):
     monkeypatch.setattr(socket, "socket", None)
     monkeypatch.setattr(socket, "getaddrinfo", None)
-    exchange = Exchange.of(Request(url="http://api.test/"))
+    exchange = SimulatedRequest.of(Request(url="http://api.test/"))
     assert result_of(policy(), fleet(devices=5, exchange=exchange)).metrics.succeeded == 5
 
 

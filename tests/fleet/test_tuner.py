@@ -5,11 +5,11 @@ from random import Random
 import pytest
 
 from retrylab.fleet.runner import Runner
-from retrylab.fleet.simulator.messages import Exchange
+from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.tuning import space
 from retrylab.fleet.tuning.needs import Needs
-from retrylab.fleet.tuning.tuner import Brief, tune
+from retrylab.fleet.tuning.tuner import TuningGoal, tune
 from retrylab.fleet.workers import Workers
 from retrylab.formats.errors import InputError
 from retrylab.network.scenario import SCENARIOS
@@ -22,7 +22,7 @@ def small(*keys):
     return [Fleet(SCENARIOS.resolve(key), devices=10).with_suggested_calls() for key in keys]
 
 
-BRIEF = Brief(small("tunnel", "maintenance"), Needs(0.99, p95_ms=40_000), trials=40, seed=1)
+BRIEF = TuningGoal(small("tunnel", "maintenance"), Needs(0.99, p95_ms=40_000), trials=40, seed=1)
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +68,9 @@ def test_it_finds_the_same_on_any_number_of_cores(tuning):
 
 def test_the_goal_decides_the_pick():
     picks = {
-        goal: tune(Brief(small("flaky-server"), Needs(0.9), goal, trials=30)).confirmed.figures[0]
+        goal: tune(
+            TuningGoal(small("flaky-server"), Needs(0.9), goal, trials=30)
+        ).confirmed.figures[0]
         for goal in ("waiting", "load")
     }
     assert picks["waiting"].p95_ms.value < picks["load"].p95_ms.value
@@ -76,15 +78,15 @@ def test_the_goal_decides_the_pick():
 
 @pytest.mark.parametrize("base", ["naive", "ktor", "okhttp", "background-sync", "no-retry"])
 def test_it_never_proposes_what_the_checker_warns_of(base):
-    writes = [replace(each, exchange=Exchange(method="POST")) for each in small("tunnel")]
-    tuning = tune(Brief(writes, base=PRESETS.resolve(base), trials=20))
+    writes = [replace(each, exchange=SimulatedRequest(method="POST")) for each in small("tunnel")]
+    tuning = tune(TuningGoal(writes, base=PRESETS.resolve(base), trials=20))
     for trial in (tuning.pick, *tuning.trials):
         assert not [finding.code for finding in check(trial.policy, "POST") if finding.warns]
 
 
 def test_when_nothing_meets_the_needs_it_says_so_and_shows_the_nearest():
     hopeless = [fleet({"server": {"percent": 80}}, devices=200)]
-    tuning = tune(Brief(hopeless, trials=40))
+    tuning = tune(TuningGoal(hopeless, trials=40))
     assert not tuning.meets_needs
     assert tuning.summary.startswith("None of the 40 policies tried meets the needs.")
     assert tuning.policy.retry.max_retries == 5
@@ -92,8 +94,10 @@ def test_when_nothing_meets_the_needs_it_says_so_and_shows_the_nearest():
 
 
 def test_a_need_for_no_duplicates_lets_it_add_a_key():
-    writes = [replace(each, exchange=Exchange(method="POST")) for each in small("lost-response")]
-    tuning = tune(Brief(writes, Needs(no_duplicates=True), trials=10))
+    writes = [
+        replace(each, exchange=SimulatedRequest(method="POST")) for each in small("lost-response")
+    ]
+    tuning = tune(TuningGoal(writes, Needs(no_duplicates=True), trials=10))
     assert tuning.meets_needs
     assert tuning.policy.retry.unsafe_methods == "keyed"
     assert "honours Idempotency-Key" in tuning.summary
@@ -109,7 +113,7 @@ def test_a_need_that_is_only_just_met_counts_as_a_strain():
 
 def test_progress_only_rises():
     seen = []
-    tune(Brief(small("tunnel"), trials=10), Runner(seen.append))
+    tune(TuningGoal(small("tunnel"), trials=10), Runner(seen.append))
     assert seen == pytest.approx(sorted(seen))
 
 
@@ -124,9 +128,9 @@ def test_a_point_and_its_policy_map_to_each_other():
 @pytest.mark.parametrize(
     ("make", "named"),
     [
-        (lambda: Brief([]), "scenarios"),
-        (lambda: Brief(small("tunnel"), trials=5001), "limit of 5,000"),
-        (lambda: Brief([Fleet(devices=1_000_000, calls=10)]), "limit is 200,000,000"),
+        (lambda: TuningGoal([]), "scenarios"),
+        (lambda: TuningGoal(small("tunnel"), trials=5001), "limit of 5,000"),
+        (lambda: TuningGoal([Fleet(devices=1_000_000, calls=10)]), "limit is 200,000,000"),
         (lambda: Needs(1.5), "success"),
         (lambda: Needs(p95_ms=0), "p95"),
     ],

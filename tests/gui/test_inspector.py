@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from retrylab.gui.inspector.pretty import pretty
-from retrylab.gui.timeline.call_row import story_of, verdict_on
-from retrylab.network.conditions import Share
+from retrylab.gui.timeline.call_row import call_row_of, verdict_on
+from retrylab.network.conditions import RequestShare
 from retrylab.request.model import Body, Pair
 from support.live import aim, quick_policy, send_and_wait, until
 from support.server import answer
@@ -108,12 +108,12 @@ def test_an_injected_answer_is_marked(qtbot, window, serve):
 def test_a_lost_response_to_an_order_is_flagged(qtbot, window, unsafe, count, words):
     order = {"method": "POST", "body": Body(kind="json", text='{"item": "tea"}')}
     aim(window, "{{sandbox}}/orders", quick_policy(retry={"unsafeMethods": unsafe}), **order)
-    window.session.change(lose_responses=Share(next=1))
+    window.session.change(lose_responses=RequestShare(next=1))
     send_and_wait(qtbot, window)
     window.live.timeline.select(0)
     assert window.live.figures.duplicates.value.text() == count
     run = window.session.run
-    row, _ = verdict_on(run.calls[0], story_of(run.calls[0], run.end_ms), run.policy)
+    row, _ = verdict_on(run.calls[0], call_row_of(run.calls[0], run.end_ms), run.policy)
     assert row.endswith("duplicate write") == (count == "1")
     assert words in window.live.inspector.pages.open("Why").toPlainText()
 

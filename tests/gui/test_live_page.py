@@ -3,7 +3,7 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import QApplication
 
 from retrylab.formats.errors import InputError
-from retrylab.network.conditions import Conditions, StandIn
+from retrylab.network.conditions import Conditions, InjectedAnswer
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.request.prepare import prepare
 from support.live import aim, quick_policy, send_and_wait, until
@@ -121,7 +121,7 @@ def test_options_change_a_toggle_that_is_on_and_it_goes_off_when_used_up(qtbot, 
     type_into(stand_in.status, "429")
     choose(stand_in.which, "The next")
     QApplication.activePopupWidget().close()
-    until(qtbot, lambda: window.session.conditions.server == StandIn(status=429, next=1))
+    until(qtbot, lambda: window.session.conditions.server == InjectedAnswer(status=429, next=1))
     assert window.live.conditions.chips["Server error"].text() == "Server 429 (next 1)"
     assert [each.status for each in send_and_wait(qtbot, window).attempts] == [429, 200]
     assert not window.live.conditions.chips["Server error"].isChecked()

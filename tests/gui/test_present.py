@@ -5,8 +5,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QWidget
 
-from retrylab.gui.pages.present.scaled_text import Lettering
-from retrylab.gui.pages.present.window import Stage
+from retrylab.gui.pages.present.scaled_text import ScaledText
+from retrylab.gui.pages.present.window import PresentWindow
 from retrylab.gui.widgets import theme
 from retrylab.network.scenario import Load
 from retrylab.request.environments import Environment, Environments, Variable
@@ -31,7 +31,7 @@ def present(session, until, qtbot):
         url = session.start_sandbox().result(20) + "/slow?ms=8000"
         session.send(prepare(Request(url=url)), Load())
 
-    stage = Stage(session, send)
+    stage = PresentWindow(session, send)
 
     behind = QWidget()  # offscreen, a window is activated again only after another has been
     qtbot.addWidget(behind)
@@ -122,7 +122,7 @@ def test_a_clicker_alone_tells_a_story_and_reaches_the_next(present, until):
     for _ in range(12):
         if not story.closing:
             hit(stage, Key.Key_PageDown)
-    said = {each.text() for each in story.closing.findChildren(Lettering)}
+    said = {each.text() for each in story.closing.findChildren(ScaledText)}
     assert {"4 of 8", "8 of 8", story.story.lesson} <= said
     hit(stage, Key.Key_PageUp, Key.Key_PageUp)
     poor, good = (panel.timeline.now_ms for panel in story.duel.panels)

@@ -3,7 +3,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from retrylab.gui.timeline.call_row import story_of
+from retrylab.gui.timeline.call_row import call_row_of
 from retrylab.gui.timeline.hover import hover_text
 from retrylab.gui.timeline.panel import TimelinePanel
 from retrylab.gui.widgets import theme
@@ -144,13 +144,13 @@ def test_hovering_explains_an_attempt_and_a_lane(panel):
     ],
 )
 def test_a_row_shows_nothing_from_after_its_moment(now_ms, marks, caption):
-    story = story_of(steady_run(1, attempts_each=2).calls[0], now_ms)
+    story = call_row_of(steady_run(1, attempts_each=2).calls[0], now_ms)
     assert ([mark[0] for mark in story.marks], story.caption) == (marks, caption)
 
 
 def test_a_cancelled_wait_stops_where_it_was_cancelled():
     attempt = Attempt(0, 10, 503, wait_ms=1000)
-    story = story_of(
+    story = call_row_of(
         CallRecord(outcome="cancelled", start_ms=0, end_ms=400, attempts=[attempt]), 5000
     )
     assert story.stretches == [("wait", 10, 400)]
@@ -158,5 +158,5 @@ def test_a_cancelled_wait_stops_where_it_was_cancelled():
 
 
 def test_a_held_call_says_what_it_waits_for():
-    story = story_of(CallRecord(start_ms=0, holds=[Hold(0)]), 700)
+    story = call_row_of(CallRecord(start_ms=0, holds=[Hold(0)]), 700)
     assert (story.stretches, story.caption) == ([("hold", 0, 700)], "Waiting for the network")

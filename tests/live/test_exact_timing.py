@@ -5,7 +5,7 @@ import pytest
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.model import PRESETS
 from retrylab.record.analysis.lanes import network_spans
-from retrylab.shaping.socket_stream import Wire
+from retrylab.shaping.socket_stream import SocketStream
 from support.bench import play_in_no_time, policy, results, scenario
 from support.server import answer
 
@@ -28,7 +28,7 @@ def instant_server(monkeypatch):
     async def connect(_addresses):
         return InstantWire()
 
-    monkeypatch.setattr(Wire, "connect", connect)
+    monkeypatch.setattr(SocketStream, "connect", connect)
 
 
 @pytest.mark.parametrize("server", [None, {"status": 200}])

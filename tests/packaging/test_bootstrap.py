@@ -214,6 +214,6 @@ def test_an_unknown_action_shows_the_usage(bootstrap, capsys):
 
 
 def test_an_old_python_is_named(bootstrap, monkeypatch):
-    monkeypatch.setattr(bootstrap, "LEAST_PYTHON", (99, 0))
+    monkeypatch.setattr(bootstrap, "MIN_PYTHON", (99, 0))
     with pytest.raises(bootstrap.SetupError, match=r"3\.11 or later"):
         bootstrap.main(["run"])

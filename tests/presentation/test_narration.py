@@ -4,8 +4,8 @@ from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.simulator.simulation import simulate
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.model import PRESETS
-from retrylab.presentation.caption_pacer import Narrator
-from retrylab.presentation.event_index import Chronicle
+from retrylab.presentation.caption_pacer import CaptionPacer
+from retrylab.presentation.event_index import EventIndex
 from retrylab.presentation.headlines import headline_at
 from retrylab.presentation.playhead import Playhead
 from retrylab.record.model import events
@@ -24,8 +24,8 @@ def simulated(scenario, preset="quick-to-give-up", **load):
 @pytest.mark.parametrize("scenario", SCENARIOS.by_key)
 def test_every_moment_has_short_words_and_the_end_has_the_runs_own_figures(scenario, preset):
     run = simulated(scenario, preset)
-    chronicle = Chronicle(run)
-    narrator = Narrator(chronicle)
+    chronicle = EventIndex(run)
+    narrator = CaptionPacer(chronicle)
     for ms in range(0, int(run.end_ms), 250):
         assert len(narrator.caption(ms, 1300)) <= 130
         assert 0 < len(headline_at(run, ms)) <= 60
@@ -35,26 +35,26 @@ def test_every_moment_has_short_words_and_the_end_has_the_runs_own_figures(scena
 
 def test_a_replayed_moment_has_the_figures_that_the_live_run_had_then():
     run, seen = Run(), []
-    live = Chronicle(run)
+    live = EventIndex(run)
     for event in (
         events.CallStarted(1),
         events.AttemptStarted(2, 0),
-        events.AttemptEnded(3, 0, Attempt(2, 3, 503, wait_ms=2)),
+        events.AttemptFinished(3, 0, Attempt(2, 3, 503, wait_ms=2)),
         events.CallStarted(4),
         events.AttemptStarted(5, 0),
-        events.CallEnded(6, 1, "rejected"),
-        events.AttemptEnded(7, 0, Attempt(5, 7, 200)),
-        events.CallEnded(8, 0, "success"),
+        events.CallFinished(6, 1, "rejected"),
+        events.AttemptFinished(7, 0, Attempt(5, 7, 200)),
+        events.CallFinished(8, 0, "success"),
     ):
         run.apply(event)
         live.catch_up(run)
         seen.append((event.at_ms, run.snapshot().metrics))
     for at_ms, metrics in seen:
-        assert live.metrics(at_ms) == Chronicle(run).metrics(at_ms) == metrics
+        assert live.metrics(at_ms) == EventIndex(run).metrics(at_ms) == metrics
 
 
 def test_a_caption_stays_for_its_reading_time_and_the_next_sums_up():
-    narrator = Narrator(Chronicle(made_up(50)))
+    narrator = CaptionPacer(EventIndex(made_up(50)))
     assert narrator.caption(50, 1000) == "Call 1 gets a 503, and waits 500 ms."
     assert narrator.caption(1000, 1000) == "Call 1 gets a 503, and waits 500 ms."
     assert narrator.caption(1050, 1000) == "5 calls succeed and 10 attempts fail."
@@ -62,14 +62,14 @@ def test_a_caption_stays_for_its_reading_time_and_the_next_sums_up():
 
 def test_a_burst_is_counted():
     run = simulated("maintenance", "no-retry", calls=500, every_ms=0)
-    assert Narrator(Chronicle(run)).caption(run.end_ms) == "500 calls succeed."
+    assert CaptionPacer(EventIndex(run)).caption(run.end_ms) == "500 calls succeed."
 
 
 def test_a_hanging_attempt_is_news():
     run = Run()
     run.apply(events.CallStarted(0))
     run.apply(events.AttemptStarted(0, 0))
-    assert Narrator(Chronicle(run)).caption(3000) == "1 attempt has had no answer yet."
+    assert CaptionPacer(EventIndex(run)).caption(3000) == "1 attempt has had no answer yet."
 
 
 def test_headlines_follow_the_network():

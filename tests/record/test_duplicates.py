@@ -8,7 +8,7 @@ from retrylab.record.analysis.duplicates import (
     is_duplicate,
     is_flagged,
 )
-from retrylab.record.model.entries import Attempt, Body, CallRecord, Response, SentRequest
+from retrylab.record.model.entries import Attempt, CallRecord, RecordedBody, Response, SentRequest
 from retrylab.sandbox.server import Sandbox
 from support.runs import LOSE_ONE, played, quick_policy
 
@@ -37,7 +37,7 @@ async def test_a_key_under_a_name_that_the_server_does_not_read_is_seen_to_be_ig
 
 
 def said(text, status=201, note="", **headers):
-    return Response(status, "", tuple(headers.items()), Body(text, len(text), note))
+    return Response(status, "", tuple(headers.items()), RecordedBody(text, len(text), note))
 
 
 def call(*responses, method="POST", outcome="success", reached=True):

@@ -1,8 +1,8 @@
 import asyncio
 
-from retrylab.live.device import Device
+from retrylab.live.device import LiveDevice
 from retrylab.live.headless import run_headless
-from retrylab.network.conditions import Conditions, StandIn
+from retrylab.network.conditions import Conditions, InjectedAnswer
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.record.analysis.replay import followed_its_scenario, load_of, scenario_of
 from retrylab.record.model.entries import NetworkChange, Send
@@ -21,8 +21,8 @@ async def test_toggles_by_hand_replay_to_the_same_results():
     run, policy = Run(), quick_policy()
     with Server() as server:
         prepared = prepare(Request(url=server.url))
-        device = Device(policy, run.apply, attended=True)
-        device.change(Step(server=StandIn(next=1)))
+        device = LiveDevice(policy, run.apply, attended=True)
+        device.change(Step(server=InjectedAnswer(next=1)))
         device.send(prepared, Load(calls=2, every_ms=2000), seed=3)
         await asyncio.sleep(1)
         device.change(Step(signal="lost"))

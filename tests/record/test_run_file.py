@@ -97,7 +97,7 @@ def test_a_snapshot_stays_as_it_was_while_the_run_goes_on():
     run.apply(events.CallStarted(900))
     run.apply(events.CallHeld(900, 1))
     before, snapshot = run.to_json(), run.snapshot()
-    run.apply(events.CallEnded(950, 1, "cancelled"))
+    run.apply(events.CallFinished(950, 1, "cancelled"))
     run.apply(events.CallStarted(990))
     assert snapshot.to_json() == before
     assert Run.from_json(before).calls[1].outcome is None

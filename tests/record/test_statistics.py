@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from retrylab.record.analysis.expectations import Expectations, judge
-from retrylab.record.analysis.statistics import MOST_BINS, Distribution, Statistics
+from retrylab.record.analysis.statistics import MAX_BINS, Distribution, Statistics
 from retrylab.record.model import events
 from retrylab.record.model.entries import BreakerChange
 from retrylab.record.model.run import Run
@@ -14,7 +14,7 @@ def with_a_rejection():
     run = made_up(3, attempts_per_call=3)
     run.apply(BreakerChange(2000, "open"))
     run.apply(events.CallStarted(2000))
-    run.apply(events.CallEnded(2000, 3, "rejected"))
+    run.apply(events.CallFinished(2000, 3, "rejected"))
     return run
 
 
@@ -28,7 +28,7 @@ def test_percentiles_are_by_nearest_rank():
 def test_every_value_falls_in_one_of_a_few_bins(values):
     bins = Distribution.of(values).bins
     assert sum(each.size for each in bins) == len(values)
-    assert len(bins) <= MOST_BINS
+    assert len(bins) <= MAX_BINS
 
 
 def test_figures_add_up_and_an_instant_rejection_is_no_duration():

@@ -119,7 +119,7 @@ async def test_a_key_with_another_body_is_refused(client):
 
 
 async def test_the_oldest_keys_are_forgotten(client, monkeypatch):
-    monkeypatch.setattr(orders, "MOST_KEYS", 2)
+    monkeypatch.setattr(orders, "MAX_KEYS", 2)
     for key in "abcca":
         response = await client.post("/orders", headers={"Idempotency-Key": key})
     assert response.json()["ordersThatExist"] == 4

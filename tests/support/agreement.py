@@ -5,10 +5,10 @@ import selectors
 import sys
 from contextlib import suppress
 
-from retrylab.fleet.simulator.messages import SERVED, Exchange
+from retrylab.fleet.simulator.messages import SERVED, SimulatedRequest
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.simulator.simulation import simulate
-from retrylab.live.device import Device, warm_up
+from retrylab.live.device import LiveDevice, warm_up
 from retrylab.record.model.run import Run
 from retrylab.request.model import Request
 from retrylab.request.prepare import prepare
@@ -66,12 +66,12 @@ async def both_runs(policy, scenario, load, seed, method="GET", clock=None):
         port = server.sockets[0].getsockname()[1]
         request = Request(method=method, url=f"http://127.0.0.1:{port}/")
         fleet = Fleet(
-            scenario, 1, load.calls, load.every_ms, seed=seed, exchange=Exchange.of(request)
+            scenario, 1, load.calls, load.every_ms, seed=seed, exchange=SimulatedRequest.of(request)
         )
         [simulated] = simulate([policy], fleet)
         live = Run()
         await warm_up()
-        device = Device(policy, live.apply, clock=clock)
+        device = LiveDevice(policy, live.apply, clock=clock)
         try:
             device.send(prepare(request), load, scenario, seed)
             await device.finished()

@@ -4,7 +4,7 @@ import asyncio
 import selectors
 import time
 
-from retrylab.live.device import Device
+from retrylab.live.device import LiveDevice
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
@@ -37,7 +37,7 @@ class Bench:
     def __init__(self, url, rules=None, *, clock=None, attended=True, **request):
         self.run = Run()
         self.prepared = prepare(Request.model_validate({"url": url, **request}))
-        self.device = Device(rules or policy(), self.run.apply, attended=attended, clock=clock)
+        self.device = LiveDevice(rules or policy(), self.run.apply, attended=attended, clock=clock)
 
     def set(self, **conditions):
         self.device.change(Step.model_validate(conditions))

@@ -24,6 +24,6 @@ def steady_run(calls, attempts_each=4, every_ms=200):
             wait = {} if last else {"wait_ms": 900, "delay_ms": 1000, "jittered_ms": 900}
             attempt = Attempt(start_ms, start_ms + 100, 200 if last else 503, sent=True, **wait)
             run.apply(events.AttemptStarted(start_ms, call))
-            run.apply(events.AttemptEnded(attempt.end_ms, call, attempt))
-        run.apply(events.CallEnded(attempt.end_ms, call, "success"))
+            run.apply(events.AttemptFinished(attempt.end_ms, call, attempt))
+        run.apply(events.CallFinished(attempt.end_ms, call, "success"))
     return run

@@ -6,7 +6,7 @@ from retrylab.live.headless import run_headless
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import Policy
 from retrylab.record.model import events
-from retrylab.record.model.entries import Attempt, Body, Response, Send, SentRequest, Timing
+from retrylab.record.model.entries import Attempt, RecordedBody, Response, Send, SentRequest, Timing
 from retrylab.record.model.run import Run
 from retrylab.request.model import Request
 from retrylab.request.prepare import prepare
@@ -38,11 +38,13 @@ def made_up(calls, attempts_per_call=2):
                 (200, None) if number == attempts_per_call else (503, 500.0 + index % 97)
             )
             text = f'{{"call": {index}, "attempt": {number}}}'
-            response = Response(status, "", (("Content-Type", "text/json"),), Body(text, len(text)))
+            response = Response(
+                status, "", (("Content-Type", "text/json"),), RecordedBody(text, len(text))
+            )
             details = {"timing": Timing(send_ms=1, waiting_ms=39), "response": response}
             attempt = Attempt(at_ms, at_ms + 40, status, None, True, wait_ms, **details)
             run.apply(events.AttemptStarted(at_ms, index))
-            run.apply(events.AttemptEnded(at_ms + 40, index, attempt))
+            run.apply(events.AttemptFinished(at_ms + 40, index, attempt))
             at_ms += 40 + (wait_ms or 0)
-        run.apply(events.CallEnded(at_ms, index, "success"))
+        run.apply(events.CallFinished(at_ms, index, "success"))
     return run

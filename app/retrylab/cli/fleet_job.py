@@ -10,27 +10,29 @@ import typer
 from retrylab.cli.request_options import request_from
 from retrylab.cli.terminal import INTERRUPTED
 from retrylab.fleet.runner import Answer, Job, Progress, Runner, ignore_progress
-from retrylab.fleet.simulator.messages import Exchange
+from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.request.variables import Variables
-from retrylab.sandbox.catalogue import STAND_IN_URL, VARIABLE
+from retrylab.sandbox.catalogue import PLACEHOLDER_URL, VARIABLE
 
-LEAST_CALLS_FOR_WORKERS = 40_000  # fewer are done before a worker could start
+MIN_CALLS_FOR_WORKERS = 40_000  # fewer are done before a worker could start
 
 
 def seed_or_new(seed: int | None) -> int:
     return secrets.randbelow(1_000_000) if seed is None else seed
 
 
-def exchange_from(url: str, method: str | None, body: str | None) -> Exchange:
+def exchange_from(url: str, method: str | None, body: str | None) -> SimulatedRequest:
     if not url and method is None and body is None:
-        return Exchange()
-    return Exchange.of(request_from(url, method, body), Variables({VARIABLE: STAND_IN_URL}))
+        return SimulatedRequest()
+    return SimulatedRequest.of(
+        request_from(url, method, body), Variables({VARIABLE: PLACEHOLDER_URL})
+    )
 
 
 def run_job(job: Job[Answer], title: str, divisible_calls: int, cores: int | None) -> Answer:
     try:
         with _progress_bar(title) as on_progress:
-            if cores == 1 or (cores is None and divisible_calls < LEAST_CALLS_FOR_WORKERS):
+            if cores == 1 or (cores is None and divisible_calls < MIN_CALLS_FOR_WORKERS):
                 return job(Runner(on_progress))
             return _on_workers(job, cores, on_progress)
     except KeyboardInterrupt:

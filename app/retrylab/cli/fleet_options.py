@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-MOST_CORES = 256
+MAX_CORES = 256
 
 
 class Overload(Enum):
@@ -35,7 +35,7 @@ OverloadOption = Annotated[
 CoresOption = Annotated[
     int | None,
     typer.Option(
-        "--cores", metavar="N", min=1, max=MOST_CORES, help="By default, all for a large job."
+        "--cores", metavar="N", min=1, max=MAX_CORES, help="By default, all for a large job."
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only the result, as JSON.")]

@@ -22,7 +22,7 @@ from retrylab.fleet.tuning.space import describe
 from retrylab.fleet.tuning.tuner import Tuning
 from retrylab.formats.units import counted
 
-MOST_FRONT_TOLD = 8
+MAX_FRONT_TOLD = 8
 
 
 def print_comparison(comparison: Comparison) -> None:
@@ -50,7 +50,7 @@ def print_tuning(tuning: Tuning) -> None:
         console.print(plain(fleet_text(fleet)))
     console.print(f"{counted(len(tuning.trials), 'trial')}, seed {brief.seed}")
     table = _table(["Success", GOAL_TITLES[brief.goal], "Needs", "On the trade-off front"])
-    for trial in tuning.front[-MOST_FRONT_TOLD:]:
+    for trial in tuning.front[-MAX_FRONT_TOLD:]:
         met = "met" if trial.meets_needs else "missed"
         cost = cost_text(brief.goal, trial.cost)
         table.add_row(percent(trial.success_rate), cost, met, describe(trial.policy))

@@ -6,7 +6,7 @@ import typer
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.model import DAY_MS
-from retrylab.network.draws import MOST_SEED
+from retrylab.network.draws import MAX_SEED
 from retrylab.network.scenario import SCENARIOS, Load, Scenario
 from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
 
@@ -23,7 +23,7 @@ EveryOption = Annotated[
 ]
 SeedOption = Annotated[
     int | None,
-    typer.Option("--seed", metavar="N", min=0, max=MOST_SEED, help="Repeats a run's random draws."),
+    typer.Option("--seed", metavar="N", min=0, max=MAX_SEED, help="Repeats a run's random draws."),
 ]
 
 

@@ -124,7 +124,7 @@ async def _play(job: "Job", record: "Run", *, quiet: bool) -> None:
 
 
 def _print(record: "Run", *, as_json: bool) -> None:
-    from retrylab.cli.summary import MOST_CALLS_TOLD, print_summary
+    from retrylab.cli.summary import MAX_CALLS_TOLD, print_summary
     from retrylab.record.analysis.duplicates import duplicates_in
 
     if as_json:
@@ -132,11 +132,11 @@ def _print(record: "Run", *, as_json: bool) -> None:
         return
     print_summary(record)
     flagged = sorted(duplicates_in(record).items(), key=lambda item: item[1].harmless)
-    for index, duplicate in flagged[:MOST_CALLS_TOLD]:
+    for index, duplicate in flagged[:MAX_CALLS_TOLD]:
         typer.secho(
             f"Call {index + 1}: {duplicate.sentence}", fg=None if duplicate.harmless else "red"
         )
-    if more := len(flagged[MOST_CALLS_TOLD:]):
+    if more := len(flagged[MAX_CALLS_TOLD:]):
         typer.echo(f"{more:,} more writes were flagged; --csv lists them all.")
 
 

@@ -13,11 +13,11 @@ from retrylab.formats.units import counted, rough_duration
 from retrylab.record.analysis.explain import caption, explain
 from retrylab.record.analysis.lanes import Span, breaker_spans, network_spans
 from retrylab.record.model.entries import CallRecord
-from retrylab.record.model.events import AttemptEnded, CallEnded, Event
+from retrylab.record.model.events import AttemptFinished, CallFinished, Event
 from retrylab.record.model.run import Run
 
-MOST_CALLS_TOLD = 20
-MOST_SPANS_TOLD = 12
+MAX_CALLS_TOLD = 20
+MAX_SPANS_TOLD = 12
 _STYLES = {"success": "green", "failed": "red", "rejected": "yellow", "cancelled": "dim"}
 
 
@@ -30,7 +30,7 @@ def progress(run: Run, calls: int, *, quiet: bool) -> Iterator[Callable[[Event],
         task = bar.add_task("Sending", total=calls)
 
         def show(event: Event) -> None:
-            if not hidden and isinstance(event, AttemptEnded | CallEnded):
+            if not hidden and isinstance(event, AttemptFinished | CallFinished):
                 attempts = counted(run.metrics.attempts, "attempt")
                 bar.update(task, completed=run.metrics.ended, description=attempts)
 
@@ -50,7 +50,7 @@ def _summary(run: Run) -> Iterator[Text]:
     scenario = f"scenario {run.scenario.name}" if run.scenario else "no scenario"
     yield plain(f"Policy {run.policy.name}, {scenario}, seed {run.seed}")
     yield Text()
-    if len(run.calls) <= MOST_CALLS_TOLD:
+    if len(run.calls) <= MAX_CALLS_TOLD:
         for number, call in enumerate(run.calls, 1):
             yield from _story(number, call, run)
     else:
@@ -87,7 +87,7 @@ def _figures(run: Run) -> Iterator[Text]:
 def _lane(spans: list[Span]) -> str:
     told = [
         f"{span.text} at {span.start_ms / 1000:.1f} s" if span.start_ms else span.text
-        for span in spans[:MOST_SPANS_TOLD]
+        for span in spans[:MAX_SPANS_TOLD]
     ]
     more = len(spans) - len(told)
     return ", ".join(told) + (f", and {more:,} more" if more else "")

@@ -22,7 +22,7 @@ from retrylab.formats.errors import InputError, Problem
 if TYPE_CHECKING:
     from retrylab.record.analysis.expectations import Expectations
     from retrylab.suite.job import Job
-    from retrylab.suite.junit import Result
+    from retrylab.suite.junit import SuiteResult
     from retrylab.suite.model import TestFile
 
 
@@ -52,7 +52,7 @@ def test(
     from retrylab.cli.signals import interruptible
     from retrylab.formats.storage import save_atomically
     from retrylab.suite.job import job_of
-    from retrylab.suite.junit import Result, junit_xml
+    from retrylab.suite.junit import SuiteResult, junit_xml
 
     make_job = partial(
         job_of,
@@ -68,9 +68,11 @@ def test(
     for warning in () if yes else dict.fromkeys(case.warning for case in cases if case.warning):
         ask_to_agree(warning)
     tolerate_any_encoding()
-    results: list[Result] = []
+    results: list[SuiteResult] = []
     exit_code = interruptible(_play_all(cases, results, reports))
-    results += [Result(*case[:2], skipped="it was interrupted") for case in cases[len(results) :]]
+    results += [
+        SuiteResult(*case[:2], skipped="it was interrupted") for case in cases[len(results) :]
+    ]
     failed = sum(result.failed for result in results)
     skipped = sum(bool(result.skipped) for result in results)
     passed = len(results) - failed - skipped
@@ -100,16 +102,16 @@ def _cases(files: list[Path], make_job: Callable[["TestFile", Path], "Job"]) -> 
     return cases
 
 
-async def _play_all(cases: list[_Case], results: list["Result"], reports: Path | None) -> None:
+async def _play_all(cases: list[_Case], results: list["SuiteResult"], reports: Path | None) -> None:
     from retrylab.cli.summary import progress
     from retrylab.record.model.run import Run
-    from retrylab.suite.junit import Result
+    from retrylab.suite.junit import SuiteResult
 
     for number, case in enumerate(cases, 1):
         run = Run()
         with progress(run, case.job.load.calls, quiet=False) as on_event:
             await case.job.play(run, on_event)
-        results.append(Result.of(case.name, case.file, run, case.expect))
+        results.append(SuiteResult.of(case.name, case.file, run, case.expect))
         _print(results[-1])
         if reports:
             from retrylab.export.reports.html import save_html
@@ -118,7 +120,7 @@ async def _play_all(cases: list[_Case], results: list["Result"], reports: Path |
             save_html(run, path, case.job.variables, case.expect)
 
 
-def _print(result: "Result") -> None:
+def _print(result: "SuiteResult") -> None:
     word, colour = ("FAIL", "red") if result.failed else ("PASS", "green")
     if result.skipped:
         word, colour = "RAN ", "yellow"

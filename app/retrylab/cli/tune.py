@@ -105,7 +105,7 @@ def tune(
             )
         )
     needs = Needs(success_rate, p95, capacity if peak is None else peak, no_duplicates)
-    brief = tuner.Brief(
+    brief = tuner.TuningGoal(
         fleets, needs, minimise.value, policy_from(policy), trials, seed_or_new(seed)
     )
     size = trials * sum(fleet.total_calls for fleet in fleets)

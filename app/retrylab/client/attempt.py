@@ -27,7 +27,7 @@ _BEFORE_THE_REQUEST = (
 
 
 @dataclass(slots=True)
-class Attempt:
+class ClientAttempt:
     start_ms: float
     ends_by_ms: float
     traced: bool = False

@@ -10,7 +10,7 @@ from retrylab.request.model import Proxy, Tls
 from retrylab.request.proxies import ProxyChoice
 from retrylab.request.tls import ssl_context_for
 
-MOST_IDLE = 100
+MAX_IDLE = 100
 Origin = tuple[str, bytes]
 
 
@@ -38,7 +38,7 @@ class Connections(httpx.AsyncBaseTransport):
             await _close(pool)
             raise
         self._idle.append((origin, pool))
-        if len(self._idle) > MOST_IDLE:
+        if len(self._idle) > MAX_IDLE:
             await _close(self._idle.pop(0)[1])
         return response
 

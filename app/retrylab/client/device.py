@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from random import random
 from typing import Self
 
-from retrylab.client.attempt import Attempt
+from retrylab.client.attempt import ClientAttempt
 from retrylab.client.events import AttemptEnded, BreakerChanged, CallEnded, Event
 from retrylab.policy.breaker import Breaker, BreakerState
 from retrylab.policy.budget import Budget
@@ -14,7 +14,7 @@ from retrylab.policy.model import ErrorKind, Policy
 from retrylab.policy.retry_after import retry_after_ms
 
 
-class Device:
+class ClientDevice:
     def __init__(
         self, policy: Policy, now_ms: Callable[[], float], log: Callable[[Event], object]
     ) -> None:
@@ -35,11 +35,11 @@ class Device:
 class RunningCall:
     """Leaving the `with` block before the policy has ended the call cancels it."""
 
-    def __init__(self, device: Device, method: str, label: str) -> None:
+    def __init__(self, device: ClientDevice, method: str, label: str) -> None:
         self._device = device
         self._label = label
         self._start_ms = self._reached_ms = device.now_ms()
-        self._unsettled: Attempt | None = None
+        self._unsettled: ClientAttempt | None = None
         self.engine = Call(
             device.policy,
             method,
@@ -71,12 +71,12 @@ class RunningCall:
         device = self._device
         return self.engine.gate(self._now_ms(), not device.online, not device.foreground)
 
-    def begin_attempt(self) -> Attempt:
+    def begin_attempt(self) -> ClientAttempt:
         now_ms = self._now_ms()
-        self._unsettled = Attempt(now_ms, self.engine.attempt_ends_by_ms(now_ms))
+        self._unsettled = ClientAttempt(now_ms, self.engine.attempt_ends_by_ms(now_ms))
         return self._unsettled
 
-    def settle(self, attempt: Attempt) -> float | None:
+    def settle(self, attempt: ClientAttempt) -> float | None:
         """When the next attempt is due, or None if the call has ended."""
         self._unsettled = None
         status, error, asked_ms = None, attempt.error, None
@@ -98,7 +98,7 @@ class RunningCall:
 
     def _log_attempt(
         self,
-        attempt: Attempt,
+        attempt: ClientAttempt,
         end_ms: float,
         status: int | None,
         error: ErrorKind | None,

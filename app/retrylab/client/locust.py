@@ -19,8 +19,8 @@ import httpx
 from locust.exception import StopTest
 from locust.runners import MasterRunner, WorkerRunner
 
-from retrylab.client.attempt import NETWORK_ERRORS, Attempt
-from retrylab.client.device import Device, RunningCall
+from retrylab.client.attempt import NETWORK_ERRORS, ClientAttempt
+from retrylab.client.device import ClientDevice, RunningCall
 from retrylab.client.events import AttemptEnded, CallEnded, Event
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
@@ -71,7 +71,9 @@ class PolicyUser(locust.User):
                 environment.runner.send_message(CANNOT_START, {"cause": cause})
             raise StopTest(cause) from None
         prepared = self._plan.prepared
-        self._device = Device(self._plan.policy, lambda: time.monotonic() * 1000, self._report)
+        self._device = ClientDevice(
+            self._plan.policy, lambda: time.monotonic() * 1000, self._report
+        )
         self._client = httpx.Client(
             verify=self._plan.ssl_context,
             proxy=prepared.proxy_for(prepared.url),
@@ -97,7 +99,7 @@ class PolicyUser(locust.User):
                     return
                 self._sleep_until(due_ms)
 
-    def _send(self, attempt: Attempt, request: httpx.Request) -> None:
+    def _send(self, attempt: ClientAttempt, request: httpx.Request) -> None:
         attempt.traced = True
         request.extensions = {"timeout": {}, "trace": attempt.trace}
         self._response_bytes = 0

@@ -9,9 +9,9 @@ from uuid import uuid4
 import anyio
 import httpx
 
-from retrylab.client.attempt import NETWORK_ERRORS, Attempt
+from retrylab.client.attempt import NETWORK_ERRORS, ClientAttempt
 from retrylab.client.connections import Connections, read_whole
-from retrylab.client.device import Device, RunningCall
+from retrylab.client.device import ClientDevice, RunningCall
 from retrylab.client.events import Event
 from retrylab.policy.breaker import BreakerState
 from retrylab.policy.call import Outcome, needs_key
@@ -59,7 +59,9 @@ class RetryTransport(httpx.AsyncBaseTransport):
             raise TypeError("policy must come from retrylab.load_policy")
         if transport and (proxy or verify is not True):
             raise ValueError("verify and proxy do not apply to your own transport; set them on it")
-        self._device = Device(policy, lambda: anyio.current_time() * 1000, log or (lambda _: None))
+        self._device = ClientDevice(
+            policy, lambda: anyio.current_time() * 1000, log or (lambda _: None)
+        )
         self._transport = transport or Connections(verify, proxy)
         self._running: set[anyio.CancelScope] = set()
         self._held: set[anyio.CancelScope] = set()
@@ -119,7 +121,9 @@ class RetryTransport(httpx.AsyncBaseTransport):
             await _sleep_until(call, due_ms)
         raise CallStopped(call.engine.outcome or "cancelled")
 
-    async def _send(self, attempt: Attempt, request: httpx.Request, headers: httpx.Headers) -> None:
+    async def _send(
+        self, attempt: ClientAttempt, request: httpx.Request, headers: httpx.Headers
+    ) -> None:
         async def trace(event: str, info: dict[str, Any]) -> None:
             attempt.trace(event, info)
             if own_trace := request.extensions.get("trace"):
@@ -141,7 +145,7 @@ class RetryTransport(httpx.AsyncBaseTransport):
                 attempt.cause = cause
 
 
-def _result_of(attempt: Attempt) -> httpx.Response:
+def _result_of(attempt: ClientAttempt) -> httpx.Response:
     if attempt.response:
         return attempt.response
     if isinstance(attempt.cause, httpx.TransportError):

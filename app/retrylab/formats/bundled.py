@@ -13,7 +13,7 @@ from retrylab.formats.errors import InputError, quoted
 SomeDocument = TypeVar("SomeDocument", bound=Document)
 
 
-class Shelf(Generic[SomeDocument]):
+class BundledDocuments(Generic[SomeDocument]):
     """A folder of `NN-key.json` resources. The number only sets the order."""
 
     def __init__(self, folder: str, kind: type[SomeDocument]) -> None:

@@ -13,7 +13,7 @@ from retrylab.formats.errors import InputError, Problem, coming_from
 from retrylab.formats.model import Model, respell
 from retrylab.formats.storage import MIB, read_bounded, save_atomically, too_large
 
-MOST_PROBLEMS = 10
+MAX_PROBLEMS = 10
 SomeModel = TypeVar("SomeModel", bound=BaseModel)
 
 
@@ -97,7 +97,7 @@ def validate(model: type[SomeModel], data: object) -> SomeModel:
 
 
 def input_error(error: ValidationError) -> InputError:
-    return InputError.of([_problem(details) for details in error.errors()[:MOST_PROBLEMS]])
+    return InputError.of([_problem(details) for details in error.errors()[:MAX_PROBLEMS]])
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

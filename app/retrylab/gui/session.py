@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from retrylab.live.background import BackgroundLoop
-from retrylab.live.device import Device, warm_up
+from retrylab.live.device import LiveDevice, warm_up
 from retrylab.live.limits import check_load
 from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Load, Scenario, Step
@@ -67,7 +67,7 @@ class Session(QObject):
         self._clock = Clock()
         self._events: deque[Event] = deque()
         emit = partial(self._report, self._events)
-        self._device = Device(self._policy, emit, attended=True, clock=self._clock)
+        self._device = LiveDevice(self._policy, emit, attended=True, clock=self._clock)
 
     @property
     def conditions(self) -> Conditions:

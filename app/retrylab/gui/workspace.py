@@ -15,7 +15,7 @@ from retrylab.record.analysis.expectations import Expectations
 from retrylab.request.environments import Variable
 from retrylab.request.model import Request
 
-MOST_UNDOS = 200
+MAX_UNDOS = 200
 ONE_EDIT_WITHIN_S = 1.0
 
 
@@ -80,7 +80,7 @@ class Workspace(QObject):
         now = time.monotonic()
         if draft != self.draft:
             if origin is None or origin is not last_origin or now - last_at > ONE_EDIT_WITHIN_S:
-                self._undos = [*self._undos[1 - MOST_UNDOS :], self.draft]
+                self._undos = [*self._undos[1 - MAX_UNDOS :], self.draft]
             self.draft, self._redos, self._last_edit = draft, [], (origin, now)
         self.changed.emit(set(changes), origin)
 

@@ -7,10 +7,10 @@ from retrylab.policy.budget import Budget
 from retrylab.policy.model import Policy
 from retrylab.record.model.entries import BreakerChange, PolicyChange
 from retrylab.record.model.events import Event
-from retrylab.shaping.clock import Alarm, Clock
+from retrylab.shaping.clock import Clock, Timer
 
 
-class Guards:
+class ActivePolicy:
     """A breaker or budget outlives a change of policy unless its own settings change.
 
     Running calls keep the ones they started with.
@@ -22,7 +22,7 @@ class Guards:
         self.budget: Budget | None = None
         self._clock = clock
         self._emit = emit
-        self._half_opening = Alarm(clock, self.catch_up)
+        self._half_opening = Timer(clock, self.catch_up)
         self._adopt(policy)
 
     def set_policy(self, policy: Policy) -> None:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from retrylab.formats.errors import quoted
-from retrylab.live.context import Surroundings
+from retrylab.live.context import DeviceContext
 from retrylab.live.exchange import Exchange
 from retrylab.network.draws import WAIT, draw
 from retrylab.policy.call import Call, Wait, needs_key
@@ -15,7 +15,7 @@ from retrylab.record.model.causes import BACKGROUNDED, STRANDED, rejected_by
 from retrylab.record.model.entries import Attempt
 from retrylab.request.masking import Masker
 from retrylab.request.prepare import Prepared
-from retrylab.shaping.transfer import Transit
+from retrylab.shaping.transfer import Transfer
 
 _LONGEST_CAUSE = 300
 
@@ -23,23 +23,23 @@ _LONGEST_CAUSE = 300
 class LiveCall:
     """Starts when it is made; `run` takes it to its end."""
 
-    def __init__(self, index: int, key: int, prepared: Prepared, around: Surroundings) -> None:
+    def __init__(self, index: int, key: int, prepared: Prepared, context: DeviceContext) -> None:
         self.cause = ""
         self._index = index
         self._key = key
         self._prepared = prepared
-        self._around = around
-        self._now_ms = around.radio.clock.now_ms
-        self._emit = around.emit
-        policy, start_ms = around.guards.policy, self._now_ms()
-        self._breaker = around.guards.breaker
+        self._context = context
+        self._now_ms = context.shaper.clock.now_ms
+        self._emit = context.emit
+        policy, start_ms = context.active_policy.policy, self._now_ms()
+        self._breaker = context.active_policy.breaker
         chance = partial(draw, key, WAIT)
         self.engine = Call(
-            policy, prepared.method, start_ms, chance, self._breaker, around.guards.budget
+            policy, prepared.method, start_ms, chance, self._breaker, context.active_policy.budget
         )
         key_header = policy.retry.key_header if needs_key(policy, prepared.method) else None
         self._request = prepared.for_call(key_header)
-        shown = around.archive.request(self._request, prepared.masker)
+        shown = context.recorder.request(self._request, prepared.masker)
         self._emit(events.CallStarted(start_ms, shown))
 
     async def run(self) -> None:
@@ -48,7 +48,7 @@ class LiveCall:
             while (start_ms := await self._await_turn()) is not None:
                 if (next_ms := await self._attempt(start_ms)) is None:
                     break
-                await self._around.radio.clock.sleep_until(next_ms)
+                await self._context.shaper.clock.sleep_until(next_ms)
             else:
                 moved_breaker_to = self.engine.moved_breaker_to
         finally:
@@ -57,20 +57,20 @@ class LiveCall:
             outcome, reason = self.engine.outcome or "cancelled", self.engine.reason
             cause = self.cause if outcome in ("rejected", "cancelled") else ""
             self._emit(
-                events.CallEnded(
+                events.CallFinished(
                     self._now_ms(), self._index, outcome, reason, cause, moved_breaker_to
                 )
             )
 
     async def _await_turn(self) -> float | None:
         """When the next attempt starts, or None if the call ended before it."""
-        radio, player, held = self._around.radio, self._around.player, False
+        shaper, player, held = self._context.shaper, self._context.player, False
         while True:
             player.catch_up()
             # The steps just played may have left the background as well as entered it.
-            backgrounded = radio.link.conditions.app == "background" or self.cause == BACKGROUNDED
+            backgrounded = shaper.link.conditions.app == "background" or self.cause == BACKGROUNDED
             now_ms = self._now_ms()
-            gate = self.engine.gate(now_ms, radio.link.offline is not None, backgrounded)
+            gate = self.engine.gate(now_ms, shaper.link.offline is not None, backgrounded)
             if gate == "go":
                 return now_ms
             if gate == "ended":
@@ -80,24 +80,24 @@ class LiveCall:
                 held = True
                 self._emit(events.CallHeld(now_ms, self._index))
             timed = self.engine.deadline_ms < math.inf
-            if not (timed or self._around.attended or player.may_release):
+            if not (timed or self._context.attended or player.may_release):
                 self.cause = STRANDED
                 return None
-            await radio.next_change(self.engine.deadline_ms)
+            await shaper.next_change(self.engine.deadline_ms)
 
     def _refusal(self) -> str:
         breaker = self._breaker
         assert breaker
-        current = breaker is self._around.guards.breaker
+        current = breaker is self._context.active_policy.breaker
         which = "the breaker" if current else "the breaker of the policy that it started with"
         return rejected_by(breaker, self._now_ms(), which)
 
     async def _attempt(self, start_ms: float) -> float | None:
         """Returns when the next attempt is due, if there is one."""
         self._emit(events.AttemptStarted(start_ms, self._index))
-        radio = self._around.radio
-        transit = Transit(radio, self._key, self.engine.attempts)
-        exchange = Exchange(radio, self._prepared, transit)
+        shaper = self._context.shaper
+        transfer = Transfer(shaper, self._key, self.engine.attempts)
+        exchange = Exchange(shaper, self._prepared, transfer)
         try:
             await exchange.run(self._request, start_ms, self.engine.attempt_ends_by_ms(start_ms))
         except BaseException:
@@ -105,8 +105,8 @@ class LiveCall:
             self._record(exchange, start_ms, self._now_ms())
             raise
         end_ms, status, asked_ms = self._now_ms(), None, None
-        if exchange.arrival and not exchange.failure:
-            status = exchange.arrival.head.status_code
+        if exchange.response_so_far and not exchange.failure:
+            status = exchange.response_so_far.head.status_code
             asked_ms = _retry_after_ms(exchange, self._prepared.masker)
         error = exchange.failure.error if exchange.failure else None
         wait = self.engine.settle(end_ms, status, error, exchange.sent, asked_ms)
@@ -122,8 +122,8 @@ class LiveCall:
         asked_ms: float | None = None,
         wait: Wait | None = None,
     ) -> None:
-        masker, transit, failure = self._prepared.masker, exchange.transit, exchange.failure
-        arrival = exchange.arrival
+        masker, transfer, failure = self._prepared.masker, exchange.transfer, exchange.failure
+        response_so_far = exchange.response_so_far
         attempt = Attempt(
             start_ms,
             end_ms,
@@ -133,24 +133,26 @@ class LiveCall:
             wait.ms if wait else None,
             cause=masker.text(failure.cause)[:_LONGEST_CAUSE] if failure else "",
             injected=exchange.injected,
-            reached=transit.reached,
+            reached=transfer.reached,
             probe=self.engine.is_probe,
             delay_ms=wait.delay_ms if wait else None,
             jittered_ms=wait.jittered_ms if wait else None,
             retry_after_ms=asked_ms,
             moved_breaker_to=self.engine.moved_breaker_to,
-            bytes_up=transit.bytes_up,
-            bytes_down=transit.bytes_down,
-            timing=transit.timing(),
-            response=self._around.archive.response(arrival, masker) if arrival else None,
+            bytes_up=transfer.bytes_up,
+            bytes_down=transfer.bytes_down,
+            timing=transfer.timing(),
+            response=self._context.recorder.response(response_so_far, masker)
+            if response_so_far
+            else None,
             notes=tuple(map(masker.text, exchange.notes)),
         )
-        self._emit(events.AttemptEnded(end_ms, self._index, attempt))
+        self._emit(events.AttemptFinished(end_ms, self._index, attempt))
 
 
 def _retry_after_ms(exchange: Exchange, masker: Masker) -> float | None:
-    assert exchange.arrival
-    head = exchange.arrival.head
+    assert exchange.response_so_far
+    head = exchange.response_so_far.head
     if head.status_code < 400 or (value := head.headers.get("retry-after")) is None:
         return None
     asked_ms = retry_after_ms(value, datetime.now(UTC))

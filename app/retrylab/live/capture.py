@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from retrylab.formats.storage import MIB
 from retrylab.formats.units import rough_size
-from retrylab.record.model.entries import Body, Headers, Response, SentRequest
+from retrylab.record.model.entries import Headers, RecordedBody, Response, SentRequest
 from retrylab.request.masking import Masker
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ Kept = TypeVar("Kept")
 
 
 @dataclass(slots=True)
-class Arrival:
+class PartialResponse:
     """A response as far as it has come."""
 
     head: httpx.Response
@@ -39,12 +39,12 @@ class Arrival:
         self.size += len(chunk)
 
 
-class Archive:
+class MessageRecorder:
     """Shares what repeats from call to call, and keeps less once a run has grown large."""
 
     def __init__(self) -> None:
         self._left_bytes = KEPT_PER_RUN_BYTES
-        self._bodies: dict[tuple[object, ...], Body] = {}
+        self._bodies: dict[tuple[object, ...], RecordedBody] = {}
         self._headers: dict[tuple[object, ...], tuple[str, str]] = {}
 
     def request(self, request: httpx.Request, masker: Masker) -> SentRequest:
@@ -53,11 +53,13 @@ class Archive:
         headers = self._masked_headers(request.headers, masker)
         return SentRequest(request.method, masker.url(str(request.url)), headers, body)
 
-    def response(self, arrival: Arrival, masker: Masker) -> Response:
-        head = arrival.head
+    def response(self, response_so_far: PartialResponse, masker: Masker) -> Response:
+        head = response_so_far.head
         coding = head.headers.get("content-encoding", "").strip().lower()
         charset = head.encoding or "utf-8"
-        body = self._body(bytes(arrival.start), arrival.size, coding, charset, masker)
+        body = self._body(
+            bytes(response_so_far.start), response_so_far.size, coding, charset, masker
+        )
         phrase = masker.text(head.reason_phrase[:200])
         return Response(head.status_code, phrase, self._masked_headers(head.headers, masker), body)
 
@@ -76,7 +78,9 @@ class Archive:
             kept.append(("…", f"{left_out:,} more were not kept"))
         return tuple(kept)
 
-    def _body(self, start: bytes, size: int, coding: str, charset: str, masker: Masker) -> Body:
+    def _body(
+        self, start: bytes, size: int, coding: str, charset: str, masker: Masker
+    ) -> RecordedBody:
         key = (masker, start, size, coding, charset)
         if (body := self._bodies.get(key)) is None:
             body = _readable(start, size, coding, charset, self._most_bytes(), masker)
@@ -96,24 +100,26 @@ def _remember(cache: dict[tuple[object, ...], Kept], key: tuple[object, ...], ke
 
 def _readable(
     start: bytes, size: int, coding: str, charset: str, most_bytes: int, masker: Masker
-) -> Body:
+) -> RecordedBody:
     cut = size > len(start)
     if start and coding in ("gzip", "x-gzip", "deflate"):
         try:
             # Only as much is inflated as is kept, which makes a compression bomb harmless.
             start = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(start, most_bytes + 1)
         except zlib.error:
-            return Body("", size, f"The body is marked as {coding}, but cannot be unpacked.")
+            return RecordedBody(
+                "", size, f"The body is marked as {coding}, but cannot be unpacked."
+            )
     elif start and coding not in ("", "identity"):
-        return Body("", size, "The body is packed in a way that cannot be shown.")
+        return RecordedBody("", size, "The body is packed in a way that cannot be shown.")
     cut = cut or len(start) > most_bytes
     try:
         text = (
             start[:most_bytes].decode(charset, errors="replace").encode(errors="replace").decode()
         )
     except (LookupError, ValueError):
-        return Body("", size, "The body's charset is not one for text, so it is not shown.")
+        return RecordedBody("", size, "The body's charset is not one for text, so it is not shown.")
     if "\0" in text:
-        return Body("", size, "The body is binary, and is not shown.")
+        return RecordedBody("", size, "The body is binary, and is not shown.")
     note = f"Only the first {rough_size(most_bytes)} were kept." if cut else ""
-    return Body(masker.text(text), size, note)
+    return RecordedBody(masker.text(text), size, note)

@@ -8,19 +8,19 @@ from typing import Protocol
 import httpcore
 
 from retrylab.live.route import Route
-from retrylab.network.link import Failure
+from retrylab.network.link import NetworkFailure
 from retrylab.shaping.resolver import Addresses
-from retrylab.shaping.socket_stream import Wire
+from retrylab.shaping.socket_stream import SocketStream
 
-_MOST_AT_ONCE = 16 * 1024
+_MAX_AT_ONCE = 16 * 1024
 # Parsing costs by the chunk, and one read of tiny chunks must not hold up the other calls.
 _CHUNKS_PER_READ = 64
-_LEAST_READ = 1024
+_MIN_READ = 1024
 _FIRST_READ = 4096
 
 
 class AttemptError(Exception):
-    def __init__(self, failure: Failure, *, injected: bool = False) -> None:
+    def __init__(self, failure: NetworkFailure, *, injected: bool = False) -> None:
         self.failure = failure
         self.injected = injected
 
@@ -41,14 +41,14 @@ class Connection(httpcore.AsyncNetworkStream):
         self.route = route
         self.hung = False
         self.pace: Pace | None = None
-        self.wire: Wire | None = None
+        self.stream: SocketStream | None = None
         self._writing = False
         self._read_bytes = _FIRST_READ
 
     @property
     def reusable(self) -> bool:
         # The server's close never gets to a connection that died silently.
-        return self.hung or self.wire is None or self.wire.quiet
+        return self.hung or self.stream is None or self.stream.quiet
 
     async def exchange(self, request: httpcore.Request) -> httpcore.Response:
         self._writing, self._read_bytes = True, _FIRST_READ
@@ -57,39 +57,43 @@ class Connection(httpcore.AsyncNetworkStream):
         return await http.handle_async_request(request)
 
     def expect_chunks_of(self, size: int) -> None:
-        self._read_bytes = max(_LEAST_READ, _CHUNKS_PER_READ * size)
+        self._read_bytes = max(_MIN_READ, _CHUNKS_PER_READ * size)
 
     def close(self) -> None:
-        if self.wire:
-            self.wire.close(discard_unsent=self._writing)
+        if self.stream:
+            self.stream.close(discard_unsent=self._writing)
 
     async def connect(self, addresses: Addresses) -> None:
         try:
-            self.wire = await Wire.connect(addresses)
+            self.stream = await SocketStream.connect(addresses)
         except OSError as error:
             who = "the proxy" if self.route.proxy else "the server"
             cause = f"could not connect to {who}: {_reason(error)}"
-            raise AttemptError(Failure("connect", cause)) from None
+            raise AttemptError(NetworkFailure("connect", cause)) from None
 
     async def start_secure(self, context: ssl.SSLContext) -> None:
-        assert self.wire
+        assert self.stream
         if self.route.proxy:
             await self._open_tunnel()
         try:
-            await self.wire.start_tls(context, self.route.host)
+            await self.stream.start_tls(context, self.route.host)
         except OSError as error:
             raise AttemptError(failure_of(error, "during the TLS handshake")) from None
         except ValueError:  # a redirect's host, which only the proxy has looked up
-            raise AttemptError(Failure("tls", "TLS failed: the host's name is not valid")) from None
+            raise AttemptError(
+                NetworkFailure("tls", "TLS failed: the host's name is not valid")
+            ) from None
 
     async def _open_tunnel(self) -> None:
         proxy = httpcore.AsyncHTTP11Connection(self.route.origin, self)
         status = (await proxy.handle_async_request(self.route.tunnel_request())).status
         if not 200 <= status < 300:
-            raise AttemptError(Failure("connect", f"the proxy refused the tunnel with {status}"))
+            raise AttemptError(
+                NetworkFailure("connect", f"the proxy refused the tunnel with {status}")
+            )
 
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:  # noqa: ASYNC109
-        assert self.wire
+        assert self.stream
         done = 0
         while done < len(buffer):
             part = buffer[done : done + self._slice_bytes(up=True)]
@@ -97,18 +101,18 @@ class Connection(httpcore.AsyncNetworkStream):
             if self.pace:
                 await self.pace.carry_up(len(part))
             try:
-                await self.wire.write(part)
+                await self.stream.write(part)
             except OSError as error:
                 self._writing = False
                 # httpcore then reads on: the server may have answered before it closed.
                 raise httpcore.WriteError from error
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:  # noqa: ASYNC109
-        assert self.wire
+        assert self.stream
         if self._writing and self.pace:
             self._writing = False
             self.pace.request_written()
-        data = await self.wire.read(min(self._slice_bytes(up=False), self._read_bytes))
+        data = await self.stream.read(min(self._slice_bytes(up=False), self._read_bytes))
         if self.pace:
             await self.pace.carry_down(len(data))
         return data
@@ -117,27 +121,27 @@ class Connection(httpcore.AsyncNetworkStream):
         self.close()
 
     def _slice_bytes(self, *, up: bool) -> int:
-        return min(self.pace.slice_bytes(up=up), _MOST_AT_ONCE) if self.pace else _MOST_AT_ONCE
+        return min(self.pace.slice_bytes(up=up), _MAX_AT_ONCE) if self.pace else _MAX_AT_ONCE
 
 
-def failure_of(error: Exception, when: str = "before the response was complete") -> Failure:
+def failure_of(error: Exception, when: str = "before the response was complete") -> NetworkFailure:
     """What a real socket's or httpcore's exception means to the policy."""
     if isinstance(error, ssl.SSLCertVerificationError):
         why = getattr(error, "verify_message", None) or error
-        return Failure("tls", f"the server's certificate is not trusted: {why}")
+        return NetworkFailure("tls", f"the server's certificate is not trusted: {why}")
     if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLEOFError):
         why = getattr(error, "reason", None) or str(error)
-        return Failure("tls", f"TLS failed: {why.replace('_', ' ').lower()}")
+        return NetworkFailure("tls", f"TLS failed: {why.replace('_', ' ').lower()}")
     if isinstance(error, OSError):
-        return Failure("reset", f"the connection broke {when}")
+        return NetworkFailure("reset", f"the connection broke {when}")
     if str(error).startswith("Server disconnected"):
-        return Failure("reset", "the server closed the connection before it had answered")
+        return NetworkFailure("reset", "the server closed the connection before it had answered")
     if str(error).startswith("peer closed"):
-        return Failure("reset", "the response was cut short")
+        return NetworkFailure("reset", "the response was cut short")
     if str(error).startswith("Receive buffer too long"):
-        return Failure("reset", "the answer's headers were too large, or it was not HTTP")
+        return NetworkFailure("reset", "the answer's headers were too large, or it was not HTTP")
     why = re.sub(r"bytearray\(b(.*)\)$", r"\1", str(error))
-    return Failure("reset", f"the answer was not valid HTTP: {why}")
+    return NetworkFailure("reset", f"the answer was not valid HTTP: {why}")
 
 
 def _reason(error: OSError) -> str:

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from retrylab.live.active_policy import Guards
-from retrylab.live.capture import Archive
+from retrylab.live.active_policy import ActivePolicy
+from retrylab.live.capture import MessageRecorder
 from retrylab.record.model import events
-from retrylab.shaping.player import Player
-from retrylab.shaping.shaper import Radio
+from retrylab.shaping.player import ScenarioPlayer
+from retrylab.shaping.shaper import Shaper
 
 
 @dataclass(frozen=True)
-class Surroundings:
-    radio: Radio
-    player: Player
-    guards: Guards
-    archive: Archive
+class DeviceContext:
+    shaper: Shaper
+    player: ScenarioPlayer
+    active_policy: ActivePolicy
+    recorder: MessageRecorder
     emit: Callable[[events.Event], None]
     attended: bool  # someone may yet restore the signal by hand

@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from retrylab.formats.units import counted
-from retrylab.live.active_policy import Guards
-from retrylab.live.capture import Archive
-from retrylab.live.context import Surroundings
-from retrylab.live.limits import MOST_IN_FLIGHT, allow_enough_sockets
+from retrylab.live.active_policy import ActivePolicy
+from retrylab.live.capture import MessageRecorder
+from retrylab.live.context import DeviceContext
+from retrylab.live.limits import MAX_IN_FLIGHT, allow_enough_sockets
 from retrylab.network.draws import call_key
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import Policy
@@ -20,8 +20,8 @@ from retrylab.record.model import events
 from retrylab.record.model.causes import BACKGROUNDED, steps_unplayed
 from retrylab.record.model.entries import NetworkChange, Note, Send
 from retrylab.shaping.clock import Clock
-from retrylab.shaping.player import Player
-from retrylab.shaping.shaper import Radio
+from retrylab.shaping.player import ScenarioPlayer
+from retrylab.shaping.shaper import Shaper
 
 if TYPE_CHECKING:
     from retrylab.live.call import LiveCall
@@ -43,7 +43,7 @@ async def warm_up() -> None:
         pass
 
 
-class Device:
+class LiveDevice:
     """Lives on one event loop. Its clock starts with the first `send`."""
 
     def __init__(
@@ -56,22 +56,22 @@ class Device:
     ) -> None:
         self._clock = clock or Clock()
         self._emit = emit
-        self._radio = Radio(self._clock, self._on_network_change)
-        self._player = Player(self._radio, self._report_activity)
-        self._guards = Guards(policy, self._clock, emit)
-        self._around = Surroundings(
-            self._radio, self._player, self._guards, Archive(), emit, attended
+        self._shaper = Shaper(self._clock, self._on_network_change)
+        self._player = ScenarioPlayer(self._shaper, self._report_activity)
+        self._active_policy = ActivePolicy(policy, self._clock, emit)
+        self._context = DeviceContext(
+            self._shaper, self._player, self._active_policy, MessageRecorder(), emit, attended
         )
         self._seed = 0
         self._tasks: set[asyncio.Task[None]] = set()
         self._calls: dict[asyncio.Task[None], LiveCall] = {}
-        self._places = asyncio.Semaphore(MOST_IN_FLIGHT)
+        self._places = asyncio.Semaphore(MAX_IN_FLIGHT)
         self._started_calls = 0
         self._unstarted_calls = 0
         self._held_back = False
 
     def set_policy(self, policy: Policy) -> None:
-        self._guards.set_policy(policy)
+        self._active_policy.set_policy(policy)
 
     def change(self, step: Step) -> None:
         self._player.by_hand(step)
@@ -110,7 +110,7 @@ class Device:
             call.cause = cause
         for task in self._tasks:
             task.cancel()
-        self._radio.drop_idle()
+        self._shaper.drop_idle()
         if self._unstarted_calls:
             self._note(f"{counted(self._unstarted_calls, 'call')} had not started, and never did.")
             self._unstarted_calls = 0
@@ -131,7 +131,7 @@ class Device:
         self.stop(cause)
         await self.finished()
         self._player.close()
-        self._guards.close()
+        self._active_policy.close()
         await asyncio.sleep(0)  # sockets close on the loop's next turn
 
     async def _launch(self, prepared: Prepared, load: Load, start_ms: float) -> None:
@@ -139,7 +139,7 @@ class Device:
             await self._clock.sleep_until(start_ms + number * load.every_ms)
             if self._places.locked() and not self._held_back:
                 self._held_back = True
-                self._note(f"{MOST_IN_FLIGHT:,} calls were in flight, so later ones started late.")
+                self._note(f"{MAX_IN_FLIGHT:,} calls were in flight, so later ones started late.")
             await self._places.acquire()
             self._start(self._call(prepared)).add_done_callback(lambda _: self._places.release())
 
@@ -153,7 +153,7 @@ class Device:
         self._started_calls += 1
         self._unstarted_calls -= 1
         key = call_key(self._seed, 0, index)
-        self._calls[task] = LiveCall(index, key, prepared, self._around)
+        self._calls[task] = LiveCall(index, key, prepared, self._context)
         try:
             await self._calls[task].run()
         finally:

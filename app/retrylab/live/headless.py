@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from retrylab.live.device import Device, warm_up
+from retrylab.live.device import LiveDevice, warm_up
 from retrylab.live.limits import check_load
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import Policy
@@ -30,7 +30,7 @@ async def run_headless(
     load = load or Load()
     check_load(load)
     await warm_up()
-    device = Device(policy, emit)
+    device = LiveDevice(policy, emit)
     try:
         device.send(prepared, load, scenario, seed)
         await device.finished()

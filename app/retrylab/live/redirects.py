@@ -4,7 +4,7 @@ import httpx
 
 from retrylab.request.credentials import is_credential_parameter
 
-MOST_REDIRECTS = 20
+MAX_REDIRECTS = 20
 _BODY_HEADERS = ("content-length", "content-type", "content-encoding", "transfer-encoding")
 
 

@@ -20,7 +20,7 @@ class Handover(Model):
     silent: bool = Field(default=False, description="Old connections hang and are not reset.")
 
 
-class Share(Model):
+class RequestShare(Model):
     """Which of the requests that get through are hit. With neither field, all are."""
 
     next: Annotated[Whole, Field(ge=0)] | None = None
@@ -33,7 +33,7 @@ class Share(Model):
         return self
 
 
-class StandIn(Share):
+class InjectedAnswer(RequestShare):
     """An answer that is given in the endpoint's place."""
 
     status: Whole = Field(default=503, ge=200, le=599)
@@ -51,8 +51,8 @@ class Conditions(Model):
     signal: Literal["ok", "lost", "dead"] = "ok"
     dns: Literal["ok", "fail"] = "ok"
     carrier: Literal["ok", "blocked"] = "ok"
-    lose_responses: Share | None = None
-    server: StandIn | None = None
+    lose_responses: RequestShare | None = None
+    server: InjectedAnswer | None = None
     server_delay_ms: Duration = 0
     app: Literal["foreground", "background"] = "foreground"
 

@@ -7,26 +7,26 @@ from retrylab.network.conditions import Conditions
 from retrylab.policy.model import ErrorKind
 
 
-class Failure(NamedTuple):
+class NetworkFailure(NamedTuple):
     error: ErrorKind
     cause: str
 
 
-NO_SIGNAL = Failure("offline", "no signal")
-IN_GAP = Failure("offline", "the device was between networks")
-SWITCHED = Failure("reset", "the change of network broke the connection")
-DNS_FAILS = Failure("dns", "the host's name could not be looked up")
-CARRIER_RESETS = Failure("reset", "the carrier reset the connection")
-CARRIER_REFUSES = Failure("connect", "the carrier blocked the connection")
-RESPONSE_LOST = Failure("reset", "the server answered, but the response was lost")
+NO_SIGNAL = NetworkFailure("offline", "no signal")
+IN_GAP = NetworkFailure("offline", "the device was between networks")
+SWITCHED = NetworkFailure("reset", "the change of network broke the connection")
+DNS_FAILS = NetworkFailure("dns", "the host's name could not be looked up")
+CARRIER_RESETS = NetworkFailure("reset", "the carrier reset the connection")
+CARRIER_REFUSES = NetworkFailure("connect", "the carrier blocked the connection")
+RESPONSE_LOST = NetworkFailure("reset", "the server answered, but the response was lost")
 
 
-class Impact(NamedTuple):
+class ConnectionEffect(NamedTuple):
     """What befalls idle connections, attempts that are connected, and those still connecting."""
 
     idle: Literal["keep", "drop", "hang"] = "keep"
-    connected: Failure | Literal["hang"] | None = None
-    connecting: Failure | Literal["hang"] | None = None
+    connected: NetworkFailure | Literal["hang"] | None = None
+    connecting: NetworkFailure | Literal["hang"] | None = None
 
 
 class Link:
@@ -43,19 +43,21 @@ class Link:
         self._dead_for_ms = 0.0
 
     @property
-    def offline(self) -> Failure | None:
+    def offline(self) -> NetworkFailure | None:
         if self.conditions.signal == "lost":
             return NO_SIGNAL
         return None if self.gap_ends_ms is None else IN_GAP
 
     @property
-    def refusal(self) -> Failure | None:
+    def refusal(self) -> NetworkFailure | None:
         """Why a new connection cannot be made."""
         if self.conditions.dns == "fail":
             return DNS_FAILS
         return CARRIER_REFUSES if self.conditions.carrier_blocks else None
 
-    def apply(self, changes: dict[str, Any], at_ms: float, *, starting: bool = False) -> Impact:
+    def apply(
+        self, changes: dict[str, Any], at_ms: float, *, starting: bool = False
+    ) -> ConnectionEffect:
         """Changes that set the `starting` state cause no handover."""
         before = self.conditions
         after = self.conditions = before.model_copy(update=changes)
@@ -85,14 +87,14 @@ class Link:
             self._dead_since_ms = None
 
 
-def _impact(before: Conditions, after: Conditions, switched: bool) -> Impact:
+def _impact(before: Conditions, after: Conditions, switched: bool) -> ConnectionEffect:
     if after.signal == "lost":
-        return Impact("drop", NO_SIGNAL, NO_SIGNAL)
+        return ConnectionEffect("drop", NO_SIGNAL, NO_SIGNAL)
     dns_broke = after.dns == "fail" and before.dns == "ok"
     if switched and after.handover.silent:
-        return Impact("drop" if dns_broke else "hang", "hang", "hang")
+        return ConnectionEffect("drop" if dns_broke else "hang", "hang", "hang")
     if switched:
-        return Impact("drop", SWITCHED, SWITCHED)
+        return ConnectionEffect("drop", SWITCHED, SWITCHED)
     if after.carrier_blocks and not before.carrier_blocks:
-        return Impact("drop", CARRIER_RESETS, CARRIER_REFUSES)
-    return Impact("drop" if dns_broke else "keep")
+        return ConnectionEffect("drop", CARRIER_RESETS, CARRIER_REFUSES)
+    return ConnectionEffect("drop" if dns_broke else "keep")

@@ -1,6 +1,6 @@
 """Which requests a `server` or `loseResponses` condition hits, on one device."""
 
-from retrylab.network.conditions import Share
+from retrylab.network.conditions import RequestShare
 from retrylab.network.draws import draw
 
 
@@ -9,7 +9,7 @@ class Quota:
 
     __slots__ = ("_left", "_percent", "_purpose")
 
-    def __init__(self, share: Share | None, purpose: int) -> None:
+    def __init__(self, share: RequestShare | None, purpose: int) -> None:
         self._left = share.next if share else 0
         self._percent = share.percent if share else None
         self._purpose = purpose

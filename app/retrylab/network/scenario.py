@@ -5,13 +5,13 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer
 from pydantic.alias_generators import to_camel
 
-from retrylab.formats.bundled import Shelf
+from retrylab.formats.bundled import BundledDocuments
 from retrylab.formats.document import Document
 from retrylab.formats.model import Duration, Model, Text, Whole
 from retrylab.formats.storage import MIB
 from retrylab.network.conditions import Conditions
 
-MOST_STEPS = 10_000
+MAX_STEPS = 10_000
 
 
 class Step(Conditions):
@@ -57,13 +57,13 @@ class Scenario(Document):
     name: Text = "Untitled"
     description: Text = ""
     suggests: Load | None = Field(default=None, description="The calls that show it best.")
-    steps: tuple[Step, ...] = Field(default=(), json_schema_extra={"maxItems": MOST_STEPS})
+    steps: tuple[Step, ...] = Field(default=(), json_schema_extra={"maxItems": MAX_STEPS})
 
     @field_validator("steps", mode="before")
     @classmethod
     def _check_count(cls, steps: object) -> object:
-        if isinstance(steps, list | tuple) and len(steps) > MOST_STEPS:
-            raise ValueError(f"has {len(steps):,} steps, and the limit is {MOST_STEPS:,}")
+        if isinstance(steps, list | tuple) and len(steps) > MAX_STEPS:
+            raise ValueError(f"has {len(steps):,} steps, and the limit is {MAX_STEPS:,}")
         return steps
 
     @field_validator("steps")
@@ -82,4 +82,4 @@ class Scenario(Document):
         return max(releases, default=0)
 
 
-SCENARIOS = Shelf("scenarios", Scenario)
+SCENARIOS = BundledDocuments("scenarios", Scenario)

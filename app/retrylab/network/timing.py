@@ -7,8 +7,8 @@ from retrylab.network.profiles import Profile
 
 CONNECT, TLS, EXCHANGE = range(3)
 PACKET_BYTES = 1460
-LEAST_STALL_MS = 200
-_MOST_REPEATS = 32  # by then a stall outlasts any timeout
+MIN_STALL_MS = 200
+_MAX_REPEATS = 32  # by then a stall outlasts any timeout
 
 
 def round_trip_ms(profile: Profile, key: int, attempt: int, leg: int) -> float:
@@ -36,12 +36,11 @@ def stalls_ms(
 def _stall_ms(profile: Profile, key: int, purpose: int, attempt: int, packet: int) -> float:
     losses = 0
     while (
-        losses < _MOST_REPEATS
-        and draw(key, purpose, attempt, packet * _MOST_REPEATS + losses) * 100
-        < profile.loss_percent
+        losses < _MAX_REPEATS
+        and draw(key, purpose, attempt, packet * _MAX_REPEATS + losses) * 100 < profile.loss_percent
     ):
         losses += 1
-    return (LEAST_STALL_MS + profile.rtt_ms) * ((1 << losses) - 1)
+    return (MIN_STALL_MS + profile.rtt_ms) * ((1 << losses) - 1)
 
 
 class Pipe:

@@ -3,26 +3,26 @@
 from typing import Literal, NamedTuple
 
 from retrylab.formats.units import rough_duration
-from retrylab.network.conditions import Conditions, Share
+from retrylab.network.conditions import Conditions, RequestShare
 
 Tone = Literal["wifi", "cellular", "switch", "outage", "dead", "fault"]
 
 
-class Look(NamedTuple):
+class LaneLabel(NamedTuple):
     """A stretch of the network lane."""
 
     text: str
     tone: Tone
 
 
-def look_of(conditions: Conditions, switching: bool) -> Look:
+def lane_label_of(conditions: Conditions, switching: bool) -> LaneLabel:
     faults = faults_of(conditions)
     if conditions.signal != "ok":
-        return Look(" · ".join(faults), "outage" if conditions.signal == "lost" else "dead")
+        return LaneLabel(" · ".join(faults), "outage" if conditions.signal == "lost" else "dead")
     if switching:
-        return Look(" · ".join(["Switch", *faults]), "switch")
+        return LaneLabel(" · ".join(["Switch", *faults]), "switch")
     profile = conditions.profile
-    return Look(" · ".join([*faults, profile.title]), "fault" if faults else profile.kind)
+    return LaneLabel(" · ".join([*faults, profile.title]), "fault" if faults else profile.kind)
 
 
 def faults_of(conditions: Conditions) -> list[str]:
@@ -41,11 +41,11 @@ def faults_of(conditions: Conditions) -> list[str]:
     return [fault for fault in faults if fault]
 
 
-def _hits_any(share: Share) -> bool:
+def _hits_any(share: RequestShare) -> bool:
     return 0 not in (share.next, share.percent)
 
 
-def share_text(share: Share) -> str:
+def share_text(share: RequestShare) -> str:
     if share.percent is not None:
         return f" ({share.percent:g}%)"
     return "" if share.next is None else f" (next {share.next:,})"

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
-from retrylab.formats.bundled import Shelf
+from retrylab.formats.bundled import BundledDocuments
 from retrylab.formats.document import Document
 from retrylab.formats.http import is_token
 from retrylab.formats.model import Duration, Model, Number, Text, Timeout, Whole, respell
@@ -150,5 +150,5 @@ class Policy(Document):
     device: DeviceSettings = Field(default_factory=DeviceSettings)
 
 
-PRESETS = Shelf("policies", Policy)
+PRESETS = BundledDocuments("policies", Policy)
 DEFAULT_PRESET = "mobile-default"

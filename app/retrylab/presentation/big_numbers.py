@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from retrylab.presentation.crowd import CrowdView
-from retrylab.presentation.event_index import Chronicle
+from retrylab.presentation.event_index import EventIndex
 from retrylab.presentation.story import Point
 from retrylab.record.analysis.energy import energy_joules, rough_energy
 from retrylab.record.analysis.statistics import ENERGY_LABEL
@@ -16,49 +16,53 @@ UNAUTHORIZED = 401
 LOCKED = 423
 
 
-class Figure(NamedTuple):
+class BigNumber(NamedTuple):
     value: str
     label: str
     alarming: bool = False
 
 
-def run_figures(chronicle: Chronicle, now_ms: float) -> list[Figure]:
+def run_figures(chronicle: EventIndex, now_ms: float) -> list[BigNumber]:
     metrics = chronicle.metrics(now_ms)
     duplicates = chronicle.count("duplicate", now_ms)
     return [
         _succeeded(chronicle, now_ms),
-        Figure(f"{metrics.succeeded_after_retry:,}", "saved by a retry"),
-        Figure(f"{metrics.failed:,}", "gave up", metrics.failed > 0),
-        Figure(f"{metrics.rejected:,}", "rejected by the breaker"),
+        BigNumber(f"{metrics.succeeded_after_retry:,}", "saved by a retry"),
+        BigNumber(f"{metrics.failed:,}", "gave up", metrics.failed > 0),
+        BigNumber(f"{metrics.rejected:,}", "rejected by the breaker"),
         _attempts(chronicle, now_ms),
         _count(duplicates, "duplicate write", duplicates > 0),
     ]
 
 
-def side_figures(point: Point, chronicle: Chronicle, now_ms: float) -> list[Figure]:
+def side_figures(point: Point, chronicle: EventIndex, now_ms: float) -> list[BigNumber]:
     """The first is the one that the story turns on."""
     run, attempts = chronicle.run, _attempts(chronicle, now_ms)
     match point:
         case "orders":
             orders, made = orders_at(run, now_ms), chronicle.count("call", now_ms)
-            on_server = Figure(str(orders), "charged by the server", orders > made)
+            on_server = BigNumber(str(orders), "charged by the server", orders > made)
             return [on_server, _count(made, "purchase"), attempts]
         case "lock":
             locked = locked_at(run, now_ms)
-            account = Figure("Locked" if locked else "Open", "the account", locked)
+            account = BigNumber("Locked" if locked else "Open", "the account", locked)
             return [account, _count(failed_logins_at(run, now_ms), "failed login"), attempts]
         case "energy":
-            energy = Figure(rough_energy(joules_at(run, now_ms)), ENERGY_LABEL)
+            energy = BigNumber(rough_energy(joules_at(run, now_ms)), ENERGY_LABEL)
             return [energy, attempts, _succeeded(chronicle, now_ms)]
     failed = chronicle.count("failed", now_ms)
-    return [_succeeded(chronicle, now_ms), Figure(f"{failed:,}", "gave up", failed > 0), attempts]
+    return [
+        _succeeded(chronicle, now_ms),
+        BigNumber(f"{failed:,}", "gave up", failed > 0),
+        attempts,
+    ]
 
 
-def crowd_figures(crowd: CrowdView, now_ms: float) -> list[Figure]:
+def crowd_figures(crowd: CrowdView, now_ms: float) -> list[BigNumber]:
     peak_rps = crowd.peak_since_outage_rps(now_ms)
     return [
-        Figure(f"{crowd.served(now_ms):,}", f"of {crowd.users:,} served"),
-        Figure(f"{peak_rps:,.0f}/s", "peak after the outage", peak_rps > crowd.capacity_rps),
+        BigNumber(f"{crowd.served(now_ms):,}", f"of {crowd.users:,} served"),
+        BigNumber(f"{peak_rps:,.0f}/s", "peak after the outage", peak_rps > crowd.capacity_rps),
         _count(crowd.requests(now_ms), "request"),
     ]
 
@@ -99,14 +103,14 @@ def _fields(answer: Response) -> dict[str, Any]:
     return fields
 
 
-def _succeeded(chronicle: Chronicle, now_ms: float) -> Figure:
+def _succeeded(chronicle: EventIndex, now_ms: float) -> BigNumber:
     succeeded, calls = (chronicle.count(kind, now_ms) for kind in ("success", "call"))
-    return Figure(f"{succeeded:,} of {calls:,}", "calls succeeded")
+    return BigNumber(f"{succeeded:,} of {calls:,}", "calls succeeded")
 
 
-def _attempts(chronicle: Chronicle, now_ms: float) -> Figure:
+def _attempts(chronicle: EventIndex, now_ms: float) -> BigNumber:
     return _count(chronicle.count("attempt", now_ms), "attempt")
 
 
-def _count(count: int, noun: str, alarming: bool = False) -> Figure:
-    return Figure(f"{count:,}", noun if count == 1 else f"{noun}s", alarming)
+def _count(count: int, noun: str, alarming: bool = False) -> BigNumber:
+    return BigNumber(f"{count:,}", noun if count == 1 else f"{noun}s", alarming)

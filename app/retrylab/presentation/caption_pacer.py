@@ -4,16 +4,16 @@ import math
 
 from retrylab.formats.units import counted
 from retrylab.presentation.captions import caption_of, latest_news_ms
-from retrylab.presentation.event_index import Chronicle
+from retrylab.presentation.event_index import EventIndex
 
 BURST_MS = 500  # in a still picture, events this close to the latest are told with it
 STALLED_MS = 1000
 
 
-class Narrator:
+class CaptionPacer:
     """A caption stays up for its reading time, and the next one sums up what it held back."""
 
-    def __init__(self, chronicle: Chronicle) -> None:
+    def __init__(self, chronicle: EventIndex) -> None:
         self._chronicle = chronicle
         self._text = ""
         self._shown_at_ms = self._told_until_ms = -math.inf

@@ -3,13 +3,13 @@
 import math
 
 from retrylab.formats.units import counted, rough_duration
-from retrylab.presentation.event_index import Chronicle, Entry, Kind
+from retrylab.presentation.event_index import Entry, EventIndex, Kind
 from retrylab.record.analysis.duplicates import duplicate_of
 from retrylab.record.analysis.lanes import in_force
 from retrylab.record.model.entries import Attempt, BreakerChange, CallRecord
 from retrylab.record.model.run import Run
 
-MOST_SENTENCES = 2
+MAX_SENTENCES = 2
 # What each counts, and its verb for one and for many. The weightiest news comes first.
 _SUMS: dict[Kind, tuple[str, str, str]] = {
     "failed": ("call", "gives up", "give up"),
@@ -19,7 +19,7 @@ _SUMS: dict[Kind, tuple[str, str, str]] = {
     "setback": ("attempt", "fails", "fail"),
     "held": ("call", "waits for the network", "wait for the network"),
 }
-_MOST_ENTRIES_READ = 24
+_MAX_ENTRIES_READ = 24
 _TROUBLES = {
     "offline": "finds no network",
     "dns": "cannot look up the host",
@@ -38,19 +38,19 @@ _ENDINGS = {
 }
 
 
-def latest_news_ms(chronicle: Chronicle, now_ms: float) -> float:
+def latest_news_ms(chronicle: EventIndex, now_ms: float) -> float:
     changes = _breaker_changes(chronicle.run, now_ms, -math.inf)
     return max([chronicle.latest_ms(_SUMS, now_ms), *(change.at_ms for change in changes)])
 
 
-def caption_of(chronicle: Chronicle, until_ms: float, after_ms: float) -> str:
+def caption_of(chronicle: EventIndex, until_ms: float, after_ms: float) -> str:
     """Calls are named while they are few, and counted when they are many."""
     run = chronicle.run
     breaker = [_breaker(run, change) for change in _breaker_changes(run, until_ms, after_ms)]
-    room = MOST_SENTENCES - len(breaker)
+    room = MAX_SENTENCES - len(breaker)
     counts = {kind: count for kind in _SUMS if (count := chronicle.count(kind, until_ms, after_ms))}
     named = _latest_of_each_call(chronicle, until_ms, after_ms)
-    if len(named) <= room and sum(counts.values()) <= _MOST_ENTRIES_READ:
+    if len(named) <= room and sum(counts.values()) <= _MAX_ENTRIES_READ:
         sentences = [_sentence(run, kind, entry) for kind, entry in named]
     else:
         sentences = _summary(counts, room)
@@ -75,12 +75,12 @@ def _breaker(run: Run, change: BreakerChange) -> str:
 
 
 def _latest_of_each_call(
-    chronicle: Chronicle, until_ms: float, after_ms: float
+    chronicle: EventIndex, until_ms: float, after_ms: float
 ) -> list[tuple[Kind, Entry]]:
     found = [
         (kind, entry)
         for kind in reversed(_SUMS)  # at equal times, a call's end has the last word
-        for entry in chronicle.entries(kind, until_ms, after_ms, _MOST_ENTRIES_READ)
+        for entry in chronicle.entries(kind, until_ms, after_ms, _MAX_ENTRIES_READ)
     ]
     latest = {entry[1]: (kind, entry) for kind, entry in sorted(found, key=lambda each: each[1][0])}
     return [latest[call] for call in sorted(latest)]

@@ -31,7 +31,7 @@ class _Read(NamedTuple):
     holds: int = 0
 
 
-class Chronicle:
+class EventIndex:
     def __init__(self, run: Run) -> None:
         self._entries: defaultdict[Kind, list[Entry]] = defaultdict(list)
         self._running: dict[int, _Read] = {}

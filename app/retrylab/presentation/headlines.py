@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from retrylab.formats.units import counted, rough_duration
-from retrylab.network.conditions import Conditions, Share
+from retrylab.network.conditions import Conditions, RequestShare
 from retrylab.record.model.entries import NetworkChange, Note
 from retrylab.record.model.run import Run
 
@@ -57,7 +57,7 @@ def _link(conditions: Conditions) -> str:
     return " ".join(conditions.profile.title.split())[:_LONGEST_NAME]
 
 
-def _hit(share: Share) -> str:
+def _hit(share: RequestShare) -> str:
     """Empty if no request is."""
     if share.percent is not None:
         return f"{share.percent:g}% of requests" if share.percent else ""

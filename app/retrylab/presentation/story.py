@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from retrylab.fleet.simulator.model import Fleet
-from retrylab.fleet.simulator.schedule import Timeline
-from retrylab.formats.bundled import Shelf
+from retrylab.fleet.simulator.schedule import LinkSchedule
+from retrylab.formats.bundled import BundledDocuments
 from retrylab.formats.document import Document
 from retrylab.formats.model import Duration, Model, Number, Text, Whole
 from retrylab.formats.units import rough_duration
@@ -107,7 +107,7 @@ class Story(Document):
         return self._filled(self.introduction)
 
     def _filled(self, text: str) -> str:
-        outages = Timeline(self.scenario).outages()
+        outages = LinkSchedule(self.scenario).outages()
         return text.format(
             calls=sum(act.load.calls for act in self.acts),
             every=rough_duration(self.acts[0].load.every_ms),
@@ -117,4 +117,4 @@ class Story(Document):
         )
 
 
-STORIES = Shelf("stories", Story)
+STORIES = BundledDocuments("stories", Story)

@@ -8,8 +8,8 @@ from functools import partial
 from retrylab.fleet.comparison.compare import Comparison, compare
 from retrylab.fleet.workers import Workers
 from retrylab.live.background import BackgroundLoop
-from retrylab.live.device import Device, warm_up
-from retrylab.presentation.event_index import Chronicle
+from retrylab.live.device import LiveDevice, warm_up
+from retrylab.presentation.event_index import EventIndex
 from retrylab.presentation.story import Act, Story
 from retrylab.record.model.events import Event
 from retrylab.record.model.run import Run
@@ -21,12 +21,12 @@ from retrylab.shaping.clock import Clock
 CLOSE_DEADLINE_S = 2
 
 
-class Performance:
+class StoryRun:
     """Its lists hold the poor side, then the good one. No work is done on the caller's loop."""
 
     def __init__(self, story: Story) -> None:
         self.story = story
-        self.chronicles = [Chronicle(Run(policy=side.policy)) for side in story.sides]
+        self.chronicles = [EventIndex(Run(policy=side.policy)) for side in story.sides]
         self.comparison: Comparison | None = None
         self.end_ms = 0.0
         self.finished = False
@@ -46,11 +46,11 @@ class Performance:
         raise NotImplementedError
 
 
-def performance_of(story: Story) -> Performance:
-    return RealPerformance(story) if story.is_real else SimulatedPerformance(story)
+def performance_of(story: Story) -> StoryRun:
+    return RealStoryRun(story) if story.is_real else SimulatedStoryRun(story)
 
 
-class SimulatedPerformance(Performance):
+class SimulatedStoryRun(StoryRun):
     def __init__(self, story: Story) -> None:
         super().__init__(story)
         self.workers = Workers()
@@ -61,14 +61,14 @@ class SimulatedPerformance(Performance):
         with self.workers:
             crowded = self.story.crowd.devices > 1
             comparison = await self.workers.run(job if crowded else lambda _: job())
-        self.chronicles = [Chronicle(result.sample) for result in comparison.results]
+        self.chronicles = [EventIndex(result.sample) for result in comparison.results]
         self.comparison, self.end_ms, self.finished = comparison, comparison.end_ms, True
 
     def close(self) -> None:
         self.workers.close()
 
 
-class RealPerformance(Performance):
+class RealStoryRun(StoryRun):
     """Each side has a sandbox of its own, so that neither sees the other's orders or lock."""
 
     def __init__(self, story: Story) -> None:
@@ -123,7 +123,7 @@ class RealPerformance(Performance):
 
     async def _run_side(self, side: int, script: list[tuple[Act, Prepared]]) -> None:
         story, clock = self.story, self._clocks[side]
-        device = Device(story.sides[side].policy, self._events[side].append, clock=clock)
+        device = LiveDevice(story.sides[side].policy, self._events[side].append, clock=clock)
         try:
             for act, prepared in script:
                 if clock.started:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from retrylab.formats.units import counted, rough_duration
-from retrylab.presentation.big_numbers import Figure, failed_logins_at, locked_at, orders_at
+from retrylab.presentation.big_numbers import BigNumber, failed_logins_at, locked_at, orders_at
 from retrylab.presentation.crowd import CrowdView
 from retrylab.presentation.story import Point
-from retrylab.presentation.story_run import Performance
+from retrylab.presentation.story_run import StoryRun
 from retrylab.record.analysis.energy import energy_joules, rough_energy
 from retrylab.record.analysis.explain import status_text
 from retrylab.record.analysis.statistics import ENERGY_LABEL
@@ -17,21 +17,21 @@ from retrylab.record.model.run import Run
 NO_LESSON = "This time, the second policy did no better."
 
 
-class Finding(NamedTuple):
-    figure: Figure
+class StoryFinding(NamedTuple):
+    figure: BigNumber
     sentence: str
     harm: float  # comparable between the sides of one story
 
 
-class Verdict(NamedTuple):
+class StoryVerdict(NamedTuple):
     lesson: str
-    poor: Finding
-    good: Finding
+    poor: StoryFinding
+    good: StoryFinding
     footnote: str
     holds: bool  # the good policy did better
 
 
-def verdict_on(performance: Performance) -> Verdict:
+def verdict_on(performance: StoryRun) -> StoryVerdict:
     story = performance.story
     if story.point == "load" and (comparison := performance.comparison):
         poor, good = (_load(CrowdView(comparison, side)) for side in (0, 1))
@@ -43,53 +43,55 @@ def verdict_on(performance: Performance) -> Verdict:
             f"{_saving(*performance.runs)} Energy is an estimate, from a model of an LTE radio."
         )
     holds = good.harm < poor.harm
-    return Verdict(story.lesson if holds else NO_LESSON, poor, good, footnote, holds)
+    return StoryVerdict(story.lesson if holds else NO_LESSON, poor, good, footnote, holds)
 
 
-def _calls(run: Run) -> Finding:
+def _calls(run: Run) -> StoryFinding:
     metrics = run.metrics
     lost = metrics.calls - metrics.succeeded
-    figure = Figure(f"{metrics.succeeded} of {metrics.calls}", "calls succeeded", lost > 0)
+    figure = BigNumber(f"{metrics.succeeded} of {metrics.calls}", "calls succeeded", lost > 0)
     slowest_ms = max((call.end_ms or 0) - call.start_ms for call in run.calls)
     attempts = counted(metrics.attempts, "attempt")
     if lost:
-        return Finding(figure, f"The user saw {counted(lost, 'error')}, after {attempts}.", lost)
+        return StoryFinding(
+            figure, f"The user saw {counted(lost, 'error')}, after {attempts}.", lost
+        )
     sentence = f"It made {attempts}, and the slowest call took {rough_duration(slowest_ms)}."
-    return Finding(figure, sentence, 0)
+    return StoryFinding(figure, sentence, 0)
 
 
-def _orders(run: Run) -> Finding:
+def _orders(run: Run) -> StoryFinding:
     orders, calls = orders_at(run, math.inf), run.metrics.calls
     extra = orders - calls
-    figure = Figure(counted(orders, "charge"), f"for {counted(calls, 'purchase')}", extra > 0)
+    figure = BigNumber(counted(orders, "charge"), f"for {counted(calls, 'purchase')}", extra > 0)
     sent = f"The app sent {counted(run.metrics.attempts, 'request')}"
     if extra > 0:
-        return Finding(
+        return StoryFinding(
             figure, f"{sent}. The server charged {counted(extra, 'repeat')} as new.", extra
         )
-    return Finding(figure, f"{sent}. The server charged no purchase twice.", 0)
+    return StoryFinding(figure, f"{sent}. The server charged no purchase twice.", 0)
 
 
-def _lock(run: Run) -> Finding:
+def _lock(run: Run) -> StoryFinding:
     locked, got_in = locked_at(run, math.inf), run.calls[-1].outcome == "success"
     failures = counted(failed_logins_at(run, math.inf), "failed login")
     state = "Logged in" if got_in else "Locked out" if locked else "Not logged in"
-    figure = Figure(state, f"after {failures}", not got_in)
+    figure = BigNumber(state, f"after {failures}", not got_in)
     sends, status = len(run.calls[0].attempts), run.calls[-1].attempts[-1].status
     sentence = (
         f"The typo was sent {'once' if sends == 1 else f'{sends} times'}. "
         f"The right password then got {status_text(status) if status else 'no answer'}."
     )
-    return Finding(figure, sentence, not got_in)
+    return StoryFinding(figure, sentence, not got_in)
 
 
-def _energy(run: Run) -> Finding:
+def _energy(run: Run) -> StoryFinding:
     joules, metrics = energy_joules(run), run.metrics
     sentence = (
         f"{counted(metrics.attempts, 'attempt')}, "
         f"and {metrics.succeeded} of {counted(metrics.calls, 'call')} succeeded."
     )
-    return Finding(Figure(rough_energy(joules), ENERGY_LABEL), sentence, joules)
+    return StoryFinding(BigNumber(rough_energy(joules), ENERGY_LABEL), sentence, joules)
 
 
 def _saving(poor: Run, good: Run) -> str:
@@ -101,18 +103,18 @@ def _saving(poor: Run, good: Run) -> str:
     return f"{saving}, and cost no call."
 
 
-def _load(crowd: CrowdView) -> Finding:
+def _load(crowd: CrowdView) -> StoryFinding:
     end_ms = crowd.result.end_ms
     served, peak_rps = crowd.served(end_ms), crowd.peak_since_outage_rps(end_ms)
-    figure = Figure(f"{served:,}", f"of {crowd.users:,} users served", served < crowd.users)
+    figure = BigNumber(f"{served:,}", f"of {crowd.users:,} users served", served < crowd.users)
     sentence = (
         f"After the outage, load peaked at {peak_rps:,.0f} requests a second: "
         f"{peak_rps / crowd.capacity_rps:.0%} of capacity."
     )
-    return Finding(figure, sentence, crowd.users - served)
+    return StoryFinding(figure, sentence, crowd.users - served)
 
 
-_FINDINGS: dict[Point, Callable[[Run], Finding]] = {
+_FINDINGS: dict[Point, Callable[[Run], StoryFinding]] = {
     "calls": _calls,
     "orders": _orders,
     "lock": _lock,

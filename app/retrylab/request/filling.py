@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from retrylab.formats.document import MOST_PROBLEMS
+from retrylab.formats.document import MAX_PROBLEMS
 from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.model import Model
 from retrylab.request.masking import MASK
@@ -46,7 +46,7 @@ class Problems:
             yield
         except InputError as error:
             self._found += (Problem(own or field, cause) for own, cause in error.problems)
-            if len(self._found) >= MOST_PROBLEMS:
+            if len(self._found) >= MAX_PROBLEMS:
                 self.raise_any()
 
     def raise_any(self) -> None:

@@ -24,7 +24,7 @@ MASK = "***masked***"
 SHORTEST_SECRET = 3
 # A shorter value also occurs by chance, so it is masked only where it stands as a word.
 DISTINCTIVE_LENGTH = 8
-MOST_FIELD_SECRETS = 100
+MAX_FIELD_SECRETS = 100
 
 _AUTH_SCHEME = re.compile(r"(?i)\A\s*+(?:Bearer|Basic|Token|Digest|Api-?Key|OAuth|JWT) +")
 _COOKIE_NAME = re.compile(r"(?:^|;) *+[\w.-]++=")
@@ -135,7 +135,7 @@ def secrets_in(request: Request) -> Iterator[str]:
     yield from _login_secrets(auth.username, auth.password)
     for url in (request.url, request.proxy.url):
         yield from _login_secrets(*user_and_password(split_url(url).userinfo))
-    yield from islice(_field_secrets(request), MOST_FIELD_SECRETS)
+    yield from islice(_field_secrets(request), MAX_FIELD_SECRETS)
 
 
 def basic_token(username: str, password: str) -> str:
@@ -159,7 +159,7 @@ def _field_secrets(request: Request) -> Iterator[str]:
 
 
 def secrets_in_text(text: str) -> Iterator[str]:
-    for found in islice(credential_values(text), MOST_FIELD_SECRETS):
+    for found in islice(credential_values(text), MAX_FIELD_SECRETS):
         value = text[found.start : found.end]
         # What is nested under a credential's name includes words such as "basic".
         if found.name_start >= 0 or len(value) >= 2 * DISTINCTIVE_LENGTH:

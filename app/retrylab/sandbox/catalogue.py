@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 VARIABLE = "sandbox"
-STAND_IN_URL = "http://127.0.0.1"  # for checking or sizing a request while no sandbox runs
+PLACEHOLDER_URL = "http://127.0.0.1"  # for checking or sizing a request while no sandbox runs
 
 
-class Route(NamedTuple):
+class SandboxRoute(NamedTuple):
     method: str
     path: str
     body: str  # an example in JSON, or empty
@@ -18,27 +18,29 @@ class Route(NamedTuple):
 
 
 ROUTES = (
-    Route("GET", "/catalog", "", "Always answers 200 with a little JSON"),
-    Route("GET", "/flaky?fail=2", "", "Answers 503 twice, then 200, and starts over"),
-    Route("GET", "/flaky?percent=50", "", "Answers 503 to half of the requests, at random"),
-    Route("GET", "/slow?ms=4000", "", "Answers 200 after 4 s"),
-    Route(
+    SandboxRoute("GET", "/catalog", "", "Always answers 200 with a little JSON"),
+    SandboxRoute("GET", "/flaky?fail=2", "", "Answers 503 twice, then 200, and starts over"),
+    SandboxRoute("GET", "/flaky?percent=50", "", "Answers 503 to half of the requests, at random"),
+    SandboxRoute("GET", "/slow?ms=4000", "", "Answers 200 after 4 s"),
+    SandboxRoute(
         "GET",
         "/rate-limited?limit=3&seconds=5",
         "",
         "Serves 3 requests in 5 s, and answers the rest 429 with Retry-After",
     ),
-    Route("GET", "/status/503", "", "Answers with the status in its path"),
-    Route("POST", "/echo", '{"hello": "world"}', "Answers with the request that it received"),
-    Route(
+    SandboxRoute("GET", "/status/503", "", "Answers with the status in its path"),
+    SandboxRoute(
+        "POST", "/echo", '{"hello": "world"}', "Answers with the request that it received"
+    ),
+    SandboxRoute(
         "POST",
         "/orders",
         '{"item": "espresso", "quantity": 1}',
         "Creates an order, only once per Idempotency-Key",
     ),
-    Route("GET", "/orders", "", "Shows how many orders really exist"),
-    Route("DELETE", "/orders", "", "Forgets every order"),
-    Route(
+    SandboxRoute("GET", "/orders", "", "Shows how many orders really exist"),
+    SandboxRoute("DELETE", "/orders", "", "Forgets every order"),
+    SandboxRoute(
         "POST",
         "/login",
         '{"username": "demo", "password": "not-the-right-one"}',

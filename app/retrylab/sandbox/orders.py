@@ -7,7 +7,7 @@ from aiohttp import web
 
 from retrylab.sandbox.exchange import Upload, answer, read_upload, refusal
 
-MOST_KEYS = 20_000  # twice the calls of the largest live run
+MAX_KEYS = 20_000  # twice the calls of the largest live run
 LONGEST_KEY = 255
 LISTED_ORDERS = 20
 
@@ -46,7 +46,7 @@ class Orders:
         self._latest.append(order)
         if key:
             self._by_key[key] = upload.digest, order
-            if len(self._by_key) > MOST_KEYS:
+            if len(self._by_key) > MAX_KEYS:
                 self._by_key.popitem(last=False)
         return self._answer({"order": order}, 201)
 

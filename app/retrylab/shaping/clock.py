@@ -28,7 +28,7 @@ class Clock:
             await asyncio.sleep(left_ms / 1000)
 
 
-class Alarm:
+class Timer:
     """Calls back once, at or after the time it was last set to."""
 
     def __init__(self, clock: Clock, ring: Callable[[], object]) -> None:

@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Scenario, Step
-from retrylab.shaping.clock import Alarm
-from retrylab.shaping.shaper import Radio
+from retrylab.shaping.clock import Timer
+from retrylab.shaping.shaper import Shaper
 
 
-class Player:
-    def __init__(self, radio: Radio, on_last_step: Callable[[], None]) -> None:
-        self._radio = radio
+class ScenarioPlayer:
+    def __init__(self, shaper: Shaper, on_last_step: Callable[[], None]) -> None:
+        self._shaper = shaper
         self._on_last_step = on_last_step
-        self._alarm = Alarm(radio.clock, self.catch_up)
+        self._timer = Timer(shaper.clock, self.catch_up)
         self._steps: tuple[Step, ...] = ()
         self._played = 0
         self._may_release = 0
@@ -27,7 +27,7 @@ class Player:
     @property
     def may_release(self) -> bool:
         """Whether a step or a timer is left that could end a wait for the network."""
-        return self._radio.link.conditions.signal != "lost" or self._played < self._may_release
+        return self._shaper.link.conditions.signal != "lost" or self._played < self._may_release
 
     def cue(self, scenario: Scenario | None) -> None:
         """Takes back what an earlier scenario left on, and sets this one's starting state."""
@@ -39,7 +39,7 @@ class Player:
                 changes |= step.changes
                 self._scripted |= step.changes.keys()
         if changes:
-            self._radio.apply(Step(**changes), self._radio.clock.now_ms(), starting=True)
+            self._shaper.apply(Step(**changes), self._shaper.clock.now_ms(), starting=True)
 
     def play(self, scenario: Scenario, start_ms: float) -> None:
         """Follows `cue`."""
@@ -50,40 +50,40 @@ class Player:
 
     def by_hand(self, step: Step) -> None:
         self.catch_up()
-        clock = self._radio.clock
+        clock = self._shaper.clock
         self._scripted -= step.changes.keys()
-        self._radio.apply(step, clock.now_ms(), starting=not clock.started, by_hand=True)
+        self._shaper.apply(step, clock.now_ms(), starting=not clock.started, by_hand=True)
         self.catch_up()
 
     def catch_up(self) -> None:
         """Called before each attempt too, so that at equal times a step comes first."""
         while (due_ms := min(self._step_due_ms(), self._gap_due_ms())) <= self._now_ms():
             if due_ms == self._gap_due_ms():
-                self._radio.end_gap()
+                self._shaper.end_gap()
             else:
                 self._play_step(due_ms)
-        self._alarm.set(due_ms)
+        self._timer.set(due_ms)
 
     def stop(self) -> None:
         self._steps, self._played, self._may_release = (), 0, 0
 
     def close(self) -> None:
-        self._alarm.cancel()
+        self._timer.cancel()
 
     def _play_step(self, due_ms: float) -> None:
         step = self._steps[self._played]
         self._played += 1
         self._scripted |= step.changes.keys()
-        self._radio.apply(step, due_ms)
+        self._shaper.apply(step, due_ms)
         if not self.steps_left:
             self._on_last_step()
 
     def _now_ms(self) -> float:
-        return self._radio.clock.now_ms()
+        return self._shaper.clock.now_ms()
 
     def _step_due_ms(self) -> float:
         return self._start_ms + self._steps[self._played].at_ms if self.steps_left else math.inf
 
     def _gap_due_ms(self) -> float:
-        ends_ms = self._radio.link.gap_ends_ms
+        ends_ms = self._shaper.link.gap_ends_ms
         return math.inf if ends_ms is None else ends_ms

@@ -8,30 +8,32 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from retrylab.network.draws import LOST_RESPONSE, STAND_IN
-from retrylab.network.link import Impact, Link
+from retrylab.network.draws import INJECTED_ANSWER, LOST_RESPONSE
+from retrylab.network.link import ConnectionEffect, Link
 from retrylab.network.quota import Quota
 from retrylab.network.scenario import Step
 from retrylab.network.timing import Pipe
 from retrylab.record.model.entries import NetworkChange
-from retrylab.shaping.clock import Alarm, Clock
+from retrylab.shaping.clock import Clock, Timer
 from retrylab.shaping.resolver import Resolver
 
 if TYPE_CHECKING:
     from retrylab.live.connection import Connection
     from retrylab.live.route import Route
 
-_PURPOSES = {"server": STAND_IN, "lose_responses": LOST_RESPONSE}
+_PURPOSES = {"server": INJECTED_ANSWER, "lose_responses": LOST_RESPONSE}
 
 
-class Radio:
+class Shaper:
     def __init__(self, clock: Clock, on_change: Callable[[NetworkChange], None]) -> None:
         self.clock = clock
         self.link = Link()
         self.resolver = Resolver()
         self.up, self.down = Pipe(), Pipe()
         self.quotas = {key: Quota(None, purpose) for key, purpose in _PURPOSES.items()}
-        self.exposed: dict[Callable[[Impact], None], None] = {}  # running attempts, in order
+        self.exposed: dict[
+            Callable[[ConnectionEffect], None], None
+        ] = {}  # running attempts, in order
         self._on_change = on_change
         self._idle: defaultdict[Route, list[Connection]] = defaultdict(list)
         self._turn = asyncio.Lock()
@@ -42,15 +44,15 @@ class Radio:
     ) -> None:
         """A gap counts from `due_ms`, so that a late timer does not push its end past a call."""
         changes = step.changes
-        impact = self.link.apply(changes, due_ms, starting=starting)
+        effect = self.link.apply(changes, due_ms, starting=starting)
         for key in changes.keys() & _PURPOSES.keys():
             self.quotas[key] = Quota(changes[key], _PURPOSES[key])
-        self._hit_idle(impact)
-        if impact.connected:
+        self._hit_idle(effect)
+        if effect.connected:
             self.up.flush()
             self.down.flush()
             for hit in list(self.exposed):
-                hit(impact)
+                hit(effect)
         self._announce(step, by_hand)
 
     def end_gap(self) -> None:
@@ -69,14 +71,14 @@ class Radio:
     async def next_change(self, until_ms: float = math.inf) -> None:
         """Returns when conditions change, or at `until_ms`."""
         changed = asyncio.Event()
-        alarm = Alarm(self.clock, changed.set)
-        alarm.set(until_ms)
+        timer = Timer(self.clock, changed.set)
+        timer.set(until_ms)
         self._waiters[changed] = None
         try:
             await changed.wait()
         finally:
             del self._waiters[changed]
-            alarm.cancel()
+            timer.cancel()
 
     async def turn_to_send(self) -> None:
         """One request per turn of the loop, so that in a burst each answer is read as it comes.
@@ -98,18 +100,18 @@ class Radio:
         self._idle[connection.route].append(connection)
 
     def drop_idle(self) -> None:
-        self._hit_idle(Impact("drop"))
+        self._hit_idle(ConnectionEffect("drop"))
 
-    def _hit_idle(self, impact: Impact) -> None:
-        if impact.idle == "keep":
+    def _hit_idle(self, effect: ConnectionEffect) -> None:
+        if effect.idle == "keep":
             return
         for connections in self._idle.values():
             for connection in connections:
-                if impact.idle == "drop":
+                if effect.idle == "drop":
                     connection.close()
                 else:
                     connection.hung = connection.reusable
-        if impact.idle == "drop":
+        if effect.idle == "drop":
             self._idle.clear()
 
     def _announce(self, step: Step | None = None, by_hand: bool = False) -> None:

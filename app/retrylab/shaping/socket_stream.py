@@ -13,12 +13,12 @@ import aiohappyeyeballs
 from retrylab.formats.model import DAY_MS
 from retrylab.shaping.resolver import Addresses
 
-_MOST_BUFFERED = 64 * 1024
+_MAX_BUFFERED = 64 * 1024
 _NEXT_ADDRESS_AFTER_S = 0.25  # RFC 8305
 _NO_LINGER = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
 
 
-class Wire(asyncio.Protocol):
+class SocketStream(asyncio.Protocol):
     def __init__(self) -> None:
         self._transport: asyncio.Transport
         self._received = bytearray()
@@ -31,8 +31,8 @@ class Wire(asyncio.Protocol):
     async def connect(cls, addresses: Addresses) -> Self:
         stagger_s = _NEXT_ADDRESS_AFTER_S if len(addresses) > 1 else None
         sock = await aiohappyeyeballs.start_connection(addresses, happy_eyeballs_delay=stagger_s)
-        _, wire = await asyncio.get_running_loop().create_connection(cls, sock=sock)
-        return wire
+        _, stream = await asyncio.get_running_loop().create_connection(cls, sock=sock)
+        return stream
 
     @property
     def quiet(self) -> bool:
@@ -87,7 +87,7 @@ class Wire(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._received += data
-        if len(self._received) > _MOST_BUFFERED:
+        if len(self._received) > _MAX_BUFFERED:
             self._transport.pause_reading()
         self._stirred.set()
 

@@ -8,16 +8,16 @@ from retrylab.network.draws import DOWN_LOSS, UP_LOSS
 from retrylab.network.timing import EXCHANGE, PACKET_BYTES, handshake_ms, round_trip_ms, stalls_ms
 from retrylab.record.model.causes import Phase
 from retrylab.record.model.entries import Timing
-from retrylab.shaping.shaper import Radio
+from retrylab.shaping.shaper import Shaper
 
 _SLICE_MS = 10  # connections take turns on the link in slices about this long
 _HANDLING_MS = 1  # a link goes on carrying a body while we handle the slice before
 
 
-class Transit:
+class Transfer:
     """The modelled time comes on top of whatever the real network and server take."""
 
-    def __init__(self, radio: Radio, key: int, number: int) -> None:
+    def __init__(self, shaper: Shaper, key: int, number: int) -> None:
         self.key = key
         self.number = number
         self.hung = False
@@ -26,8 +26,8 @@ class Transit:
         self.bytes_up = 0
         self.bytes_down = 0
         self.phase: Phase | None = None
-        self._radio = radio
-        self._link = radio.link
+        self._shaper = shaper
+        self._link = shaper.link
         self._phase_since_ms = 0.0
         self._phases_ms: dict[str, float] = {}
         # Two marks in link time: where the model has got to, and when we really woke for it.
@@ -36,7 +36,7 @@ class Transit:
         self._slept = False
 
     def enter(self, phase: Phase | None) -> None:
-        now_ms = self._radio.clock.now_ms()
+        now_ms = self._shaper.clock.now_ms()
         if self.phase:
             name = f"{self.phase}_ms"
             self._phases_ms[name] = self._phases_ms.get(name, 0) + now_ms - self._phase_since_ms
@@ -66,12 +66,12 @@ class Transit:
         profile = self._link.profile
         stalls = stalls_ms(profile, self.key, UP_LOSS, self.number, self.bytes_up, size)
         ready_ms = self._ready_ms(mid_body)
-        await self._reach(self._radio.up.carry(ready_ms, size, profile.up_kbps) + stalls)
+        await self._reach(self._shaper.up.carry(ready_ms, size, profile.up_kbps) + stalls)
         self.bytes_up += size
 
     def request_written(self) -> None:
         self.reached = True
-        self.loses_response = self._radio.hits("lose_responses", self.key, self.number)
+        self.loses_response = self._shaper.hits("lose_responses", self.key, self.number)
         self.enter("waiting")
 
     async def carry_down(self, size: int) -> None:
@@ -83,7 +83,7 @@ class Transit:
         profile = self._link.profile
         stalls = stalls_ms(profile, self.key, DOWN_LOSS, self.number, self.bytes_down, size)
         ready_ms = self._ready_ms(mid_body)
-        await self._reach(self._radio.down.carry(ready_ms, size, profile.down_kbps) + stalls)
+        await self._reach(self._shaper.down.carry(ready_ms, size, profile.down_kbps) + stalls)
         self.bytes_down += size
 
     async def _share_the_loop(self, mid_body: bool) -> None:
@@ -92,7 +92,7 @@ class Transit:
             await asyncio.sleep(0)
 
     def _link_now_ms(self) -> float:
-        return self._link.link_ms(self._radio.clock.now_ms())
+        return self._link.link_ms(self._shaper.clock.now_ms())
 
     def _ready_ms(self, mid_body: bool = False) -> float:
         overlap_ms = _HANDLING_MS if mid_body and self._slept else 0
@@ -100,9 +100,9 @@ class Transit:
 
     async def _reach(self, due_ms: float) -> None:
         self._due_ms, self._slept = due_ms, False
-        while self._radio.clock.now_ms() < (at_ms := self._real_due_ms()):
+        while self._shaper.clock.now_ms() < (at_ms := self._real_due_ms()):
             self._slept = True
-            await self._radio.next_change(at_ms)
+            await self._shaper.next_change(at_ms)
         self._woke_ms = self._link_now_ms()
 
     def _real_due_ms(self) -> float:

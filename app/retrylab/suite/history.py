@@ -14,8 +14,8 @@ from retrylab.formats.model import Number, Whole
 from retrylab.formats.storage import MIB
 from retrylab.record.model.run import Run
 
-MOST_RUNS = 50
-MOST_BYTES = 256 * MIB
+MAX_RUNS = 50
+MAX_BYTES = 256 * MIB
 _LONGEST_TEXT = 300
 _RUN_NAME = re.compile(r"\d{8}-\d{6}-\d{6}\.run\.json")
 
@@ -42,7 +42,7 @@ class Entry(NamedTuple):
 class History:
     """The oldest runs make room for new ones. Files that it did not name are never touched."""
 
-    def __init__(self, folder: Path, most_runs: int = MOST_RUNS, most_bytes: int = MOST_BYTES):
+    def __init__(self, folder: Path, most_runs: int = MAX_RUNS, most_bytes: int = MAX_BYTES):
         self._folder = folder
         self._most_runs = most_runs
         self._most_bytes = most_bytes

@@ -16,7 +16,7 @@ from retrylab.request.filling import variables_used
 from retrylab.request.model import Request
 from retrylab.request.prepare import Prepared, prepare
 from retrylab.request.variables import Variables, names_in
-from retrylab.sandbox.catalogue import STAND_IN_URL, VARIABLE
+from retrylab.sandbox.catalogue import PLACEHOLDER_URL, VARIABLE
 from retrylab.suite.model import TestFile
 from retrylab.suite.references import policy_in, scenario_in
 from retrylab.suite.variables import environment_named, gather, plain_variable, secret_variable
@@ -35,7 +35,7 @@ class Job:
     def check(self) -> str | None:
         """Raises InputError for whatever would stop it. Returns what the user must agree to."""
         check_load(self.load)
-        return warning_before(self._prepare(STAND_IN_URL), self.load, self.policy)
+        return warning_before(self._prepare(PLACEHOLDER_URL), self.load, self.policy)
 
     async def play(self, run: Run, on_event: Callable[[Event], None] | None = None) -> Run:
         """Fills `run`. If the request names the sandbox, it gets a new one."""

@@ -12,7 +12,7 @@ from retrylab.record.model.run import Run
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-class Result(NamedTuple):
+class SuiteResult(NamedTuple):
     name: str
     file: str
     judgements: tuple[Judgement, ...] = ()
@@ -36,7 +36,7 @@ class Result(NamedTuple):
         return not all(judgement.passed for judgement in self.judgements)
 
 
-def junit_xml(results: Sequence[Result]) -> bytes:
+def junit_xml(results: Sequence[SuiteResult]) -> bytes:
     root = Element("testsuites", _totals(results), name="RetryLab")
     for result in results:
         name, file = _clean(result.name), _clean(result.file)
@@ -56,7 +56,7 @@ def junit_xml(results: Sequence[Result]) -> bytes:
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
 
 
-def _totals(results: Sequence[Result]) -> dict[str, str]:
+def _totals(results: Sequence[SuiteResult]) -> dict[str, str]:
     judgements = [judgement for result in results for judgement in result.judgements]
     skipped = sum(bool(result.skipped) for result in results)
     return {

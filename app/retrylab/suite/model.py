@@ -8,7 +8,7 @@ from pydantic import Discriminator, Field, Tag, field_validator
 from retrylab.formats.document import Document
 from retrylab.formats.model import Model, Whole
 from retrylab.formats.storage import MIB
-from retrylab.network.draws import MOST_SEED
+from retrylab.network.draws import MAX_SEED
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import DEFAULT_PRESET, Policy
 from retrylab.record.analysis.expectations import Expectations
@@ -40,7 +40,7 @@ class TestFile(Document):
     )
     # Its Python name differs from its key, because `load` opens a file.
     traffic: Load = Field(default_factory=Load, alias="load")
-    seed: Annotated[Whole, Field(ge=0, le=MOST_SEED)] | None = None
+    seed: Annotated[Whole, Field(ge=0, le=MAX_SEED)] | None = None
     environment: str | None = Field(default=None, description="A saved environment's name.")
     variables: dict[str, str] = Field(default_factory=dict, description="Values, but no secrets.")
     secrets: tuple[str, ...] = Field(

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TypeVar
 
-from retrylab.formats.bundled import Shelf
+from retrylab.formats.bundled import BundledDocuments
 from retrylab.formats.document import Document
 from retrylab.formats.errors import InputError, Problem
 from retrylab.network.scenario import SCENARIOS, Scenario
@@ -22,7 +22,7 @@ def scenario_in(test: TestFile, folder: Path) -> Scenario | None:
 
 
 def _found(
-    given: SomeDocument | str, shelf: Shelf[SomeDocument], folder: Path, key: str
+    given: SomeDocument | str, shelf: BundledDocuments[SomeDocument], folder: Path, key: str
 ) -> SomeDocument:
     if not isinstance(given, str):
         return given

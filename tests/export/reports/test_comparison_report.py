@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 import pytest
 
 from retrylab.export.reports.comparison import comparison_report
-from retrylab.export.reports.comparison_charts import MOST_POINTS, load_chart, served_chart
+from retrylab.export.reports.comparison_charts import MAX_POINTS, load_chart, served_chart
 from retrylab.export.reports.comparison_wording import short_interval, survived_text
 from retrylab.export.ticks import round_ticks
 from retrylab.fleet.comparison.compare import compare
@@ -67,7 +67,7 @@ def test_the_charts_agree_with_the_table_however_long_the_run(every_ms):
     comparison = compare(POLICIES, Fleet(TUNNEL.scenario, 30, 5, every_ms, spread_ms=1500))
     load, served = load_chart(comparison), served_chart(comparison)
     for place, result in enumerate(comparison.results):
-        assert len(load.curves[place].values) <= MOST_POINTS + 1
+        assert len(load.curves[place].values) <= MAX_POINTS + 1
         assert max(load.curves[place].values) == result.figures.peak_rps.value
         assert served.curves[place].values[-1] == pytest.approx(result.figures.success_rate.value)
         assert served.curves[place].times_ms == served.ceiling.times_ms

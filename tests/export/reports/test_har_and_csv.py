@@ -74,7 +74,7 @@ def test_har_entries_are_in_time_order(tmp_path):
 def test_csv_has_a_row_for_each_attempt_and_for_a_call_with_none(tmp_path):
     run = made_up(1)
     run.apply(events.CallStarted(900))
-    run.apply(events.CallEnded(900, 1, "rejected"))
+    run.apply(events.CallFinished(900, 1, "rejected"))
     header, *rows = csv_rows(run, tmp_path)
     rows = [dict(zip(header, row, strict=True)) for row in rows]
     assert tuple(header) == COLUMNS

@@ -8,7 +8,7 @@ import pytest
 
 from retrylab.export.reports.html import html_report
 from retrylab.export.reports.repeat import as_test, repeat_of
-from retrylab.export.reports.timeline import MOST_ROWS, timeline_svg
+from retrylab.export.reports.timeline import MAX_ROWS, timeline_svg
 from retrylab.policy.model import PRESETS
 from retrylab.record.model import events
 from retrylab.record.model.entries import PolicyChange
@@ -112,7 +112,7 @@ def test_marks_lie_where_their_times_say():
 def test_a_large_run_shows_a_spread_of_its_calls_and_says_so():
     page = Page(timeline_svg(made_up(1000)))
     rows = [text for text in page.texts if text.startswith("Call ")]
-    assert (len(rows), rows[0], rows[-1]) == (MOST_ROWS, "Call 1", "Call 1,000")
+    assert (len(rows), rows[0], rows[-1]) == (MAX_ROWS, "Call 1", "Call 1,000")
     assert page.holding("These are 100 of the 1,000 calls")
 
 

@@ -5,7 +5,7 @@ from retrylab.gui.editors.scenarios import library
 from retrylab.gui.editors.scenarios.editor import FIX_FIRST, ScenarioEditor
 from retrylab.gui.editors.scenarios.picker import ScenarioPicker
 from retrylab.gui.widgets.basics import row
-from retrylab.network.scenario import MOST_STEPS, SCENARIOS, Load, Scenario, Step
+from retrylab.network.scenario import MAX_STEPS, SCENARIOS, Load, Scenario, Step
 from retrylab.request.model import Request
 from retrylab.request.prepare import prepare
 from support.window import PATIENCE_MS, choose, open_dialog, press, toast_text, type_into
@@ -55,7 +55,7 @@ def test_a_new_step_names_only_what_is_ticked_and_shows_its_gap(qtbot, picker, w
 
 
 def test_the_longest_scenario_can_be_edited_but_not_added_to(qtbot, picker, workspace):
-    steps = [Step(at_ms=n * 100, signal=("ok", "lost")[n % 2]) for n in range(MOST_STEPS)]
+    steps = [Step(at_ms=n * 100, signal=("ok", "lost")[n % 2]) for n in range(MAX_STEPS)]
     workspace.edit(scenario=Scenario(steps=steps))
     pick(picker, "Edit…")
     editor = open_dialog(qtbot, ScenarioEditor)

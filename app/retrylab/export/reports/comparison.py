@@ -15,11 +15,11 @@ from retrylab.formats.storage import save_atomically
 from retrylab.policy.checker import Finding, check
 from retrylab.policy.model import Policy
 
-MOST_TIMELINE_ROWS = 30
+MAX_TIMELINE_ROWS = 30
 _HALF_WIDTH, _WIDE = 520, 720
 
 
-class _Entrant(NamedTuple):
+class _ReportedPolicy(NamedTuple):
     place: int
     letter: str
     name: str
@@ -50,17 +50,17 @@ def comparison_report(comparison: Comparison, survival: Survival) -> str:
     )
 
 
-def _entrant(comparison: Comparison, survival: Survival, place: int) -> _Entrant:
+def _entrant(comparison: Comparison, survival: Survival, place: int) -> _ReportedPolicy:
     result = comparison.results[place]
     end_ms = max(each.sample.end_ms for each in comparison.results)
-    return _Entrant(
+    return _ReportedPolicy(
         place=place,
         letter=letter_of(place),
         name=comparison.names[place],
         policy=result.policy,
         survived=wording.survived_text(survival, place),
         sample=wording.sample_text(result.sample),
-        timeline=timeline_svg(result.sample, end_ms=end_ms, most_rows=MOST_TIMELINE_ROWS),
+        timeline=timeline_svg(result.sample, end_ms=end_ms, most_rows=MAX_TIMELINE_ROWS),
         library=library_of(result.policy),
         findings=check(result.policy, comparison.fleet.exchange.method),
     )

@@ -13,9 +13,9 @@ from retrylab.fleet.comparison.survival import Survival
 from retrylab.fleet.simulator.model import SLICE_MS
 from retrylab.fleet.simulator.schedule import Outage
 
-MOST_POINTS = 600
-_LEAST_POINTS = 11
-_MOST_BANDS = 200
+MAX_POINTS = 600
+_MIN_POINTS = 11
+_MAX_BANDS = 200
 _SPARE_MS = 1000  # in which the load falls back to 0
 LOAD_TITLE = "Load on the server"
 LOAD_CAPTION = "Requests in the last second. Lower is better."
@@ -74,7 +74,7 @@ class Chart:
     @property
     def bands(self) -> list[Outage]:
         """Of hundreds of outages, those too close to tell apart are shaded as one."""
-        least_gap_ms = self.end_ms / _MOST_BANDS if len(self.outages) > _MOST_BANDS else 0
+        least_gap_ms = self.end_ms / _MAX_BANDS if len(self.outages) > _MAX_BANDS else 0
         bands: list[Outage] = []
         for outage in self.outages:
             if bands and outage.start_ms - bands[-1].end_ms < least_gap_ms:
@@ -120,13 +120,13 @@ def served_chart(comparison: Comparison) -> Chart:
 def survival_chart(survival: Survival) -> Chart:
     """Up to a little past the length that no call survives."""
     survived = max(sum(chance > 0 for chance in chances) for chances in survival.chances)
-    points = max(math.ceil(1.15 * survived) + 1, _LEAST_POINTS)
+    points = max(math.ceil(1.15 * survived) + 1, _MIN_POINTS)
     lengths_ms = survival.lengths_ms[:points]
     return Chart([Curve(lengths_ms, chances[:points]) for chances in survival.chances], falls=True)
 
 
 def _thinned(by_slice: list[float]) -> Curve:
-    step = math.ceil(len(by_slice) / MOST_POINTS)
+    step = math.ceil(len(by_slice) / MAX_POINTS)
     starts = range(0, len(by_slice), step)
     return Curve(
         [0, *(min(start + step, len(by_slice)) * SLICE_MS for start in starts)],

@@ -3,7 +3,7 @@
 import re
 
 from retrylab.fleet.comparison.compare import Comparison
-from retrylab.fleet.comparison.measures import KEYED_DUPLICATES, Cell, Row
+from retrylab.fleet.comparison.measures import KEYED_DUPLICATES, Cell, MeasureRow
 from retrylab.fleet.comparison.survival import Survival
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.formats.units import counted, exact_duration, rough_duration
@@ -34,7 +34,7 @@ def fleet_text(fleet: Fleet) -> str:
     return text
 
 
-def shown_rows(comparison: Comparison) -> list[Row]:
+def shown_rows(comparison: Comparison) -> list[MeasureRow]:
     """Repeats with a key are left out when there are none."""
     return [
         row

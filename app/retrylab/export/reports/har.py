@@ -10,15 +10,15 @@ from urllib.parse import parse_qsl, quote
 
 from retrylab import __version__
 from retrylab.record.analysis.explain import result_text
-from retrylab.record.file.chunks import save_pieces
-from retrylab.record.model.entries import Attempt, Body, Headers, Response, SentRequest
+from retrylab.record.file.chunks import save_chunks
+from retrylab.record.model.entries import Attempt, Headers, RecordedBody, Response, SentRequest
 from retrylab.record.model.run import Run
 
 _UNKNOWN = -1
 
 
 def save_har(run: Run, path: Path) -> None:
-    save_pieces(path, map(str.encode, _pieces(run)))
+    save_chunks(path, map(str.encode, _pieces(run)))
 
 
 def _pieces(run: Run) -> Iterator[str]:
@@ -120,7 +120,7 @@ def _message(headers: Headers, body_size: int) -> dict[str, Any]:
     }
 
 
-def _content(headers: Headers, body: Body) -> dict[str, str]:
+def _content(headers: Headers, body: RecordedBody) -> dict[str, str]:
     content = {"mimeType": _header(headers, "content-type"), "text": body.text}
     return content | {"comment": body.note} if body.note else content
 

@@ -18,7 +18,7 @@ from retrylab.record.analysis.statistics import Statistics
 from retrylab.record.model.run import Run
 from retrylab.request.variables import Variables
 
-MOST_LISTED = 50
+MAX_LISTED = 50
 
 
 def save_html(
@@ -47,7 +47,7 @@ def html_report(
         harmful=sum(not duplicate.harmless for duplicate in duplicates.values()),
         duplicates=[
             (index + 1, VERDICT_TITLES[duplicate.verdict], duplicate)
-            for index, duplicate in islice(worst_first, MOST_LISTED)
+            for index, duplicate in islice(worst_first, MAX_LISTED)
         ],
         stories=[
             (
@@ -58,7 +58,7 @@ def html_report(
             )
             for number, call in told
         ],
-        most_listed=MOST_LISTED,
+        most_listed=MAX_LISTED,
         **_repeat(run, variables, expect),
     )
 

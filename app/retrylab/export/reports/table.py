@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from retrylab.record.analysis.duplicates import duplicate_of
-from retrylab.record.file.chunks import save_pieces
+from retrylab.record.file.chunks import save_chunks
 from retrylab.record.model.entries import Attempt
 from retrylab.record.model.run import Run
 
@@ -25,7 +25,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
 def save_csv(run: Run, path: Path) -> None:
-    save_pieces(path, _lines(run))
+    save_chunks(path, _lines(run))
 
 
 def _lines(run: Run) -> Iterator[bytes]:

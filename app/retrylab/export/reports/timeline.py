@@ -13,10 +13,10 @@ from retrylab.record.analysis.lanes import Span, breaker_spans, network_spans
 from retrylab.record.model.entries import CallRecord
 from retrylab.record.model.run import Run
 
-MOST_ROWS = 100
+MAX_ROWS = 100
 WIDTH, LEFT, RIGHT = 1080, 84, 930  # captions have the room to the right
 _LETTER_WIDTH = 6.9
-_LEAST_WIDTHS = {"success": 12, "http": 7, "network": 7, "cancelled": 7}
+_MIN_WIDTHS = {"success": 12, "http": 7, "network": 7, "cancelled": 7}
 
 
 class Shape(NamedTuple):
@@ -27,7 +27,7 @@ class Shape(NamedTuple):
     label: str = ""
 
 
-class Row(NamedTuple):
+class SvgRow(NamedTuple):
     number: int
     lines: list[Shape]
     marks: list[Shape]
@@ -43,11 +43,11 @@ class _Axis(NamedTuple):
         return LEFT + (RIGHT - LEFT) * min(at_ms, self.end_ms) / self.end_ms
 
     def shape(self, start_ms: float, end_ms: float, kind: str, title: str) -> Shape:
-        width = max(self.x(end_ms) - self.x(start_ms), _LEAST_WIDTHS.get(kind, 0))
+        width = max(self.x(end_ms) - self.x(start_ms), _MIN_WIDTHS.get(kind, 0))
         return Shape(self.x(start_ms), width, kind, title)
 
 
-def timeline_svg(run: Run, *, end_ms: float | None = None, most_rows: int = MOST_ROWS) -> Markup:
+def timeline_svg(run: Run, *, end_ms: float | None = None, most_rows: int = MAX_ROWS) -> Markup:
     """Give several runs one `end_ms` to put them on the same scale."""
     axis = _Axis(max(end_ms or run.end_ms, 1))
     svg = render(
@@ -64,7 +64,7 @@ def timeline_svg(run: Run, *, end_ms: float | None = None, most_rows: int = MOST
     return Markup(svg)
 
 
-def shown_calls(run: Run, most: int = MOST_ROWS) -> list[int]:
+def shown_calls(run: Run, most: int = MAX_ROWS) -> list[int]:
     """The indices of all calls, or of `most` that are evenly spread from the first to the last."""
     count = len(run.calls)
     if count <= most:
@@ -82,7 +82,7 @@ def _lane(spans: list[Span], axis: _Axis, end_ms: float) -> Iterator[Shape]:
         yield Shape(x, max(right - x, 1), span.tone, title, next(fitting, ""))
 
 
-def _row(index: int, call: CallRecord, axis: _Axis, now_ms: float) -> Row:
+def _row(index: int, call: CallRecord, axis: _Axis, now_ms: float) -> SvgRow:
     end_ms = now_ms if call.end_ms is None else call.end_ms
     lines = [
         axis.shape(hold.start_ms, hold.end_ms or end_ms, "hold", "Waiting for the network")
@@ -101,4 +101,4 @@ def _row(index: int, call: CallRecord, axis: _Axis, now_ms: float) -> Row:
         marks.append(axis.shape(call.running_since_ms, end_ms, "cancelled", "Still running"))
     end_x = max([axis.x(end_ms), *(mark.x + mark.width for mark in marks)])
     text = caption(call) if call.outcome else "Still running"
-    return Row(index + 1, lines, marks, end_x, call.outcome or "running", text)
+    return SvgRow(index + 1, lines, marks, end_x, call.outcome or "running", text)

@@ -9,13 +9,13 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from retrylab.fleet.comparison.measures import Row, rows_of
+from retrylab.fleet.comparison.measures import MeasureRow, rows_of
 from retrylab.fleet.comparison.verdict import Verdict, verdict_on
 from retrylab.fleet.runner import Runner
 from retrylab.fleet.simulator.figures import Figures
 from retrylab.fleet.simulator.model import SLICE_MS, Fleet
-from retrylab.fleet.simulator.result import Result
-from retrylab.fleet.simulator.schedule import Outage, Timeline
+from retrylab.fleet.simulator.result import SimulationResult
+from retrylab.fleet.simulator.schedule import LinkSchedule, Outage
 from retrylab.fleet.simulator.simulation import simulate
 from retrylab.policy.checker import check
 from retrylab.policy.model import Policy
@@ -25,10 +25,10 @@ from retrylab.policy.model import Policy
 class Comparison:
     fleet: Fleet
     names: list[str]  # the policies', told apart where they are the same
-    results: list[Result]
+    results: list[SimulationResult]
     outages: list[Outage]  # to shade; none ends later than `end_ms`
     end_ms: float
-    rows: list[Row]
+    rows: list[MeasureRow]
     verdict: Verdict
 
     def to_json(self) -> str:
@@ -59,7 +59,7 @@ def compare(policies: Sequence[Policy], fleet: Fleet, runner: Runner | None = No
     end_ms = max(result.end_ms for result in results)
     outages = [
         Outage(outage.start_ms, min(outage.end_ms, end_ms))
-        for outage in Timeline(fleet.scenario).outages()
+        for outage in LinkSchedule(fleet.scenario).outages()
         if outage.start_ms < end_ms
     ]
     verdict = _with_checkers_word(verdict_on(names, figures, fleet), names, policies, fleet)
@@ -100,7 +100,7 @@ def figures_json(figures: Figures) -> dict[str, Any]:
     return written
 
 
-def _result_json(result: Result) -> dict[str, Any]:
+def _result_json(result: SimulationResult) -> dict[str, Any]:
     return {
         "policy": result.policy.model_dump(mode="json"),
         "metrics": {to_camel(name): count for name, count in asdict(result.metrics).items()},

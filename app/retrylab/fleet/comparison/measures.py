@@ -10,8 +10,8 @@ from retrylab.formats.units import rough_duration, rough_size
 from retrylab.record.analysis.energy import rough_energy
 
 NO_FIGURE = "–"
-_LEAST_SUCCESS = 0.5
-_MOST_SUCCESS_BEHIND = 0.05
+_MIN_SUCCESS = 0.5
+_MAX_SUCCESS_BEHIND = 0.05
 _SMALLEST_SHARE = 0.02  # of a figure: a difference below it is too small to matter
 
 
@@ -146,14 +146,14 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class MeasureRow:
     measure: Measure
     cells: list[Cell]  # one for each policy, in order
 
 
-def rows_of(all_figures: Sequence[Figures]) -> list[Row]:
+def rows_of(all_figures: Sequence[Figures]) -> list[MeasureRow]:
     return [
-        Row(measure, [_cell(measure, figures, all_figures) for figures in all_figures])
+        MeasureRow(measure, [_cell(measure, figures, all_figures) for figures in all_figures])
         for measure in MEASURES
     ]
 
@@ -179,5 +179,5 @@ def _leads(measure: Measure, figures: Figures, rivals: Sequence[Figures]) -> boo
 def _serving_most(all_figures: Sequence[Figures]) -> list[Figures]:
     """Giving up is quick and cheap, so only these can have the best time or cost."""
     top = max(figures.success_rate.value for figures in all_figures)
-    least = max(_LEAST_SUCCESS, top - _MOST_SUCCESS_BEHIND)
+    least = max(_MIN_SUCCESS, top - _MAX_SUCCESS_BEHIND)
     return [figures for figures in all_figures if figures.success_rate.value >= least]

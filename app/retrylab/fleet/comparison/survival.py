@@ -6,11 +6,11 @@ from functools import cache, partial
 from typing import Any, Literal
 
 from retrylab.fleet.runner import Progress, Runner
-from retrylab.fleet.simulator.context import World
+from retrylab.fleet.simulator.context import SimulationContext
 from retrylab.fleet.simulator.device import VirtualDevice
 from retrylab.fleet.simulator.model import Fleet
-from retrylab.fleet.simulator.schedule import Timeline
-from retrylab.network.conditions import StandIn
+from retrylab.fleet.simulator.schedule import LinkSchedule
+from retrylab.network.conditions import InjectedAnswer
 from retrylab.network.scenario import Scenario, Step
 from retrylab.policy.envelope import longest_call_ms
 from retrylab.policy.model import Policy
@@ -61,14 +61,14 @@ def survival(
 
 def outage_kind_of(scenario: Scenario) -> OutageKind:
     """The kind of the scenario's first outage, or else a lost signal."""
-    for stretch in Timeline(scenario).stretches:
-        if stretch.offline:
+    for period in LinkSchedule(scenario).periods:
+        if period.offline:
             return "signal"
-        if stretch.dead:
+        if period.dead:
             return "dead"
-        if stretch.conditions.dns == "fail":
+        if period.conditions.dns == "fail":
             return "dns"
-        if stretch.is_outage and stretch.conditions.server:
+        if period.is_outage and period.conditions.server:
             return "server"
     return "signal"
 
@@ -90,9 +90,9 @@ def _chances(
     alone = replace(fleet, devices=CALLS, calls=1, spread_ms=0, capacity_rps=None)
 
     @cache
-    def world(point: int) -> World:
+    def world(point: int) -> SimulationContext:
         steps = (Step(**during), Step(at_ms=lengths_ms[point], **after))
-        return World(policy, replace(alone, scenario=Scenario(steps=steps)))
+        return SimulationContext(policy, replace(alone, scenario=Scenario(steps=steps)))
 
     survivors = [0] * len(lengths_ms)
     for number in range(CALLS):
@@ -111,12 +111,14 @@ def _chances(
 
 def _outage(kind: OutageKind, scenario: Scenario) -> tuple[dict[str, Any], dict[str, Any]]:
     """The changes that begin it and end it. A server is down as it is in the scenario."""
-    stretches = Timeline(scenario).stretches
-    start = {"network": stretches[0].conditions.network}
+    periods = LinkSchedule(scenario).periods
+    start = {"network": periods[0].conditions.network}
     if kind == "server":
-        seen = (stretch.conditions.server for stretch in stretches if stretch.is_outage)
-        answer = next((server for server in seen if server and server.status >= 400), StandIn())
-        down = StandIn(status=answer.status, retry_after=answer.retry_after)
+        seen = (period.conditions.server for period in periods if period.is_outage)
+        answer = next(
+            (server for server in seen if server and server.status >= 400), InjectedAnswer()
+        )
+        down = InjectedAnswer(status=answer.status, retry_after=answer.retry_after)
         return {**start, "server": down}, {"server": None}
     if kind == "dns":
         return {**start, "dns": "fail"}, {"dns": "ok"}

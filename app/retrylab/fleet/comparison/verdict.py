@@ -28,7 +28,7 @@ _ADVANTAGES = {
     ENERGY: "less radio energy",
     ATTEMPTS: "fewer attempts per call",
 }
-_MOST_TOLD = 2
+_MAX_TOLD = 2
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Verdict:
         return " ".join((self.headline, *self.details))
 
 
-class _Entrant(NamedTuple):
+class _Candidate(NamedTuple):
     place: int
     name: str
     figures: Figures
@@ -51,13 +51,13 @@ class _Entrant(NamedTuple):
         estimate = measure.of(self.figures)
         return measure.show(estimate.value) if estimate else ""
 
-    def advantages_over(self, other: "_Entrant") -> list[Measure]:
+    def advantages_over(self, other: "_Candidate") -> list[Measure]:
         return [measure for measure in _ADVANTAGES if measure.beats(self.figures, other.figures)]
 
 
 def verdict_on(names: Sequence[str], all_figures: Sequence[Figures], fleet: Fleet) -> Verdict:
     """Serving calls comes first, but never at the price of more duplicate writes."""
-    entrants = [_Entrant(place, names[place], each) for place, each in enumerate(all_figures)]
+    entrants = [_Candidate(place, names[place], each) for place, each in enumerate(all_figures)]
     entrants.sort(key=lambda entrant: -entrant.figures.success_rate.value)
     warnings = tuple(_warnings(entrants, fleet))
     if len(entrants) == 1:
@@ -74,7 +74,7 @@ def verdict_on(names: Sequence[str], all_figures: Sequence[Figures], fleet: Flee
     return Verdict(winner.place, _win(winner, rival), (*_price(winner, entrants), *warnings))
 
 
-def _unbeaten(measure: Measure, entrants: list[_Entrant]) -> list[_Entrant]:
+def _unbeaten(measure: Measure, entrants: list[_Candidate]) -> list[_Candidate]:
     return [
         entrant
         for entrant in entrants
@@ -82,7 +82,7 @@ def _unbeaten(measure: Measure, entrants: list[_Entrant]) -> list[_Entrant]:
     ]
 
 
-def _outdoes_all(entrant: _Entrant, leaders: list[_Entrant]) -> bool:
+def _outdoes_all(entrant: _Candidate, leaders: list[_Candidate]) -> bool:
     return all(
         entrant.advantages_over(rival) and not rival.advantages_over(entrant)
         for rival in leaders
@@ -90,7 +90,7 @@ def _outdoes_all(entrant: _Entrant, leaders: list[_Entrant]) -> bool:
     )
 
 
-def _win(winner: _Entrant, rival: _Entrant) -> str:
+def _win(winner: _Candidate, rival: _Candidate) -> str:
     opening = f"{winner.name} does best here: it serves {winner.shown(SUCCESS)} of calls"
     if SUCCESS.beats(winner.figures, rival.figures):
         return f"{opening}, against {rival.shown(SUCCESS)} for {rival.name}."
@@ -102,7 +102,7 @@ def _win(winner: _Entrant, rival: _Entrant) -> str:
     return f"{opening}, within the noise of {rival.name}, with {_advantages(winner, rival)}."
 
 
-def _price(winner: _Entrant, entrants: list[_Entrant]) -> Iterator[str]:
+def _price(winner: _Candidate, entrants: list[_Candidate]) -> Iterator[str]:
     """What the closest policy that is better at something has to offer."""
     for rival in entrants:
         if rival is not winner and rival.advantages_over(winner):
@@ -114,7 +114,7 @@ def _price(winner: _Entrant, entrants: list[_Entrant]) -> Iterator[str]:
             return
 
 
-def _draw(leaders: list[_Entrant], entrant_count: int) -> tuple[str, list[str]]:
+def _draw(leaders: list[_Candidate], entrant_count: int) -> tuple[str, list[str]]:
     details = []
     for leader in leaders:
         if rival := next((each for each in leaders if leader.advantages_over(each)), None):
@@ -130,16 +130,16 @@ def _draw(leaders: list[_Entrant], entrant_count: int) -> tuple[str, list[str]]:
     ]
 
 
-def _advantages(better: _Entrant, worse: _Entrant) -> str:
+def _advantages(better: _Candidate, worse: _Candidate) -> str:
     return listed(
         [
             f"{_ADVANTAGES[measure]} ({better.shown(measure)} against {worse.shown(measure)})"
-            for measure in better.advantages_over(worse)[:_MOST_TOLD]
+            for measure in better.advantages_over(worse)[:_MAX_TOLD]
         ]
     )
 
 
-def _warnings(entrants: list[_Entrant], fleet: Fleet) -> Iterator[str]:
+def _warnings(entrants: list[_Candidate], fleet: Fleet) -> Iterator[str]:
     for entrant in entrants:
         if duplicates := round(entrant.figures.duplicate_writes.value):
             yield f"{entrant.name} risks {counted(duplicates, 'duplicate write')}."

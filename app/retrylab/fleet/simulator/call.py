@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from retrylab.fleet.simulator.attempt import TIMED_OUT, Flight
-from retrylab.fleet.simulator.link import VirtualRadio
+from retrylab.fleet.simulator.attempt import TIMED_OUT, VirtualAttempt
+from retrylab.fleet.simulator.link import VirtualLink
 from retrylab.fleet.simulator.model import SLICE_MS
-from retrylab.fleet.simulator.sample import Witness
+from retrylab.fleet.simulator.sample import SampleRecorder
 from retrylab.network.draws import WAIT, draw
 from retrylab.policy.breaker import Breaker
 from retrylab.policy.budget import Budget
@@ -20,39 +20,39 @@ class VirtualCall:
         "_cancel_ms",
         "_held",
         "_key",
-        "_radio",
+        "_link",
+        "_recorder",
         "_start_ms",
-        "_witness",
+        "attempt",
         "engine",
-        "flight",
         "number",
         "reached",
     )
 
     def __init__(
         self,
-        radio: VirtualRadio,
+        link: VirtualLink,
         number: int,
         key: int,
         breaker: Breaker | None,
         budget: Budget | None,
-        witness: Witness | None,
+        recorder: SampleRecorder | None,
     ) -> None:
-        world, now_ms = radio.world, radio.now_ms
+        context, now_ms = link.context, link.now_ms
         self.number = number
-        self.engine = Call(world.policy, world.method, now_ms, self._chance, breaker, budget)
-        self.flight: Flight | None = None
+        self.engine = Call(context.policy, context.method, now_ms, self._chance, breaker, budget)
+        self.attempt: VirtualAttempt | None = None
         self.reached = 0  # how many of its requests the endpoint carried out
-        self._radio = radio
+        self._link = link
         self._key = key
-        self._witness = witness
+        self._recorder = recorder
         self._start_ms = now_ms
         self._held = False
         self._cancel_ms = (
-            radio.stretch.backgrounded_at_ms if world.cancels_in_background else math.inf
+            link.period.backgrounded_at_ms if context.cancels_in_background else math.inf
         )
-        if witness:
-            witness.call_started(now_ms)
+        if recorder:
+            recorder.call_started(now_ms)
 
     def run(self) -> Iterator[float]:
         """Yields each time at which it wants to go on.
@@ -60,27 +60,27 @@ class VirtualCall:
         At a shared server it stops with no outcome, and `run` takes it up again. A million calls
         may wait there, and suspended generators would double the memory that they take.
         """
-        radio, engine = self._radio, self.engine
+        link, engine = self._link, self.engine
         while engine.outcome is None:
-            flight = self.flight or self._next_flight()
-            if flight is None:
+            attempt = self.attempt or self._next_attempt()
+            if attempt is None:
                 if engine.outcome is None:
                     yield from self._hold()
                 continue
-            if flight.failure is None:
-                yield from self._fly(flight)
-                if flight.at_server:
+            if attempt.failure is None:
+                yield from self._run_attempt(attempt)
+                if attempt.at_server:
                     return
-            if (next_ms := self._settle(flight)) is not None:
+            if (next_ms := self._settle(attempt)) is not None:
                 yield next_ms
-                if radio.now_ms >= self._cancel_ms:
+                if link.now_ms >= self._cancel_ms:
                     engine.cancel()
 
     def count(self) -> None:
         """Once it has ended."""
-        engine, now_ms = self.engine, self._radio.now_ms
+        engine, now_ms = self.engine, self._link.now_ms
         assert engine.outcome
-        tally, succeeded = self._radio.world.tally, engine.outcome == "success"
+        tally, succeeded = self._link.context.tally, engine.outcome == "success"
         started, ended = int(self._start_ms // SLICE_MS), int(now_ms // SLICE_MS)
         tally.endings[engine.outcome, engine.reason, engine.attempts] += 1
         tally.started[started] += 1
@@ -96,68 +96,70 @@ class VirtualCall:
     def _chance(self, retry: int) -> float:
         return draw(self._key, WAIT, retry)
 
-    def _next_flight(self) -> Flight | None:
+    def _next_attempt(self) -> VirtualAttempt | None:
         """None if the call is held, or has ended."""
-        radio, witness = self._radio, self._witness
-        stretch, now_ms = radio.stretch, radio.now_ms
-        if self.engine.gate(now_ms, stretch.offline is not None, stretch.backgrounded) != "go":
+        link, recorder = self._link, self._recorder
+        period, now_ms = link.period, link.now_ms
+        if self.engine.gate(now_ms, period.offline is not None, period.backgrounded) != "go":
             return None
-        flight = self.flight = witness.attempt_started(self.number, radio) if witness else Flight()
-        if stretch.offline:
-            flight.failure = stretch.offline
+        attempt = self.attempt = (
+            recorder.attempt_started(self.number, link) if recorder else VirtualAttempt()
+        )
+        if period.offline:
+            attempt.failure = period.offline
         else:
             ends_by_ms = self.engine.attempt_ends_by_ms(now_ms)
-            flight.limit_ms = ends_by_ms if ends_by_ms < self._cancel_ms else self._cancel_ms
-            flight.antenna = radio.meter.start(now_ms, stretch.profile.kind)
-            flight.turn = radio.turns = radio.turns + 1
-        return flight
+            attempt.limit_ms = ends_by_ms if ends_by_ms < self._cancel_ms else self._cancel_ms
+            attempt.radio = link.meter.start(now_ms, period.profile.kind)
+            attempt.turn = link.turns = link.turns + 1
+        return attempt
 
-    def _fly(self, flight: Flight) -> Iterator[float]:
-        radio, limit_ms = self._radio, flight.limit_ms
-        clear_ms = radio.clear_until_ms(limit_ms)
-        for cost_ms in flight.legs(radio, self._key, self.engine.attempts):
-            if (at_ms := radio.now_ms + cost_ms) < clear_ms:
-                radio.now_ms = at_ms
+    def _run_attempt(self, attempt: VirtualAttempt) -> Iterator[float]:
+        link, limit_ms = self._link, attempt.limit_ms
+        clear_ms = link.clear_until_ms(limit_ms)
+        for cost_ms in attempt.legs(link, self._key, self.engine.attempts):
+            if (at_ms := link.now_ms + cost_ms) < clear_ms:
+                link.now_ms = at_ms
                 continue
-            at_ms, failure = radio.world.timeline.cross(
-                radio.stretch, radio.now_ms, cost_ms, flight.sent, limit_ms
+            at_ms, failure = link.context.schedule.cross(
+                link.period, link.now_ms, cost_ms, attempt.sent, limit_ms
             )
             if failure or at_ms >= limit_ms:
-                flight.failure = failure or TIMED_OUT
+                attempt.failure = failure or TIMED_OUT
                 yield min(at_ms, limit_ms)
                 return
             yield at_ms
-            clear_ms = radio.clear_until_ms(limit_ms)
+            clear_ms = link.clear_until_ms(limit_ms)
 
-    def _settle(self, flight: Flight) -> float | None:
+    def _settle(self, attempt: VirtualAttempt) -> float | None:
         """Returns when the call goes on, if it does."""
-        now_ms, failure, wait = self._radio.now_ms, flight.failure, None
-        self.flight = None
-        self.reached += flight.reached
-        if flight.antenna:
-            flight.antenna.stop(now_ms)
+        now_ms, failure, wait = self._link.now_ms, attempt.failure, None
+        self.attempt = None
+        self.reached += attempt.reached
+        if attempt.radio:
+            attempt.radio.stop(now_ms)
         if now_ms >= self._cancel_ms:
-            flight.failure = None
+            attempt.failure = None
             self.engine.cancel()
         else:
             error = failure.error if failure else None
             wait = self.engine.settle(
-                now_ms, flight.status, error, flight.sent, flight.retry_after_ms
+                now_ms, attempt.status, error, attempt.sent, attempt.retry_after_ms
             )
-        if self._witness:
-            self._witness.attempt_ended(self.number, self._radio, self.engine, wait)
+        if self._recorder:
+            self._recorder.attempt_ended(self.number, self._link, self.engine, wait)
         if wait is None:
             return None
         next_ms = now_ms + wait.ms
         return next_ms if next_ms < self._cancel_ms else self._cancel_ms
 
     def _hold(self) -> Iterator[float]:
-        radio = self._radio
+        link = self._link
         self._held = True
-        if self._witness:
-            self._witness.call_held(self.number, radio.now_ms)
-        released_ms = min(radio.stretch.online_at_ms, self.engine.deadline_ms, self._cancel_ms)
+        if self._recorder:
+            self._recorder.call_held(self.number, link.now_ms)
+        released_ms = min(link.period.online_at_ms, self.engine.deadline_ms, self._cancel_ms)
         stranded = released_ms == math.inf
-        yield max(radio.now_ms, radio.world.timeline.stranded_at_ms) if stranded else released_ms
-        if stranded or radio.now_ms >= self._cancel_ms:
+        yield max(link.now_ms, link.context.schedule.stranded_at_ms) if stranded else released_ms
+        if stranded or link.now_ms >= self._cancel_ms:
             self.engine.cancel()

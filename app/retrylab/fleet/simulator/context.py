@@ -1,17 +1,17 @@
 """What all the devices of one simulation have in common."""
 
 from retrylab.fleet.simulator.model import Fleet
-from retrylab.fleet.simulator.schedule import Timeline
+from retrylab.fleet.simulator.schedule import LinkSchedule
 from retrylab.fleet.simulator.server import server_for
 from retrylab.fleet.simulator.tally import Tally
 from retrylab.policy.model import Policy
 
 
-class World:
+class SimulationContext:
     def __init__(self, policy: Policy, fleet: Fleet) -> None:
         self.policy = policy
         self.fleet = fleet
-        self.timeline = Timeline(fleet.scenario)
+        self.schedule = LinkSchedule(fleet.scenario)
         self.server = server_for(fleet)
         self.tally = Tally()
         self.method = fleet.exchange.method

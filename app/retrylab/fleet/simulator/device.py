@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from heapq import heappop, heappush
 
 from retrylab.fleet.simulator.call import VirtualCall
-from retrylab.fleet.simulator.context import World
-from retrylab.fleet.simulator.link import VirtualRadio
-from retrylab.fleet.simulator.sample import Witness
+from retrylab.fleet.simulator.context import SimulationContext
+from retrylab.fleet.simulator.link import VirtualLink
+from retrylab.fleet.simulator.sample import SampleRecorder
 from retrylab.network.draws import START, call_key, draw
 from retrylab.policy.breaker import Breaker
 from retrylab.policy.budget import Budget
@@ -17,7 +17,7 @@ Running = tuple[VirtualCall, Iterator[float]]
 _STARTS_FIRST = -1  # so that calls that are made together all start before any of them goes on
 
 
-class VirtualDevice(VirtualRadio):
+class VirtualDevice(VirtualLink):
     __slots__ = (
         "_at_server",
         "_attempts",
@@ -27,20 +27,22 @@ class VirtualDevice(VirtualRadio):
         "_duplicates",
         "_first_ms",
         "_number",
+        "_recorder",
         "_started",
-        "_witness",
         "succeeded",
     )
 
-    def __init__(self, world: World, number: int, witness: Witness | None = None) -> None:
-        fleet, policy = world.fleet, world.policy
+    def __init__(
+        self, context: SimulationContext, number: int, recorder: SampleRecorder | None = None
+    ) -> None:
+        fleet, policy = context.fleet, context.policy
         self._first_ms = 0.0
         if fleet.spread_ms:
             self._first_ms = fleet.spread_ms * draw(call_key(fleet.seed, number, 0), START, 0)
-        super().__init__(world, self._first_ms)
+        super().__init__(context, self._first_ms)
         self._number = number
-        self._witness = witness
-        on_change = witness.on_breaker if witness else None
+        self._recorder = recorder
+        on_change = recorder.on_breaker if recorder else None
         self._breaker = Breaker(policy.breaker, on_change) if policy.breaker else None
         self._budget = Budget(policy.budget) if policy.budget else None
         self.succeeded = self._attempts = self._duplicates = self._started = 0
@@ -58,7 +60,7 @@ class VirtualDevice(VirtualRadio):
                     break
                 self.move_to(at_ms)
             else:
-                if call.flight:
+                if call.attempt:
                     self._at_server = call
                     return self.now_ms
                 self._end_call(call)
@@ -72,36 +74,36 @@ class VirtualDevice(VirtualRadio):
 
     def _turn_of(self, call: VirtualCall) -> int:
         """First come, first served; but attempts that one step breaks end as they began."""
-        if call.flight and call.flight.failure:
-            return call.flight.turn
+        if call.attempt and call.attempt.failure:
+            return call.attempt.turn
         self.turns += 1
         return self.turns
 
     def _start_call(self) -> VirtualCall:
-        fleet, number = self.world.fleet, self._started
+        fleet, number = self.context.fleet, self._started
         self._started += 1
         if self._started < fleet.calls:
             next_ms = self._first_ms + self._started * fleet.every_ms
             heappush(self._due, (next_ms, _STARTS_FIRST, None))
             self.undisturbed_until_ms = self._due[0][0]
         key = call_key(fleet.seed, self._number, number)
-        return VirtualCall(self, number, key, self._breaker, self._budget, self._witness)
+        return VirtualCall(self, number, key, self._breaker, self._budget, self._recorder)
 
     def _end_call(self, call: VirtualCall) -> None:
         outcome = call.engine.outcome
         self.succeeded += outcome == "success"
         self._attempts += call.engine.attempts
-        if self.world.writes and is_risky_write(call.reached, outcome):
+        if self.context.writes and is_risky_write(call.reached, outcome):
             self._duplicates += 1
-        if self._witness:
-            self._witness.call_ended(call.number, self, call.engine, self._breaker)
+        if self._recorder:
+            self._recorder.call_ended(call.number, self, call.engine, self._breaker)
         call.count()
 
     def _finish(self) -> None:
-        tally = self.world.tally
+        tally = self.context.tally
         tally.devices[self.succeeded, self._attempts, self._duplicates, self.traffic_bytes] += 1
         tally.energy_mj[round(self.meter.joules * 100) * 10] += 1
-        if self._witness:
+        if self._recorder:
             if self._breaker:
                 self._breaker.advance(self.now_ms)
-            tally.sample = self._witness.run(self.now_ms)
+            tally.sample = self._recorder.run(self.now_ms)

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from heapq import heapify, heappop, heappush, heapreplace
 
 from retrylab.fleet.runner import Progress
-from retrylab.fleet.simulator.context import World
+from retrylab.fleet.simulator.context import SimulationContext
 from retrylab.fleet.simulator.device import VirtualDevice
 from retrylab.fleet.simulator.model import SLICE_MS, Fleet
-from retrylab.fleet.simulator.sample import Witness
+from retrylab.fleet.simulator.sample import SampleRecorder
 from retrylab.fleet.simulator.tally import Tally
 from retrylab.policy.model import Policy
 
@@ -22,18 +22,18 @@ def run_devices(
     policy: Policy, fleet: Fleet, numbers: range, report: Progress, *, sample: bool = True
 ) -> Tally:
     """With a capacity, `numbers` must be the whole fleet. Device 0 gives the sample."""
-    world = World(policy, fleet)
+    context = SimulationContext(policy, fleet)
     devices = (
-        VirtualDevice(world, number, Witness(world) if sample and number == 0 else None)
+        VirtualDevice(context, number, SampleRecorder(context) if sample and number == 0 else None)
         for number in numbers
     )
     with _without_collector():
-        if world.server is None:
+        if context.server is None:
             _one_by_one(devices, len(numbers), max(1, _CALLS_PER_REPORT // fleet.calls), report)
         else:
-            _in_step(devices, world, report)
-            world.tally.overloaded_until_ms = world.server.overloaded_until_ms
-    return world.tally
+            _in_step(devices, context, report)
+            context.tally.overloaded_until_ms = context.server.overloaded_until_ms
+    return context.tally
 
 
 def _one_by_one(devices: Iterator[VirtualDevice], count: int, batch: int, report: Progress) -> None:
@@ -44,7 +44,9 @@ def _one_by_one(devices: Iterator[VirtualDevice], count: int, batch: int, report
         device.run()
 
 
-def _in_step(devices: Iterator[VirtualDevice], world: World, report: Progress) -> None:
+def _in_step(
+    devices: Iterator[VirtualDevice], context: SimulationContext, report: Progress
+) -> None:
     """Each device runs ahead to its next request, and the earliest request goes first.
 
     Requests are filed by slice, because one heap of a million would miss the cache at every level.
@@ -52,7 +54,7 @@ def _in_step(devices: Iterator[VirtualDevice], world: World, report: Progress) -
     later: defaultdict[int, list[tuple[float, int, VirtualDevice]]] = defaultdict(list)
     for number, device in enumerate(devices):
         if number % _CALLS_PER_REPORT == 0:
-            report(_share_done(world, number))
+            report(_share_done(context, number))
         if (at_ms := device.run()) is not None:
             later[int(at_ms // SLICE_MS)].append((at_ms, number, device))
     slices, requests = sorted(later), 0
@@ -62,7 +64,7 @@ def _in_step(devices: Iterator[VirtualDevice], world: World, report: Progress) -
         heapify(arrivals)
         while arrivals:
             if (requests := requests + 1) % _REQUESTS_PER_REPORT == 0:
-                report(_share_done(world, world.fleet.devices))
+                report(_share_done(context, context.fleet.devices))
             _, number, device = arrivals[0]
             if (at_ms := device.run()) is None:
                 heappop(arrivals)
@@ -75,9 +77,9 @@ def _in_step(devices: Iterator[VirtualDevice], world: World, report: Progress) -
                 later[due].append((at_ms, number, device))
 
 
-def _share_done(world: World, devices_started: int) -> float:
-    ended = sum(world.tally.endings.values())
-    return 0.2 * devices_started / world.fleet.devices + 0.8 * ended / world.fleet.total_calls
+def _share_done(context: SimulationContext, devices_started: int) -> float:
+    ended = sum(context.tally.endings.values())
+    return 0.2 * devices_started / context.fleet.devices + 0.8 * ended / context.fleet.total_calls
 
 
 @contextmanager

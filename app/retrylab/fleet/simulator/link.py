@@ -2,36 +2,36 @@
 
 import math
 
-from retrylab.fleet.simulator.context import World
-from retrylab.network.draws import LOST_RESPONSE, STAND_IN
+from retrylab.fleet.simulator.context import SimulationContext
+from retrylab.network.draws import INJECTED_ANSWER, LOST_RESPONSE
 from retrylab.network.quota import Quota
 from retrylab.network.timing import Pipe
 from retrylab.record.analysis.energy import EnergyMeter
 
 
-class VirtualRadio:
+class VirtualLink:
     """Steps act on it only when its clock passes them, however many there were."""
 
     __slots__ = (
+        "context",
         "down",
         "idle",
         "lose_quota",
         "meter",
         "now_ms",
+        "period",
         "server_quota",
-        "stretch",
         "traffic_bytes",
         "turns",
         "undisturbed_until_ms",
         "up",
-        "world",
     )
 
-    def __init__(self, world: World, now_ms: float) -> None:
-        self.world = world
+    def __init__(self, context: SimulationContext, now_ms: float) -> None:
+        self.context = context
         self.now_ms = now_ms
         self.undisturbed_until_ms = math.inf  # when another of the device's calls is next due
-        self.stretch = world.timeline.at(now_ms)
+        self.period = context.schedule.at(now_ms)
         self.idle: list[int] = []  # for each connection, the stretch in which it was last used
         self.up, self.down = Pipe(), Pipe()
         self.server_quota: Quota | None = None
@@ -42,32 +42,32 @@ class VirtualRadio:
 
     def clear_until_ms(self, limit_ms: float) -> float:
         """Until then, no step and no other call can come between an attempt's legs."""
-        if self.stretch.flows_until_ms < limit_ms:  # `min` is slow enough to show
-            limit_ms = self.stretch.flows_until_ms
+        if self.period.flows_until_ms < limit_ms:  # `min` is slow enough to show
+            limit_ms = self.period.flows_until_ms
         return limit_ms if limit_ms < self.undisturbed_until_ms else self.undisturbed_until_ms
 
     def move_to(self, now_ms: float) -> None:
         self.now_ms = now_ms
-        if now_ms < self.stretch.end_ms:
+        if now_ms < self.period.end_ms:
             return
-        before = self.stretch.number
-        stretch = self.stretch = self.world.timeline.at(now_ms)
-        if stretch.dropped_idle > before:
+        before = self.period.number
+        period = self.period = self.context.schedule.at(now_ms)
+        if period.dropped_idle > before:
             self.idle.clear()
-        if stretch.flushed_pipes > before:
+        if period.flushed_pipes > before:
             self.up.flush()
             self.down.flush()
-        if stretch.set_server > before:
+        if period.set_server > before:
             self.server_quota = None
-        if stretch.set_lose_responses > before:
+        if period.set_lose_responses > before:
             self.lose_quota = None
 
-    def stands_in(self, key: int, attempt: int) -> bool:
+    def injects_answer(self, key: int, attempt: int) -> bool:
         if self.server_quota is None:
-            self.server_quota = Quota(self.stretch.conditions.server, STAND_IN)
+            self.server_quota = Quota(self.period.conditions.server, INJECTED_ANSWER)
         return self.server_quota.hits(key, attempt)
 
     def loses_response(self, key: int, attempt: int) -> bool:
         if self.lose_quota is None:
-            self.lose_quota = Quota(self.stretch.conditions.lose_responses, LOST_RESPONSE)
+            self.lose_quota = Quota(self.period.conditions.lose_responses, LOST_RESPONSE)
         return self.lose_quota.hits(key, attempt)

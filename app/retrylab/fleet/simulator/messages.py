@@ -14,7 +14,7 @@ DEFAULT_URL = "https://api.example.com/"
 _UUID_BYTES = 36
 
 
-class Answer(NamedTuple):
+class SimulatedAnswer(NamedTuple):
     status: int
     size: int
     retry_after_ms: float | None = None
@@ -25,12 +25,12 @@ def empty_answer_bytes(status: int, retry_after: str | None = None) -> int:
     return len(f"HTTP/1.1 {status_text(status)}\r\nContent-Length: 0\r\n{header}\r\n".encode())
 
 
-SERVED = Answer(200, 150)
-SHED = Answer(503, empty_answer_bytes(503))
+SERVED = SimulatedAnswer(200, 150)
+SHED = SimulatedAnswer(503, empty_answer_bytes(503))
 
 
 @dataclass(frozen=True)
-class Exchange:
+class SimulatedRequest:
     """By default, a small HTTPS GET."""
 
     method: str = "GET"

@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-from retrylab.fleet.simulator.messages import Exchange
+from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.formats.errors import InputError
 from retrylab.formats.model import DAY_MS
 from retrylab.formats.units import rough_duration
-from retrylab.network.draws import MOST_SEED
+from retrylab.network.draws import MAX_SEED
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.envelope import wait_ranges
 from retrylab.policy.model import Policy
@@ -16,11 +16,11 @@ from retrylab.policy.model import Policy
 Overload = Literal["shed", "queue"]
 
 SLICE_MS = 100
-MOST_DEVICES = 1_000_000
-MOST_CALLS_EACH = 10_000
-MOST_CALLS = 10_000_000
-MOST_CALLS_WITH_CAPACITY = 2_000_000  # these devices are all in memory at once
-MOST_CAPACITY_RPS = 1e9
+MAX_DEVICES = 1_000_000
+MAX_CALLS_EACH = 10_000
+MAX_CALLS = 10_000_000
+MAX_CALLS_WITH_CAPACITY = 2_000_000  # these devices are all in memory at once
+MAX_CAPACITY_RPS = 1e9
 LONGEST_MS = 2 * DAY_MS
 
 
@@ -36,17 +36,17 @@ class Fleet:
     capacity_rps: float | None = None
     overload: Overload = "shed"
     seed: int = 0
-    exchange: Exchange = field(default_factory=Exchange)
+    exchange: SimulatedRequest = field(default_factory=SimulatedRequest)
 
     def __post_init__(self) -> None:
-        _check_range("clients", self.devices, 1, MOST_DEVICES)
-        _check_range("calls", self.calls, 1, MOST_CALLS_EACH)
+        _check_range("clients", self.devices, 1, MAX_DEVICES)
+        _check_range("calls", self.calls, 1, MAX_CALLS_EACH)
         _check_range("every", self.every_ms, 0, DAY_MS, " ms")
         _check_range("spread", self.spread_ms, 0, DAY_MS, " ms")
-        _check_range("seed", self.seed, 0, MOST_SEED)
-        if self.capacity_rps is not None and not 0 < self.capacity_rps <= MOST_CAPACITY_RPS:
+        _check_range("seed", self.seed, 0, MAX_SEED)
+        if self.capacity_rps is not None and not 0 < self.capacity_rps <= MAX_CAPACITY_RPS:
             raise InputError(
-                f"must be above 0 and at most {MOST_CAPACITY_RPS:,.0f} requests a second "
+                f"must be above 0 and at most {MAX_CAPACITY_RPS:,.0f} requests a second "
                 f"(got {self.capacity_rps:g})",
                 "capacity",
             )
@@ -73,7 +73,7 @@ class Fleet:
 
     def _check_size(self) -> None:
         shared = self.capacity_rps is not None
-        most = MOST_CALLS_WITH_CAPACITY if shared else MOST_CALLS
+        most = MAX_CALLS_WITH_CAPACITY if shared else MAX_CALLS
         if self.total_calls > most:
             raise InputError(
                 f"{self.devices:,} devices × {self.calls:,} calls is {self.total_calls:,} calls, "

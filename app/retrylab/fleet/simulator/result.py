@@ -17,7 +17,7 @@ from retrylab.record.model.run import Run
 
 
 @dataclass(frozen=True)
-class Result:
+class SimulationResult:
     """Its lists have one entry for each slice of SLICE_MS, from 0."""
 
     policy: Policy

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from retrylab.fleet.simulator.attempt import TIMED_OUT, Flight, Legs
-from retrylab.fleet.simulator.context import World
-from retrylab.fleet.simulator.link import VirtualRadio
-from retrylab.fleet.simulator.schedule import Stretch
+from retrylab.fleet.simulator.attempt import TIMED_OUT, Legs, VirtualAttempt
+from retrylab.fleet.simulator.context import SimulationContext
+from retrylab.fleet.simulator.link import VirtualLink
+from retrylab.fleet.simulator.schedule import LinkPeriod
 from retrylab.network.scenario import Load
 from retrylab.policy.breaker import Breaker, BreakerState
 from retrylab.policy.call import Call, Wait
@@ -25,7 +25,7 @@ from retrylab.record.model.entries import (
 from retrylab.record.model.run import Run
 
 
-class TracedFlight(Flight):
+class TracedAttempt(VirtualAttempt):
     """Also keeps what only a timeline needs."""
 
     def __init__(self, start_ms: float, used_up: dict[tuple[str, int], float]) -> None:
@@ -33,22 +33,22 @@ class TracedFlight(Flight):
         self.start_ms = start_ms
         self.hung_on_reuse = False
         self.bytes_down = 0
-        self._start_stretch = 0
+        self._start_period = 0
         self._phases_began_ms: dict[str, float] = {}
         self._used_up = used_up
 
-    def legs(self, radio: VirtualRadio, key: int, number: int) -> Legs:
+    def legs(self, link: VirtualLink, key: int, number: int) -> Legs:
         if not self.at_server:
-            self._start_stretch = radio.stretch.number
-            self.hung_on_reuse = bool(radio.idle) and radio.idle[-1] < radio.stretch.hung_idle
-        traffic_bytes = radio.traffic_bytes
-        for cost_ms in super().legs(radio, key, number):
-            self._phases_began_ms.setdefault(self.phase, radio.now_ms)
-            self._watch_quotas(radio)
+            self._start_period = link.period.number
+            self.hung_on_reuse = bool(link.idle) and link.idle[-1] < link.period.hung_idle
+        traffic_bytes = link.traffic_bytes
+        for cost_ms in super().legs(link, key, number):
+            self._phases_began_ms.setdefault(self.phase, link.now_ms)
+            self._watch_quotas(link)
             yield cost_ms
-            traffic_bytes = radio.traffic_bytes
+            traffic_bytes = link.traffic_bytes
         if self.phase == "download":
-            self.bytes_down = radio.traffic_bytes - traffic_bytes
+            self.bytes_down = link.traffic_bytes - traffic_bytes
 
     def timing(self, end_ms: float) -> Timing:
         began = self._phases_began_ms
@@ -56,30 +56,30 @@ class TracedFlight(Flight):
         spans = zip(began.items(), ends, strict=True)
         return Timing(**{f"{phase}_ms": end - start for (phase, start), end in spans})
 
-    def timeout_cause(self, end_ms: float, stretch: Stretch) -> tuple[str, bool]:
-        hung = self.hung_on_reuse or stretch.hung_idle > self._start_stretch
-        return causes.timed_out(end_ms - self.start_ms, self.phase, stretch.conditions, hung=hung)
+    def timeout_cause(self, end_ms: float, period: LinkPeriod) -> tuple[str, bool]:
+        hung = self.hung_on_reuse or period.hung_idle > self._start_period
+        return causes.timed_out(end_ms - self.start_ms, self.phase, period.conditions, hung=hung)
 
-    def _watch_quotas(self, radio: VirtualRadio) -> None:
+    def _watch_quotas(self, link: VirtualLink) -> None:
         for (name, set_in), quota in (
-            (("server", radio.stretch.set_server), radio.server_quota),
-            (("lose_responses", radio.stretch.set_lose_responses), radio.lose_quota),
+            (("server", link.period.set_server), link.server_quota),
+            (("lose_responses", link.period.set_lose_responses), link.lose_quota),
         ):
             if quota and quota.used_up:
-                self._used_up.setdefault((name, set_in), radio.now_ms)
+                self._used_up.setdefault((name, set_in), link.now_ms)
 
 
-class Witness:
-    def __init__(self, world: World) -> None:
-        self._world = world
-        fleet = world.fleet
+class SampleRecorder:
+    def __init__(self, context: SimulationContext) -> None:
+        self._context = context
+        fleet = context.fleet
         self._run = Run(seed=fleet.seed)
-        self._request = SentRequest(world.method, fleet.exchange.shown.url)
-        self._flights: dict[int, TracedFlight] = {}
+        self._request = SentRequest(context.method, fleet.exchange.shown.url)
+        self._attempts: dict[int, TracedAttempt] = {}
         self._used_up: dict[tuple[str, int], float] = {}  # by condition, and when it was set
-        self._run.apply(PolicyChange(0, world.policy))
-        self._run.apply(NetworkChange(0, world.timeline.stretches[0].conditions))
-        self._run.apply(BreakerChange(0, "closed" if world.policy.breaker else "off"))
+        self._run.apply(PolicyChange(0, context.policy))
+        self._run.apply(NetworkChange(0, context.schedule.periods[0].conditions))
+        self._run.apply(BreakerChange(0, "closed" if context.policy.breaker else "off"))
         load = Load(calls=fleet.calls, every_ms=fleet.every_ms)
         self._run.apply(Send(0, fleet.exchange.shown, load, fleet.scenario))
 
@@ -92,91 +92,89 @@ class Witness:
     def call_held(self, number: int, at_ms: float) -> None:
         self._run.apply(events.CallHeld(at_ms, number))
 
-    def attempt_started(self, number: int, radio: VirtualRadio) -> Flight:
-        self._run.apply(events.AttemptStarted(radio.now_ms, number))
-        flight = self._flights[number] = TracedFlight(radio.now_ms, self._used_up)
-        return flight
+    def attempt_started(self, number: int, link: VirtualLink) -> VirtualAttempt:
+        self._run.apply(events.AttemptStarted(link.now_ms, number))
+        attempt = self._attempts[number] = TracedAttempt(link.now_ms, self._used_up)
+        return attempt
 
-    def attempt_ended(
-        self, number: int, radio: VirtualRadio, call: Call, wait: Wait | None
-    ) -> None:
-        attempt = _attempt(self._flights.pop(number), radio, call)
+    def attempt_ended(self, number: int, link: VirtualLink, call: Call, wait: Wait | None) -> None:
+        attempt = _attempt(self._attempts.pop(number), link, call)
         if wait:
             attempt = replace(
                 attempt, wait_ms=wait.ms, delay_ms=wait.delay_ms, jittered_ms=wait.jittered_ms
             )
-        self._run.apply(events.AttemptEnded(radio.now_ms, number, attempt))
+        self._run.apply(events.AttemptFinished(link.now_ms, number, attempt))
 
     def call_ended(
-        self, number: int, radio: VirtualRadio, call: Call, breaker: Breaker | None
+        self, number: int, link: VirtualLink, call: Call, breaker: Breaker | None
     ) -> None:
         assert call.outcome
         attempts = self._run.calls[number].attempts
         by_attempt = attempts and attempts[-1].wait_ms is None
         moved = None if by_attempt or call.outcome == "cancelled" else call.moved_breaker_to
-        cause = self._why_it_stopped(radio, call, breaker)
+        cause = self._why_it_stopped(link, call, breaker)
         self._run.apply(
-            events.CallEnded(radio.now_ms, number, call.outcome, call.reason, cause, moved)
+            events.CallFinished(link.now_ms, number, call.outcome, call.reason, cause, moved)
         )
 
     def run(self, end_ms: float) -> Run:
         for change in self._network_changes(end_ms):
             self._run.apply(change)
-        if left := sum(step.at_ms > end_ms for step in self._world.fleet.scenario.steps):
+        if left := sum(step.at_ms > end_ms for step in self._context.fleet.scenario.steps):
             self._run.apply(Note(end_ms, causes.steps_unplayed(left)))
         return self._run
 
-    def _why_it_stopped(self, radio: VirtualRadio, call: Call, breaker: Breaker | None) -> str:
+    def _why_it_stopped(self, link: VirtualLink, call: Call, breaker: Breaker | None) -> str:
         if call.outcome == "rejected" and breaker:
-            return causes.rejected_by(breaker, radio.now_ms)
+            return causes.rejected_by(breaker, link.now_ms)
         if call.outcome != "cancelled":
             return ""
-        if radio.stretch.conditions.signal == "lost" and not (
-            self._world.cancels_in_background and radio.stretch.backgrounded
+        if link.period.conditions.signal == "lost" and not (
+            self._context.cancels_in_background and link.period.backgrounded
         ):
             return causes.STRANDED
         return causes.BACKGROUNDED
 
     def _network_changes(self, end_ms: float) -> Iterator[NetworkChange]:
         """The scenario's, and those where this device used up a `next` count."""
-        timeline = self._world.timeline
-        moments = [(each.start_ms, each, each.step) for each in timeline.stretches[1:]]
-        moments += [(at_ms, timeline.at(at_ms), None) for at_ms in self._used_up.values()]
-        for at_ms, stretch, step in sorted(moments, key=lambda moment: moment[0]):
+        schedule = self._context.schedule
+        moments = [(each.start_ms, each, each.step) for each in schedule.periods[1:]]
+        moments += [(at_ms, schedule.at(at_ms), None) for at_ms in self._used_up.values()]
+        for at_ms, period, step in sorted(moments, key=lambda moment: moment[0]):
             if at_ms > end_ms:
                 return
-            set_in = {"server": stretch.set_server, "lose_responses": stretch.set_lose_responses}
+            set_in = {"server": period.set_server, "lose_responses": period.set_lose_responses}
             over = {
                 name: None
                 for name, number in set_in.items()
                 if self._used_up.get((name, number), end_ms + 1) <= at_ms
             }
-            conditions = stretch.conditions.model_copy(update=over)
-            yield NetworkChange(at_ms, conditions, stretch.switching, step)
+            conditions = period.conditions.model_copy(update=over)
+            yield NetworkChange(at_ms, conditions, period.switching, step)
 
 
-def _attempt(flight: TracedFlight, radio: VirtualRadio, call: Call) -> Attempt:
-    failure, end_ms = flight.failure, radio.now_ms
+def _attempt(attempt: TracedAttempt, link: VirtualLink, call: Call) -> Attempt:
+    failure, end_ms = attempt.failure, link.now_ms
     cause = failure.cause if failure else ""
-    injected = failure is not None or (flight.stood_in and flight.status is not None)
+    injected = failure is not None or (attempt.injected and attempt.status is not None)
     if failure is TIMED_OUT:
-        last_stretch = radio.world.timeline.at(math.nextafter(end_ms, 0))
-        cause, injected = flight.timeout_cause(end_ms, last_stretch)
-    shed = flight.status is not None and not flight.stood_in and not flight.reached
+        last_period = link.context.schedule.at(math.nextafter(end_ms, 0))
+        cause, injected = attempt.timeout_cause(end_ms, last_period)
+    shed = attempt.status is not None and not attempt.injected and not attempt.reached
     return Attempt(
-        flight.start_ms,
+        attempt.start_ms,
         end_ms,
-        flight.status,
+        attempt.status,
         failure.error if failure else None,
-        flight.sent,
+        attempt.sent,
         cause=cause,
         injected=injected,
-        reached=flight.reached,
+        reached=attempt.reached,
         probe=call.is_probe,
-        retry_after_ms=flight.retry_after_ms,
+        retry_after_ms=attempt.retry_after_ms,
         moved_breaker_to=call.moved_breaker_to,
-        bytes_up=radio.world.request_bytes if flight.phase in ("waiting", "download") else 0,
-        bytes_down=flight.bytes_down,
-        timing=flight.timing(end_ms),
+        bytes_up=link.context.request_bytes if attempt.phase in ("waiting", "download") else 0,
+        bytes_down=attempt.bytes_down,
+        timing=attempt.timing(end_ms),
         notes=("The server was past its capacity, and shed the request.",) if shed else (),
     )

@@ -17,19 +17,19 @@ from retrylab.fleet.runner import Progress, Runner
 from retrylab.fleet.simulator.driver import run_devices
 from retrylab.fleet.simulator.figures import figures_of
 from retrylab.fleet.simulator.model import Fleet
-from retrylab.fleet.simulator.schedule import Timeline
+from retrylab.fleet.simulator.schedule import LinkSchedule
 from retrylab.fleet.tuning import space
 from retrylab.fleet.tuning.needs import GOAL_TITLES, Goal, Needs, Score, Trial, cost_text, judge
 from retrylab.fleet.tuning.space import Point
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import counted
-from retrylab.network.draws import MOST_SEED
+from retrylab.network.draws import MAX_SEED
 from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
 
 DEFAULT_TRIALS = 120
 DEFAULT_DEVICES = 200
-LEAST_TRIALS, MOST_TRIALS = 10, 5000
-MOST_TUNING_CALLS = 200_000_000
+MIN_TRIALS, MAX_TRIALS = 10, 5000
+MAX_TUNING_CALLS = 200_000_000
 FINALISTS = 6
 SEEDS_PER_CHECK = 3
 _BATCH = 8  # fixed, so that the search is the same on any number of cores
@@ -37,7 +37,7 @@ _PARENTS = 4
 
 
 @dataclass(frozen=True)
-class Brief:
+class TuningGoal:
     """One fleet for each scenario; their own seeds are not used. Raises InputError past a limit."""
 
     fleets: Sequence[Fleet]
@@ -51,24 +51,24 @@ class Brief:
     def __post_init__(self) -> None:
         if not self.fleets:
             raise InputError("choose at least one", "scenarios")
-        if not LEAST_TRIALS <= self.trials <= MOST_TRIALS:
-            cause = f"must be from {LEAST_TRIALS} to the limit of {MOST_TRIALS:,}"
+        if not MIN_TRIALS <= self.trials <= MAX_TRIALS:
+            cause = f"must be from {MIN_TRIALS} to the limit of {MAX_TRIALS:,}"
             raise InputError(f"{cause} (got {self.trials:,})", "trials")
         calls = self.trials * sum(fleet.total_calls for fleet in self.fleets)
-        if calls > MOST_TUNING_CALLS:
+        if calls > MAX_TUNING_CALLS:
             raise InputError(
-                f"trials × clients × calls is {calls:,}, and the limit is {MOST_TUNING_CALLS:,}"
+                f"trials × clients × calls is {calls:,}, and the limit is {MAX_TUNING_CALLS:,}"
             )
         for fleet in self.fleets:
             fleet.check_fits(self.base)
 
     def seeds(self, first: int, count: int) -> list[int]:
-        return [(self.seed + first + step) % (MOST_SEED + 1) for step in range(count)]
+        return [(self.seed + first + step) % (MAX_SEED + 1) for step in range(count)]
 
 
 @dataclass(frozen=True)
 class Tuning:
-    brief: Brief
+    brief: TuningGoal
     trials: list[Trial]  # on the search's seed, in the order they were tried
     front: list[Trial]  # those that no other beats on both success and cost, cheapest first
     pick: Trial  # as it did in the search; the nearest, if none meets the needs
@@ -141,7 +141,7 @@ def _trial_json(trial: Trial) -> dict[str, object]:
     }
 
 
-def tune(brief: Brief, runner: Runner | None = None) -> Tuning:
+def tune(brief: TuningGoal, runner: Runner | None = None) -> Tuning:
     """Searches on one seed, chooses among the finalists on others, and confirms on yet others."""
     runner = runner or Runner()
     runs = brief.trials + (FINALISTS + 2) * SEEDS_PER_CHECK
@@ -161,7 +161,7 @@ def tune(brief: Brief, runner: Runner | None = None) -> Tuning:
 
 
 def evaluate(
-    brief: Brief, policies: Sequence[Policy], seeds: Sequence[int], runner: Runner
+    brief: TuningGoal, policies: Sequence[Policy], seeds: Sequence[int], runner: Runner
 ) -> list[Trial]:
     tasks = [
         partial(_score, policy, replace(fleet, seed=seed))
@@ -184,11 +184,11 @@ def evaluate(
 
 def _score(policy: Policy, fleet: Fleet, report: Progress) -> Score:
     tally = run_devices(policy, fleet, range(fleet.devices), report, sample=False)
-    figures = figures_of(tally, policy, fleet, Timeline(fleet.scenario).outages())
+    figures = figures_of(tally, policy, fleet, LinkSchedule(fleet.scenario).outages())
     return Score(figures, sum(tally.requests.values()) / fleet.total_calls)
 
 
-def _search(brief: Brief, runner: Runner) -> list[Trial]:
+def _search(brief: TuningGoal, runner: Runner) -> list[Trial]:
     chance = Random(brief.seed)
     method = brief.fleets[0].exchange.method
     writes = any(fleet.exchange.writes for fleet in brief.fleets)
@@ -211,7 +211,7 @@ def _search(brief: Brief, runner: Runner) -> list[Trial]:
     return list(tried.values())
 
 
-def _proposals(brief: Brief, tried: dict[Point, Trial], chance: Random) -> Iterator[Point]:
+def _proposals(brief: TuningGoal, tried: dict[Point, Trial], chance: Random) -> Iterator[Point]:
     """At random for the first fifth of the trials, and then near the best so far."""
     exploring = brief.method == "random" or len(tried) < brief.trials / 5
     parents = _unlike(tried)[:_PARENTS]

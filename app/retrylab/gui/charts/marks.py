@@ -213,7 +213,7 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Level:
+class HorizontalLine:
     """A horizontal line."""
 
     y: float
@@ -235,7 +235,7 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Rule:
+class VerticalLine:
     """A vertical line."""
 
     x: float
@@ -254,7 +254,7 @@ class Rule:
         canvas.write(painter, self.label, self.colour, spots)
 
 
-Mark = Line | Bars | Dots | Band | Level | Rule
+Mark = Line | Bars | Dots | Band | HorizontalLine | VerticalLine
 
 
 def _thin_pen(canvas: Canvas, colour: str) -> QPen:

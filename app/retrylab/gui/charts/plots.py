@@ -1,7 +1,7 @@
 """A themed plot. It is told what to show, and redraws that when the appearance or font changes.
 
     plot = Plot("Server load", x_text=TIME, hint="Send a request to see its load.")
-    plot.show_marks(Band(2000, 9000, "Outage"), Level(400, "Capacity"), Line(times_ms, rates, 0))
+    plot.show_marks(Band(2000, 9000, "Outage"), HorizontalLine(400, "Capacity"), Line(times_ms, rates, 0))
 
 A colour is the name of a field of `theme.Colours`. Set a larger font to enlarge all of it.
 """
@@ -15,12 +15,30 @@ from PySide6.QtWidgets import QGraphicsView, QToolTip
 
 from retrylab.export.ticks import round_ticks
 from retrylab.formats.units import exact_duration
-from retrylab.gui.charts.marks import Band, Bars, Canvas, Dots, Level, Line, Mark, Rule
+from retrylab.gui.charts.marks import (
+    Band,
+    Bars,
+    Canvas,
+    Dots,
+    Line,
+    Mark,
+)
 from retrylab.gui.timeline.viewport import Viewport, tick_text
 from retrylab.gui.widgets.basics import tooltip
 from retrylab.gui.widgets.theme import colours
 
-__all__ = ["COUNT", "SHARE", "TIME", "Band", "Bars", "Dots", "Level", "Line", "Plot", "Rule"]
+__all__ = [
+    "COUNT",
+    "SHARE",
+    "TIME",
+    "Band",
+    "Bars",
+    "Dots",
+    "HorizontalLine",
+    "Line",
+    "Plot",
+    "VerticalLine",
+]
 
 TickText = Callable[[float], str]
 Span = tuple[float, float]

@@ -14,6 +14,6 @@ class Focus(NamedTuple):
     attempt: Attempt | None = None
 
 
-class Tab(Protocol):
+class InspectorTab(Protocol):
     def show_focus(self, focus: Focus) -> None:
         """Called for each frame while the tab is in view, so it must notice what is not new."""

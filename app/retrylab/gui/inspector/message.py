@@ -12,7 +12,7 @@ from retrylab.gui.widgets.basics import STRETCH, column, describe, label, restyl
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.theme import code_font
 from retrylab.record.analysis.explain import result_text
-from retrylab.record.model.entries import Body, Headers
+from retrylab.record.model.entries import Headers, RecordedBody
 
 Writer = Callable[[Focus, bool], str]
 
@@ -97,7 +97,7 @@ def request_text(focus: Focus, prettily: bool) -> str:
     )
 
 
-def _message(first_line: str, headers: Headers, body: Body, prettily: bool) -> str:
+def _message(first_line: str, headers: Headers, body: RecordedBody, prettily: bool) -> str:
     head = "\n".join(f"{name}: {value}" for name, value in headers)
     note = f"[{rough_size(body.size)} in all. {body.note}]" if body.note else ""
     if prettily and body.text:

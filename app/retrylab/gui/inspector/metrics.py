@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.units import counted, rough_duration, rough_size
-from retrylab.gui.charts.plots import Bars, Plot, Rule
+from retrylab.gui.charts.plots import Bars, Plot, VerticalLine
 from retrylab.gui.inspector.focus import Focus
 from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, column, label, row, scrolling
 from retrylab.gui.widgets.tasks import in_thread, spawn
@@ -38,7 +38,7 @@ class Histogram(QWidget):
         for name, ms in percentiles.items():
             names_by_bin.setdefault(round(6 * ms / spread.bins[-1].end_ms), []).append(name)
         rules = [
-            Rule(percentiles[name], ", ".join(names) if name == names[0] else "")
+            VerticalLine(percentiles[name], ", ".join(names) if name == names[0] else "")
             for names in names_by_bin.values()
             for name in names
         ]

@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QWidget
 
 from retrylab.gui.inspector.expectations import ExpectationsTab
-from retrylab.gui.inspector.focus import Focus, Tab
+from retrylab.gui.inspector.focus import Focus, InspectorTab
 from retrylab.gui.inspector.log import LogTab
 from retrylab.gui.inspector.message import MessageTab, request_text, response_text
 from retrylab.gui.inspector.timing import TimingTab
@@ -98,7 +98,9 @@ class Inspector(QFrame):
         tab = self.pages.currentWidget()
         self.attempts.setVisible(bool(attempts) and isinstance(tab, _ABOUT_ONE_ATTEMPT))
         self.subject.setText("" if self._call is None else f"Call {self._call + 1}")
-        cast(Tab, tab).show_focus(Focus(self._run, call, attempts[index] if attempts else None))
+        cast(InspectorTab, tab).show_focus(
+            Focus(self._run, call, attempts[index] if attempts else None)
+        )
 
 
 def _make_metrics() -> QWidget:

@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, QTimer
 EVERY_MS = 200
 NEW_OBJECTS = 2000
 ROUNDS_PER_GENERATION = 10
-MOST_PUT_OFF = 20  # times the usual interval, which is some minutes
+MAX_PUT_OFF = 20  # times the usual interval, which is some minutes
 
 
 class Collector(QObject):
@@ -27,7 +27,7 @@ class Collector(QObject):
 
     def _collect(self) -> None:
         new, young_rounds, middle_rounds = gc.get_count()
-        full_after = ROUNDS_PER_GENERATION * (MOST_PUT_OFF if self._is_timing() else 1)
+        full_after = ROUNDS_PER_GENERATION * (MAX_PUT_OFF if self._is_timing() else 1)
         if middle_rounds >= full_after:
             gc.collect()
         elif new >= NEW_OBJECTS:

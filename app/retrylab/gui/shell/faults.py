@@ -15,7 +15,7 @@ from retrylab.formats.home import home
 from retrylab.formats.storage import save_atomically
 from retrylab.gui.widgets.toast import notify
 
-MOST_LOGGED = 20
+MAX_LOGGED = 20
 # Other messages can quote a value, and so a credential.
 _MESSAGES_WITHOUT_VALUES = (AttributeError, IndexError, NameError, ZeroDivisionError)
 
@@ -41,7 +41,7 @@ class FaultReporter(QObject):
             notify(self._window, str(error), error=True)
             return
         # A fault in painting comes again with every frame.
-        if (trace := trace_of(error)) in self._traces or len(self._traces) >= MOST_LOGGED:
+        if (trace := trace_of(error)) in self._traces or len(self._traces) >= MAX_LOGGED:
             return
         self._traces.append(trace)
         try:

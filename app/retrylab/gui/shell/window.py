@@ -12,8 +12,8 @@ from retrylab.gui.session import Session
 from retrylab.gui.shell import menus
 from retrylab.gui.shell.faults import FaultReporter
 from retrylab.gui.shell.files.documents import Documents
-from retrylab.gui.shell.files.history import RunKeeper
-from retrylab.gui.shell.files.memory import Memory
+from retrylab.gui.shell.files.history import HistorySaver
+from retrylab.gui.shell.files.memory import StateSaver
 from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, button, column, framed, label, row
 from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.tasks import spawn
@@ -24,7 +24,7 @@ from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
 
 if TYPE_CHECKING:
-    from retrylab.gui.pages.present.window import Stage
+    from retrylab.gui.pages.present.window import PresentWindow
 
 PREFERRED_SIZE = QSize(1440, 860)
 
@@ -41,10 +41,10 @@ class MainWindow(QMainWindow):
         self.session = Session(self.workspace.draft.policy)
         self.live = LivePage(self.workspace, self.session)
         self.documents = Documents(self, self.workspace, self._show_saved_run)
-        self.memory = Memory(self, self.workspace, self.documents)
-        self.runs = RunKeeper(self, self.session, self._show_saved_run)
+        self.memory = StateSaver(self, self.workspace, self.documents)
+        self.runs = HistorySaver(self, self.session, self._show_saved_run)
         self.faults = FaultReporter(self, self.memory.save)
-        self.stage: Stage | None = None
+        self.stage: PresentWindow | None = None
         self._simulating: list[Simulating] = []
         self._may_close = self._closed = False
         makers = {"Live": lambda: self.live, "Compare": self._make_compare, "Tune": self._make_tune}
@@ -79,9 +79,9 @@ class MainWindow(QMainWindow):
         dismiss(self)
 
     def present(self) -> None:
-        from retrylab.gui.pages.present.window import Stage
+        from retrylab.gui.pages.present.window import PresentWindow
 
-        self.stage = self.stage or Stage(self.session, self.live.request.send)
+        self.stage = self.stage or PresentWindow(self.session, self.live.request.send)
         self.stage.present(self.live.run)
 
     def close_now(self) -> None:

@@ -12,14 +12,14 @@ from retrylab.record.model.entries import CallRecord
 Tone = Literal["plain", "good", "alarm"]
 
 
-class Story(NamedTuple):
+class CallRow(NamedTuple):
     stretches: list[tuple[Stretch, float, float]]
     marks: list[tuple[Mark, float, float, str]]
     caption: str
     ended: bool
 
 
-def story_of(call: CallRecord, now_ms: float) -> Story:
+def call_row_of(call: CallRecord, now_ms: float) -> CallRow:
     ended = call.end_ms is not None and call.end_ms <= now_ms
     until_ms = call.end_ms if ended and call.end_ms is not None else now_ms
     stretches: list[tuple[Stretch, float, float]] = []
@@ -49,10 +49,10 @@ def story_of(call: CallRecord, now_ms: float) -> Story:
         marks.append(("rejected", until_ms, until_ms, ""))
     elif ended and call.outcome == "cancelled" and not (marks and marks[-1][0] == "cancelled"):
         marks.append(("cancelled", until_ms, until_ms, ""))
-    return Story(stretches, marks, caption(call) if ended else text, ended)
+    return CallRow(stretches, marks, caption(call) if ended else text, ended)
 
 
-def verdict_on(call: CallRecord, story: Story, policy: Policy) -> tuple[str, Tone]:
+def verdict_on(call: CallRecord, story: CallRow, policy: Policy) -> tuple[str, Tone]:
     """The row's caption, and how it is set."""
     if story.ended and is_duplicate(call, policy):
         risk = "duplicate write" if call.outcome == "success" else "yet the write arrived"

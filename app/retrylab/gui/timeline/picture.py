@@ -12,12 +12,12 @@ from retrylab.gui.timeline.viewport import Viewport
 from retrylab.record.model.run import Run
 
 WIDTH, HEAD, FOOT, AROUND_ROWS = 1280, 58, 30, 78
-MOST_ROWS_HEIGHT = 2000
+MAX_ROWS_HEIGHT = 2000
 SHARPNESS = 2
 
 
 def png_of(run: Run, font: QFont) -> bytes:
-    size = QSize(WIDTH, AROUND_ROWS + min(max(len(run.calls), 12) * 24, MOST_ROWS_HEIGHT))
+    size = QSize(WIDTH, AROUND_ROWS + min(max(len(run.calls), 12) * 24, MAX_ROWS_HEIGHT))
     frame = Frame(run, run.end_ms, Viewport(mode="fit", thin_rows=True), size, font)
     image = QImage((size + QSize(0, HEAD + FOOT)) * SHARPNESS, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(SHARPNESS)

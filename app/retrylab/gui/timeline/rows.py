@@ -5,7 +5,7 @@ import math
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
-from retrylab.gui.timeline.call_row import Story, story_of, verdict_on
+from retrylab.gui.timeline.call_row import CallRow, call_row_of, verdict_on
 from retrylab.gui.timeline.frame import Frame
 from retrylab.gui.timeline.marks import colour_of, paint_mark, paint_stretch
 
@@ -22,7 +22,7 @@ def paint_rows(painter: QPainter, frame: Frame, selected: int | None, hovered: i
     readable = frame.row_height >= frame.least_readable_row
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, readable)
     for index in frame.visible_calls:
-        story = story_of(frame.run.calls[index], frame.now_ms)
+        story = call_row_of(frame.run.calls[index], frame.now_ms)
         middle = frame.row_top(index) + frame.row_height / 2
         if readable:
             _paint_story(painter, frame, story, round(middle) + 0.5)
@@ -50,7 +50,7 @@ def _paint_numbers(painter: QPainter, frame: Frame) -> None:
             painter.drawText(QPointF(12 * frame.unit, baseline), f"Call {index + 1}")
 
 
-def _paint_story(painter: QPainter, frame: Frame, story: Story, middle: float) -> None:
+def _paint_story(painter: QPainter, frame: Frame, story: CallRow, middle: float) -> None:
     since_ms, until_ms = frame.view.start_ms, frame.view.end_ms
     for stretch, start_ms, end_ms in story.stretches:
         if end_ms >= since_ms and start_ms <= until_ms:
@@ -71,7 +71,7 @@ def _paint_story(painter: QPainter, frame: Frame, story: Story, middle: float) -
 
 
 def _paint_caption(
-    painter: QPainter, frame: Frame, story: Story, index: int, middle: float
+    painter: QPainter, frame: Frame, story: CallRow, index: int, middle: float
 ) -> None:
     call, view, scheme = frame.run.calls[index], frame.view, frame.colours
     text, tone = verdict_on(call, story, frame.run.policy_of(call))
@@ -98,7 +98,7 @@ def _paint_caption(
     painter.drawText(QPointF(left, middle + 4 * frame.unit), text)
 
 
-def _paint_thin(painter: QPainter, frame: Frame, story: Story, middle: float) -> None:
+def _paint_thin(painter: QPainter, frame: Frame, story: CallRow, middle: float) -> None:
     since_ms, until_ms = frame.view.start_ms, frame.view.end_ms
     if story.stretches:
         start_ms, end_ms = min(part[1] for part in story.stretches), story.stretches[-1][2]

@@ -9,7 +9,7 @@ from retrylab.record.analysis.tail import Tail
 from retrylab.record.model.run import Run
 
 
-class Figure(QFrame):
+class Tile(QFrame):
     def __init__(self, name: str, help_text: str) -> None:
         super().__init__()
         self.setProperty("role", "card")
@@ -23,18 +23,16 @@ class Figure(QFrame):
         self.caption.setText(caption)
 
 
-class Figures(QWidget):
+class Tiles(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.succeeded = Figure("Calls succeeded", "Calls that ended with a status below 400.")
-        self.saved = Figure(
-            "Saved by a retry", "Calls that succeeded, but not at the first attempt."
-        )
-        self.attempts = Figure(
+        self.succeeded = Tile("Calls succeeded", "Calls that ended with a status below 400.")
+        self.saved = Tile("Saved by a retry", "Calls that succeeded, but not at the first attempt.")
+        self.attempts = Tile(
             "Attempts", "Every try on the network. A retry is any after the first."
         )
-        self.rejected = Figure("Rejected", "Calls that the breaker ended.")
-        self.duplicates = Figure(
+        self.rejected = Tile("Rejected", "Calls that the breaker ended.")
+        self.duplicates = Tile(
             "Duplicate writes",
             "POST and PATCH calls that reached the endpoint more than once, or did though the "
             "call failed, unless its answers show that no harm was done.",

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-LEAST_SPAN_MS = 5
-MOST_SPAN_MS = 48 * 3_600_000
+MIN_SPAN_MS = 5
+MAX_SPAN_MS = 48 * 3_600_000
 DEFAULT_SPAN_MS = 10_000
 NOW_AT = 0.84  # of the width, which leaves room for countdowns and captions
 
@@ -32,7 +32,7 @@ class Viewport:
         if self.mode == "follow":
             self.start_ms = max(0, now_ms - self.span_ms * NOW_AT)
         elif self.mode == "fit":
-            self.start_ms, self.span_ms = 0, max(now_ms / NOW_AT, LEAST_SPAN_MS)
+            self.start_ms, self.span_ms = 0, max(now_ms / NOW_AT, MIN_SPAN_MS)
 
     def track_rows(self, rows: int, room: float) -> None:
         last_page = max(0, rows - room)
@@ -40,7 +40,7 @@ class Viewport:
 
     def zoom(self, factor: float, about: float) -> None:
         """The time at `about`, a fraction of the width, stays where it is."""
-        span_ms = min(max(self.span_ms / factor, LEAST_SPAN_MS), MOST_SPAN_MS)
+        span_ms = min(max(self.span_ms / factor, MIN_SPAN_MS), MAX_SPAN_MS)
         self.start_ms = max(0, self.start_ms + about * (self.span_ms - span_ms))
         self.span_ms, self.mode = span_ms, "free"
 

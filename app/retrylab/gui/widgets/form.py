@@ -19,7 +19,7 @@ class Input(Protocol):
     def show_value(self, value: Any, /) -> None: ...
 
 
-class Row:
+class FormRow:
     def __init__(self, title: str, widget: QWidget, help_text: str) -> None:
         self.title = title
         self.widget = widget
@@ -48,7 +48,7 @@ class Form(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.rows: dict[str, Row] = {}
+        self.rows: dict[str, FormRow] = {}
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setHorizontalSpacing(8)
@@ -57,7 +57,7 @@ class Form(QWidget):
         self._grid.setColumnStretch(1, 1)
 
     def add(self, key: str, title: str, widget: QWidget, help_text: str = "") -> None:
-        added = self.rows[key] = Row(title, widget, help_text)
+        added = self.rows[key] = FormRow(title, widget, help_text)
         line = self._grid.rowCount()
         added.label.setMinimumHeight(28)
         self._grid.addWidget(added.label, line, 0, Qt.AlignmentFlag.AlignTop)

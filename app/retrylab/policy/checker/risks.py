@@ -9,7 +9,7 @@ from retrylab.policy.checker.rule import Flaw, Rule, changed, without_statuses
 from retrylab.policy.envelope import wait_ranges
 from retrylab.policy.model import Policy, ScaleJitter
 
-MOST_RETRIES = 5
+MAX_RETRIES = 5
 CLIENT_ERRORS = frozenset({400, 401, 403, 404})
 
 
@@ -32,13 +32,13 @@ def _client_errors(policy: Policy) -> Flaw | None:
 
 def _too_many_retries(policy: Policy) -> Flaw | None:
     retries = policy.retry.max_retries
-    if retries <= MOST_RETRIES:
+    if retries <= MAX_RETRIES:
         return None
     return Flaw(
         f"Makes up to {retries} retries",
         f"An outage brings up to {retries + 1} times the load on the server, and drains batteries.",
-        f"Stop at {MOST_RETRIES} retries",
-        changed(policy, "retry", max_retries=MOST_RETRIES),
+        f"Stop at {MAX_RETRIES} retries",
+        changed(policy, "retry", max_retries=MAX_RETRIES),
     )
 
 

@@ -11,8 +11,10 @@ from retrylab.policy.model import Policy
 from retrylab.record.model.entries import Attempt, CallRecord, Headers, Response
 from retrylab.record.model.run import Run
 
-Verdict = Literal["repeated", "keyIgnored", "keyUnproven", "unconfirmed", "keyHonoured", "refused"]
-VERDICT_TITLES: dict[Verdict, str] = {
+DuplicateVerdict = Literal[
+    "repeated", "keyIgnored", "keyUnproven", "unconfirmed", "keyHonoured", "refused"
+]
+VERDICT_TITLES: dict[DuplicateVerdict, str] = {
     "repeated": "Repeated with no key",
     "keyIgnored": "Key appears to be ignored",
     "keyUnproven": "Key not proven",
@@ -30,7 +32,7 @@ _PER_ANSWER = re.compile(
 
 
 class Duplicate(NamedTuple):
-    verdict: Verdict
+    verdict: DuplicateVerdict
     sentence: str
 
     @property
@@ -94,7 +96,7 @@ def _has_key(headers: Headers, policy: Policy) -> bool:
     return any(name.lower() == named or "idempoten" in name.lower() for name, _ in headers)
 
 
-def _judge_key(responses: list[Response | None]) -> tuple[Verdict, str]:
+def _judge_key(responses: list[Response | None]) -> tuple[DuplicateVerdict, str]:
     answers = [response for response in responses if response and response.status < 400]
     if any(_differ(*pair) for pair in pairwise(a for a in answers if not _is_replay(a))):
         return "keyIgnored", "The answers differ, so the key appears to be ignored."

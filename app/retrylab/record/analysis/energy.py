@@ -24,7 +24,7 @@ RADIOS: dict[Kind, RadioProfile] = {
 }
 
 
-class Radio:
+class RadioMeter:
     """Tell it of attempts in time order. Those that overlap share it."""
 
     __slots__ = ("_active_since_ms", "_mj", "_profile", "_running", "_sleeps_at_ms")
@@ -65,19 +65,19 @@ class EnergyMeter:
     __slots__ = ("_cellular", "_wifi")
 
     def __init__(self) -> None:
-        self._cellular: Radio | None = None
-        self._wifi: Radio | None = None
+        self._cellular: RadioMeter | None = None
+        self._wifi: RadioMeter | None = None
 
     @property
     def joules(self) -> float:
         return sum(radio.joules for radio in (self._cellular, self._wifi) if radio)
 
-    def start(self, at_ms: float, kind: Kind) -> Radio:
+    def start(self, at_ms: float, kind: Kind) -> RadioMeter:
         """Returns the radio to `stop` when the attempt ends, whatever the network is by then."""
         if kind == "wifi":
-            radio = self._wifi = self._wifi or Radio(kind)
+            radio = self._wifi = self._wifi or RadioMeter(kind)
         else:
-            radio = self._cellular = self._cellular or Radio(kind)
+            radio = self._cellular = self._cellular or RadioMeter(kind)
         radio.start(at_ms)
         return radio
 
@@ -99,7 +99,7 @@ def energy_joules(run: Run) -> float:
         for change in run.network
     ]
     meter = EnergyMeter()
-    busy: dict[Kind, tuple[Radio, float]] = {}
+    busy: dict[Kind, tuple[RadioMeter, float]] = {}
     for second in sorted(by_second):
         for start_ms, end_ms in sorted(by_second.pop(second)):
             if kind := kinds[max(0, bisect_right(change_times, start_ms) - 1)]:
@@ -110,8 +110,12 @@ def energy_joules(run: Run) -> float:
 
 
 def _extended(
-    busy: tuple[Radio, float] | None, meter: EnergyMeter, kind: Kind, start_ms: float, end_ms: float
-) -> tuple[Radio, float]:
+    busy: tuple[RadioMeter, float] | None,
+    meter: EnergyMeter,
+    kind: Kind,
+    start_ms: float,
+    end_ms: float,
+) -> tuple[RadioMeter, float]:
     if busy:
         radio, until_ms = busy
         if start_ms <= until_ms:

@@ -19,7 +19,7 @@ _GAVE_UP = {
 }
 
 
-class Line(NamedTuple):
+class Explanation(NamedTuple):
     at_ms: float
     text: str
     attempt: int | None = None  # its index, if the line is about one
@@ -60,8 +60,8 @@ def status_text(status: int) -> str:
         return str(status)
 
 
-def explain(call: CallRecord, policy: Policy) -> list[Line]:
-    lines = [Line(hold.start_ms, _held(hold)) for hold in call.holds]
+def explain(call: CallRecord, policy: Policy) -> list[Explanation]:
+    lines = [Explanation(hold.start_ms, _held(hold)) for hold in call.holds]
     for index, attempt in enumerate(call.attempts):
         sentences = [_attempted(index + 1, attempt), *attempt.notes]
         if attempt.wait_ms is not None:
@@ -69,11 +69,13 @@ def explain(call: CallRecord, policy: Policy) -> list[Line]:
         elif call.outcome == "failed":
             sentences.append(_why_it_stopped(call, attempt, policy))
         sentences.append(_breaker_moved(attempt.moved_breaker_to, attempt.probe, policy))
-        lines.append(Line(attempt.start_ms, " ".join(filter(None, sentences)), index))
+        lines.append(Explanation(attempt.start_ms, " ".join(filter(None, sentences)), index))
     if call.running_since_ms is not None:
-        lines.append(Line(call.running_since_ms, f"Attempt {len(call.attempts) + 1} is running."))
+        lines.append(
+            Explanation(call.running_since_ms, f"Attempt {len(call.attempts) + 1} is running.")
+        )
     if call.end_ms is not None and (ending := _ended_between_attempts(call, policy)):
-        lines.append(Line(call.end_ms, ending))
+        lines.append(Explanation(call.end_ms, ending))
     return sorted(lines, key=lambda line: line.at_ms)
 
 

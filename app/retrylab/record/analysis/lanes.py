@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from retrylab.formats.units import rough_duration
-from retrylab.network.wording import look_of
+from retrylab.network.wording import lane_label_of
 from retrylab.record.analysis.explain import BREAKER_TITLES
 from retrylab.record.model.entries import BreakerChange, NetworkChange, PolicyChange
 from retrylab.record.model.run import Run
@@ -26,7 +26,9 @@ class Span(NamedTuple):
 
 def network_spans(run: Run, since_ms: float = 0, until_ms: float = math.inf) -> list[Span]:
     changes = in_force(run.network, since_ms, until_ms)
-    return _joined((each.at_ms, *look_of(each.conditions, each.switching)) for each in changes)
+    return _joined(
+        (each.at_ms, *lane_label_of(each.conditions, each.switching)) for each in changes
+    )
 
 
 def breaker_spans(run: Run, since_ms: float = 0, until_ms: float = math.inf) -> list[Span]:

@@ -14,7 +14,7 @@ from retrylab.record.analysis.explain import status_text
 from retrylab.record.model.entries import Attempt
 from retrylab.record.model.run import Run
 
-MOST_BINS = 24
+MAX_BINS = 24
 ENERGY_LABEL = "radio energy (estimate)"
 _SORTED_AT_ONCE = 4096  # one long sort would hold up other threads
 _ERROR_TITLES = {
@@ -113,8 +113,8 @@ def round_step(span: float, most_steps: int) -> float:
 
 
 def _bins(ordered: list[float]) -> tuple[Bin, ...]:
-    width = round_step(ordered[-1], MOST_BINS - 1)
-    edges = [step * width for step in range(MOST_BINS + 2)]
+    width = round_step(ordered[-1], MAX_BINS - 1)
+    edges = [step * width for step in range(MAX_BINS + 2)]
     return tuple(
         Bin(start, end, bisect_left(ordered, end) - bisect_left(ordered, start))
         for start, end in pairwise(edges)

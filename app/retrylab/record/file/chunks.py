@@ -6,7 +6,7 @@ from pathlib import Path
 from retrylab.formats.storage import MIB, atomic_file
 
 
-def save_pieces(path: Path, pieces: Iterable[bytes]) -> None:
+def save_chunks(path: Path, pieces: Iterable[bytes]) -> None:
     # Each write lets go of the interpreter and takes it straight back, which restarts a waiting
     # thread's 5 ms timer. With small writes, that thread can go 100 ms without a turn.
     batch = bytearray()

@@ -29,7 +29,7 @@ LISTS: dict[str, tuple[str, type]] = {
     "breaker": ("breaker", entries.BreakerChange),
     "calls": ("calls", entries.CallRecord),
 }
-_MOST_SHARED = 256
+_MAX_SHARED = 256
 
 
 def warm_up() -> None:
@@ -38,7 +38,7 @@ def warm_up() -> None:
         _adapter(key).dump_json([])
 
 
-def pieces_of(run: BaseModel) -> Iterator[bytes]:
+def chunks_of(run: BaseModel) -> Iterator[bytes]:
     """One line per entry, which suits grep and diff."""
     head = run.model_dump(mode="json", exclude={name for name, _ in LISTS.values()})
     yield json.dumps(head, indent=2).removesuffix("\n}").encode()
@@ -100,7 +100,7 @@ def _read_list(stream: JsonStream, key: str) -> list[Any]:
 
 def _share_repeats(call: entries.CallRecord, shared: dict[object, Any]) -> None:
     """As a live run does, so that an opened run takes no more memory than it did."""
-    if len(shared) > _MOST_SHARED:
+    if len(shared) > _MAX_SHARED:
         shared.clear()
     call.request = shared.setdefault(call.request, call.request)
     for attempt in call.attempts:

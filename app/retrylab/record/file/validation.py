@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from retrylab.formats.errors import InputError
-from retrylab.network.draws import MOST_SEED
+from retrylab.network.draws import MAX_SEED
 from retrylab.record.model.entries import Attempt, CallRecord
 
 if TYPE_CHECKING:
     from retrylab.record.model.run import Run
 
 LATEST_MS = 10**12
-MOST_BYTES = 10**15
+MAX_BYTES = 10**15
 
 
 def check_run(run: "Run") -> float:
@@ -19,7 +19,7 @@ def check_run(run: "Run") -> float:
     started = run.started_at
     if started and not (started.tzinfo and 1970 <= started.year < 9000):
         raise InputError("must be a time since 1970, with its zone", "startedAt")
-    _check_range("seed", run.seed, 0, MOST_SEED)
+    _check_range("seed", run.seed, 0, MAX_SEED)
     if not run.network or run.network[0].at_ms:
         raise InputError("must begin with the conditions at 0 ms", "network")
     latest_ms = _in_order(0, run.end_ms, "endMs")
@@ -56,7 +56,7 @@ def _check_call(call: CallRecord) -> float:
     if call.outcome == "success" and not (call.attempts and call.attempts[-1].succeeded):
         raise InputError("is success, but the last attempt was none", "outcome")
     if call.request:
-        _check_range("request.body.size", call.request.body.size, 0, MOST_BYTES)
+        _check_range("request.body.size", call.request.body.size, 0, MAX_BYTES)
     for index, attempt in enumerate(call.attempts):
         _check_attempt(attempt, f"attempts[{index}]")
     latest_ms = call.start_ms
@@ -90,10 +90,10 @@ def _check_attempt(attempt: Attempt, place: str) -> None:
         ("waitMs", attempt.wait_ms, 0, LATEST_MS),
         ("delayMs", attempt.delay_ms, 0, LATEST_MS),
         ("jitteredMs", attempt.jittered_ms, 0, LATEST_MS),
-        ("bytesUp", attempt.bytes_up, 0, MOST_BYTES),
-        ("bytesDown", attempt.bytes_down, 0, MOST_BYTES),
+        ("bytesUp", attempt.bytes_up, 0, MAX_BYTES),
+        ("bytesDown", attempt.bytes_down, 0, MAX_BYTES),
         ("response.status", response.status if response else None, 100, 999),
-        ("response.body.size", response.body.size if response else None, 0, MOST_BYTES),
+        ("response.body.size", response.body.size if response else None, 0, MAX_BYTES),
         ("timing", max(getattr(timing, name) or 0 for name in timing.__slots__), 0, LATEST_MS),
     ):
         if value is not None and not least <= value <= most:

@@ -22,7 +22,7 @@ Headers = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Body:
+class RecordedBody:
     text: str = ""
     size: int = 0  # of the whole body, as it was sent
     note: str = ""  # why `text` is not all of it
@@ -33,7 +33,7 @@ class SentRequest:
     method: str
     url: str
     headers: Headers = ()
-    body: Body = Body()
+    body: RecordedBody = RecordedBody()
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ class Response:
     status: int
     phrase: str = ""
     headers: Headers = ()
-    body: Body = Body()
+    body: RecordedBody = RecordedBody()
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,14 +44,14 @@ class AttemptStarted:
 
 
 @dataclass(frozen=True, slots=True)
-class AttemptEnded:
+class AttemptFinished:
     at_ms: float
     call: int
     attempt: Attempt
 
 
 @dataclass(frozen=True, slots=True)
-class CallEnded:
+class CallFinished:
     at_ms: float
     call: int
     outcome: Outcome
@@ -67,7 +67,7 @@ class ActivityChanged:
     playing: bool  # a scenario has steps left
 
 
-CallEvent = CallHeld | AttemptStarted | AttemptEnded | CallEnded
+CallEvent = CallHeld | AttemptStarted | AttemptFinished | CallFinished
 Event = (
     RunStarted
     | Send

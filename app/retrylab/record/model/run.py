@@ -16,7 +16,7 @@ from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy
 from retrylab.record.file import run_file
-from retrylab.record.file.chunks import save_pieces
+from retrylab.record.file.chunks import save_chunks
 from retrylab.record.file.validation import check_run
 from retrylab.record.model import events
 from retrylab.record.model.entries import (
@@ -84,14 +84,14 @@ class Run(Document):
         return run
 
     def write(self, file: BinaryIO) -> None:
-        for piece in run_file.pieces_of(self):
+        for piece in run_file.chunks_of(self):
             file.write(piece)
 
     def save(self, path: Path) -> None:
-        save_pieces(path, run_file.pieces_of(self))
+        save_chunks(path, run_file.chunks_of(self))
 
     def to_json(self) -> str:
-        return b"".join(run_file.pieces_of(self)).decode()
+        return b"".join(run_file.chunks_of(self)).decode()
 
     def snapshot(self) -> Self:
         """A copy for another thread, which later events leave alone. Ended calls are shared."""
@@ -163,10 +163,10 @@ class Run(Document):
                 call.running_since_ms = event.at_ms
                 self.metrics.attempts += 1
                 self.metrics.retries += bool(call.attempts)
-            case events.AttemptEnded():
+            case events.AttemptFinished():
                 call.running_since_ms = None
                 call.attempts.append(event.attempt)
-            case events.CallEnded():
+            case events.CallFinished():
                 call.end_ms, call.outcome, call.reason = event.at_ms, event.outcome, event.reason
                 call.cause, call.moved_breaker_to = event.cause, event.moved_breaker_to
                 self.metrics.count_outcome(event.outcome, len(call.attempts))

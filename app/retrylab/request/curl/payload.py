@@ -13,7 +13,7 @@ from retrylab.request.model import Body, Part
 
 DATA_OPTIONS = ("data", "data-ascii", "data-binary", "data-raw", "data-urlencode", "json")
 FORM_OPTIONS = ("form", "form-string")
-MOST_FORM_ROWS = 200
+MAX_FORM_ROWS = 200
 
 _QUOTED_OR_PLAIN = r'\s*+(?:"((?>[^"\\]++|\\.)*+)"[^;]*+|([^;]*+))'
 _FORM_CONTENT = re.compile(_QUOTED_OR_PLAIN, re.DOTALL)
@@ -86,7 +86,7 @@ class Payload:
         rows: list[tuple[str, str]] = []
         for option, value in self.data:
             name, equals, content = value.partition("=")
-            if RAW_BYTE.search(value) or len(rows) + value.count("&") > MOST_FORM_ROWS:
+            if RAW_BYTE.search(value) or len(rows) + value.count("&") > MAX_FORM_ROWS:
                 return []
             if option == "data-urlencode" and equals and re.fullmatch(r"[\w.~-]+", name, re.ASCII):
                 rows.append((name, content))

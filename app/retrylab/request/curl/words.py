@@ -5,7 +5,7 @@ from collections.abc import Container
 
 from retrylab.request.variables import REFERENCE, as_literal, reference
 
-MOST_NOTES = 30
+MAX_NOTES = 30
 
 # Lone surrogates, which no pasted text can hold, keep $NAME apart from a literal {{NAME}}.
 MARKED = re.compile("\ud800([^\ud800\ud801]*)\ud801")
@@ -18,7 +18,7 @@ class Notes:
         self._notes: dict[str, None] = {}
 
     def add(self, note: str) -> None:
-        self.insist(note if len(self._notes) < MOST_NOTES else "Further notes are left out.")
+        self.insist(note if len(self._notes) < MAX_NOTES else "Further notes are left out.")
 
     def insist(self, note: str) -> None:
         """For files and proxies, which no number of other notes may push out of sight."""

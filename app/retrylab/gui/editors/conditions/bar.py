@@ -12,7 +12,7 @@ from retrylab.gui.editors.conditions.options import OptionsPopup
 from retrylab.gui.editors.conditions.profiles import KINDS, Network, NetworkChoice, figures_of
 from retrylab.gui.session import Session
 from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, button, column, framed, row
-from retrylab.network.conditions import Conditions, Share, StandIn
+from retrylab.network.conditions import Conditions, InjectedAnswer, RequestShare
 from retrylab.network.profiles import Kind
 from retrylab.network.wording import share_text
 
@@ -43,8 +43,8 @@ class ConditionBar(QFrame):
         self._shown: Conditions | None = None
         self._networks: dict[Kind, Network] = {"wifi": "wifi", "cellular": "lte"}
         self._options: dict[str, Any] = {
-            "lose_responses": Share(),
-            "server": StandIn(),
+            "lose_responses": RequestShare(),
+            "server": InjectedAnswer(),
             "server_delay_ms": 2000,
         }
         self._popup: OptionsPopup | None = None

@@ -11,7 +11,7 @@ from retrylab.formats.errors import InputError
 from retrylab.gui.editors.conditions.profiles import NetworkChoice
 from retrylab.gui.widgets.basics import column, describe, label, row
 from retrylab.gui.widgets.inputs import Choice, duration_field, number_field, text_field
-from retrylab.network.conditions import Handover, Share, StandIn
+from retrylab.network.conditions import Handover, InjectedAnswer, RequestShare
 
 
 class HandoverInput(QWidget):
@@ -56,10 +56,10 @@ class ShareInput(QWidget):
         self.next.hide()
         self.percent.hide()
 
-    def value(self) -> Share | None:
-        return None if self.which.value() == "off" else _built(Share, self._share())
+    def value(self) -> RequestShare | None:
+        return None if self.which.value() == "off" else _built(RequestShare, self._share())
 
-    def show_value(self, share: Share | None) -> None:
+    def show_value(self, share: RequestShare | None) -> None:
         self.which.show_value("all" if share else "off")
         for key, field in (("next", self.next), ("percent", self.percent)):
             if (number := getattr(share, key, None)) is not None:
@@ -91,17 +91,17 @@ class StandInInput(ShareInput):
         self._rows.addWidget(self._answer)
         self._show_what_applies()
 
-    def value(self) -> StandIn | None:
+    def value(self) -> InjectedAnswer | None:
         if self.which.value() == "off":
             return None
         answer = {
             "status": self.status.value(),
             "retryAfter": self.retry_after.value().strip() or None,
         }
-        return _built(StandIn, self._share() | answer)
+        return _built(InjectedAnswer, self._share() | answer)
 
-    def show_value(self, share: Share | None) -> None:
-        if isinstance(share, StandIn):
+    def show_value(self, share: RequestShare | None) -> None:
+        if isinstance(share, InjectedAnswer):
             self.status.show_value(share.status)
             self.retry_after.show_value(share.retry_after or "")
         super().show_value(share)

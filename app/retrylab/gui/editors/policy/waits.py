@@ -12,7 +12,7 @@ from retrylab.gui.widgets.theme import colours
 from retrylab.policy.envelope import WaitRange, longest_call_ms, wait_ranges
 from retrylab.policy.model import Policy
 
-MOST_ROWS = 6
+MAX_ROWS = 6
 ROW_PX = 16
 
 
@@ -50,7 +50,7 @@ class _Bars(QWidget):
 
     def show_waits(self, waits: list[WaitRange]) -> None:
         rows = list(enumerate(waits, 1))
-        self._rows = rows if len(rows) <= MOST_ROWS else [*rows[: MOST_ROWS - 1], rows[-1]]
+        self._rows = rows if len(rows) <= MAX_ROWS else [*rows[: MAX_ROWS - 1], rows[-1]]
         told = (
             f"Retry {number}: {rough_duration(wait.least_ms)} to {rough_duration(wait.most_ms)}"
             for number, wait in self._rows

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
-from retrylab.formats.document import MOST_PROBLEMS
+from retrylab.formats.document import MAX_PROBLEMS
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.editors.request.commands import CurlCopier, read_command
 from retrylab.gui.editors.request.environment_menu import EnvironmentMenu
@@ -23,7 +23,7 @@ from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify, window_in_sight
 from retrylab.gui.workspace import Workspace
 from retrylab.request.model import Body
-from retrylab.sandbox.catalogue import Route
+from retrylab.sandbox.catalogue import SandboxRoute
 
 if TYPE_CHECKING:
     from retrylab.gui.editors.request.details import Details
@@ -142,7 +142,7 @@ class RequestBar(QWidget):
         else:
             self._workspace.edit(field, load=load)
 
-    def _use_route(self, route: Route) -> None:
+    def _use_route(self, route: SandboxRoute) -> None:
         none = self._workspace.draft.request.body.model_copy(update={"kind": "none"})
         body = Body(kind="json", text=route.body) if route.body else none
         self._change(None, method=route.method, url=route.url, body=body)
@@ -164,7 +164,7 @@ class RequestBar(QWidget):
             self.url.show_value(draft.request.url)
             if origin is None or self._masked:
                 self._masked = masked_fields(draft.request)
-                self.notes.say(map(sentence, self._masked[:MOST_PROBLEMS]))
+                self.notes.say(map(sentence, self._masked[:MAX_PROBLEMS]))
         if "load" in names and origin not in (self.calls, self.every):
             self.calls.show_value(draft.load.calls)
             self.every.show_value(draft.load.every_ms)
@@ -231,7 +231,7 @@ class RequestBar(QWidget):
             self.error.say([str(error), "The request was left as it was."])
             return
         self._workspace.edit(request=request)
-        self.notes.say([*notes, *map(sentence, self._masked[:MOST_PROBLEMS])])
+        self.notes.say([*notes, *map(sentence, self._masked[:MAX_PROBLEMS])])
         notify(self, "The request was filled in from the curl command.")
         self._import = None
         for _ in range(self._sends_after_import):

@@ -9,7 +9,7 @@ from retrylab.gui.editors.request.body_text import BodyText
 from retrylab.gui.editors.request.inputs import ANY_FILE, FileInput
 from retrylab.gui.editors.request.rows import Rows
 from retrylab.gui.editors.request.table import RowTable
-from retrylab.gui.editors.request.tabs import MARGIN, Tab, faulty_rows
+from retrylab.gui.editors.request.tabs import MARGIN, RequestTab, faulty_rows
 from retrylab.gui.widgets.basics import (
     STRETCH,
     ShrinkingLabel,
@@ -46,7 +46,7 @@ _HINTS = {
 }
 
 
-class BodyTab(Tab):
+class BodyTab(RequestTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.kind = Choice(KINDS.items())

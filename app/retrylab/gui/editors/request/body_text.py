@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 from retrylab.gui.widgets.theme import code_font
 
 # Qt lays a long line out anew at each key, and a pasted body is often one line.
-MOST_EDITABLE = 100_000
+MAX_EDITABLE = 100_000
 PREVIEWED = 4000
 # Qt turns each of these into a new paragraph.
 _LINE_END = re.compile("\r\n|[\r\n\u2029\ufdd0\ufdd1]")
@@ -59,7 +59,7 @@ class BodyText(QPlainTextEdit):
 
     def _show(self, text: str) -> None:
         self._text, self._showing = text, True
-        self.setReadOnly(len(text) > MOST_EDITABLE)
+        self.setReadOnly(len(text) > MAX_EDITABLE)
         self.setPlainText(text[:PREVIEWED] + "…" if self.isReadOnly() else text)
         self._showing = False
 

@@ -6,14 +6,14 @@ from PySide6.QtCore import QEvent, QObject, QPoint, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QMenu, QTabWidget, QWidget
 
-from retrylab.formats.document import MOST_PROBLEMS
+from retrylab.formats.document import MAX_PROBLEMS
 from retrylab.formats.errors import Problem
 from retrylab.gui.editors.request.body_tab import BodyTab
 from retrylab.gui.editors.request.form_tabs import AuthTab, SettingsTab
 from retrylab.gui.editors.request.notice import Notice
 from retrylab.gui.editors.request.problems import sentence, tab_of
 from retrylab.gui.editors.request.summary import counts_of
-from retrylab.gui.editors.request.tabs import HeadersTab, QueryTab, Tab
+from retrylab.gui.editors.request.tabs import HeadersTab, QueryTab, RequestTab
 from retrylab.gui.widgets.basics import STRETCH, button, column, menu_button, row
 from retrylab.gui.workspace import Workspace
 
@@ -35,7 +35,7 @@ class Details(QFrame):
         self._workspace = workspace
         self._problems: list[Problem] = []
         self.settings = SettingsTab(workspace)
-        self.pages: dict[str, Tab] = {
+        self.pages: dict[str, RequestTab] = {
             "Query": QueryTab(workspace),
             "Headers": HeadersTab(workspace),
             "Body": BodyTab(workspace),
@@ -68,7 +68,7 @@ class Details(QFrame):
 
     def show_problems(self, problems: list[Problem]) -> None:
         self._problems = problems
-        self.error.say(map(sentence, problems[:MOST_PROBLEMS]))
+        self.error.say(map(sentence, problems[:MAX_PROBLEMS]))
         for title, page in self.pages.items():
             page.mark([problem for problem in problems if tab_of(problem) == title])
         self._name_tabs()

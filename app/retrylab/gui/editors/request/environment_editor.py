@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
 from retrylab.gui.editors.request.environment_page import EnvironmentPage
-from retrylab.gui.editors.request.environments import Account, save_with_secrets
+from retrylab.gui.editors.request.environments import SavedEnvironments, save_with_secrets
 from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, row
 from retrylab.gui.widgets.editing_dialog import EditingDialog
 from retrylab.gui.widgets.tasks import in_thread, spawn
@@ -105,9 +105,9 @@ class EnvironmentEditor(EditingDialog):
         if self.page:
             self.names.currentItem().setText(self.page.name.text().strip() or "Unnamed")
 
-    def _read(self) -> tuple[Environments, dict[Account, str | Account]]:
+    def _read(self) -> tuple[Environments, dict[SavedEnvironments, str | SavedEnvironments]]:
         environments = []
-        secrets: dict[Account, str | Account] = {}
+        secrets: dict[SavedEnvironments, str | SavedEnvironments] = {}
         for number, page in enumerate(self.pages):
             try:
                 environment, own = page.value()

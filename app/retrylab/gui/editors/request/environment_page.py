@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
-from retrylab.gui.editors.request.environments import Account
+from retrylab.gui.editors.request.environments import SavedEnvironments
 from retrylab.gui.editors.request.inputs import SecretInput
 from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row, scrolling
 from retrylab.gui.widgets.inputs import Choice, text_field
@@ -31,7 +31,9 @@ class VariableRow(QWidget):
     edited = Signal()
     removed = Signal()
 
-    def __init__(self, variable: Variable | None = None, stored: Account | None = None) -> None:
+    def __init__(
+        self, variable: Variable | None = None, stored: SavedEnvironments | None = None
+    ) -> None:
         super().__init__()
         self.stored = stored
         self.name = text_field("name")
@@ -127,7 +129,7 @@ class EnvironmentPage(QWidget):
         head = row(title, self.name, gap=6)
         self.setLayout(column(head, label("VARIABLES", "heading"), self._area, gap=10))
 
-    def value(self) -> tuple[Environment, dict[Account, str | Account]]:
+    def value(self) -> tuple[Environment, dict[SavedEnvironments, str | SavedEnvironments]]:
         """With each keyring secret's new value, or the place where it is now."""
         if not self._listed:
             return self._start, {}
@@ -141,9 +143,9 @@ class EnvironmentPage(QWidget):
                 refusal = error
                 continue
             variables += [variable] if variable else []
-            source: str | Account | None = each.secret.value() or each.stored
+            source: str | SavedEnvironments | None = each.secret.value() or each.stored
             if variable and variable.source == "keyring" and source:
-                secrets[Account(name, variable.name)] = source
+                secrets[SavedEnvironments(name, variable.name)] = source
         if refusal:
             raise refusal
         return validate(Environment, {"name": name, "variables": variables}), secrets
@@ -156,7 +158,7 @@ class EnvironmentPage(QWidget):
             return
         self._listed, start = True, self._start
         for each in start.variables:
-            stored = Account(start.name, each.name) if each.source == "keyring" else None
+            stored = SavedEnvironments(start.name, each.name) if each.source == "keyring" else None
             self._add(VariableRow(each, stored))
         if not self.rows:
             self._add(VariableRow())

@@ -29,14 +29,16 @@ def environment_of(draft: Draft) -> Environment:
     return chosen_environment(draft.environment).overlaid(draft.variables)
 
 
-class Account(NamedTuple):
+class SavedEnvironments(NamedTuple):
     """Where a secret is in the keyring."""
 
     environment: str
     variable: str
 
 
-def save_with_secrets(environments: Environments, secrets: Mapping[Account, str | Account]) -> str:
+def save_with_secrets(
+    environments: Environments, secrets: Mapping[SavedEnvironments, str | SavedEnvironments]
+) -> str:
     """`secrets` are new values, or where a renamed one was. Gives a warning, or nothing."""
     before = _accounts(load_environments())  # a damaged or newer file is never written over
     # All are read before any is written, since two names may have been swapped.
@@ -57,9 +59,9 @@ def save_with_secrets(environments: Environments, secrets: Mapping[Account, str 
     return ""
 
 
-def _accounts(environments: Environments) -> set[Account]:
+def _accounts(environments: Environments) -> set[SavedEnvironments]:
     return {
-        Account(environment.name, variable.name)
+        SavedEnvironments(environment.name, variable.name)
         for environment in environments.environments
         for variable in environment.variables
         if variable.source == "keyring"

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.editors.request.inputs import FileInput, SecretInput, seed_field
-from retrylab.gui.editors.request.tabs import MARGIN, Tab
+from retrylab.gui.editors.request.tabs import MARGIN, RequestTab
 from retrylab.gui.widgets.basics import STRETCH, column, label, restyle, row, scrolling
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, Switch, text_field
@@ -22,7 +22,7 @@ _AUTH_ROWS = {
 }
 
 
-class FormTab(Tab):
+class FormTab(RequestTab):
     """A row's key is its field's path in a file, such as `tls.caFile`."""
 
     def __init__(self, workspace: Workspace, *forms: Form) -> None:

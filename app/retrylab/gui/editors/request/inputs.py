@@ -13,8 +13,8 @@ from retrylab.gui.widgets.basics import button, row
 from retrylab.gui.widgets.dialogs import file_to_open
 from retrylab.gui.widgets.inputs import Field, text_field
 from retrylab.gui.widgets.tasks import spawn
-from retrylab.live.limits import MOST_CALLS
-from retrylab.network.draws import MOST_SEED
+from retrylab.live.limits import MAX_CALLS
+from retrylab.network.draws import MAX_SEED
 from retrylab.request.masking import MASK
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
@@ -145,8 +145,8 @@ def interval_field() -> Field[float]:
 def _parse_calls(text: str) -> int:
     bare = text.strip().casefold().removesuffix("calls").removesuffix("call")
     calls = parse_number(bare if bare.strip() else text)
-    if not calls.is_integer() or not 1 <= calls <= MOST_CALLS:
-        raise InputError(f"must be a whole number from 1 to {MOST_CALLS:,}")
+    if not calls.is_integer() or not 1 <= calls <= MAX_CALLS:
+        raise InputError(f"must be a whole number from 1 to {MAX_CALLS:,}")
     return int(calls)
 
 
@@ -163,6 +163,6 @@ def _parse_interval_ms(text: str) -> float:
 def _parse_seed(text: str) -> int | None:
     if not (digits := text.strip()):
         return None
-    if not re.fullmatch(r"[0-9]{1,16}", digits) or int(digits) > MOST_SEED:
-        raise InputError(f"must be empty, or a whole number from 0 to {MOST_SEED}")
+    if not re.fullmatch(r"[0-9]{1,16}", digits) or int(digits) > MAX_SEED:
+        raise InputError(f"must be empty, or a whole number from 0 to {MAX_SEED}")
     return int(digits)

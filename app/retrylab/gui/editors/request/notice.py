@@ -10,7 +10,7 @@ from retrylab.gui.widgets.basics import STRETCH, button, column, label, row, scr
 from retrylab.gui.widgets.theme import icon
 
 TALLEST_TEXT = 86
-LEAST_HEIGHT = 22
+MIN_HEIGHT = 22
 BESIDE_TEXT = 60
 
 
@@ -41,4 +41,4 @@ class Notice(QFrame):
 
     def _fit(self) -> None:
         needed = self._message.heightForWidth(max(self.width() - BESIDE_TEXT, 100))
-        self._area.setFixedHeight(min(max(needed, LEAST_HEIGHT), TALLEST_TEXT))
+        self._area.setFixedHeight(min(max(needed, MIN_HEIGHT), TALLEST_TEXT))

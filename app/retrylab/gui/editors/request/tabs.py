@@ -19,7 +19,7 @@ HEADER_NAMES = (
 )
 
 
-class Tab(QWidget):
+class RequestTab(QWidget):
     """Writes back only the field that was edited, so the rest stay exactly as they came."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -44,7 +44,7 @@ def faulty_rows(problems: list[Problem]) -> list[int]:
     return [number for number in map(row_of, problems) if number is not None]
 
 
-class QueryTab(Tab):
+class QueryTab(RequestTab):
     """The URL is the only home of the query, so a row that is off lives here alone."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -67,7 +67,7 @@ class QueryTab(Tab):
         self.change(self.table, url=self._url)
 
 
-class HeadersTab(Tab):
+class HeadersTab(RequestTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         rows = Rows("header", Pair(), ("name", "value"))

@@ -17,7 +17,7 @@ from retrylab.formats.errors import InputError
 from retrylab.gui.widgets.basics import STRETCH, describe, literal, menu_button, row
 from retrylab.gui.widgets.inputs import Field
 from retrylab.request.urls import LONGEST_URL
-from retrylab.sandbox.catalogue import ROUTES, Route
+from retrylab.sandbox.catalogue import ROUTES, SandboxRoute
 
 
 def is_command(text: str) -> bool:
@@ -96,5 +96,5 @@ class UrlField(Field[str]):
             self.insert(bare)
 
 
-def _menu_text(route: Route) -> str:
+def _menu_text(route: SandboxRoute) -> str:
     return literal(f"{route.method} {route.path}\t{route.description}")

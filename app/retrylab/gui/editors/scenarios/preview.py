@@ -14,8 +14,8 @@ from retrylab.network.scenario import Step
 from retrylab.record.analysis.lanes import Span, network_spans
 from retrylab.record.model.run import Run
 
-LEAST_SPAN_MS = 5000
-MOST_SPANS = 60
+MIN_SPAN_MS = 5000
+MAX_SPANS = 60
 
 
 class Preview(QWidget):
@@ -40,10 +40,10 @@ class Preview(QWidget):
         """A long scenario shows only the part around it, where the stretches can be told apart."""
         self._chosen_ms = at_ms
         earlier = sum(span.start_ms <= at_ms for span in self.spans)
-        first = max(0, min(earlier - MOST_SPANS // 2, len(self.spans) - MOST_SPANS))
-        self._shown = self.spans[first : first + MOST_SPANS]
+        first = max(0, min(earlier - MAX_SPANS // 2, len(self.spans) - MAX_SPANS))
+        self._shown = self.spans[first : first + MAX_SPANS]
         start_ms, last_ms = self._shown[0].start_ms, max(self._shown[-1].start_ms, at_ms)
-        least_ms = LEAST_SPAN_MS if len(self.spans) <= MOST_SPANS else 1
+        least_ms = MIN_SPAN_MS if len(self.spans) <= MAX_SPANS else 1
         self._view.start_ms = start_ms
         self._view.span_ms = max((last_ms - start_ms) * 1.2, least_ms)
         self.update()

@@ -10,8 +10,8 @@ from retrylab.formats.errors import InputError
 from retrylab.formats.units import exact_duration
 from retrylab.gui.editors.scenarios.steps import summary_of
 from retrylab.gui.widgets.tables import Index
-from retrylab.gui.workspace import MOST_UNDOS
-from retrylab.network.scenario import MOST_STEPS, Step
+from retrylab.gui.workspace import MAX_UNDOS
+from retrylab.network.scenario import MAX_STEPS, Step
 
 _TIME = attrgetter("at_ms")
 _DISPLAY = Qt.ItemDataRole.DisplayRole
@@ -40,8 +40,8 @@ class StepList(QAbstractTableModel):
         return max(0, bisect_right(self.steps, at_ms, key=_TIME) - 1)
 
     def add(self, step: Step) -> None:
-        if len(self.steps) >= MOST_STEPS:
-            raise InputError(f"A scenario has at most {MOST_STEPS:,} steps.")
+        if len(self.steps) >= MAX_STEPS:
+            raise InputError(f"A scenario has at most {MAX_STEPS:,} steps.")
         self._edit(_inserted(self.steps, step))
 
     def replace(self, step: Step, key: str) -> None:
@@ -82,7 +82,7 @@ class StepList(QAbstractTableModel):
 
     def _edit(self, state: _State, key: str = "") -> None:
         if not key or key != self._typing_in:
-            self.undos = [*self.undos[1 - MOST_UNDOS :], _State(self.steps, self.chosen)]
+            self.undos = [*self.undos[1 - MAX_UNDOS :], _State(self.steps, self.chosen)]
         self.redos = []
         self._show(state, key)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from retrylab.fleet.simulator.schedule import Timeline
+from retrylab.fleet.simulator.schedule import LinkSchedule
 from retrylab.formats.units import exact_duration
 from retrylab.network.profiles import profile_of
 from retrylab.network.scenario import Scenario, Step
@@ -40,5 +40,5 @@ def _phrase(key: str, value: Any) -> str:
 
 def network_of(steps: Iterable[Step]) -> list[NetworkChange]:
     """As a run records it, but that a `next` count never runs out: that depends on the calls."""
-    stretches = Timeline(Scenario(steps=tuple(steps))).stretches
-    return [NetworkChange(each.start_ms, each.conditions, each.switching) for each in stretches]
+    periods = LinkSchedule(Scenario(steps=tuple(steps))).periods
+    return [NetworkChange(each.start_ms, each.conditions, each.switching) for each in periods]

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 from retrylab.export.reports.comparison_charts import Chart
 from retrylab.formats.units import rough_duration
 from retrylab.gui.charts.marks import Mark
-from retrylab.gui.charts.plots import COUNT, SHARE, Band, Level, Line, Plot
+from retrylab.gui.charts.plots import COUNT, SHARE, Band, HorizontalLine, Line, Plot
 from retrylab.gui.charts.series import LETTERS
 from retrylab.gui.widgets.basics import column, label, row
 
@@ -40,7 +40,7 @@ class ChartCard(QFrame):
         self.chart, self._names = chart, names
         marks: list[Mark] = [Band(start, end, "Outage") for start, end in chart.bands]
         if chart.capacity_rps:
-            marks.append(Level(chart.capacity_rps, chart.capacity_label))
+            marks.append(HorizontalLine(chart.capacity_rps, chart.capacity_label))
         if chart.ceiling:
             marks.append(Line(*chart.ceiling, colour="faint"))
         for place, curve in enumerate(chart.curves):

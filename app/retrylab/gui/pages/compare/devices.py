@@ -16,7 +16,7 @@ from retrylab.gui.timeline.viewport import NOW_AT, Viewport
 from retrylab.gui.widgets.basics import column, framed, label, row
 
 _LANES_PX, _ROW_PX = 78, 14
-_LEAST_ROWS, _MOST_ROWS = 3, 24
+_MIN_ROWS, _MAX_ROWS = 3, 24
 
 
 class _Timeline(Timeline):
@@ -44,7 +44,7 @@ class DevicesCard(QFrame):
         for place, (name, run) in enumerate(zip(comparison.names, runs, strict=True)):
             timeline = _Timeline()
             timeline.setAccessibleName(f"Timeline of {name}")
-            rows = min(max(len(run.calls), _LEAST_ROWS), _MOST_ROWS)
+            rows = min(max(len(run.calls), _MIN_ROWS), _MAX_ROWS)
             timeline.setFixedHeight(_LANES_PX + _ROW_PX * rows)
             timeline.viewport = Viewport(span_ms=span_ms, mode="free")
             timeline.show_run(run)

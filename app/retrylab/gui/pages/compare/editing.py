@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 from retrylab.formats.errors import InputError
 from retrylab.gui.charts.series import LETTERS, Swatch
 from retrylab.gui.editors.policy.editor import PolicyEditor
-from retrylab.gui.pages.compare.policy_list import Slot
+from retrylab.gui.pages.compare.policy_list import ComparedPolicy
 from retrylab.gui.widgets.basics import STRETCH, button, column, framed, row
 from retrylab.policy.model import Policy
 
@@ -18,7 +18,7 @@ class Editing(QWidget):
     done = Signal()
     sent_to_live = Signal(Policy)
 
-    def __init__(self, slot: Slot, method: str) -> None:
+    def __init__(self, slot: ComparedPolicy, method: str) -> None:
         super().__init__()
         self.slot = slot
         self.editor = PolicyEditor(slot.policy)

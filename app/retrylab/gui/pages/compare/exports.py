@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QPushButton
 
 from retrylab.export.reports.comparison_wording import situation_text
 from retrylab.formats.storage import save_atomically
-from retrylab.gui.pages.compare.query import Study
+from retrylab.gui.pages.compare.query import ComparisonAnswer
 from retrylab.gui.pages.compare.results import Results
 from retrylab.gui.timeline.picture import png_bytes
 from retrylab.gui.widgets.basics import add_menu, column, describe, framed, label
@@ -29,14 +29,14 @@ _KINDS = {
 class ExportButton(QPushButton):
     def __init__(self) -> None:
         super().__init__("Export", autoDefault=False)
-        self._study: Study | None = None
+        self._study: ComparisonAnswer | None = None
         describe(self, "Export the comparison")
         menu = add_menu(self)
         for suffix, (title, _) in _KINDS.items():
             menu.addAction(title, partial(self._start, suffix))
         self.offer(None)
 
-    def offer(self, study: Study | None) -> None:
+    def offer(self, study: ComparisonAnswer | None) -> None:
         self._study = study
         self.setEnabled(study is not None)
 
@@ -44,7 +44,7 @@ class ExportButton(QPushButton):
         if self._study:
             spawn(self, self._export(self._study, suffix))
 
-    async def _export(self, study: Study, suffix: str) -> None:
+    async def _export(self, study: ComparisonAnswer, suffix: str) -> None:
         name = file_name(f"comparison {study.question.fleet.scenario.name}", suffix)
         path = await file_to_save(self.window(), "Export the comparison", name, _KINDS[suffix][1])
         if path:
@@ -53,7 +53,7 @@ class ExportButton(QPushButton):
             notify(self, f"Saved {path}")
 
 
-def picture_of(study: Study) -> QImage:
+def picture_of(study: ComparisonAnswer) -> QImage:
     """All of it at one size, however large the window is and wherever it is scrolled to."""
     results = Results()
     title = label(situation_text(study.question.fleet), "strong", wrap=True)
@@ -72,7 +72,7 @@ def picture_of(study: Study) -> QImage:
     return image
 
 
-def _save(path: Path, study: Study, suffix: str, image: QImage | None) -> None:
+def _save(path: Path, study: ComparisonAnswer, suffix: str, image: QImage | None) -> None:
     if image is not None:
         content = png_bytes(image)
     elif suffix == ".html":

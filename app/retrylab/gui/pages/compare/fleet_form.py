@@ -26,7 +26,7 @@ NO_FAULTS = Scenario(name="No faults", description="A perfect network: only capa
 _LONGEST_DESCRIPTION = 240
 
 
-class Situation(QWidget):
+class FleetForm(QWidget):
     edited = Signal()
     scenario_chosen = Signal()
 

@@ -12,12 +12,12 @@ from retrylab.formats.errors import InputError
 from retrylab.gui.editors.policy.editor import WIDTH
 from retrylab.gui.pages.compare.editing import Editing
 from retrylab.gui.pages.compare.exports import ExportButton
-from retrylab.gui.pages.compare.fleet_form import Situation
-from retrylab.gui.pages.compare.policy_list import Lineup, Slot
-from retrylab.gui.pages.compare.query import Question, Study, study
+from retrylab.gui.pages.compare.fleet_form import FleetForm
+from retrylab.gui.pages.compare.policy_list import ComparedPolicy, PolicyList
+from retrylab.gui.pages.compare.query import ComparisonAnswer, ComparisonQuery, study
 from retrylab.gui.pages.compare.results import Results
 from retrylab.gui.pages.simulation.jobs import Jobs
-from retrylab.gui.pages.simulation.status import Status, Veil, results_area
+from retrylab.gui.pages.simulation.status import JobStatus, StaleOverlay, results_area
 from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, row, scrolling
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
@@ -31,18 +31,18 @@ class ComparePage(QWidget):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.study: Study | None = None
+        self.study: ComparisonAnswer | None = None
         self.editing: Editing | None = None
         self._workspace = workspace
-        self._asked: Question | None = None
+        self._asked: ComparisonQuery | None = None
         self.jobs = Jobs(self)
         self._debounce = QTimer(self, singleShot=True, interval=DEBOUNCE_MS)
-        self.lineup = Lineup(workspace)
-        self.situation = Situation(workspace)
+        self.lineup = PolicyList(workspace)
+        self.situation = FleetForm(workspace)
         self.stop_button = button("Stop", self.stop, help_text="Stop simulating (Esc)")
         self.again = button("Run again", self._ask_again)
         self.export = ExportButton()
-        self.status = Status(self.stop_button, self.again, self.export)
+        self.status = JobStatus(self.stop_button, self.again, self.export)
         self.results = Results()
         self._lay_out()
         self._follow_scenario()
@@ -74,7 +74,7 @@ class ComparePage(QWidget):
         self.sidebar = framed(column(scrolling(forms), margin=1))
         self.sidebar.setFixedWidth(WIDTH)
         self.scroller = results_area(self.results)
-        self.veil = Veil(self.scroller)
+        self.veil = StaleOverlay(self.scroller)
         right = column(self.status, self.scroller)
         right.setStretch(1, 1)
         self._columns = row(self.sidebar, right, margin=(12, 10, 12, 10))
@@ -104,7 +104,7 @@ class ComparePage(QWidget):
                 self.editing.editor.show_policy(self.editing.slot.policy)
             self._ask()
 
-    def _question(self) -> Question:
+    def _question(self) -> ComparisonQuery:
         """Every form is read, so that each shows its own problem."""
         try:
             policies = self.lineup.policies()
@@ -114,7 +114,7 @@ class ComparePage(QWidget):
             self.editing.check()
         for policy in policies:
             fleet.check_fits(policy)
-        return Question(policies, fleet, self.results.outage_kind.value())
+        return ComparisonQuery(policies, fleet, self.results.outage_kind.value())
 
     def _ask(self, *, delay_ms: int = DEBOUNCE_MS) -> None:
         try:
@@ -152,7 +152,7 @@ class ComparePage(QWidget):
         self.status.say(reason.removesuffix(".") + "." + stale, role)
         self._show_state()
 
-    def _show_study(self, finished: Study) -> None:
+    def _show_study(self, finished: ComparisonAnswer) -> None:
         self.study = finished
         self.results.show_study(finished)
         self.status.say(situation_text(finished.question.fleet))
@@ -165,7 +165,7 @@ class ComparePage(QWidget):
         self.veil.setVisible(self.study is not None and not self.is_current)
         self.export.offer(self.study if self.is_current else None)
 
-    def _edit(self, slot: Slot) -> None:
+    def _edit(self, slot: ComparedPolicy) -> None:
         self.editing = Editing(slot, self.situation.form.rows["method"].input.value())
         self.editing.typed.connect(self._ask)
         self.editing.done.connect(self._stop_editing)

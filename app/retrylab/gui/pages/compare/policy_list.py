@@ -36,7 +36,7 @@ def _preset_title(policy: Policy) -> str:
     return f"Library: {policy.name}" if library_of(policy) else policy.name
 
 
-class Slot(QWidget):
+class ComparedPolicy(QWidget):
     """One policy. While `own` is None, it is whatever the Live form holds."""
 
     changed = Signal()
@@ -120,14 +120,14 @@ class Slot(QWidget):
             self.hold(policy)
 
 
-class Lineup(QWidget):
+class PolicyList(QWidget):
     changed = Signal()
-    edit_asked = Signal(Slot)
+    edit_asked = Signal(ComparedPolicy)
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.slots: list[Slot] = []
+        self.slots: list[ComparedPolicy] = []
         self.add_button, menu = menu_button("Add")
         self._fill(menu)
         self._rows = column(gap=4)
@@ -140,7 +140,7 @@ class Lineup(QWidget):
             self.add(own)
 
     def add(self, own: Policy | None) -> None:
-        slot = Slot(self._workspace, own)
+        slot = ComparedPolicy(self._workspace, own)
         slot.changed.connect(self.changed)
         slot.edit.clicked.connect(lambda: self.edit_asked.emit(slot))
         slot.remove.clicked.connect(lambda: self._remove(slot))
@@ -177,7 +177,7 @@ class Lineup(QWidget):
         if (policy := await _policy_from_file(self)) and len(self.slots) < MOST:
             self.add(policy)
 
-    def _remove(self, slot: Slot) -> None:
+    def _remove(self, slot: ComparedPolicy) -> None:
         had_focus = slot.remove.hasFocus()
         self.slots.remove(slot)
         slot.hide()

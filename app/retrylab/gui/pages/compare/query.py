@@ -13,22 +13,24 @@ _SURVIVAL_CALLS = 8 * CALLS  # each is bisected in about eight runs
 
 
 @dataclass(frozen=True)
-class Question:
+class ComparisonQuery:
     policies: tuple[Policy, ...]
     fleet: Fleet
     outage_kind: OutageKind
 
 
 @dataclass(frozen=True)
-class Study:
-    question: Question
+class ComparisonAnswer:
+    question: ComparisonQuery
     comparison: Comparison
     survival: Survival
     load: Chart
     served: Chart
 
 
-def study(question: Question, earlier: Study | None, runner: Runner) -> Study:
+def study(
+    question: ComparisonQuery, earlier: ComparisonAnswer | None, runner: Runner
+) -> ComparisonAnswer:
     policies, fleet = question.policies, question.fleet
     compared = fleet.total_calls / (fleet.total_calls + _SURVIVAL_CALLS)
     if earlier and (earlier.question.policies, earlier.question.fleet) == (policies, fleet):
@@ -36,4 +38,6 @@ def study(question: Question, earlier: Study | None, runner: Runner) -> Study:
     else:
         comparison = compare(policies, fleet, runner.part(0, compared))
     curves = survival(policies, fleet, runner.part(compared, 1), kind=question.outage_kind)
-    return Study(question, comparison, curves, load_chart(comparison), served_chart(comparison))
+    return ComparisonAnswer(
+        question, comparison, curves, load_chart(comparison), served_chart(comparison)
+    )

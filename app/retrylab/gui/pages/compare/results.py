@@ -10,7 +10,7 @@ from retrylab.fleet.comparison.survival import OUTAGE_TITLES
 from retrylab.gui.pages.compare.charts import ChartCard
 from retrylab.gui.pages.compare.devices import DevicesCard
 from retrylab.gui.pages.compare.measures_table import FiguresCard, named
-from retrylab.gui.pages.compare.query import Study
+from retrylab.gui.pages.compare.query import ComparisonAnswer
 from retrylab.gui.pages.simulation.grid import Grid
 from retrylab.gui.widgets.basics import STRETCH, column, describe, framed, label, row
 from retrylab.gui.widgets.inputs import Choice
@@ -50,7 +50,7 @@ class Results(QWidget):
         for card in (*self._later, self.libraries):
             card.hide()
 
-    def show_study(self, study: Study) -> None:
+    def show_study(self, study: ComparisonAnswer) -> None:
         comparison, names = study.comparison, study.comparison.names
         self.headline.setText(comparison.verdict.headline)
         # Without the word joiner, a line may end in the middle of "2,000/s".

@@ -11,7 +11,7 @@ from retrylab.gui.inspector.panel import Inspector
 from retrylab.gui.pages.live.saved_run import SavedRunBanner
 from retrylab.gui.session import Session
 from retrylab.gui.timeline.panel import TimelinePanel
-from retrylab.gui.timeline.tiles import Figures
+from retrylab.gui.timeline.tiles import Tiles
 from retrylab.gui.timeline.viewport import DEFAULT_SPAN_MS, NOW_AT
 from retrylab.gui.widgets.basics import GAP, button, column, row
 from retrylab.gui.workspace import Workspace
@@ -34,7 +34,7 @@ class LivePage(QWidget):
         self.scenario = ScenarioPicker(workspace, session)
         self.conditions = ConditionBar(session, self.scenario)
         self.banner = SavedRunBanner(workspace, self.show_live)
-        self.figures = Figures()
+        self.figures = Tiles()
         clear = button("Clear", self.clear, "link", "Start afresh, with a new device (Ctrl+K)")
         self.panel = TimelinePanel(HINT, clear)
         self.timeline = self.panel.timeline

@@ -1,9 +1,9 @@
 """A crowd's load on the server against its capacity, as of one moment."""
 
 from retrylab.fleet.simulator.model import SLICE_MS
-from retrylab.gui.charts.plots import Band, Bars, Level, Plot, Rule
+from retrylab.gui.charts.plots import Band, Bars, HorizontalLine, Plot, VerticalLine
 from retrylab.gui.pages.present.panels import Panel
-from retrylab.gui.pages.present.scaled_text import FigureStrip, Lettering
+from retrylab.gui.pages.present.scaled_text import FigureStrip, ScaledText
 from retrylab.presentation.big_numbers import crowd_figures
 from retrylab.presentation.crowd import BAR_MS, CrowdView
 from retrylab.presentation.playhead import Playhead
@@ -15,7 +15,7 @@ class LoadPanel(Panel):
     def __init__(
         self,
         figures: FigureStrip,
-        caption: Lettering,
+        caption: ScaledText,
         crowd: CrowdView,
         end_ms: float,
         top_rps: float,
@@ -44,8 +44,8 @@ class LoadPanel(Panel):
             *(Band(outage.start_ms, min(outage.end_ms, now_ms), "Down") for outage in begun),
             Bars(edges_ms, rates, "http_error"),
             Bars(edges_ms, [min(rate, capacity_rps) for rate in rates], "accent"),
-            Level(capacity_rps, "Capacity"),
-            Rule(now_ms, colour="accent"),
+            HorizontalLine(capacity_rps, "Capacity"),
+            VerticalLine(now_ms, colour="accent"),
             x=self._x_span,
             y=self._y_span,
         )

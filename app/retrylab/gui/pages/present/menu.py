@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QPushButton, QSizePolicy
 
-from retrylab.gui.pages.present.scaled_text import Lettering
-from retrylab.gui.pages.present.scene import Scene, Status
+from retrylab.gui.pages.present.scaled_text import ScaledText
+from retrylab.gui.pages.present.scene import Scene, SceneStatus
 from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, row
 from retrylab.presentation.story import STORIES, Story
 
@@ -23,12 +23,12 @@ class Menu(Scene):
         self.stories = list(STORIES.by_key.values())
         self.cards = [self._card(place, story) for place, story in enumerate(self.stories)]
         self.place = 0
-        title = Lettering("display", "A poor policy beside a good one")
-        self.setLayout(column(title, *self.cards, Lettering("muted", KEYS), gap=12))
+        title = ScaledText("display", "A poor policy beside a good one")
+        self.setLayout(column(title, *self.cards, ScaledText("muted", KEYS), gap=12))
 
     @property
-    def status(self) -> Status:
-        return Status("RetryLab")
+    def status(self) -> SceneStatus:
+        return SceneStatus("RetryLab")
 
     def point_at(self, place: int) -> None:
         self.place = min(max(place, 0), len(self.cards) - 1)
@@ -54,8 +54,8 @@ class Menu(Scene):
         card.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         words = column(
             STRETCH,
-            Lettering("bigName", story.name),
-            Lettering("note", story.question),
+            ScaledText("bigName", story.name),
+            ScaledText("note", story.question),
             STRETCH,
             gap=0,
         )

@@ -5,19 +5,19 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
-from retrylab.gui.pages.present.scaled_text import FigureStrip, Lettering
+from retrylab.gui.pages.present.scaled_text import FigureStrip, ScaledText
 from retrylab.gui.timeline.view import Timeline
 from retrylab.gui.timeline.viewport import DEFAULT_SPAN_MS, NOW_AT
 from retrylab.gui.widgets.basics import column, restyle
-from retrylab.presentation.big_numbers import Figure
-from retrylab.presentation.caption_pacer import Narrator
-from retrylab.presentation.event_index import Chronicle
+from retrylab.presentation.big_numbers import BigNumber
+from retrylab.presentation.caption_pacer import CaptionPacer
+from retrylab.presentation.event_index import EventIndex
 from retrylab.presentation.playhead import Playhead
 from retrylab.record.model.run import Run
 
 ROWS_IN_VIEW = 12
 FEW_CALLS = 5
-_LEAST_SPAN_MS = 100
+_MIN_SPAN_MS = 100
 _CALLS_SAMPLED = 100
 
 
@@ -29,11 +29,11 @@ def span_for(run: Run, end_ms: float) -> float:
         sample = calls[:: max(1, len(calls) // _CALLS_SAMPLED)]
         longest_ms = max((call.end_ms or end_ms) - call.start_ms for call in sample)
         span_ms = min(end_ms, max(DEFAULT_SPAN_MS, ROWS_IN_VIEW * apart_ms + longest_ms))
-    return max(span_ms, _LEAST_SPAN_MS) / NOW_AT
+    return max(span_ms, _MIN_SPAN_MS) / NOW_AT
 
 
 class Panel(QFrame):
-    def __init__(self, figures: FigureStrip, picture: QWidget, caption: Lettering) -> None:
+    def __init__(self, figures: FigureStrip, picture: QWidget, caption: ScaledText) -> None:
         super().__init__()
         self.setProperty("role", "panel")
         self.figures, self.caption = figures, caption
@@ -49,19 +49,19 @@ class RunPanel(Panel):
     def __init__(
         self,
         figures: FigureStrip,
-        caption: Lettering,
-        figures_at: Callable[[Chronicle, float], list[Figure]],
+        caption: ScaledText,
+        figures_at: Callable[[EventIndex, float], list[BigNumber]],
     ) -> None:
         self.timeline = Timeline()
         self.timeline.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # its keys are the replay's here
         super().__init__(figures, self.timeline, caption)
         self._figures_at = figures_at
-        self.load(Chronicle(Run()), DEFAULT_SPAN_MS)
+        self.load(EventIndex(Run()), DEFAULT_SPAN_MS)
 
-    def load(self, chronicle: Chronicle, span_ms: float, rows: int = ROWS_IN_VIEW) -> None:
+    def load(self, chronicle: EventIndex, span_ms: float, rows: int = ROWS_IN_VIEW) -> None:
         """With fewer `rows` to make room for, each is drawn larger."""
         self._rows = rows
-        self.chronicle, self._narrator = chronicle, Narrator(chronicle)
+        self.chronicle, self._narrator = chronicle, CaptionPacer(chronicle)
         restyle(self.timeline, "roomy", rows <= FEW_CALLS)
         self.frame_time(span_ms)
 

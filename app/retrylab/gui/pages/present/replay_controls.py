@@ -49,7 +49,7 @@ class Scrubber(QSlider):
         self.setSliderDown(False)
 
 
-class Transport(QWidget):
+class ReplayControls(QWidget):
     moved = Signal(bool)
     """True after a jump, when what was on screen no longer leads up to this moment."""
 

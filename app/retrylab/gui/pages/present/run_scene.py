@@ -7,21 +7,21 @@ from PySide6.QtGui import QShowEvent
 
 from retrylab.gui.pages.present.live_controls import LiveControls
 from retrylab.gui.pages.present.panels import RunPanel, span_for
-from retrylab.gui.pages.present.replay_controls import Transport
-from retrylab.gui.pages.present.scaled_text import FigureStrip, Lettering
-from retrylab.gui.pages.present.scene import Headline, Scene, Status, replay_badge
+from retrylab.gui.pages.present.replay_controls import ReplayControls
+from retrylab.gui.pages.present.scaled_text import FigureStrip, ScaledText
+from retrylab.gui.pages.present.scene import Headline, Scene, SceneStatus, replay_badge
 from retrylab.gui.session import Session
 from retrylab.gui.timeline.legend import Legend
 from retrylab.gui.widgets.basics import column, row
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.presentation.big_numbers import run_figures
-from retrylab.presentation.event_index import Chronicle, turning_points_ms
+from retrylab.presentation.event_index import EventIndex, turning_points_ms
 from retrylab.presentation.headlines import headline_at
 from retrylab.presentation.playhead import Playhead
 from retrylab.record.model.run import Run
 
 LIVE_SPAN_MS = 15_000
-MOST_READ_AT_ONCE = 3000  # calls and attempts; a longer run is read on a thread
+MAX_READ_AT_ONCE = 3000  # calls and attempts; a longer run is read on a thread
 _LONGEST_NAME = 60
 
 
@@ -36,10 +36,10 @@ class RunScene(Scene):
         self.headline = Headline()
         self.panel = RunPanel(
             FigureStrip(4, 3, 3, 4, 3, 3),
-            Lettering("wideCaption"),
+            ScaledText("wideCaption"),
             run_figures,
         )
-        self.transport = Transport()
+        self.transport = ReplayControls()
         self.live_controls = LiveControls(session, send)
         top = row(self.headline, Legend())
         top.setStretch(0, 8)
@@ -52,16 +52,16 @@ class RunScene(Scene):
         session.updated.connect(self._catch_up)
 
     @property
-    def status(self) -> Status:
+    def status(self) -> SceneStatus:
         head = self.transport.playhead
         name = " ".join(self.run.policy_at(head.now_ms).name.split())[:_LONGEST_NAME]
         subject = f"{'This device' if self.is_device else 'An opened run'}, with {name}"
         if head.following:
-            return Status(subject, "Live", live=True)
-        return Status(subject, replay_badge(head))
+            return SceneStatus(subject, "Live", live=True)
+        return SceneStatus(subject, replay_badge(head))
 
     @property
-    def controls(self) -> Transport:
+    def controls(self) -> ReplayControls:
         return self.transport
 
     def replay(self, run: Run) -> None:
@@ -95,22 +95,22 @@ class RunScene(Scene):
         if self._reading:
             self._reading.cancel()
             self._reading = None
-        if len(run.calls) + run.metrics.attempts <= MOST_READ_AT_ONCE:
-            self._begin(Chronicle(run), playhead)
+        if len(run.calls) + run.metrics.attempts <= MAX_READ_AT_ONCE:
+            self._begin(EventIndex(run), playhead)
             return
         self._reading = spawn(self, self._read(run, playhead))
-        self.panel.load(Chronicle(Run()), LIVE_SPAN_MS)
+        self.panel.load(EventIndex(Run()), LIVE_SPAN_MS)
         self.transport.load(Playhead(following=playhead.following))
 
     async def _read(self, run: Run, playhead: Playhead) -> None:
         snapshot = run.snapshot()
-        chronicle = await in_thread(lambda: Chronicle(snapshot))
+        chronicle = await in_thread(lambda: EventIndex(snapshot))
         self._reading = None
         chronicle.catch_up(run)
         playhead.playing = playhead.playing and self.isVisible()
         self._begin(chronicle, playhead)
 
-    def _begin(self, chronicle: Chronicle, playhead: Playhead) -> None:
+    def _begin(self, chronicle: EventIndex, playhead: Playhead) -> None:
         playhead.grow(*self._extent())
         self._was_following = playhead.following
         self.panel.load(chronicle, self._span_ms(playhead))

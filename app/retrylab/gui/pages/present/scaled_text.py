@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from retrylab.gui.widgets.basics import column, restyle, row
 from retrylab.gui.widgets.theme import RESOURCES, colours
-from retrylab.presentation.big_numbers import Figure
+from retrylab.presentation.big_numbers import BigNumber
 
 DESIGN_SIZE = QSize(1280, 720)
-_LEAST_FONT_PX = 9
+_MIN_FONT_PX = 9
 
 
 def scale_for(size: QSize) -> float:
@@ -31,7 +31,7 @@ def _template() -> Template:
     return Template((RESOURCES / "styles" / "stage.qss").read_text(encoding="utf-8"))
 
 
-class Lettering(QLabel):
+class ScaledText(QLabel):
     """Always as high as its lines, so that a new text never moves what is around it."""
 
     def __init__(self, role: str, text: str = "", lines: int = 1) -> None:
@@ -51,7 +51,7 @@ class Lettering(QLabel):
 
     def fitted_font(self) -> QFont:
         font, room = QFont(self.font()), self.contentsRect()
-        while font.pixelSize() > _LEAST_FONT_PX and not self._fits(font, room):
+        while font.pixelSize() > _MIN_FONT_PX and not self._fits(font, room):
             font.setPixelSize(font.pixelSize() - 1)
         return font
 
@@ -72,13 +72,13 @@ class FigureStrip(QWidget):
     def __init__(self, *widths: int) -> None:
         """One figure for each width, which is its share of the strip."""
         super().__init__()
-        self.cells = [(Lettering("number"), Lettering("muted")) for _ in widths]
+        self.cells = [(ScaledText("number"), ScaledText("muted")) for _ in widths]
         strip = row(gap=12)
         for cell, width in zip(self.cells, widths, strict=True):
             strip.addLayout(column(*cell, gap=0), width)
         self.setLayout(strip)
 
-    def show_figures(self, figures: list[Figure]) -> None:
+    def show_figures(self, figures: list[BigNumber]) -> None:
         for (value, name), figure in zip(self.cells, figures, strict=True):
             value.setText(figure.value)
             name.setText(figure.label)

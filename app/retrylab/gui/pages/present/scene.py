@@ -5,12 +5,12 @@ from typing import NamedTuple
 from PySide6.QtCore import QElapsedTimer, Signal
 from PySide6.QtWidgets import QFrame
 
-from retrylab.gui.pages.present.replay_controls import Transport
-from retrylab.gui.pages.present.scaled_text import Lettering
+from retrylab.gui.pages.present.replay_controls import ReplayControls
+from retrylab.gui.pages.present.scaled_text import ScaledText
 from retrylab.presentation.playhead import READING_MS, Playhead
 
 
-class Status(NamedTuple):
+class SceneStatus(NamedTuple):
     subject: str
     badge: str = ""
     live: bool = False
@@ -25,11 +25,11 @@ class Scene(QFrame):
         self.setProperty("role", role)
 
     @property
-    def status(self) -> Status:
+    def status(self) -> SceneStatus:
         raise NotImplementedError
 
     @property
-    def controls(self) -> Transport | None:
+    def controls(self) -> ReplayControls | None:
         """Those of the replay on screen, if there is one."""
         return None
 
@@ -46,7 +46,7 @@ def replay_badge(playhead: Playhead) -> str:
     return "Replay, ended" if playhead.at_end and not playhead.growing else "Replay, paused"
 
 
-class Headline(Lettering):
+class Headline(ScaledText):
     def __init__(self) -> None:
         super().__init__("headline")
         self._shown = QElapsedTimer()

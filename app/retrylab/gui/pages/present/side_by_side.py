@@ -6,21 +6,21 @@ from functools import partial
 from PySide6.QtWidgets import QFrame
 
 from retrylab.gui.pages.present.panels import Panel, RunPanel
-from retrylab.gui.pages.present.replay_controls import Transport
-from retrylab.gui.pages.present.scaled_text import FigureStrip, Lettering
+from retrylab.gui.pages.present.replay_controls import ReplayControls
+from retrylab.gui.pages.present.scaled_text import FigureStrip, ScaledText
 from retrylab.gui.pages.present.scene import Headline
 from retrylab.gui.timeline.viewport import NOW_AT
 from retrylab.gui.widgets.basics import button, column, row
 from retrylab.presentation.big_numbers import side_figures
 from retrylab.presentation.crowd import CrowdView
 from retrylab.presentation.headlines import headline_at
-from retrylab.presentation.story_run import Performance
+from retrylab.presentation.story_run import StoryRun
 
 _LAST_CALL_MS = 500  # room for it, while nobody knows when a real run will end
 
 
-class Duel(QFrame):
-    def __init__(self, performance: Performance, show_verdict: Callable[[], object]) -> None:
+class SideBySide(QFrame):
+    def __init__(self, performance: StoryRun, show_verdict: Callable[[], object]) -> None:
         super().__init__()
         self.setProperty("role", "scene")
         self._performance = performance
@@ -30,10 +30,10 @@ class Duel(QFrame):
             self._load_panels() if performance.story.point == "load" else self._run_panels()
         )
         for panel, side in zip(self.panels, performance.story.sides, strict=True):
-            names = Lettering("name", side.policy.name), Lettering("muted", side.told)
+            names = ScaledText("name", side.policy.name), ScaledText("muted", side.told)
             panel.parts.insertLayout(0, column(*names, gap=0))
         self.verdict = button("Verdict", show_verdict, "primary", "What came of it")
-        self.transport = Transport(self.verdict)
+        self.transport = ReplayControls(self.verdict)
         self.transport.moved.connect(self._show_moment)
         layout = column(self.headline, row(*self.panels, gap=10), self.transport, gap=6)
         layout.setStretch(1, 1)
@@ -69,5 +69,5 @@ class Duel(QFrame):
         self.verdict.setEnabled(self._performance.finished)
 
 
-def _lettering() -> tuple[FigureStrip, Lettering]:
-    return FigureStrip(1, 1, 1), Lettering("caption", lines=2)
+def _lettering() -> tuple[FigureStrip, ScaledText]:
+    return FigureStrip(1, 1, 1), ScaledText("caption", lines=2)

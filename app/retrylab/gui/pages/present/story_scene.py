@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from retrylab.fleet.workers import WorkerLost
 from retrylab.formats.errors import InputError
-from retrylab.gui.pages.present.replay_controls import Transport
-from retrylab.gui.pages.present.scene import Scene, Status, replay_badge
-from retrylab.gui.pages.present.side_by_side import Duel
+from retrylab.gui.pages.present.replay_controls import ReplayControls
+from retrylab.gui.pages.present.scene import Scene, SceneStatus, replay_badge
+from retrylab.gui.pages.present.side_by_side import SideBySide
 from retrylab.gui.pages.present.slides import Slide, closing, introduction
 from retrylab.gui.session import FRAME_MS
 from retrylab.gui.widgets.basics import restyle
@@ -31,7 +31,7 @@ class StoryScene(Scene):
         super().__init__("")
         self.story, self._next_title = story, next_title
         self.performance = performance_of(story)
-        self.duel: Duel | None = None
+        self.duel: SideBySide | None = None
         self.closing: Slide | None = None
         self._work: asyncio.Task[object] | None = None
         self._awaited = False
@@ -44,17 +44,17 @@ class StoryScene(Scene):
             self._start_work()
 
     @property
-    def status(self) -> Status:
+    def status(self) -> SceneStatus:
         if not self.controls:
-            return Status(self.story.name)
+            return SceneStatus(self.story.name)
         head = self.controls.playhead
         subject = f"{self.story.name}: {'a real run' if self.story.is_real else 'a simulation'}"
         if head.following:
-            return Status(subject, "Running now", live=True)
-        return Status(subject, replay_badge(head))
+            return SceneStatus(subject, "Running now", live=True)
+        return SceneStatus(subject, replay_badge(head))
 
     @property
-    def controls(self) -> Transport | None:
+    def controls(self) -> ReplayControls | None:
         return (
             self.duel.transport if self.duel and self.pages.currentWidget() is self.duel else None
         )
@@ -134,7 +134,7 @@ class StoryScene(Scene):
         self._awaited = False
         self._say(f"{self.story.method}.")
         if self.duel is None:
-            self.duel = Duel(self.performance, self._show_verdict)
+            self.duel = SideBySide(self.performance, self._show_verdict)
             self.duel.transport.moved.connect(self.changed)
         running = not self.performance.finished
         head = Playhead(speed=self.story.speed, playing=not running, following=running)

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QApplication, QFrame, QLayout, QPushButton, QStack
 
 from retrylab.gui.pages.present.menu import Menu
 from retrylab.gui.pages.present.panels import RunPanel
-from retrylab.gui.pages.present.replay_controls import Transport
+from retrylab.gui.pages.present.replay_controls import ReplayControls
 from retrylab.gui.pages.present.run_scene import RunScene
-from retrylab.gui.pages.present.scaled_text import DESIGN_SIZE, Lettering, scale_for, style_sheet
+from retrylab.gui.pages.present.scaled_text import DESIGN_SIZE, ScaledText, scale_for, style_sheet
 from retrylab.gui.pages.present.scene import Scene
 from retrylab.gui.pages.present.story_scene import StoryScene
 from retrylab.gui.session import Session
@@ -19,7 +19,7 @@ from retrylab.gui.widgets.basics import button, column, framed, label, restyle, 
 from retrylab.record.model.run import Run
 
 
-class Stage(QFrame):
+class PresentWindow(QFrame):
     def __init__(self, session: Session, send: Callable[[], object]) -> None:
         super().__init__()
         self.setObjectName("stage")
@@ -33,7 +33,7 @@ class Stage(QFrame):
         self.story_scene: StoryScene | None = None
         self.scenes = QStackedWidget()
         self.badge = label(role="badge")
-        self.subject = Lettering("subject")
+        self.subject = ScaledText("subject")
         self.tabs = {
             "stories": button("Stories", self.show_stories, "segment", "The list of stories (M)"),
             "opened": button("Opened run", self.replay, "segment", "Replay it from its start (R)"),
@@ -149,8 +149,8 @@ class Stage(QFrame):
             "Left": partial(self._sideways, -1),
             "Up": partial(self._up, 1),
             "Down": partial(self._up, -1),
-            "Home": lambda: self._steer(Transport.seek, 0),
-            "End": lambda: self._steer(Transport.seek, float("inf")),
+            "Home": lambda: self._steer(ReplayControls.seek, 0),
+            "End": lambda: self._steer(ReplayControls.seek, float("inf")),
             "F": self._toggle_overview,
             "M": self.show_stories,
             "R": self.replay,
@@ -161,7 +161,7 @@ class Stage(QFrame):
         for key in ("Ctrl+Return", "Ctrl+Enter"):
             actions[key] = partial(self._press_live, live.send_button)
         for key in ("B", "."):  # what a clicker's third button sends
-            actions[key] = lambda: self._steer(Transport.toggle)
+            actions[key] = lambda: self._steer(ReplayControls.toggle)
         for place in range(len(self.menu.stories)):
             actions[str(place + 1)] = partial(self.tell, place)
         for key, action in actions.items():
@@ -184,7 +184,7 @@ class Stage(QFrame):
     def _up(self, steps: int) -> None:
         if self.scene is self.menu:
             self.menu.step(-steps)
-        self._steer(Transport.change_speed, steps)
+        self._steer(ReplayControls.change_speed, steps)
 
     def _toggle_overview(self) -> None:
         for panel in self.scene.findChildren(RunPanel):

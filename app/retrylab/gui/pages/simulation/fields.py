@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from retrylab.fleet.simulator.messages import Exchange
+from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.formats.errors import InputError, Problem, quoted
 from retrylab.gui.editors.scenarios.library import all_scenarios
-from retrylab.gui.widgets.form import Form, Row
+from retrylab.gui.widgets.form import Form, FormRow
 from retrylab.gui.widgets.inputs import Choice, Field, duration_field, number_field
 from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import Scenario
@@ -83,11 +83,13 @@ def fleet_of(scenario: Scenario, values: dict[str, Any]) -> Fleet:
         capacity_rps=None if capacity is None else float(capacity),
         overload=values["overload"],
         seed=values["seed"],
-        exchange=Exchange() if method == "GET" else Exchange.of(Request(method=method)),
+        exchange=SimulatedRequest()
+        if method == "GET"
+        else SimulatedRequest.of(Request(method=method)),
     )
 
 
-def sentence(problem: Problem, rows: Mapping[str, Row]) -> str:
+def sentence(problem: Problem, rows: Mapping[str, FormRow]) -> str:
     known = rows.get(problem.field)
     text = f"{known.title} {problem.cause}" if known else str(problem)
     return f"{text[:1].upper()}{text[1:]}."

@@ -10,7 +10,7 @@ from retrylab.gui.widgets.theme import colours
 LONGEST_TEXT = 400
 
 
-class Status(QFrame):
+class JobStatus(QFrame):
     def __init__(self, *buttons: QWidget) -> None:
         super().__init__()
         self.message = label(wrap=True)
@@ -45,7 +45,7 @@ def results_area(results: QWidget) -> QScrollArea:
     return area
 
 
-class Veil(QWidget):
+class StaleOverlay(QWidget):
     """Covers its parent while it is shown."""
 
     def __init__(self, parent: QWidget) -> None:

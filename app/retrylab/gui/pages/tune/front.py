@@ -10,7 +10,7 @@ from retrylab.fleet.tuning.needs import GOAL_TITLES, Trial, cost_text
 from retrylab.fleet.tuning.space import describe
 from retrylab.fleet.tuning.tuner import Tuning
 from retrylab.formats.units import counted
-from retrylab.gui.charts.plots import SHARE, TIME, Dots, Level, Line, Plot
+from retrylab.gui.charts.plots import SHARE, TIME, Dots, HorizontalLine, Line, Plot
 from retrylab.gui.widgets.basics import STRETCH, button, column, label, row
 
 _HINT = "Each policy that the search tries will be a dot here."
@@ -66,7 +66,7 @@ class FrontCard(QFrame):
         self.plot.show_marks(
             Dots(*_points([tuning.confirmed]), "accent", "star", 22, label=pick),
             Dots(*_points([tuning.baseline]), "http_error", "d", 15, label=_short(tuning.baseline)),
-            Level(need, f"Needed: {percent(need)}", on_left=True),
+            HorizontalLine(need, f"Needed: {percent(need)}", on_left=True),
             Line(*_steps(tuning.front, costs[1]), colour="accent"),
             Dots(*_points([each for each in shown if not each.meets_needs]), "faint", hollow=True),
             Dots(*_points([each for each in shown if each.meets_needs]), "success", size=9),

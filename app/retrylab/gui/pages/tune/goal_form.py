@@ -6,12 +6,12 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from retrylab.fleet.tuning.needs import Needs, success_rate_of
-from retrylab.fleet.tuning.tuner import DEFAULT_DEVICES, DEFAULT_TRIALS, Brief
+from retrylab.fleet.tuning.tuner import DEFAULT_DEVICES, DEFAULT_TRIALS, TuningGoal
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.pages.simulation import fields
 from retrylab.gui.pages.tune.scenarios import ScenarioList
 from retrylab.gui.widgets.basics import column, label
-from retrylab.gui.widgets.form import Form, Row
+from retrylab.gui.widgets.form import Form, FormRow
 from retrylab.gui.widgets.inputs import Choice, Switch, duration_field, number_field
 from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
@@ -32,7 +32,7 @@ _FIRST_VALUES = {
 }
 
 
-class BriefForm(QWidget):
+class GoalForm(QWidget):
     edited = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
@@ -45,7 +45,7 @@ class BriefForm(QWidget):
         self.scenario_error = label(role="error", wrap=True)
         self.scenario_error.hide()
         self._forms = (_needs_form(), _fleet_form(), self._search_form())
-        self.rows: dict[str, Row] = {}
+        self.rows: dict[str, FormRow] = {}
         layout = column(
             column(label("Scenarios", "title"), self.scenarios, self.scenario_error, gap=5), gap=12
         )
@@ -58,7 +58,7 @@ class BriefForm(QWidget):
         self.setLayout(layout)
         self.scenarios.edited.connect(self.edited)
 
-    def brief(self) -> Brief:
+    def brief(self) -> TuningGoal:
         """Shows what is wrong in place, and raises InputError with it."""
         values: dict[str, Any] = {}
         problems: list[Problem] = []
@@ -77,7 +77,7 @@ class BriefForm(QWidget):
         self._show_problems([])
         return brief
 
-    def _brief_of(self, values: dict[str, Any]) -> Brief:
+    def _brief_of(self, values: dict[str, Any]) -> TuningGoal:
         success_rate = success_rate_of(values["success"])
         fleets = [
             fields.fleet_of(scenario, values | {"calls": 1, "every": 0}).with_suggested_calls()
@@ -86,7 +86,7 @@ class BriefForm(QWidget):
         peak_rps = values["capacity"] if values["peak"] is None else values["peak"]
         needs = Needs(success_rate, values["p95"], peak_rps, values["no_duplicates"])
         base = self._base(values["base"])
-        return Brief(fleets, needs, values["goal"], base, values["trials"], values["seed"])
+        return TuningGoal(fleets, needs, values["goal"], base, values["trials"], values["seed"])
 
     def _base(self, chosen: Policy | str) -> Policy:
         if isinstance(chosen, Policy):

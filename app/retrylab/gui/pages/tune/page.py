@@ -7,20 +7,20 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from retrylab.fleet.tuning.tuner import Brief, Tuning, tune
+from retrylab.fleet.tuning.tuner import Tuning, TuningGoal, tune
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import counted
 from retrylab.gui.editors.policy.editor import WIDTH
 from retrylab.gui.pages.simulation.jobs import Jobs
-from retrylab.gui.pages.simulation.status import Status, Veil, results_area
-from retrylab.gui.pages.tune.goal_form import BriefForm
+from retrylab.gui.pages.simulation.status import JobStatus, StaleOverlay, results_area
+from retrylab.gui.pages.tune.goal_form import GoalForm
 from retrylab.gui.pages.tune.outcome import Outcome
 from retrylab.gui.widgets.basics import STRETCH, button, column, framed, row, scrolling
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import Policy
 
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 _STALE = " The faded results are from earlier settings."
 
 
@@ -31,13 +31,13 @@ class TunePage(QWidget):
         super().__init__()
         self.tuning: Tuning | None = None
         self._workspace = workspace
-        self._searching: Brief | None = None
+        self._searching: TuningGoal | None = None
         self._loaded: Policy | None = None
         self.jobs = Jobs(self)
-        self.form = BriefForm(workspace)
+        self.form = GoalForm(workspace)
         self.search_button = button("Search", self.search, "primary")
         self.stop_button = button("Stop", self.stop, help_text="Stop the search (Esc)")
-        self.status = Status(self.stop_button, self.search_button)
+        self.status = JobStatus(self.stop_button, self.search_button)
         self.outcome = Outcome()
         self._lay_out()
         self.form.edited.connect(self._review)
@@ -74,7 +74,7 @@ class TunePage(QWidget):
         sidebar = framed(column(form, margin=1))
         sidebar.setFixedWidth(WIDTH)
         self.scroller = results_area(self.outcome)
-        self.veil = Veil(self.scroller)
+        self.veil = StaleOverlay(self.scroller)
         right = column(self.status, self.scroller)
         right.setStretch(1, 1)
         columns = row(sidebar, right, margin=(12, 10, 12, 10))
@@ -116,7 +116,7 @@ class TunePage(QWidget):
             shown.setFocus()
         hidden.hide()
 
-    def _answers(self, brief: Brief) -> bool:
+    def _answers(self, brief: TuningGoal) -> bool:
         """Loading the pick changes the Live form's policy, which must not spoil the result."""
         if self.tuning is None:
             return False
@@ -137,8 +137,8 @@ class TunePage(QWidget):
         self.show_live.emit()
 
 
-def _brief_text(brief: Brief) -> str:
+def _brief_text(brief: TuningGoal) -> str:
     names = [fleet.scenario.name[:60] for fleet in brief.fleets]
-    where = ", ".join(names) if len(names) <= _MOST_NAMED else counted(len(names), "scenario")
+    where = ", ".join(names) if len(names) <= _MAX_NAMED else counted(len(names), "scenario")
     devices = counted(brief.fleets[0].devices, "device")
     return f"{brief.trials:,} policies on {devices}, in {where}"

@@ -21,7 +21,7 @@ from retrylab.fleet.tuning.tuner import Tuning
 from retrylab.gui.pages.simulation.grid import figure, heading
 from retrylab.gui.widgets.basics import ShrinkingLabel, button, label
 
-MOST_FRONT_ROWS = 8
+MAX_FRONT_ROWS = 8
 _MEASURES = (SUCCESS, P95, PEAK, DUPLICATES, ENERGY)
 
 
@@ -55,7 +55,7 @@ def front_rows(tuning: Tuning, load: Callable[[Trial], None]) -> Iterator[list[Q
     goal = tuning.brief.goal
     titles = ("Policy", SUCCESS.title, GOAL_TITLES[goal], "Needs", "")
     yield list(map(heading, titles))
-    for number, trial in enumerate(reversed(tuning.front[-MOST_FRONT_ROWS:]), 1):
+    for number, trial in enumerate(reversed(tuning.front[-MAX_FRONT_ROWS:]), 1):
         about = label(describe(trial.policy), wrap=True)
         about.setContentsMargins(5, 2, 8, 2)
         about.setMinimumWidth(500)

@@ -19,7 +19,7 @@ from retrylab.request.masking import without_secrets
 from retrylab.request.model import Request
 from retrylab.suite.model import TestFile
 
-MOST_RECENT = 10
+MAX_RECENT = 10
 
 
 class Documents(QObject):
@@ -100,7 +100,7 @@ class Documents(QObject):
         return await self.save() if answer == "Save" else answer is not None
 
     def remember(self, path: Path) -> None:
-        self.recent = tuple(dict.fromkeys((str(path.absolute()), *self.recent)))[:MOST_RECENT]
+        self.recent = tuple(dict.fromkeys((str(path.absolute()), *self.recent)))[:MAX_RECENT]
         self.changed.emit()
 
     async def _save_to(self, path: Path) -> bool:

@@ -13,12 +13,12 @@ from retrylab.gui.widgets.basics import STRETCH, button, column, label, row
 from retrylab.gui.widgets.dialogs import answer_of
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.record.model.run import Run
-from retrylab.suite.history import MOST_RUNS, Entry, History
+from retrylab.suite.history import MAX_RUNS, Entry, History
 
 KEPT_AFTER_MS = 2000  # so that a string of sends by hand is written once
 
 
-class RunKeeper(QObject):
+class HistorySaver(QObject):
     def __init__(
         self, window: QWidget, session: Session, show_run: Callable[[Run, str], None]
     ) -> None:
@@ -101,7 +101,7 @@ class HistoryDialog(QDialog):
         self._open.setEnabled(bool(self._entries))
         self._delete.setEnabled(bool(self._entries))
         self.hint.setText(
-            f"The last {MOST_RUNS} runs are kept. Export one to keep it for good."
+            f"The last {MAX_RUNS} runs are kept. Export one to keep it for good."
             if self._entries
             else "No run yet. Press Send, and it will be kept here."
         )

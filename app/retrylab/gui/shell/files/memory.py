@@ -18,7 +18,7 @@ from retrylab.suite.model import TestFile
 SAVED_WITHIN_MS = 500
 
 
-class Memory(QObject):
+class StateSaver(QObject):
     def __init__(self, window: QWidget, workspace: Workspace, documents: Documents) -> None:
         super().__init__(window)
         self._window = window
