@@ -1,0 +1,26 @@
+"""The only internal names that these tests use. When a module moves, change only this file."""
+
+from retrylab.cli.commands import app
+from retrylab.gui.conditions.profiles import SavedProfiles
+from retrylab.gui.files.state import State
+from retrylab.network.scenario import Scenario
+from retrylab.policy.model import Policy
+from retrylab.record.run import Run
+from retrylab.request.environments import Environments
+from retrylab.sandbox.server import Sandbox
+from retrylab.suite.history import History, Summary
+from retrylab.suite.model import TestFile
+
+__all__ = ["DOCUMENTS", "History", "Sandbox", "app"]
+
+# The class that loads and saves each value of a file's `format`.
+DOCUMENTS = {
+    "retrylab.environments": Environments,
+    "retrylab.policy": Policy,
+    "retrylab.profiles": SavedProfiles,
+    "retrylab.run": Run,
+    "retrylab.scenario": Scenario,
+    "retrylab.state": State,
+    "retrylab.summary": Summary,
+    "retrylab.test": TestFile,
+}

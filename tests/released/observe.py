@@ -1,0 +1,87 @@
+"""Describes the installed RetryLab in the form in which the samples describe the release."""
+
+import inspect
+import json
+import re
+import subprocess
+import sys
+from collections import defaultdict
+from enum import Enum
+from pathlib import Path
+
+import typer
+
+from released.internals import app
+
+SAMPLES = Path(__file__).parent / "samples"
+_JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
+_JSON_TYPES |= {dict: "object", list: "array"}
+
+
+def read_json(path):
+    return json.loads((SAMPLES / path).read_text("utf-8"))
+
+
+def retrylab(*arguments):
+    """Runs a command in the folder of the sample files."""
+    command = [sys.executable, "-m", "retrylab", *map(str, arguments)]
+    return subprocess.run(command, cwd=SAMPLES / "files", capture_output=True, encoding="utf-8")
+
+
+def walk(data, path=""):
+    """Gives the path and value of everything in a JSON value, such as `calls[0].outcome`."""
+    yield path, data
+    if isinstance(data, dict):
+        for key, value in data.items():
+            yield from walk(value, f"{path}.{key}".removeprefix("."))
+    elif isinstance(data, list):
+        for index, value in enumerate(data):
+            yield from walk(value, f"{path}[{index}]")
+
+
+def fields_of(data):
+    """Gives each field, such as `calls[].outcome`, with the types other than null that it had."""
+    types = defaultdict(set)
+    for path, value in walk(data):
+        field = re.sub(r"\[\d+\]", "[]", path)
+        types[field] |= set() if value is None else {_JSON_TYPES[type(value)]}
+    return {field: " or ".join(sorted(types[field])) or "null" for field in sorted(types) if field}
+
+
+def numbers_in(data):
+    return {path: value for path, value in walk(data) if type(value) in (int, float)}
+
+
+def commands():
+    """Gives each command's positional arguments, in order, and its options by each spelling."""
+    described = {}
+    for name, command in typer.main.get_command(app).commands.items():
+        arguments, options = [], {}
+        for parameter in command.params:
+            if parameter.param_type_name == "argument":
+                arguments.append(_parameter(parameter))
+            else:
+                options |= dict.fromkeys(parameter.opts, _parameter(parameter))
+        described[name] = {"arguments": arguments, "options": options}
+    return described
+
+
+def _parameter(parameter):
+    default = parameter.default
+    return {
+        "takesValue": not getattr(parameter, "is_flag", False),
+        "repeats": parameter.multiple or parameter.nargs == -1,
+        "required": parameter.required,
+        "default": default.value if isinstance(default, Enum) else default,
+    }
+
+
+def parameters_of(function):
+    return [
+        {
+            "name": each.name,
+            "kind": each.kind.name,
+            "default": None if each.default is each.empty else repr(each.default),
+        }
+        for each in inspect.signature(function).parameters.values()
+    ]

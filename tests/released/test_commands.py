@@ -1,0 +1,81 @@
+"""A script that calls the released commands keeps working."""
+
+import json
+from functools import cache
+
+import pytest
+
+from released.observe import commands, fields_of, numbers_in, read_json, retrylab
+
+COMMANDS = read_json("commands.json")
+OUTPUTS = read_json("outputs.json")
+NAMES = read_json("names.json")
+
+
+def assert_accepts_as_much(now, released, name):
+    assert now["takesValue"] == released["takesValue"], name
+    assert now["repeats"] >= released["repeats"], name
+    assert now["required"] <= released["required"], name
+    assert now["default"] == released["default"], name
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_takes_every_released_argument_and_flag(command):
+    now, released = commands()[command], COMMANDS[command]
+    assert released["options"].keys() <= now["options"].keys()
+    for flag, option in now["options"].items():
+        if flag in released["options"]:
+            assert_accepts_as_much(option, released["options"][flag], flag)
+        else:
+            assert not option["required"], flag
+    for position, argument in enumerate(released["arguments"]):
+        assert_accepts_as_much(now["arguments"][position], argument, f"argument {position + 1}")
+    assert not any(each["required"] for each in now["arguments"][len(released["arguments"]) :])
+
+
+@pytest.mark.parametrize(("flag", "text"), [("--version", "RetryLab "), ("-h", "simulate")])
+def test_the_flags_without_a_command_remain(flag, text):
+    done = retrylab(flag)
+    assert done.returncode == 0
+    assert text in done.stdout
+
+
+@cache
+def output_of(name):
+    done = retrylab(*OUTPUTS[name]["arguments"].split())
+    assert done.returncode == OUTPUTS[name]["exitCode"], done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_a_json_output_has_exactly_the_released_fields(name):
+    assert output_of(name)["version"] == 1
+    assert fields_of(output_of(name)) == OUTPUTS[name]["fields"]
+
+
+@pytest.mark.parametrize("name", ["simulate", "simulate-overload"])
+def test_a_seeded_simulation_gives_the_released_numbers(name):
+    assert numbers_in(output_of(name)) == pytest.approx(numbers_in(read_json(f"{name}.json")))
+
+
+def test_every_bundled_policy_and_scenario_keeps_its_name():
+    policies = [f"--policy={name}" for name in NAMES["policies"]]
+    scenarios = [f"--scenario={name}" for name in NAMES["scenarios"]]
+    smallest = ("--clients=1", "--calls=1", "--cores=1", "--seed=1")
+    for arguments in (("simulate", *policies), ("tune", *scenarios, "--trials=1", "--success=1")):
+        done = retrylab(*arguments, *smallest, "--json")
+        assert done.stdout.startswith("{"), done.stderr
+
+
+@pytest.mark.parametrize("goal", ["load", "battery", "waiting"])
+def test_every_goal_of_the_tuner_remains(goal):
+    smallest = ("--scenario=tunnel", "--trials=1", "--clients=1", "--cores=1", "--seed=1")
+    done = retrylab("tune", "--minimise", goal, "--overload=shed", *smallest, "--json")
+    assert f'"{goal}"' in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("target", NAMES["targets"])
+def test_every_export_target_remains(target):
+    done = retrylab("export", "policy.json", "--to", target)
+    assert done.returncode == 0, done.stderr
+    assert "X-Request-Key" in done.stdout
