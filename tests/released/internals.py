@@ -1,11 +1,11 @@
 """The only internal names that these tests use. When a module moves, change only this file."""
 
 from retrylab.cli.commands import app
-from retrylab.gui.conditions.profiles import SavedProfiles
-from retrylab.gui.files.state import State
+from retrylab.gui.editors.conditions.profiles import SavedProfiles
+from retrylab.gui.shell.files.state import State
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy
-from retrylab.record.run import Run
+from retrylab.record.model.run import Run
 from retrylab.request.environments import Environments
 from retrylab.sandbox.server import Sandbox
 from retrylab.suite.history import History, Summary

@@ -3,22 +3,29 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, get_args
 
-from pydantic import BaseModel, ValidationError, model_validator
-from pydantic_core import ErrorDetails
+from pydantic import BaseModel, ValidationError, ValidationInfo, model_validator
+from pydantic_core import ErrorDetails, PydanticCustomError
 
 from retrylab.formats.errors import InputError, Problem, coming_from
 from retrylab.formats.model import Model, respell
 from retrylab.formats.storage import MIB, read_bounded, save_atomically, too_large
+from retrylab.formats.versions import migrated, newer_fields
 
+_READING_FILE = "reading a file"
 MAX_PROBLEMS = 10
 SomeModel = TypeVar("SomeModel", bound=BaseModel)
 
 
 class Document(Model):
-    """A model that is a whole file. Subclasses declare `format` and `version` with defaults."""
+    """A model that is a whole file. Subclasses declare `format` and `version` with defaults.
+
+    `version` lists every version that can be read, as in `Literal[1, 2] = 1`. Its value is always
+    the lowest one that can hold the document.
+    """
 
     max_bytes: ClassVar[int] = MIB
 
@@ -29,15 +36,40 @@ class Document(Model):
             return {key: value for key, value in data.items() if key != "$schema"}
         return data
 
+    @model_validator(mode="after")
+    def _check_and_settle_version(self, info: ValidationInfo) -> Self:
+        if info.context == _READING_FILE and "version" in self.model_fields_set:
+            for path, version in newer_fields(self, as_read=True):
+                if version > self.__dict__["version"]:
+                    cause = f'needs version {version} of this format; raise "version" to {version}'
+                    raise PydanticCustomError("newer_field", cause, {"path": path})
+        self.settle_version()
+        return self
+
+    def lowest_version(self) -> int:
+        return max((field.version for field in newer_fields(self)), default=1)
+
+    def settle_version(self) -> None:
+        self.__dict__["version"] = self.lowest_version()
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        copy.settle_version()
+        return copy
+
+    @classmethod
+    def newest_version(cls) -> int:
+        return int(max(get_args(cls.model_fields["version"].annotation)))
+
     @classmethod
     def from_json(cls, source: bytes | str) -> Self:
         raw = source.encode(errors="replace") if isinstance(source, str) else source
         if len(raw) > cls.max_bytes:
             raise too_large(cls.max_bytes)
         data = parse_json_object(raw)
-        fields = cls.model_fields
-        check_header(data, fields["format"].default, fields["version"].default)
-        return validate(cls, data)
+        format_name, newest = cls.model_fields["format"].default, cls.newest_version()
+        version = check_header(data, format_name, newest)
+        return validate(cls, migrated(data, format_name, version, newest), from_file=True)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -74,8 +106,8 @@ def parse_json_object(raw: bytes) -> dict[str, Any]:
     return data
 
 
-def check_header(data: dict[str, Any], format_name: str, newest: int) -> None:
-    """Comes before the fields, whose errors would only mislead for another kind of file."""
+def check_header(data: dict[str, Any], format_name: str, newest: int) -> int:
+    """Returns the version. Comes first, since another kind of file's errors would mislead."""
     header = {respell(key, ("format", "version")): value for key, value in data.items()}
     found = header.get("format", format_name)
     if respell(found, [format_name]) != format_name:
@@ -86,12 +118,14 @@ def check_header(data: dict[str, Any], format_name: str, newest: int) -> None:
         raise InputError(cause, "version")
     if isinstance(version, bool):
         raise InputError(f"must be a number (got {_shown(version)})", "version")
+    return int(version) if version in range(1, newest) else newest
 
 
-def validate(model: type[SomeModel], data: object) -> SomeModel:
+def validate(model: type[SomeModel], data: object, *, from_file: bool = False) -> SomeModel:
     """Build a model from data with a file's key names, or raise InputError."""
+    context = _READING_FILE if from_file else None
     try:
-        return model.model_validate(data, by_alias=True, by_name=False)
+        return model.model_validate(data, by_alias=True, by_name=False, context=context)
     except ValidationError as error:
         raise input_error(error) from None
 
@@ -125,6 +159,8 @@ def _problem(details: ErrorDetails) -> Problem:
     # Union tags are written in angle brackets, and are no part of a field's path.
     parts = [part for part in details["loc"] if not re.fullmatch(r"<\w+>", str(part))]
     path = "".join(map(_path_step, parts))
+    if details["type"] == "newer_field":
+        path += f".{details['ctx']['path']}"
     cause = _CAUSES.get(details["type"]) or (
         details["msg"]
         .removeprefix("Value error, ")

@@ -97,7 +97,7 @@ class LiveCall:
         self._emit(events.AttemptStarted(start_ms, self._index))
         shaper = self._context.shaper
         transfer = Transfer(shaper, self._key, self.engine.attempts)
-        exchange = Exchange(shaper, self._prepared, transfer)
+        exchange = Exchange(shaper, self._context.pool, self._prepared, transfer)
         try:
             await exchange.run(self._request, start_ms, self.engine.attempt_ends_by_ms(start_ms))
         except BaseException:

@@ -13,6 +13,7 @@ from retrylab.live.active_policy import ActivePolicy
 from retrylab.live.capture import MessageRecorder
 from retrylab.live.context import DeviceContext
 from retrylab.live.limits import MAX_IN_FLIGHT, allow_enough_sockets
+from retrylab.live.pool import ConnectionPool
 from retrylab.network.draws import call_key
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import Policy
@@ -57,10 +58,18 @@ class LiveDevice:
         self._clock = clock or Clock()
         self._emit = emit
         self._shaper = Shaper(self._clock, self._on_network_change)
+        self._pool = ConnectionPool()
+        self._shaper.idle_holders.append(self._pool.hit_idle)
         self._player = ScenarioPlayer(self._shaper, self._report_activity)
         self._active_policy = ActivePolicy(policy, self._clock, emit)
         self._context = DeviceContext(
-            self._shaper, self._player, self._active_policy, MessageRecorder(), emit, attended
+            self._shaper,
+            self._pool,
+            self._player,
+            self._active_policy,
+            MessageRecorder(),
+            emit,
+            attended,
         )
         self._seed = 0
         self._tasks: set[asyncio.Task[None]] = set()
@@ -110,7 +119,7 @@ class LiveDevice:
             call.cause = cause
         for task in self._tasks:
             task.cancel()
-        self._shaper.drop_idle()
+        self._pool.drop_idle()
         if self._unstarted_calls:
             self._note(f"{counted(self._unstarted_calls, 'call')} had not started, and never did.")
             self._unstarted_calls = 0

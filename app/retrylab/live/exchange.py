@@ -8,6 +8,7 @@ import httpx
 from retrylab.formats.errors import InputError
 from retrylab.live.capture import PartialResponse
 from retrylab.live.connection import AttemptError, Connection, failure_of
+from retrylab.live.pool import ConnectionPool
 from retrylab.live.redirects import MAX_REDIRECTS, next_request
 from retrylab.live.route import Route
 from retrylab.network.conditions import InjectedAnswer
@@ -25,7 +26,9 @@ _UNREAD = httpx.ByteStream(b"")  # given no stream, httpx sets up a decoder for 
 class Exchange:
     """After `run`, even a cancelled one, its attributes say how far it got."""
 
-    def __init__(self, shaper: Shaper, prepared: Prepared, transfer: Transfer) -> None:
+    def __init__(
+        self, shaper: Shaper, pool: ConnectionPool, prepared: Prepared, transfer: Transfer
+    ) -> None:
         self.transfer = transfer
         self.failure: NetworkFailure | None = None
         self.injected = False
@@ -33,6 +36,7 @@ class Exchange:
         self.response_so_far: PartialResponse | None = None
         self.notes: list[str] = []
         self._shaper = shaper
+        self._pool = pool
         self._prepared = prepared
         self._connection: Connection | None = None
         self._connected = False
@@ -106,7 +110,7 @@ class Exchange:
             raise AttemptError(RESPONSE_LOST, injected=True)
         connection.pace, self._connection = None, None
         if connection.reusable:
-            self._shaper.keep_idle(connection)
+            self._pool.keep_idle(connection)
         else:
             connection.close()
         return head
@@ -116,7 +120,7 @@ class Exchange:
             route = Route.to(url, self._prepared)
         except InputError as error:
             raise AttemptError(NetworkFailure("connect", str(error))) from None
-        connection = self._connection = self._shaper.take_idle(route)
+        connection = self._connection = self._pool.take_idle(route)
         if connection:
             self.transfer.hung = connection.hung
         else:
@@ -144,7 +148,7 @@ class Exchange:
         transfer, route = self.transfer, connection.route
         transfer.enter("dns")
         try:
-            addresses = await self._shaper.resolver.resolve(*route.first_hop)
+            addresses = await self._pool.resolver.resolve(*route.first_hop)
         except (OSError, UnicodeError) as error:
             why = str(getattr(error, "strerror", None) or error).lower()
             raise AttemptError(
@@ -161,7 +165,7 @@ class Exchange:
     async def _ask(self, connection: Connection, request: httpx.Request) -> httpx.Response:
         transfer, sent_before = self.transfer, self.sent
         transfer.enter("send")
-        await self._shaper.turn_to_send()
+        await self._pool.turn_to_send()
         self.sent = True
         await transfer.cross()
         injected_answer = self._shaper.link.conditions.server

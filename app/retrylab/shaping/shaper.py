@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import math
-from collections import defaultdict
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from retrylab.network.draws import INJECTED_ANSWER, LOST_RESPONSE
 from retrylab.network.link import ConnectionEffect, Link
@@ -15,11 +13,6 @@ from retrylab.network.scenario import Step
 from retrylab.network.timing import Pipe
 from retrylab.record.model.entries import NetworkChange
 from retrylab.shaping.clock import Clock, Timer
-from retrylab.shaping.resolver import Resolver
-
-if TYPE_CHECKING:
-    from retrylab.live.connection import Connection
-    from retrylab.live.route import Route
 
 _PURPOSES = {"server": INJECTED_ANSWER, "lose_responses": LOST_RESPONSE}
 
@@ -28,15 +21,12 @@ class Shaper:
     def __init__(self, clock: Clock, on_change: Callable[[NetworkChange], None]) -> None:
         self.clock = clock
         self.link = Link()
-        self.resolver = Resolver()
         self.up, self.down = Pipe(), Pipe()
         self.quotas = {key: Quota(None, purpose) for key, purpose in _PURPOSES.items()}
-        self.exposed: dict[
-            Callable[[ConnectionEffect], None], None
-        ] = {}  # running attempts, in order
+        # Holders of idle connections, then running attempts, are told what a change does to them.
+        self.idle_holders: list[Callable[[ConnectionEffect], None]] = []
+        self.exposed: dict[Callable[[ConnectionEffect], None], None] = {}
         self._on_change = on_change
-        self._idle: defaultdict[Route, list[Connection]] = defaultdict(list)
-        self._turn = asyncio.Lock()
         self._waiters: dict[asyncio.Event, None] = {}
 
     def apply(
@@ -47,7 +37,8 @@ class Shaper:
         effect = self.link.apply(changes, due_ms, starting=starting)
         for key in changes.keys() & _PURPOSES.keys():
             self.quotas[key] = Quota(changes[key], _PURPOSES[key])
-        self._hit_idle(effect)
+        for hit_idle in list(self.idle_holders):
+            hit_idle(effect)
         if effect.connected:
             self.up.flush()
             self.down.flush()
@@ -79,40 +70,6 @@ class Shaper:
         finally:
             del self._waiters[changed]
             timer.cancel()
-
-    async def turn_to_send(self) -> None:
-        """One request per turn of the loop, so that in a burst each answer is read as it comes.
-
-        Otherwise it would lie unread, and its attempt seem slow, until all the others were sent.
-        """
-        await self._turn.acquire()
-        asyncio.get_running_loop().call_soon(self._turn.release)
-
-    def take_idle(self, route: Route) -> Connection | None:
-        idle = self._idle[route]
-        while idle:
-            if (newest := idle.pop()).reusable:
-                return newest
-            newest.close()
-        return None
-
-    def keep_idle(self, connection: Connection) -> None:
-        self._idle[connection.route].append(connection)
-
-    def drop_idle(self) -> None:
-        self._hit_idle(ConnectionEffect("drop"))
-
-    def _hit_idle(self, effect: ConnectionEffect) -> None:
-        if effect.idle == "keep":
-            return
-        for connections in self._idle.values():
-            for connection in connections:
-                if effect.idle == "drop":
-                    connection.close()
-                else:
-                    connection.hung = connection.reusable
-        if effect.idle == "drop":
-            self._idle.clear()
 
     def _announce(self, step: Step | None = None, by_hand: bool = False) -> None:
         for waiter in self._waiters:

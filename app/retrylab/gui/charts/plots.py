@@ -1,7 +1,7 @@
 """A themed plot. It is told what to show, and redraws that when the appearance or font changes.
 
     plot = Plot("Server load", x_text=TIME, hint="Send a request to see its load.")
-    plot.show_marks(Band(2000, 9000, "Outage"), HorizontalLine(400, "Capacity"), Line(times_ms, rates, 0))
+    plot.show_marks(Band(2000, 9000, "Outage"), Line(times_ms, rates, 0))
 
 A colour is the name of a field of `theme.Colours`. Set a larger font to enlarge all of it.
 """
@@ -20,8 +20,10 @@ from retrylab.gui.charts.marks import (
     Bars,
     Canvas,
     Dots,
+    HorizontalLine,
     Line,
     Mark,
+    VerticalLine,
 )
 from retrylab.gui.timeline.viewport import Viewport, tick_text
 from retrylab.gui.widgets.basics import tooltip

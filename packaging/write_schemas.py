@@ -1,0 +1,14 @@
+"""Rewrites the shipped JSON Schemas from the models. Run it after changing a file's fields."""
+
+from pathlib import Path
+
+from retrylab.formats.schema import schema_json
+from retrylab.network.scenario import Scenario
+from retrylab.policy.model import Policy
+from retrylab.suite.model import TestFile
+
+FOLDER = Path(__file__).resolve().parent.parent / "resources" / "retrylab_resources" / "schemas"
+
+if __name__ == "__main__":
+    for name, kind in {"policy": Policy, "scenario": Scenario, "test": TestFile}.items():
+        (FOLDER / f"{name}.schema.json").write_bytes(schema_json(kind).encode())
