@@ -25,7 +25,7 @@ from system_packages import (
 )
 
 PROJECT = Path(__file__).resolve().parent.parent
-LEAST_PYTHON = (3, 11)
+MIN_PYTHON = (3, 11)
 
 
 class Environment:
@@ -115,7 +115,7 @@ def main(arguments: list[str]) -> int:
     if action not in ("run", "test", "bundle", "setup"):
         print(__doc__, file=sys.stderr)
         return 0 if action in ("-h", "--help") else 2
-    if sys.version_info < LEAST_PYTHON:
+    if sys.version_info < MIN_PYTHON:
         raise SetupError(f"Python 3.11 or later is needed, and this is {sys.version.split()[0]}.")
     if action == "bundle":
         return build_bundle()

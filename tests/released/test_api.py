@@ -63,7 +63,7 @@ async def test_the_transport_retries_and_logs_under_a_released_policy(serve):
     first, second, call = events
     assert (type(first), type(call)) == (retrylab.AttemptEnded, retrylab.CallEnded)
     assert (first.label, first.number, first.status, second.status) == ("GET /orders", 1, 503, 200)
-    assert call.outcome == "succeeded"
+    assert call.outcome == "success"
 
 
 def test_a_bad_policy_raises_a_value_error(tmp_path):

@@ -1,12 +1,17 @@
 """What a device needs to open connections, and the idle ones that it may use again."""
 
+from __future__ import annotations
+
 import asyncio
 from collections import defaultdict
+from typing import TYPE_CHECKING
 
-from retrylab.live.connection import Connection
-from retrylab.live.route import Route
 from retrylab.network.link import ConnectionEffect
 from retrylab.shaping.resolver import Resolver
+
+if TYPE_CHECKING:  # they import httpx, which the first window must not wait for
+    from retrylab.live.connection import Connection
+    from retrylab.live.route import Route
 
 
 class ConnectionPool:
