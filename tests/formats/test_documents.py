@@ -49,7 +49,7 @@ def test_a_bad_field_is_refused_with_its_path_and_value(path, value):
 @pytest.mark.parametrize(
     ("kind", "text", "words"),
     [
-        (Policy, '{"version": 2, "new": 1}', "2 is newer"),
+        (Policy, '{"version": 3, "new": 1}', "3 is newer"),
         (Policy, '{"retry": {"onStatus": [503, 399]}}', r"onStatus\[1\].*399"),
         (Policy, '{"retry": {"jitter": {"min": 2, "max": 1}}}', "min"),
         (Policy, '{"retry": {"jitter": {"kind": "odd"}}}', "odd"),

@@ -42,7 +42,7 @@ class Document(Model):
             for path, version in newer_fields(self, as_read=True):
                 if version > self.__dict__["version"]:
                     cause = f'needs version {version} of this format; raise "version" to {version}'
-                    raise PydanticCustomError("newer_field", cause, {"path": path})
+                    raise field_error(path, cause)
         self.settle_version()
         return self
 
@@ -130,6 +130,11 @@ def validate(model: type[SomeModel], data: object, *, from_file: bool = False) -
         raise input_error(error) from None
 
 
+def field_error(path: str, cause: str) -> PydanticCustomError:
+    """For a model's validator to raise about a field below it, so that the error names that."""
+    return PydanticCustomError("field_below", "{cause}", {"path": path, "cause": cause})
+
+
 def input_error(error: ValidationError) -> InputError:
     return InputError.of([_problem(details) for details in error.errors()[:MAX_PROBLEMS]])
 
@@ -159,7 +164,7 @@ def _problem(details: ErrorDetails) -> Problem:
     # Union tags are written in angle brackets, and are no part of a field's path.
     parts = [part for part in details["loc"] if not re.fullmatch(r"<\w+>", str(part))]
     path = "".join(map(_path_step, parts))
-    if details["type"] == "newer_field":
+    if details["type"] == "field_below":
         path += f".{details['ctx']['path']}"
     cause = _CAUSES.get(details["type"]) or (
         details["msg"]

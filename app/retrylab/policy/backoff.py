@@ -13,6 +13,8 @@ def delay_ms(retry: Retry, number: int) -> float:
             delay *= float(retry.multiplier) ** (number - 1)
         except OverflowError:
             return retry.max_delay_ms
+    elif retry.backoff == "list":
+        delay = retry.delays_ms[min(number, len(retry.delays_ms)) - 1]
     return delay if delay <= retry.max_delay_ms else retry.max_delay_ms
 
 

@@ -112,14 +112,21 @@ class Call:
         error: ErrorKind | None = None,
         sent: bool = True,
         retry_after_ms: float | None = None,
+        failed_body: bool = False,
     ) -> Wait | None:
-        """An attempt ended. Returns the wait before the next, or None once `outcome` is set."""
+        """An attempt ended. Returns the wait before the next, or None once `outcome` is set.
+
+        `failed_body` says that the answer holds one of the texts in `retry.onBody`.
+        """
         retry = self.policy.retry
-        listed = error in retry.on_error if status is None else status in retry.on_status
+        if status is None:
+            listed = error in retry.on_error
+        else:
+            listed = failed_body or status in retry.on_status
         self._last_failed = status is None or status >= 500 or listed
         if self._breaker and self._breaker.settings.counts == "attempts":
             self._report(now_ms)
-        if status is not None and status < 400:
+        if status is not None and status < 400 and not failed_body:
             if self._budget:
                 self._budget.refund()
             self._end("success", None, now_ms)

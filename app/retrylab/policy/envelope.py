@@ -23,10 +23,10 @@ def longest_call_ms(policy: Policy, *, with_retry_after: bool = True) -> float:
     retry, total_ms = policy.retry, policy.timeouts.total_ms or math.inf
     if policy.device.when_offline == "wait":
         return total_ms
-    if not retry.on_status and not retry.on_error:
+    if not retry.lists_failures:
         return min(total_ms, policy.timeouts.attempt_ms)
     waits = _waits(retry, 1)
-    if with_retry_after and retry.on_status and (header := retry.retry_after):
+    if with_retry_after and (retry.on_status or retry.on_body) and (header := retry.retry_after):
         adds = header.combine == "add"
         waits = [wait + header.max_ms if adds else max(wait, header.max_ms) for wait in waits]
     return min(total_ms, sum(waits) + (retry.max_retries + 1) * policy.timeouts.attempt_ms)

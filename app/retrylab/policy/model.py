@@ -1,16 +1,23 @@
 """The policy file."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from retrylab.formats.bundled import BundledDocuments
-from retrylab.formats.document import Document
+from retrylab.formats.document import Document, field_error
 from retrylab.formats.http import is_token
 from retrylab.formats.model import Duration, Model, Number, Text, Timeout, Whole, respell
+from retrylab.formats.versions import Since, since
 
 ErrorKind = Literal["offline", "dns", "connect", "tls", "timeout", "reset"]
 Status = Annotated[Whole, Field(ge=400, le=599)]
+Backoff = Literal["fixed", "incremental", "exponential", "list"]
+
+MAX_LIST_ENTRIES = 100
+MAX_BODY_TEXT_LENGTH = 1000
+DEFAULT_WAIT_HEADERS = ("Retry-After",)
 
 
 class ScaleJitter(Model):
@@ -60,15 +67,6 @@ Jitter = Annotated[
 ]
 
 
-class RetryAfter(Model):
-    """How a response's Retry-After header is honoured."""
-
-    max_ms: Duration = Field(default=30_000, description="A longer Retry-After ends the call.")
-    combine: Literal["max", "add"] = Field(
-        default="max", description="Wait for the longer of it and the delay, or for their sum."
-    )
-
-
 def _header_name(name: str) -> str:
     if not is_token(name.strip()):
         raise ValueError("must be a header name: letters, digits and hyphens")
@@ -77,22 +75,65 @@ def _header_name(name: str) -> str:
     return name.strip()
 
 
+def _body_text(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank, since nearly every answer would match")
+    return text
+
+
+def _short_list(entries: tuple[object, ...]) -> tuple[object, ...]:
+    if len(entries) > MAX_LIST_ENTRIES:
+        raise ValueError(f"must have at most {MAX_LIST_ENTRIES} entries (got {len(entries):,})")
+    return entries
+
+
+HeaderName = Annotated[str, AfterValidator(_header_name)]
+BodyText = Annotated[str, Field(max_length=MAX_BODY_TEXT_LENGTH), AfterValidator(_body_text)]
+_SHORT_LIST = AfterValidator(_short_list)
+
+
+class RetryAfter(Model):
+    """How a response's Retry-After header is honoured."""
+
+    max_ms: Duration = Field(default=30_000, description="A longer Retry-After ends the call.")
+    combine: Literal["max", "add"] = Field(
+        default="max", description="Wait for the longer of it and the delay, or for their sum."
+    )
+    headers: Annotated[tuple[HeaderName, ...], _SHORT_LIST] = since(
+        2,
+        default=DEFAULT_WAIT_HEADERS,
+        description="The first that is present and readable counts. A name that ends in -ms holds "
+        "milliseconds, and one that ends in -Reset holds seconds or a Unix time.",
+    )
+
+
 class Retry(Model):
     """What is tried again, how often, and after how long."""
 
     max_retries: Whole = Field(default=3, ge=0, le=100, description="Attempts after the first.")
-    backoff: Literal["fixed", "incremental", "exponential"] = "exponential"
+    backoff: Annotated[Backoff, Since(2, lambda backoff: backoff == "list")] = "exponential"
+    delays_ms: Annotated[tuple[Duration, ...], _SHORT_LIST] = since(
+        2, default=(), description="With the backoff list: each retry's delay. The last repeats."
+    )
     base_delay_ms: Duration = Field(default=1000, description="The delay before the first retry.")
     multiplier: Number = Field(default=2, ge=1, description="Growth of an exponential delay.")
     max_delay_ms: Duration = Field(default=30_000, description="The cap, applied before jitter.")
     jitter: Jitter | None = Field(default_factory=ScaleJitter)
     on_status: tuple[Status, ...] = (408, 429, 502, 503, 504)
     on_error: tuple[ErrorKind, ...] = ("offline", "dns", "connect", "timeout", "reset")
+    on_body: Annotated[tuple[BodyText, ...], _SHORT_LIST] = since(
+        2, default=(), description="An answer whose first 64 KiB hold one of these has failed."
+    )
     retry_after: RetryAfter | None = Field(default_factory=RetryAfter)
     unsafe_methods: Literal["never", "keyed", "always"] = Field(
         default="never", description="Whether a POST or PATCH that was sent is sent again."
     )
-    key_header: Annotated[str, AfterValidator(_header_name)] = "Idempotency-Key"
+    key_header: HeaderName = "Idempotency-Key"
+
+    @property
+    def lists_failures(self) -> bool:
+        """Whether any status, error or body text is listed as worth a retry."""
+        return bool(self.on_status or self.on_error or self.on_body)
 
 
 class Timeouts(Model):
@@ -103,7 +144,7 @@ class Timeouts(Model):
 
 
 class BreakerSettings(Model):
-    """A circuit breaker, shared by all of a device's calls."""
+    """A circuit breaker, shared by all of a device's calls, or by its calls to one host."""
 
     failure_threshold: Whole = Field(default=3, ge=1, description="Failures that open it.")
     window: Annotated[Whole, Field(ge=1)] | None = Field(
@@ -112,10 +153,22 @@ class BreakerSettings(Model):
     open_ms: Duration = 30_000
     probes: Whole = Field(default=1, ge=1, description="Successes that close it when half open.")
     counts: Literal["calls", "attempts"] = "calls"
+    failure_percent: Annotated[Number, Field(gt=0, le=100)] | None = since(
+        2, default=None, description="Open at this share of failures, not at failureThreshold."
+    )
+    min_results: Whole = since(
+        2, default=10, ge=1, description="The results that failurePercent needs in the window."
+    )
+    window_ms: Timeout | None = since(
+        2, default=None, description="Count among the results of this last stretch of time."
+    )
+    per: Literal["device", "host"] = since(
+        2, default="device", description="With host, each scheme, host and port has a breaker."
+    )
 
     @model_validator(mode="after")
     def _check_window(self) -> Self:
-        if self.window is not None and self.window < self.failure_threshold:
+        if self.window and not self.failure_percent and self.window < self.failure_threshold:
             raise ValueError(
                 f"window ({self.window}) must be at least "
                 f"failureThreshold ({self.failure_threshold})"
@@ -141,13 +194,41 @@ class Policy(Document):
     """A retry and circuit-breaker policy. Times are in milliseconds."""
 
     format: Literal["retrylab.policy"] = "retrylab.policy"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
     name: Text = "Example"
     retry: Retry = Field(default_factory=Retry)
     timeouts: Timeouts = Field(default_factory=Timeouts)
     breaker: BreakerSettings | None = None
     budget: BudgetSettings | None = None
     device: DeviceSettings = Field(default_factory=DeviceSettings)
+
+    @model_validator(mode="after")
+    def _check_fields_agree(self) -> Self:
+        # Here and not in each part, so that a version 1 file is first told to raise its version.
+        for path, cause in _conflicts(self.retry, self.breaker):
+            raise field_error(path, cause)
+        return self
+
+
+def _conflicts(retry: Retry, breaker: BreakerSettings | None) -> Iterator[tuple[str, str]]:
+    if retry.backoff == "list" and not retry.delays_ms:
+        yield "retry.delaysMs", 'must hold at least one delay when backoff is "list"'
+    if retry.backoff != "list" and retry.delays_ms:
+        yield "retry.delaysMs", 'is used only when backoff is "list"; set that, or remove it'
+    if retry.retry_after and not retry.retry_after.headers:
+        yield "retry.retryAfter.headers", "must name a header; to read none, set retryAfter to null"
+    if breaker is None:
+        return
+    if breaker.window and breaker.window_ms:
+        yield "breaker.windowMs", "cannot be used together with window; set one of them to null"
+    if breaker.failure_percent and not (breaker.window or breaker.window_ms):
+        yield "breaker.failurePercent", "needs window or windowMs, to say which results count"
+    if breaker.failure_percent and breaker.window and breaker.window < breaker.min_results:
+        yield (
+            "breaker.minResults",
+            f"must be at most window ({breaker.window}), or the breaker could never open "
+            f"(got {breaker.min_results})",
+        )
 
 
 PRESETS = BundledDocuments("policies", Policy)

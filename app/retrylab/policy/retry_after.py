@@ -1,7 +1,11 @@
-"""The Retry-After header (RFC 9110, sections 10.2.3 and 5.6.7)."""
+"""Headers that ask for a wait: Retry-After (RFC 9110, sections 10.2.3 and 5.6.7) and its kin."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from retrylab.policy.model import DEFAULT_WAIT_HEADERS, Retry
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?P<month>{'|'.join(_MONTHS)})"
@@ -18,6 +22,43 @@ _DATE_FORMS = [
 ]
 # Far past any policy's limit, yet finite, so that it can be written as JSON.
 _LONGEST_S = 1e12
+_DECIMAL = re.compile(r"[0-9]+(\.[0-9]+)?")
+_UNIX_TIME_ABOVE_S = 1e9
+
+
+class AskedWait(NamedTuple):
+    header: str
+    ms: float
+
+
+def wait_headers(retry: Retry) -> tuple[str, ...]:
+    """A policy that honours none still has Retry-After read, so that a run can say so."""
+    return retry.retry_after.headers if retry.retry_after else DEFAULT_WAIT_HEADERS
+
+
+def asked_wait(
+    retry: Retry, header_value: Callable[[str], str | None], now: datetime
+) -> AskedWait | None:
+    """The wait in the first of the policy's headers that is present and readable."""
+    for name in wait_headers(retry):
+        if (value := header_value(name)) and (ms := header_wait_ms(name, value, now)) is not None:
+            return AskedWait(name, ms)
+    return None
+
+
+def header_wait_ms(name: str, value: str, now: datetime) -> float | None:
+    """The wait that one header asks for, or None if it is unreadable. Its name gives its unit."""
+    name, text = name.lower(), value.strip()
+    if not name.endswith(("-ms", "-reset")):
+        return retry_after_ms(text, now)
+    if not _DECIMAL.fullmatch(text):
+        return None
+    if name.endswith("-ms"):
+        return min(float(text), _LONGEST_S * 1000)
+    seconds = min(float(text), _LONGEST_S)
+    if seconds > _UNIX_TIME_ABOVE_S:
+        return max(0.0, seconds * 1000 - now.timestamp() * 1000)
+    return seconds * 1000
 
 
 def retry_after_ms(value: str, now: datetime) -> float | None:

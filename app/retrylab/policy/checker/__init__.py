@@ -24,7 +24,7 @@ class Finding:
 def check(policy: Policy, method: str | None = None) -> list[Finding]:
     """Warnings first. `method` is that of the request in hand, if there is one."""
     writes = bool(method and method.strip().upper() not in IDEMPOTENT_METHODS)
-    retries = bool(policy.retry.max_retries and (policy.retry.on_status or policy.retry.on_error))
+    retries = bool(policy.retry.max_retries and policy.retry.lists_failures)
     return [
         Finding(code, code in WARNINGS, rule.field, *flaw)
         for code, rule in RULES.items()
