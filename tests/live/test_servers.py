@@ -7,7 +7,7 @@ import ssl
 
 import pytest
 
-from retrylab.live.capture import KEPT_BODY_BYTES, KEPT_HEADERS
+from retrylab.record.messages import KEPT_BODY_BYTES, KEPT_HEADERS
 from support.bench import policy, results, until
 from support.server import answer, raw
 

@@ -62,7 +62,7 @@ def test_a_typed_credential_is_not_saved():
         ({"load": {"calls": 0}}, r"load\.calls: "),
         ({"expect": {"successRate": 1}}, r"expect\.successRate: is not a known field"),
         ({"expect": {"noDuplicates": "no"}}, r"expect\.noDuplicates: "),
-        ({"version": 2}, "newer"),
+        ({"version": 3}, "newer"),
     ],
 )
 def test_bad_fields_are_named(fields, message):
@@ -88,3 +88,47 @@ def test_own_variables_go_before_the_saved_environment(tmp_path, monkeypatch):
     variables = job_of(test, tmp_path).variables
     assert variables.values == {"a": "saved", "b": "2", "c": "from the process"}
     assert variables.secret_names == {"c"}
+
+
+STEPS = [
+    {
+        "name": "Log in",
+        "request": {"method": "POST", "url": "{{base}}/login", "http2": True},
+        "capture": {"token": {"json": "$.accessToken"}},
+    },
+    {
+        "enabled": False,
+        "conditions": {"signal": "ok"},
+        "policy": "payments",
+        "request": {"method": "GET", "url": "{{base}}/orders"},
+        "expect": {"status": 200, "json": {"$.ids": [1], "$.next": None}, "bodyContains": "id"},
+    },
+]
+
+
+def test_steps_are_written_as_they_were_read():
+    written = json.loads(parsed(version=2, refresh="Log in", steps=STEPS).to_json())
+    assert (written["version"], written["refresh"], written["steps"]) == (2, "Log in", STEPS)
+    assert "request" not in written
+    jsonschema.validate(written, json.loads(SCHEMA))
+
+
+def test_an_expected_credential_is_not_saved():
+    expect = {"json": {"$.token": "hunter2-one"}, "headers": {"X-Api-Key": "hunter2-two"}}
+    assert "hunter2" not in parsed(steps=[{"expect": expect}]).to_json()
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"version": 1, "steps": STEPS}, 'steps: .*raise "version"'),
+        ({"version": 1, "request": {"auth": {"kind": "digest"}}}, 'kind: .*raise "version"'),
+        ({"steps": STEPS, "request": {"url": "a"}}, "request or steps, but not both"),
+        ({"steps": [{}] * 2001}, "limit is 2,000"),
+        ({"steps": [{"capture": {"a": {}}}]}, r"steps\[0\]\.capture\.a: must have exactly one"),
+        ({"steps": [{"conditions": {"atMs": 5}}]}, "cannot have atMs"),
+    ],
+)
+def test_bad_steps_are_named(fields, message):
+    with pytest.raises(InputError, match=message):
+        parsed(**fields)

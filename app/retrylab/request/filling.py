@@ -27,6 +27,7 @@ _AUTH_FIELDS = {
     "none": (),
     "bearer": ("token",),
     "basic": ("username", "password"),
+    "digest": ("username", "password"),
     "apiKey": ("key_name", "key_value", "key_in"),
 }
 _TLS_FIELDS = ("ca_file", "client_cert", "client_key", "key_password")
@@ -108,6 +109,7 @@ def map_texts(request: Request, change: Change) -> Request:
             }
         ),
         follow_redirects=request.follow_redirects,
+        http2=request.http2,
         proxy=Proxy(
             kind=proxy.kind, url=change("proxy", proxy.url) if proxy.kind == "named" else ""
         ),

@@ -1,12 +1,13 @@
 """A request as it was typed. Nothing is checked here, so half-finished work can be kept."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.model import Model
+from retrylab.formats.versions import Since, since
 
 BodyKind = Literal["none", "text", "json", "form", "multipart", "file", "base64"]
-AuthKind = Literal["none", "bearer", "basic", "apiKey"]
+AuthKind = Literal["none", "bearer", "basic", "digest", "apiKey"]
 ProxyKind = Literal["system", "none", "named"]
 
 
@@ -60,7 +61,7 @@ class Body(Model):
 
 
 class Auth(Model):
-    kind: AuthKind = "none"
+    kind: Annotated[AuthKind, Since(2, lambda kind: kind == "digest")] = "none"
     token: str = ""
     username: str = ""
     password: str = ""
@@ -73,6 +74,7 @@ class Tls(Model):
     verify: bool = True
     ca_file: str = ""
     client_cert: str = ""
+    """A PEM file, or a .p12 file that also holds the key and is opened by `key_password`."""
     client_key: str = ""
     key_password: str = ""
 
@@ -91,6 +93,7 @@ class Request(Model):
     tls: Tls = Tls()
     follow_redirects: bool = False
     proxy: Proxy = Proxy()
+    http2: bool = since(2, default=False)
 
 
 def parse_header(line: str) -> Pair:

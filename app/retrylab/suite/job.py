@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from retrylab.formats.errors import InputError
 from retrylab.live.headless import run_headless
 from retrylab.live.limits import check_load, warning_before
 from retrylab.network.scenario import Load, Scenario
@@ -72,6 +73,8 @@ def job_of(
     ask: Callable[[str], str] | None = None,
 ) -> Job:
     """The test's own variables go before its environment's, and `overrides` before both."""
+    if test.steps:
+        raise InputError("cannot be run yet", "steps")
     variables = gather(
         test.request,
         environment_named(environment or test.environment, environments_file),

@@ -1,25 +1,24 @@
 """The test file: everything that a run needs, and what it must show."""
 
 import json
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, field_validator
+from pydantic import Field, Tag, field_validator, model_validator
 
 from retrylab.formats.document import Document
-from retrylab.formats.model import Model, Whole
+from retrylab.formats.model import Text, Whole
 from retrylab.formats.storage import MIB
+from retrylab.formats.versions import since
 from retrylab.network.draws import MAX_SEED
 from retrylab.network.scenario import Load, Scenario
-from retrylab.policy.model import DEFAULT_PRESET, Policy
+from retrylab.policy.model import DEFAULT_PRESET
 from retrylab.record.analysis.expectations import Expectations
-from retrylab.request.masking import without_secrets
 from retrylab.request.model import Request
+from retrylab.suite.steps import BY_NAME_OR_WHOLE, MAX_FLOW_STEPS, FlowStep, Name, PolicyOrName
 from retrylab.suite.variables import plain_variable, secret_variable
+from retrylab.suite.writing import without_defaults, written_request, written_step
 
-_BY_FORM = Discriminator(lambda value: "<name>" if isinstance(value, str) else "<whole>")
-_Name = Annotated[str, Tag("<name>")]
-PolicyOrName = Annotated[_Name | Annotated[Policy, Tag("<whole>")], _BY_FORM]
-ScenarioOrName = Annotated[_Name | Annotated[Scenario, Tag("<whole>")], _BY_FORM]
+ScenarioOrName = Annotated[Name | Annotated[Scenario, Tag("<whole>")], BY_NAME_OR_WHOLE]
 
 
 class TestFile(Document):
@@ -29,7 +28,7 @@ class TestFile(Document):
     max_bytes: ClassVar[int] = 16 * MIB
 
     format: Literal["retrylab.test"] = "retrylab.test"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
     name: str = Field(default="", description="The file's name, if left out.")
     request: Request = Field(default_factory=Request)
     policy: PolicyOrName = Field(
@@ -46,6 +45,13 @@ class TestFile(Document):
     secrets: tuple[str, ...] = Field(
         default=(), description="Variables whose values come from the process environment."
     )
+    refresh: Text = since(2, default="", description="The step to run again after a 401.")
+    steps: tuple[FlowStep, ...] = since(
+        2,
+        default=(),
+        description="In place of request.",
+        json_schema_extra={"maxItems": MAX_FLOW_STEPS},
+    )
     expect: Expectations = Field(default_factory=Expectations)
 
     @field_validator("variables", mode="plain", json_schema_input_type=dict[str, str | int])
@@ -61,27 +67,27 @@ class TestFile(Document):
     def _check_secrets(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(secret_variable(name).name for name in names)
 
+    @field_validator("steps", mode="before")
+    @classmethod
+    def _check_step_count(cls, steps: object) -> object:
+        if isinstance(steps, list | tuple) and len(steps) > MAX_FLOW_STEPS:
+            raise ValueError(f"has {len(steps):,} steps, and the limit is {MAX_FLOW_STEPS:,}")
+        return steps
+
+    @model_validator(mode="after")
+    def _check_request_or_steps(self) -> Self:
+        if self.steps and self.request != Request():
+            raise ValueError("may have request or steps, but not both")
+        return self
+
     def to_json(self) -> str:
-        """Leaves out what is not in use, and masks any credential typed into the request."""
-        data = self.model_dump(mode="json")
-        request = without_secrets(self.request)
-        data["request"] = {"method": request.method, "url": request.url}
-        data["request"] |= _without_defaults(request)
-        data["expect"] = _without_defaults(self.expect)
+        """Leaves out what is not in use, and masks any credential that was typed in."""
+        data = self.model_copy(update={"steps": ()}).model_dump(mode="json")
+        data["version"] = self.version
+        data["request"] = None if self.steps else written_request(self.request)
+        data["steps"] = list(map(written_step, self.steps))
+        data["expect"] = without_defaults(self.expect)
         data["variables"] = dict(sorted(self.variables.items()))
-        kept = {key: value for key, value in data.items() if value not in (None, "", {}, [])}
+        keys = (field.alias or name for name, field in TestFile.model_fields.items())
+        kept = {key: data[key] for key in keys if data.get(key) not in (None, "", {}, [])}
         return json.dumps(kept, indent=2, ensure_ascii=False) + "\n"
-
-
-def _without_defaults(model: Model) -> dict[str, Any]:
-    """pydantic's `exclude_defaults` has no effect on a Model, whose fields have a serializer."""
-    written = model.model_dump(mode="json")
-    for name, field in type(model).model_fields.items():
-        key, value = field.alias or name, getattr(model, name)
-        if value == field.default:
-            del written[key]
-        elif isinstance(value, Model):
-            written[key] = _without_defaults(value)
-        elif isinstance(value, tuple):
-            written[key] = list(map(_without_defaults, value))
-    return written

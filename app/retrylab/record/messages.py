@@ -1,0 +1,137 @@
+"""Keeping a bounded, masked and readable part of what was sent and received."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self, TypeVar
+
+from retrylab.formats.content_coding import (
+    LARGEST_BLOCK_BYTES,
+    UndecodableError,
+    as_text,
+    decompress,
+)
+from retrylab.formats.storage import MIB
+from retrylab.formats.units import rough_size
+from retrylab.record.model.entries import Headers, RecordedBody, Response, SentRequest
+from retrylab.request.masking import Masker
+
+KEPT_BODY_BYTES = 64_000
+KEPT_PER_RUN_BYTES = 24 * MIB
+KEPT_BODY_BYTES_WHEN_FULL = 256
+KEPT_HEADERS = 200
+KEPT_HEADERS_WHEN_FULL = 20
+PREFIX_BYTES = 64 * 1024 + LARGEST_BLOCK_BYTES  # enough to decode the first 64 KiB of any coding
+_LONGEST_NAME = 200
+_HEADER_OVERHEAD_BYTES = 160  # a tuple and two strings
+_REMEMBERED = 64
+
+RawHeaders = Sequence[tuple[bytes, bytes]]
+Kept = TypeVar("Kept")
+
+
+@dataclass(slots=True)
+class BodyPrefix:
+    """The start of a body as it was on the wire, and the size of all that has passed."""
+
+    limit_bytes: int = PREFIX_BYTES
+    start: bytearray = field(default_factory=bytearray)
+    size: int = 0
+
+    @classmethod
+    def of(cls, content: bytes) -> Self:
+        prefix = cls()
+        prefix.add(content)
+        return prefix
+
+    def add(self, chunk: bytes) -> None:
+        self.start += chunk[: self.limit_bytes - len(self.start)]
+        self.size += len(chunk)
+
+    def decoded(self, headers: RawHeaders, limit_bytes: int) -> bytes:
+        """With its Content-Encoding undone. Raises UndecodableError."""
+        return decompress(bytes(self.start), header_value(headers, "content-encoding"), limit_bytes)
+
+
+def header_value(headers: RawHeaders, name: str) -> str:
+    """Repeats are joined with commas, and a missing header is empty."""
+    wanted = name.lower().encode()
+    values = (value for found, value in headers if found.lower() == wanted)
+    return b", ".join(values).decode(errors="replace")
+
+
+class MessageRecorder:
+    """Shares what repeats from call to call, and keeps less once a run has grown large."""
+
+    def __init__(self) -> None:
+        self._left_bytes = KEPT_PER_RUN_BYTES
+        self._bodies: dict[tuple[object, ...], RecordedBody] = {}
+        self._headers: dict[tuple[object, ...], tuple[str, str]] = {}
+
+    def request(
+        self, method: str, url: str, headers: RawHeaders, body: BodyPrefix, masker: Masker
+    ) -> SentRequest:
+        shown = self._body(headers, body, masker)
+        return SentRequest(method, masker.url(url), self._masked_headers(headers, masker), shown)
+
+    def response(
+        self, status: int, phrase: str, headers: RawHeaders, body: BodyPrefix, masker: Masker
+    ) -> Response:
+        shown = self._body(headers, body, masker)
+        phrase = masker.text(phrase[:200])
+        return Response(status, phrase, self._masked_headers(headers, masker), shown)
+
+    def _masked_headers(self, headers: RawHeaders, masker: Masker) -> Headers:
+        kept: list[tuple[str, str]] = []
+        for raw in headers[: KEPT_HEADERS if self._left_bytes > 0 else KEPT_HEADERS_WHEN_FULL]:
+            if (header := self._headers.get((masker, raw))) is None:
+                name, value = (part.decode(errors="replace") for part in raw)
+                value = masker.header(name, value)[: self._most_bytes()]
+                header = masker.text(name)[:_LONGEST_NAME], value
+                self._left_bytes -= len(name) + len(value) + _HEADER_OVERHEAD_BYTES
+                _remember(self._headers, (masker, raw), header)
+            kept.append(header)
+        if left_out := len(headers) - len(kept):
+            kept.append(("…", f"{left_out:,} more were not kept"))
+        return tuple(kept)
+
+    def _body(self, headers: RawHeaders, prefix: BodyPrefix, masker: Masker) -> RecordedBody:
+        if not prefix.size:
+            return _NO_BODY
+        coding, content_type = (
+            header_value(headers, f"content-{of}") for of in ("encoding", "type")
+        )
+        start = bytes(prefix.start[:PREFIX_BYTES])
+        key = (masker, start, prefix.size, coding, content_type)
+        if (body := self._bodies.get(key)) is None:
+            body = _readable(start, prefix.size, coding, content_type, self._most_bytes(), masker)
+            self._left_bytes -= sys.getsizeof(body.text)
+            _remember(self._bodies, key, body)
+        return body
+
+    def _most_bytes(self) -> int:
+        return KEPT_BODY_BYTES if self._left_bytes > 0 else KEPT_BODY_BYTES_WHEN_FULL
+
+
+_NO_BODY = RecordedBody()
+
+
+def _remember(cache: dict[tuple[object, ...], Kept], key: tuple[object, ...], kept: Kept) -> None:
+    if len(cache) >= _REMEMBERED:
+        cache.clear()
+    cache[key] = kept
+
+
+def _readable(
+    start: bytes, size: int, coding: str, content_type: str, most_bytes: int, masker: Masker
+) -> RecordedBody:
+    try:
+        content = decompress(start, coding, most_bytes + 1)
+        text = as_text(content[:most_bytes], content_type)
+    except UndecodableError as error:
+        return RecordedBody("", size, str(error))
+    if "\0" in text:
+        return RecordedBody("", size, "The body is binary, and is not shown.")
+    cut = size > len(start) or len(content) > most_bytes
+    note = f"Only the first {rough_size(most_bytes)} were kept." if cut else ""
+    return RecordedBody(masker.text(text), size, note)
