@@ -1,57 +1,76 @@
-"""Which names mark a credential, and where such a name's value lies in a text."""
+"""Where credentials lie in a text, and whether a given value is one."""
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
-LONGEST_NAME = 100
+from retrylab.request.credential_names import (
+    LONGEST_NAME,
+    STEMS,
+    NameMeaning,
+    is_credential,
+    is_credential_parameter,
+    meaning_of,
+)
+from retrylab.request.credential_shapes import credential_shapes, looks_random
 
-# Every credential's name holds one of these, so a text is searched for them and nothing else.
-_STEMS = (
-    b"pass", b"pwd", b"secret", b"token", b"key", b"auth", b"cred", b"cookie", b"sess", b"sig",
-    b"jwt", b"bearer", b"otp", b"pin", b"srf", b"cv", b"sid", b"assertion", b"verifier",
-)  # fmt: skip
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_CREDENTIAL = re.compile(
-    r"(?:pass ?(?:words?|wd|phrase|code)|secrets?|token|credentials?|authori[sz]ation|cookies?"
-    r"|signature|sess(?:ion)? ?id|jwt|[cx]srf"
-    r"|(?:api|access|secret|private|subscription|client|app|application|auth|licen[cs]e|master"
-    r"|signing|encryption|consumer|account|shared|service|admin|session) ?keys?)\b"
-    r"|\b(?:pwd|bearer|t?otp|cv[vc]|authentication)\b"
-    r"|\b(?:pass|auth|creds|session|sid|sig|pin|assertion|code verifier|(?:auth|pin) code)$"
-)
-_HARMLESS = re.compile(
-    r"idempoten|^access control |\b(?:page|next|continuation|pagination|sync) token$"
-    r"|^(?:has|is|use) |\b(?:type|count|length|ur[li]|endpoint|expires|expiry|in|at|ttl|name"
-    r"|methods?|policy|required|enabled|supported|version|algorithm|status|ratio|limit|file|path)$"
-)
-_HARMLESS_KEY = re.compile(
-    r"idempoten|dedup|\b(?:request|operation|transaction|retry|correlation|sort|partition|row"
-    r"|primary|cache|surrogate|public|socket|websocket|object|routing|project|issue) key$"
-)
+__all__ = [
+    "Found",
+    "credential_values",
+    "is_credential",
+    "is_credential_field",
+    "is_credential_parameter",
+    "marks_credential",
+]
 
 _NAME_END = re.compile(rb"[\w.\-]{0,100}+(?>\]|%5d)?+")
 _NAME_START = re.compile(rb"[\w.\-]{0,100}+")
 _STRING = r'(?>[^"\\]++|\\.?)*+'
+_ESCAPED_STRING = r'(?>[^"\\]++|\\\\\\.|\\[^"])*+'
+_NUMBER = r"-?\d[\d.eE+-]*+"
+_SPACE = r"(?>\s|\\[nrt]){0,40}+"
+_ENCODED_SPACE = r"(?>%20|\+){0,9}+"
 _VALUE = re.compile(
     rf"""
-      "\s*+:\s*+(?: "(?P<json>{_STRING}) | (?P<number>-?\d[\d.eE+-]*+) | (?P<nest>\[|\{{(?!\{{)) )
+      "\s*+:\s*+(?: "(?P<json>{_STRING}) | (?P<number>{_NUMBER}) | (?P<nest>\[|\{{(?!\{{)) )
     | "\s*+,\s*+"value"\s*+:\s*+"(?P<row>{_STRING})
-    | \\"\s*+:\s*+\\"(?P<json_in_json>(?>[^"\\]++|\\\\\\.|\\[^"])*+)
+    | \\"\s*+:\s*+\\"(?P<json_in_json>{_ESCAPED_STRING})
     | '\s*+:\s*+'(?P<single_quoted>[^'\r\n]*+)
     | "(?:;[^\r\n]{{0,300}}+)?\r?\n(?>[\w-]{{1,50}}+:[^\r\n]{{0,300}}+\r?\n){{0,5}}+\r?\n
         (?P<part>(?>[^\r\n]++|(?!\r?\n--)[\r\n])*+)
     | ["'][ ](?:value|content)=["'](?P<input>[^"'<>]*+)
+    | ["'](?:\s++[\w-]++=["'][^"'<>]*+["']){{0,5}}?\s++value=["'](?P<later_input>[^"'<>]*+)
+    | {_SPACE}:{_SPACE}"{{3}}(?P<block>(?>[^"]++|"(?!""))*+)
+    | {_SPACE}:{_SPACE}(?:\\"){{3}}(?P<block_in_json>{_ESCAPED_STRING})
     | (?:[ ]?=[ ]?|:[ ]?)(?:"(?P<quoted>{_STRING})|'(?P<attribute>[^'\r\n]*+))
-    | =(?P<form>[^&\s"<>]*+)
-    | :[ ](?P<line>[^\r\n"]*+)
+    | {_SPACE}:{_SPACE}"(?P<argument>{_STRING})
+    | {_SPACE}[:=]{_SPACE}\\"(?P<argument_in_json>{_ESCAPED_STRING})
+    | (?:\\"|')?:{_SPACE}\[(?={_SPACE}\\?["'])(?P<list>[^\]]*+)
+    | (?:\\"|')?:[ ]?(?P<bare_number>\d++)(?=[ ]?[,)}}])
+    | (?:%5[Cc])?(?:%22)?(?::|%3[Aa]){_ENCODED_SPACE}(?:%5[Cc])?%22
+        (?P<encoded_json>(?>[^%&\s"]++|%(?!22|5[Cc]%22))*+)
+    | %3[Dd](?P<encoded_form>(?>[^%&\s"<>\\]++|%(?!26))*+)
+    | =(?P<form>(?>[^&\s"<>\\]++|\\(?!"|u0026))*+)
+    | :[ ](?!\$[A-Za-z_]\w*+\s*+(?:[,)}}\r\n]|\Z))(?P<line>[^\r\n"]*+)
     | (?:\s[^<>]{{0,300}}+)?>(?:<!\[CDATA\[(?P<cdata>(?>[^\]]++|\](?!\]>))*+)|(?P<xml>[^<]*+))
     """,
     re.VERBOSE | re.DOTALL,
 )
-_NESTED = re.compile(rf'"(?P<text>{_STRING})"?(?P<key>\s*+:)?|(?P<number>-?\d[\d.eE+-]*+)|[][{{}}]')
+_CERTAIN_SYNTAXES = frozenset(
+    {"json", "number", "nest", "row", "json_in_json", "single_quoted", "part", "input"}
+    | {"quoted", "attribute", "form", "line", "cdata", "xml"}
+)
+_NESTED = re.compile(rf'"(?P<text>{_STRING})"?(?P<key>\s*+:)?|(?P<number>{_NUMBER})|[][{{}}]')
+_LISTED = re.compile(rf"""\\"({_ESCAPED_STRING})(?:\\")?|"({_STRING})"?|'([^']*+)'?""")
+_EARLIER_INPUT = re.compile(r"""<input\s[^<>]{0,300}?\bvalue=["']([^"'<>]++)""", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^\s/:@\"<>]*+:([^\s/@\"<>]++)@")
+_QUERY_SEPARATORS = ("?", "&", "&amp;", "\\u0026", "%26", "%3F", "%3f")
+_OAUTH = re.compile(
+    r"\b(?:state|grant_type|client_id|redirect_uri|code_verifier|session_state|iss)(?:=|\"|%3D)"
+    r"|callback|oauth|/(?:cb|auth\w*|login|signin[\w-]*|token|redirect)\b",
+    re.IGNORECASE,
+)
+_CONTEXT_LENGTH = 300
 
 
 class Found(NamedTuple):
@@ -59,44 +78,62 @@ class Found(NamedTuple):
     end: int
     is_number: bool = False
     name_start: int = -1
+    is_certain: bool = True
 
 
-def is_credential(name: str) -> bool:
-    """Whether a body field or a variable with this name holds a credential."""
-    return _judge(name[-LONGEST_NAME:])[0]
+def marks_credential(name: str, source: str = "", value: str = "") -> bool:
+    """Whether a variable is a secret by its name, by where it was read, or by its value's shape.
+
+    `source` is a JSONPath, a header's name or a regular expression.
+    """
+    names = [name, *re.findall(r"[A-Za-z][\w-]+", source)]
+    if is_credential_parameter(name) or any(map(is_credential, names)):
+        return True
+    if is_credential_parameter(names[-1]) or next(credential_values(value), None):
+        return True
+    is_oauth_code = "code=" in source and is_credential_field("code", value)
+    return is_oauth_code or any(
+        meaning_of(each[-LONGEST_NAME:]).depends_on_value and looks_random(value)
+        for each in (name, names[-1])
+    )
 
 
-def is_credential_parameter(name: str) -> bool:
-    """For headers and queries, where `key` and `X-Acme-Key` are credentials too."""
-    return _judge(name[-LONGEST_NAME:])[1]
-
-
-@lru_cache(maxsize=4096)
-def _judge(name: str) -> tuple[bool, bool]:
-    words = " ".join(_WORD.findall(name)).lower()
-    named = bool(_CREDENTIAL.search(words)) and not _HARMLESS.search(words)
-    return named, named or (f" {words}".endswith(" key") and not _HARMLESS_KEY.search(words))
+def is_credential_field(name: str, value: str, context: str = "") -> bool:
+    """For a field of a form. `context` is the text around it, such as the other fields."""
+    meaning = meaning_of(name[-LONGEST_NAME:])
+    if not meaning.depends_on_value:
+        return meaning.in_body
+    if name.lower() not in ("code", "ticket"):
+        return looks_random(value)
+    if len(value) > 3 and _OAUTH.search(context):
+        return True
+    is_mixed = len(value) >= 8 and not value.isalpha() and not value.isupper()
+    return not value.isdigit() and (len(value) >= 12 or is_mixed)
 
 
 def credential_values(text: str) -> Iterator[Found]:
-    """Values under a credential's name, in JSON, forms, multipart, XML, URLs and header lines.
+    """Values with a credential's shape, and values under a credential's name.
 
-    Nothing is parsed, so a text that is cut short or malformed is covered as well.
+    Names are found in JSON, forms, multipart, XML, HTML, GraphQL, URLs and header lines. Nothing
+    is parsed, so a text that is cut short or malformed is covered as well.
     """
+    if len(text) < 5:
+        return
     folded = text.encode("ascii", "replace").lower()
     done = 0
-    for position in sorted(at for stem in _STEMS if stem in folded for at in _each(folded, stem)):
+    for position in sorted(at for stem in STEMS if stem in folded for at in _each(folded, stem)):
         if position < done:
             continue
         done = _matched_end(_NAME_END, folded, position)
-        if value := _VALUE.match(text, done, done + 1000):
-            before = folded[max(0, position - LONGEST_NAME) : position][::-1]
-            start = position - _matched_end(_NAME_START, before, 0)
-            if _names_a_credential(text, start, done, value.lastgroup):
-                found, done = _whole_value(text, start, done)
-                yield from found
+        before = folded[max(0, position - LONGEST_NAME) : position][::-1]
+        start = _past_escape(text, position - _matched_end(_NAME_START, before, 0), position)
+        meaning = meaning_of(text[start:done].removesuffix("%5D").removesuffix("%5d"))
+        if meaning.in_header_or_query or meaning.depends_on_value:
+            found, done = _named_values(text, start, done, meaning)
+            yield from found
     if "@" in text:
         yield from (Found(*match.span(1)) for match in _URL_PASSWORD.finditer(text))
+    yield from (Found(start, end, is_certain=False) for start, end in credential_shapes(text))
 
 
 def _each(folded: bytes, stem: bytes) -> Iterator[int]:
@@ -110,42 +147,85 @@ def _matched_end(pattern: re.Pattern[bytes], text: bytes, start: int) -> int:
     return match.end() if match else start
 
 
-def _names_a_credential(text: str, start: int, end: int, syntax: str | None) -> bool:
-    name, before = text[start:end], text[max(0, start - LONGEST_NAME) : start]
-    if before.endswith("%"):
-        name = name[2:]
-    name = name.removesuffix("%5D").removesuffix("%5d")
-    if syntax == "form" and before.endswith(("?", "&")):
-        return is_credential_parameter(name)
-    if not is_credential(name):
+def _past_escape(text: str, start: int, stem: int) -> int:
+    """The letters and digits of an escape, such as `%26` or `\\n`, are no part of the name."""
+    match text[start - 1 : start]:
+        case "%":
+            return min(stem, start + 2)
+        case "\\":
+            return min(stem, start + (5 if text[start] == "u" else 1))
+    return start
+
+
+def _named_values(
+    text: str, name_start: int, name_end: int, meaning: NameMeaning
+) -> tuple[list[Found], int]:
+    """The values that belong to one name, and where the search goes on."""
+    glimpse = _VALUE.match(text, name_end, name_end + 1000)
+    if not glimpse or not glimpse.lastgroup:
+        return _earlier_input(text, name_start) if meaning.in_body else [], name_end
+    if not _is_field(text, name_start, glimpse, meaning):
+        return [], name_end
+    match = _VALUE.match(text, name_end) if glimpse.end() > name_end + 990 else glimpse
+    if not match or not (syntax := match.lastgroup):
+        return [], name_end
+    start, end = match.span(syntax)
+    is_certain = meaning.is_certain and syntax in _CERTAIN_SYNTAXES
+    if syntax == "nest":
+        return _nested_values(text, start, meaning)
+    if syntax == "list":
+        spans = (item.span(item.lastindex or 0) for item in _LISTED.finditer(text, start, end))
+        return [Found(*span, is_certain=False) for span in spans], end
+    if not text[start:end].strip():
+        return [], end
+    return [Found(start, end, syntax == "number", name_start, is_certain)], end
+
+
+def _is_field(text: str, name_start: int, value: re.Match[str], meaning: NameMeaning) -> bool:
+    """Tells a field from a sentence or a type declaration that holds the same word."""
+    syntax, before = value.lastgroup, text[max(0, name_start - LONGEST_NAME) : name_start]
+    if meaning.depends_on_value:
+        return _is_credential_here(text, name_start, value)
+    if syntax in ("form", "encoded_form") and before.endswith(_QUERY_SEPARATORS):
+        return True
+    if not meaning.in_body or (meaning.may_count and syntax in ("number", "bare_number")):
         return False
     if syntax in ("xml", "cdata"):
         return before.endswith("<") or bool(re.search(r"<[\w-]+:$", before))
     if syntax == "line":
-        return before.rstrip(" \t>-")[-1:] in ("", "\n")
+        return before.rstrip(" \t>-")[-1:] in ("", "\n") or before.endswith(("-H '", '-H "'))
     return syntax != "part" or ' name="' in before or ';name="' in before
 
 
-def _whole_value(text: str, name_start: int, name_end: int) -> tuple[list[Found], int]:
-    match = _VALUE.match(text, name_end)
-    if not match or not match.lastgroup:
-        return [], name_end
-    if match.lastgroup == "nest":
-        return _nested_values(text, match.start("nest"))
-    start, end = match.span(match.lastgroup)
-    if not text[start:end].strip():
-        return [], end
-    return [Found(start, end, match.lastgroup == "number", name_start)], end
+def _is_credential_here(text: str, name_start: int, value: re.Match[str]) -> bool:
+    syntax = value.lastgroup or ""
+    name, content = text[name_start : value.start()], value[syntax]
+    if len(content) <= 3 or syntax in ("number", "line", "list"):
+        return False
+    context = text[max(0, name_start - _CONTEXT_LENGTH) : value.end() + _CONTEXT_LENGTH]
+    if syntax in ("form", "encoded_form"):
+        return is_credential_field(name, content, context)
+    is_token_request = name == "code" and "grant_type" in context and '"error' not in context
+    return is_token_request or looks_random(content)
 
 
-def _nested_values(text: str, start: int) -> tuple[list[Found], int]:
+def _earlier_input(text: str, name_start: int) -> list[Found]:
+    """An HTML input's value may come before its name."""
+    if not text.endswith(('name="', "name='"), 0, name_start):
+        return []
+    tag_start = text.rfind("<", max(0, name_start - 65_536), name_start)
+    match = _EARLIER_INPUT.match(text, tag_start, name_start) if tag_start >= 0 else None
+    return [Found(*match.span(1), is_certain=False)] if match else []
+
+
+def _nested_values(text: str, start: int, meaning: NameMeaning) -> tuple[list[Found], int]:
     found: list[Found] = []
     depth = 0
     for token in _NESTED.finditer(text, start):
         if token["text"] and not token["key"]:
-            found.append(Found(*token.span("text")))
-        elif token["number"] and not text[token.start() - 1].isalpha():
-            found.append(Found(*token.span(), is_number=True))
+            found.append(Found(*token.span("text"), is_certain=meaning.is_certain))
+        elif token["number"] and not meaning.may_count and not text[token.start() - 1].isalpha():
+            found.append(Found(*token.span(), is_number=True, is_certain=meaning.is_certain))
         depth += (token[0] in "[{") - (token[0] in "]}")
         if depth == 0:
             return found, token.end()

@@ -12,8 +12,8 @@ from retrylab.formats.document import Document
 from retrylab.formats.errors import InputError, quoted
 from retrylab.formats.model import Model
 from retrylab.request.filling import Problems, variables_used
-from retrylab.request.masking import without_secrets
-from retrylab.request.model import Pair, Request
+from retrylab.request.masking import is_certainly_credential
+from retrylab.request.model import Request
 from retrylab.request.secrets import read_secret
 from retrylab.request.variables import NAME, PER_CALL_NAMES, Variables, names_in, reference
 
@@ -37,18 +37,12 @@ class Variable(Model):
             raise ValueError(f"{reference(self.name)} is built in; choose another name")
         if self.value and self.source != "plain":
             raise ValueError(f"{reference(self.name)} is a secret, so it cannot hold a value")
-        if self._holds_a_credential():
+        if is_certainly_credential(self.name, self.value):
             raise ValueError(
                 f"{reference(self.name)} looks like a credential, which is never saved; take it "
                 "from the process environment or the keyring, or type it each time"
             )
         return self
-
-    def _holds_a_credential(self) -> bool:
-        # As a header, the value is judged by the variable's name and by its own content.
-        url = self.value if "://" in self.value else ""
-        probe = Request(url=url, headers=(Pair(self.name, self.value),))
-        return without_secrets(probe) != probe
 
 
 class Environment(Model):

@@ -5,26 +5,33 @@ import html
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice
+from typing import Self
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
+from retrylab.request.credential_names import LONGEST_NAME, meaning_of
 from retrylab.request.credentials import (
     Found,
     credential_values,
     is_credential,
+    is_credential_field,
     is_credential_parameter,
 )
-from retrylab.request.model import Auth, Body, Pair, Request
+from retrylab.request.model import Auth, Body, Pair, Part, Request
+from retrylab.request.typed_commands import is_typed_command, masked_command
 from retrylab.request.urls import split_url, user_and_password
 from retrylab.request.variables import REFERENCE
 
-__all__ = ["MASK", "Masker", "is_credential", "secrets_in", "without_secrets"]
+__all__ = ["MASK", "Masker", "is_credential", "secrets_in", "secrets_in_message", "without_secrets"]
 
 MASK = "***masked***"
 SHORTEST_SECRET = 3
 # A shorter value also occurs by chance, so it is masked only where it stands as a word.
 DISTINCTIVE_LENGTH = 8
 MAX_FIELD_SECRETS = 100
+# How many of the credentials found in a text are also searched for in the rest of that text.
+MAX_REPEATED_SECRETS = 8
 
 _AUTH_SCHEME = re.compile(r"(?i)\A\s*+(?:Bearer|Basic|Token|Digest|Api-?Key|OAuth|JWT) +")
 _COOKIE_NAME = re.compile(r"(?:^|;) *+[\w.-]++=")
@@ -44,6 +51,14 @@ class Masker:
             if len(secret) >= SHORTEST_SECRET and secret not in MASK
             for spelling in _spellings(secret)
         }
+
+    def including(self, secrets: Iterable[str]) -> Self:
+        """A masker that knows these secrets too. It is this one if none of them is new."""
+        wider = type(self)(secrets)
+        if wider._spellings <= self._spellings:
+            return self
+        wider._spellings |= self._spellings
+        return wider
 
     def text(self, text: str) -> str:
         return self._masked(text, credential_values(text))
@@ -68,6 +83,8 @@ class Masker:
 
     def _masked(self, text: str, named: Iterable[Found]) -> str:
         named = list(named)
+        if not named and not self._spellings:
+            return text
         names = {found.name_start for found in named}
         # With "password" as the password, the field's name stays readable.
         known = [
@@ -76,6 +93,7 @@ class Masker:
             if found.start not in names or not is_credential(text[found.start : found.end])
         ]
         named = [found for found in named if self._is_sensitive(text[found.start : found.end])]
+        known += _repeats(text, named)
         pieces: list[str] = []
         done = 0
         for found in sorted(named + known, key=lambda found: (found.start, -found.end)):
@@ -86,6 +104,8 @@ class Masker:
 
     def _known_values(self, text: str) -> Iterator[Found]:
         for secret in self._spellings:
+            if secret[:DISTINCTIVE_LENGTH] not in text:
+                continue
             end = 0
             while (start := text.find(secret, end)) >= 0:
                 end = start + len(secret)
@@ -118,7 +138,9 @@ def without_secrets(request: Request, known: Iterable[str] = ()) -> Request:
     key_password = masker.whole(request.tls.key_password)
     return request.model_copy(
         update={
-            "url": masker.url(request.url),
+            "url": masked_command(request.url, masker)
+            if is_typed_command(request.url)
+            else masker.url(request.url),
             "headers": tuple(_masked_header(header, masker) for header in request.headers),
             "body": _masked_body(request.body, masker),
             "auth": _masked_auth(request.auth, masker),
@@ -126,6 +148,20 @@ def without_secrets(request: Request, known: Iterable[str] = ()) -> Request:
             "proxy": request.proxy.model_copy(update={"url": masker.url(request.proxy.url)}),
         }
     )
+
+
+def is_certainly_credential(name: str, value: str) -> bool:
+    """Whether a variable is so plainly a credential that it may not have a plain value at all."""
+    is_sensitive = _TemplateMasker()._is_sensitive
+    if meaning_of(name).is_certain:
+        return is_sensitive(_AUTH_SCHEME.sub("", value))
+    found = _url_values(value) if "://" in value else credential_values(value)
+    return any(each.is_certain and is_sensitive(value[each.start : each.end]) for each in found)
+
+
+def has_literal_text(template: str) -> bool:
+    """Whether a credential's field holds more than references and a word such as `Bearer`."""
+    return _TemplateMasker()._is_sensitive(template)
 
 
 def secrets_in(request: Request) -> Iterator[str]:
@@ -149,13 +185,29 @@ def _login_secrets(username: str, password: str) -> Iterator[str]:
 
 
 def _field_secrets(request: Request) -> Iterator[str]:
-    for header in request.headers:
-        yield from _header_secrets(header.name.strip(), header.value.strip())
-    for found in _url_values(request.url):
-        value = request.url[found.start : found.end]
-        yield from {value, unquote(value), unquote_plus(value)}
-    yield from (part.value for part in request.body.parts if is_credential(part.name))
+    yield from secrets_in_headers((header.name, header.value) for header in request.headers)
+    yield from secrets_in_url(request.url)
+    yield from (part.value for part in _credential_parts(request.body))
     yield from secrets_in_text(request.body.text)
+
+
+def secrets_in_message(
+    url: str, headers: Iterable[tuple[str, str]], body: str = ""
+) -> Iterator[str]:
+    """The credentials of a request or an answer as it went over the wire."""
+    found = chain(secrets_in_headers(headers), secrets_in_url(url), secrets_in_text(body))
+    return islice(found, MAX_FIELD_SECRETS)
+
+
+def secrets_in_headers(headers: Iterable[tuple[str, str]]) -> Iterator[str]:
+    for name, value in headers:
+        yield from _header_secrets(name.strip(), value.strip())
+
+
+def secrets_in_url(url: str) -> Iterator[str]:
+    for found in _url_values(url):
+        value = url[found.start : found.end]
+        yield from {value, unquote(value), unquote_plus(value)}
 
 
 def secrets_in_text(text: str) -> Iterator[str]:
@@ -169,13 +221,38 @@ def secrets_in_text(text: str) -> Iterator[str]:
 def _header_secrets(name: str, value: str) -> Iterator[str]:
     if name.lower() == "cookie":
         for cookie in value.split(";"):
-            cookie_name, _, content = cookie.partition("=")
-            if is_credential(cookie_name) or len(content) >= 2 * DISTINCTIVE_LENGTH:
-                yield content
+            yield from _cookie_secrets(cookie)
+    elif name.lower() == "set-cookie":
+        yield from _cookie_secrets(value.partition(";")[0])
+    elif name.lower() == "location":
+        yield from secrets_in_url(value)
     elif is_credential_parameter(name):
         yield (token := _AUTH_SCHEME.sub("", value))
         if value.lower().startswith("basic "):
             yield (_decoded(token) or b"").decode(errors="replace").partition(":")[2]
+
+
+def _cookie_secrets(cookie: str) -> Iterator[str]:
+    name, _, content = (piece.strip(' "') for piece in cookie.partition("="))
+    # Masking a setting such as `dark` or `1` wherever it occurs would garble the text.
+    is_mixed = len(content) >= 6 and not content.isalpha()
+    if content != "deleted" and (is_credential(name) or is_mixed or len(content) >= 8):
+        yield from {content, unquote(content)}
+
+
+def _credential_parts(body: Body) -> list[Part]:
+    context = "".join(f"&{part.name}=" for part in body.parts[:MAX_FIELD_SECRETS])
+    return [part for part in body.parts if is_credential_field(part.name, part.value, context)]
+
+
+def _repeats(text: str, named: list[Found]) -> Iterator[Found]:
+    """An answer may hold a token under its name, and again inside a link."""
+    long_enough = (found for found in named if found.name_start >= 0 and not found.is_number)
+    for found in islice(long_enough, MAX_REPEATED_SECRETS):
+        value, end = text[found.start : found.end], 0
+        if len(value) >= 12 and value != MASK and " " not in value and "{{" not in value:
+            while (start := text.find(value, end)) >= 0:
+                yield Found(start, end := start + len(value))
 
 
 def _masked_header(header: Pair, masker: Masker) -> Pair:
@@ -189,11 +266,10 @@ def _masked_header(header: Pair, masker: Masker) -> Pair:
 
 
 def _masked_body(body: Body, masker: Masker) -> Body:
+    credentials = set(_credential_parts(body))
     parts = tuple(
         part.model_copy(
-            update={
-                "value": (masker.whole if is_credential(part.name) else masker.text)(part.value)
-            }
+            update={"value": (masker.whole if part in credentials else masker.text)(part.value)}
         )
         for part in body.parts
     )
@@ -221,12 +297,14 @@ def _url_values(url: str) -> Iterator[Found]:
     elif match := _PASSWORD_WITH_SLASH.match(url, start):
         yield Found(*match.span(1))
     for item in _QUERY_ITEM.finditer(url):
-        if is_credential_parameter(unquote(item[1])):
-            yield Found(*item.span(2), name_start=item.start(1))
+        meaning = meaning_of(unquote(item[1])[-LONGEST_NAME:])
+        if meaning.in_header_or_query:
+            yield Found(*item.span(2), name_start=item.start(1), is_certain=meaning.is_certain)
     yield from credential_values(url)
 
 
-def _spellings(secret: str) -> set[str]:
+@lru_cache(maxsize=256)
+def _spellings(secret: str) -> frozenset[str]:
     raw = secret.encode(errors="replace")
     in_json = json.dumps(secret)[1:-1]
     spellings = {
@@ -243,7 +321,7 @@ def _spellings(secret: str) -> set[str]:
     }
     if len(secret) >= DISTINCTIVE_LENGTH:
         spellings.add(base64.b64encode(raw).decode().rstrip("="))
-    return spellings
+    return frozenset(spellings)
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

@@ -15,6 +15,7 @@ from retrylab.record.model.run import Run
 from retrylab.request.filling import variables_used
 from retrylab.request.masking import MASK
 from retrylab.request.model import Body, Request, Tls
+from retrylab.request.secret_use import secret_names_among
 from retrylab.request.variables import Variables, names_in, reference
 from retrylab.sandbox.catalogue import VARIABLE
 from retrylab.suite.model import TestFile
@@ -53,7 +54,7 @@ def as_test(
     run: Run, variables: Variables | None = None, expect: Expectations | None = None
 ) -> TestFile:
     scenario = run.scenario if followed_its_scenario(run) else scenario_of(run)
-    plain = _plain_values(variables or Variables())
+    plain = _plain_values(variables or Variables(), run.request)
     request = _with_references(_with_known_url(run, plain))
     needed = list(variables_used(request))
     for name in needed:
@@ -72,9 +73,10 @@ def as_test(
     )
 
 
-def _plain_values(variables: Variables) -> dict[str, str]:
+def _plain_values(variables: Variables, *requests: Request) -> dict[str, str]:
     plain = {}
-    for name in variables.values.keys() - variables.secret_names - {VARIABLE}:
+    secrets = variables.secret_names | secret_names_among(variables.values, requests)
+    for name in variables.values.keys() - secrets - {VARIABLE}:
         try:
             plain[name] = plain_variable(name, variables.values[name]).value
         except InputError:

@@ -27,7 +27,7 @@ from retrylab.sandbox.catalogue import SandboxRoute
 
 if TYPE_CHECKING:
     from retrylab.gui.editors.request.details import Details
-    from retrylab.request.curl import Shell
+    from retrylab.request.importers.curl import Shell
 
 DETAILS = "Headers, body, auth"
 

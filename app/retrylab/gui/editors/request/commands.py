@@ -18,12 +18,12 @@ from retrylab.request.variables import Variables
 from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 
 if TYPE_CHECKING:
-    from retrylab.request.curl import CurlImport, Shell
+    from retrylab.request.importers.curl import CurlImport, Shell
 
 
 async def read_command(text: str, draft: Draft) -> "CurlImport":
     def read() -> "CurlImport":
-        from retrylab.request.curl import parse_curl
+        from retrylab.request.importers.curl import parse_curl
 
         names = {variable.name for variable in environment_of(draft).variables}
         return parse_curl(text, names | {SANDBOX})
@@ -47,7 +47,7 @@ class CurlCopier:
         spawn(self._owner, self._copy(self._workspace.draft, shell, reveal_secrets))
 
     async def _copy(self, draft: Draft, shell: "Shell", reveal: bool) -> None:
-        from retrylab.request.curl import to_curl
+        from retrylab.request.importers.curl import to_curl
 
         if reveal:
             variables = await variables_for(self._owner, self._session, draft, "Copy")

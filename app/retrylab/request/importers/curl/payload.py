@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl, quote_plus, urlencode
 
 from retrylab.formats.errors import InputError, quoted
 from retrylab.request.bodies import BYTES_TYPE, FORM_TYPE, is_json_document
-from retrylab.request.curl.options import Options
-from retrylab.request.curl.words import MARKED, RAW_BYTE, FieldText, Notes, marked
+from retrylab.request.importers.curl.options import Options
+from retrylab.request.importers.curl.words import MARKED, RAW_BYTE, FieldText, Notes, marked
 from retrylab.request.model import Body, Part
 
 DATA_OPTIONS = ("data", "data-ascii", "data-binary", "data-raw", "data-urlencode", "json")

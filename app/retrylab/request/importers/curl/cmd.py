@@ -3,7 +3,7 @@
 import re
 
 from retrylab.formats.errors import InputError
-from retrylab.request.curl.words import RAW_BYTE, Notes, shell_variable
+from retrylab.request.importers.curl.words import RAW_BYTE, Notes, shell_variable
 
 _FOR_CMD = re.compile(
     r"""\^[ \t]*+\n(?P<after_break>\n?) | \^(?P<escaped>.?) | "

@@ -5,10 +5,10 @@ from pathlib import PureWindowsPath
 
 from retrylab.formats.errors import InputError, quoted
 from retrylab.request.bodies import FORM_TYPE, JSON_TYPE
-from retrylab.request.curl.options import Options
-from retrylab.request.curl.payload import Payload, local_file, url_encoded
-from retrylab.request.curl.words import RAW_BYTE, FieldText, Notes
 from retrylab.request.headers import LEFT_OUT_WHEN_EMPTY, Header, value_of
+from retrylab.request.importers.curl.options import Options
+from retrylab.request.importers.curl.payload import Payload, local_file, url_encoded
+from retrylab.request.importers.curl.words import RAW_BYTE, FieldText, Notes
 from retrylab.request.model import Auth, Body, Pair, Proxy, Request, Tls
 from retrylab.request.urls import add_to_query, percent_encoded, split_url
 

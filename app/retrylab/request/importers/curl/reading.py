@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from retrylab.formats.errors import InputError, coming_from
 from retrylab.formats.storage import MIB, read_bounded, too_large
-from retrylab.request.curl import bash, cmd
-from retrylab.request.curl.options import Options
-from retrylab.request.curl.translation import Translation, chosen_url
-from retrylab.request.curl.words import FieldText, Notes
+from retrylab.request.importers.curl import bash, cmd
+from retrylab.request.importers.curl.options import Options
+from retrylab.request.importers.curl.translation import Translation, chosen_url
+from retrylab.request.importers.curl.words import FieldText, Notes
 from retrylab.request.model import Request
 from retrylab.request.urls import split_url
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from retrylab.formats.errors import InputError, quoted
-from retrylab.request.curl.words import Notes
+from retrylab.request.importers.curl.words import Notes
 
 _SHORT = dict(
     item.split("=")

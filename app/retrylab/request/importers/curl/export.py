@@ -9,9 +9,9 @@ from uuid import uuid4
 
 from retrylab.formats.errors import InputError
 from retrylab.request.bodies import usual_type
-from retrylab.request.curl import bash, cmd
 from retrylab.request.filling import fill_request, map_texts, variables_used
 from retrylab.request.headers import LEFT_OUT_WHEN_EMPTY
+from retrylab.request.importers.curl import bash, cmd
 from retrylab.request.masking import MASK, without_secrets
 from retrylab.request.model import Body, Part, Request
 from retrylab.request.urls import add_to_query, percent_encoded, split_url, usual_scheme

@@ -3,7 +3,7 @@
 import re
 
 from retrylab.formats.errors import InputError
-from retrylab.request.curl.words import Notes, marked, shell_variable
+from retrylab.request.importers.curl.words import Notes, marked, shell_variable
 
 _EXPANSION = r"""
       (?P<uuid>\$\(uuidgen\)|`uuidgen`)

@@ -1,0 +1,75 @@
+"""Which names mark a credential."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+LONGEST_NAME = 100
+
+# Every credential's name holds one of these, so a text is searched for them and nothing else.
+STEMS = (
+    b"pass", b"pwd", b"secret", b"token", b"key", b"auth", b"cred", b"cookie", b"sess", b"sig",
+    b"jwt", b"bearer", b"otp", b"pin", b"srf", b"cv", b"sid", b"assertion", b"verifier", b"code",
+    b"saml", b"ticket", b"access", b"refresh", b"wresult",
+)  # fmt: skip
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_CREDENTIAL = re.compile(
+    r"(?:pass ?(?:words?|wd|phrase|code)|secrets?|token|credentials?|authori[sz]ation|cookies?"
+    r"|signature|sess(?:ion)? ?id|jwt|[cx]srf"
+    r"|(?:api|access|secret|private|subscription|client|app|application|auth|licen[cs]e|master"
+    r"|signing|encryption|consumer|account|shared|service|admin|session) ?keys?)\b"
+    r"|\b(?:pwd|bearer|t?otp|cv[vc]|authentication)\b"
+    r"|\b(?:pass|auth|creds|session|sid|sig|pin|assertion|code verifier|(?:auth|pin) code)$"
+)
+_HARMLESS = re.compile(
+    r"idempoten|^access control |\b(?:page|next|continuation|pagination|sync) token$"
+    r"|^(?:has|is|use) |\b(?:type|count|length|ur[li]|endpoint|expires|expiry|in|at|ttl|name"
+    r"|methods?|policy|required|enabled|supported|version|algorithm|status|ratio|limit|file|path)$"
+)
+_HARMLESS_KEY = re.compile(
+    r"idempoten|dedup|\b(?:request|operation|transaction|retry|correlation|sort|partition|row"
+    r"|primary|cache|surrogate|public|socket|websocket|object|routing|project|issue) key$"
+)
+_LIKELY = re.compile(
+    r"\b(?:saml ?(?:response|request|art|assertion)|wresult|oauth verifier|jwts|signatures|otps"
+    r"|pass ?(?:codes|phrases)|session ids|assertions"
+    r"|(?:recovery|backup|device|verification|mfa|sms|reset|login|oauth|security|access) ?codes?)$"
+)
+# Language models and rate limits count tokens of another kind.
+_COUNTED_TOKENS = re.compile(
+    r"\b(?:max|min|num|n|total|prompt|completion|input|output|cached|reasoning|used|remaining"
+    r"|limit|ratelimit|budget|audio|text|page)\b"
+)
+_DEPENDS_ON_VALUE = frozenset({"code", "ticket", "access", "refresh"})
+
+
+class NameMeaning(NamedTuple):
+    in_body: bool
+    in_header_or_query: bool
+    is_certain: bool
+    """False for a name that usually, but not always, holds a credential."""
+    depends_on_value: bool
+    """`code` is an OAuth code in one place, and an error's code in another."""
+    may_count: bool
+    """A number under this name is a count."""
+
+
+def is_credential(name: str) -> bool:
+    """Whether a body field or a variable with this name holds a credential."""
+    return meaning_of(name[-LONGEST_NAME:]).in_body
+
+
+def is_credential_parameter(name: str) -> bool:
+    """For headers and queries, where `key` and `X-Acme-Key` are credentials too."""
+    return meaning_of(name[-LONGEST_NAME:]).in_header_or_query
+
+
+@lru_cache(maxsize=4096)
+def meaning_of(name: str) -> NameMeaning:
+    words = " ".join(_WORD.findall(name)).lower()
+    harmless = bool(_HARMLESS.search(words))
+    named = not harmless and bool(_CREDENTIAL.search(words))
+    key = f" {words}".endswith(" key") and not _HARMLESS_KEY.search(words)
+    tokens = words.endswith("tokens") and not _COUNTED_TOKENS.search(words)
+    in_body = named or (not harmless and (tokens or bool(_LIKELY.search(words))))
+    return NameMeaning(in_body, in_body or key, named or key, words in _DEPENDS_ON_VALUE, tokens)
