@@ -27,6 +27,7 @@ _TROUBLES = {
     "tls": "fails at TLS",
     "timeout": "times out",
     "reset": "loses its connection",
+    "abandoned": "is abandoned by the app",
 }
 _ENDINGS = {
     "notRetryable": "{trouble}, and is not retried",
@@ -35,6 +36,7 @@ _ENDINGS = {
     "retryAfter": "is told to wait too long, and gives up",
     "budget": "gives up: the retry budget is spent",
     "deadline": "runs out of time",
+    "gaveUp": "{trouble}",
 }
 
 
@@ -64,7 +66,7 @@ def _breaker_changes(run: Run, until_ms: float, after_ms: float) -> list[Breaker
 
 
 def _breaker(run: Run, change: BreakerChange) -> str:
-    settings = run.policy_at(change.at_ms).breaker
+    settings = run.breaker_settings_at(change.at_ms)
     how_long = f" for {rough_duration(settings.open_ms)}" if settings else ""
     return {
         "open": f"The breaker opens{how_long}.",

@@ -111,7 +111,7 @@ def _write_inside(painter: QPainter, box: QRectF, text: str, ink: str) -> None:
 def _paint_reopening(painter: QPainter, frame: Frame) -> None:
     """The time that an open breaker has left."""
     latest = in_force(frame.run.breaker, frame.now_ms, frame.now_ms)
-    settings = frame.run.policy_at(frame.now_ms).breaker
+    settings = frame.run.breaker_settings_at(frame.now_ms)
     if not latest or latest[0].state != "open" or not settings:
         return
     lane, ends_ms = frame.breaker_lane, latest[0].at_ms + settings.open_ms

@@ -16,6 +16,7 @@ _GAVE_UP = {
     "retryAfter": "Retry-After too long",
     "budget": "Budget spent",
     "deadline": "Out of time",
+    "gaveUp": "Gave up",
 }
 
 
@@ -35,7 +36,7 @@ def caption(call: CallRecord) -> str:
         text = f"{last.status} on retry {retries}" if retries else str(last.status)
         return f"{text}, the probe" if last.probe else text
     if call.reason is None:
-        return "Cancelled"
+        return "Cancelled" if call.outcome else "Ending unknown"
     text = _GAVE_UP[call.reason]
     if last and call.reason == "notRetryable":
         text = f"{last.status or last.error}, not retried"

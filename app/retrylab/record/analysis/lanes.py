@@ -36,7 +36,7 @@ def breaker_spans(run: Run, since_ms: float = 0, until_ms: float = math.inf) -> 
     starts = [] if changes and changes[0].at_ms <= since_ms else [(0.0, "No breaker", "off")]
     for change in changes:
         text = "No breaker" if change.state == "off" else BREAKER_TITLES[change.state]
-        if change.state == "open" and (settings := run.policy_at(change.at_ms).breaker):
+        if change.state == "open" and (settings := run.breaker_settings_at(change.at_ms)):
             text += f" for {rough_duration(settings.open_ms)}"
         starts.append((change.at_ms, text, change.state))
     return _joined(starts)

@@ -24,6 +24,7 @@ _ERROR_TITLES = {
     "tls": "TLS error",
     "timeout": "Timeout",
     "reset": "Connection broke",
+    "abandoned": "The app hung up",
 }
 
 

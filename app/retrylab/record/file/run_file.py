@@ -11,24 +11,29 @@ from functools import cache
 from types import GenericAlias
 from typing import Any, BinaryIO
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from retrylab.formats.document import check_header, input_error
 from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.model import Model, respell
+from retrylab.policy.model import Policy
 from retrylab.record.file.json_stream import JsonStream
 from retrylab.record.model import entries
+from retrylab.record.model.fields import RunFields
 
-FORMAT, VERSION = "retrylab.run", 1
+FORMAT, VERSION = "retrylab.run", 2
 # The fields that grow with a run: their names in Python and their entries, by their keys.
 LISTS: dict[str, tuple[str, type]] = {
     "notes": ("notes", entries.Note),
     "sends": ("sends", entries.Send),
     "policyChanges": ("policy_changes", entries.PolicyChange),
+    "stepPolicies": ("step_policies", Policy),
+    "tunnels": ("tunnels", entries.UnreadHost),
     "network": ("network", entries.NetworkChange),
     "breaker": ("breaker", entries.BreakerChange),
     "calls": ("calls", entries.CallRecord),
 }
+_WRITTEN_ONLY_IF_USED = ("stepPolicies", "tunnels")  # version 1 does not have them
 _MAX_SHARED = 256
 
 
@@ -38,12 +43,15 @@ def warm_up() -> None:
         _adapter(key).dump_json([])
 
 
-def chunks_of(run: BaseModel) -> Iterator[bytes]:
+def chunks_of(run: RunFields) -> Iterator[bytes]:
     """One line per entry, which suits grep and diff."""
     head = run.model_dump(mode="json", exclude={name for name, _ in LISTS.values()})
+    head["version"] = run.lowest_version()
     yield json.dumps(head, indent=2).removesuffix("\n}").encode()
     for key, (name, _) in LISTS.items():
         dump, items = _adapter(key).dump_json, getattr(run, name)
+        if not items and key in _WRITTEN_ONLY_IF_USED:
+            continue
         yield f',\n  "{key}": ['.encode()
         for index, item in enumerate(items):
             yield (b",\n    " if index else b"\n    ") + dump([item])[1:-1]

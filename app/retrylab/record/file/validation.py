@@ -1,20 +1,26 @@
 """What must hold in an opened run, beyond its types, for every view to rely on it."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from retrylab.formats.errors import InputError
 from retrylab.network.draws import MAX_SEED
 from retrylab.record.model.entries import Attempt, CallRecord
-
-if TYPE_CHECKING:
-    from retrylab.record.model.run import Run
+from retrylab.record.model.fields import RunFields
 
 LATEST_MS = 10**12
 MAX_BYTES = 10**15
 
 
-def check_run(run: "Run") -> float:
+def check_version(run: RunFields) -> None:
+    """Refuses a file that says it is version 1 and holds what came later."""
+    named = run.model_fields_set
+    if "version" in named and run.version == 1:
+        nulls = (key for key in ("policy", "request") if key in named and not getattr(run, key))
+        if path := next(nulls, None) or next(run.newer_paths(), None):
+            raise InputError('needs version 2 of this format; raise "version" to 2', path)
+
+
+def check_run(run: RunFields) -> float:
     """Raises InputError at the first fault. Returns the run's latest time."""
     started = run.started_at
     if started and not (started.tzinfo and 1970 <= started.year < 9000):
@@ -34,33 +40,49 @@ def check_run(run: "Run") -> float:
         for index, next_ms in enumerate(times):
             at_ms = _in_order(at_ms, next_ms, f"{key}[{index}].atMs")
         latest_ms = max(latest_ms, at_ms)
+    for index, tunnel in enumerate(run.tunnels):
+        for field, count in {
+            "connections": tunnel.connections,
+            "bytesUp": tunnel.bytes_up,
+            "bytesDown": tunnel.bytes_down,
+        }.items():
+            _check_range(f"tunnels[{index}].{field}", count, 0, MAX_BYTES)
+    # The proxy learns which call a request belongs to only once it has read the body.
+    in_turn = run.source != "proxy"
     start_ms = 0.0
     for index, call in enumerate(run.calls):
         try:
-            start_ms = _in_order(start_ms, call.start_ms, "startMs")
+            start_ms = _in_order(start_ms if in_turn else 0, call.start_ms, "startMs")
             _check_range("policy", call.policy, 0, len(run.policy_changes))
-            latest_ms = max(latest_ms, _check_call(call))
+            if call.step_policy is not None:
+                _check_range("stepPolicy", call.step_policy, 0, len(run.step_policies) - 1)
+            latest_ms = max(latest_ms, _check_call(call, in_turn))
         except InputError as error:
             [(field, cause)] = error.problems
             raise InputError(cause, f"calls[{index}].{field}") from None
     return latest_ms
 
 
-def _check_call(call: CallRecord) -> float:
+def _check_call(call: CallRecord, in_turn: bool) -> float:
+    """With `in_turn`, each attempt must end before the next starts."""
     if (call.outcome is None) != (call.end_ms is None):
         raise InputError("must be set when the call has an outcome, and only then", "endMs")
     if (call.outcome == "failed") != (call.reason is not None):
         raise InputError("must be set when the call failed, and only then", "reason")
     if call.outcome and call.running_since_ms is not None:
         raise InputError("must be null once the call has ended", "runningSinceMs")
-    if call.outcome == "success" and not (call.attempts and call.attempts[-1].succeeded):
+    if call.also_running_since_ms and call.running_since_ms is None:
+        raise InputError("must be empty unless runningSinceMs is set", "alsoRunningSinceMs")
+    deciding = call.attempts[-1:] if in_turn else call.attempts
+    if call.outcome == "success" and not any(attempt.succeeded for attempt in deciding):
         raise InputError("is success, but the last attempt was none", "outcome")
     if call.request:
         _check_range("request.body.size", call.request.body.size, 0, MAX_BYTES)
     for index, attempt in enumerate(call.attempts):
         _check_attempt(attempt, f"attempts[{index}]")
     latest_ms = call.start_ms
-    for times in (_attempt_times(call), _hold_times(call)):
+    sequences = [_attempt_times(call)] if in_turn else _overlapping_times(call)
+    for times in (*sequences, _hold_times(call)):
         at_ms = call.start_ms
         for field, next_ms in (*times, ("endMs", call.end_ms)):
             at_ms = at_ms if next_ms is None else _in_order(at_ms, next_ms, field)
@@ -72,7 +94,15 @@ def _attempt_times(call: CallRecord) -> Iterator[tuple[str, float | None]]:
     for index, attempt in enumerate(call.attempts):
         yield f"attempts[{index}].startMs", attempt.start_ms
         yield f"attempts[{index}].endMs", attempt.end_ms
-    yield "runningSinceMs", call.running_since_ms
+    yield from (("runningSinceMs", start_ms) for start_ms in call.running)
+
+
+def _overlapping_times(call: CallRecord) -> list[Iterator[tuple[str, float | None]]]:
+    """Sequences that must each be in order: the starts, each attempt, and those still running."""
+    times = list(_attempt_times(call))
+    ended, running = times[: 2 * len(call.attempts)], times[2 * len(call.attempts) :]
+    spans = (ended[first : first + 2] for first in range(0, len(ended), 2))
+    return list(map(iter, (ended[::2], *spans, running)))
 
 
 def _hold_times(call: CallRecord) -> Iterator[tuple[str, float | None]]:
@@ -94,6 +124,7 @@ def _check_attempt(attempt: Attempt, place: str) -> None:
         ("bytesDown", attempt.bytes_down, 0, MAX_BYTES),
         ("response.status", response.status if response else None, 100, 999),
         ("response.body.size", response.body.size if response else None, 0, MAX_BYTES),
+        ("request.body.size", attempt.request and attempt.request.body.size, 0, MAX_BYTES),
         ("timing", max(getattr(timing, name) or 0 for name in timing.__slots__), 0, LATEST_MS),
     ):
         if value is not None and not least <= value <= most:

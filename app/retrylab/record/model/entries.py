@@ -3,8 +3,10 @@
 Their text is masked before they are made, so that no view or report can leak a credential.
 """
 
-from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from bisect import bisect_right
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainSerializer
 
@@ -19,6 +21,14 @@ Ms = Annotated[
     float, Field(ge=0, allow_inf_nan=False), PlainSerializer(lambda ms: round(ms, 3), float)
 ]
 Headers = tuple[tuple[str, str], ...]
+# `abandoned` and `gaveUp` are seen from outside an app. No policy names or decides them.
+AttemptErrorKind = Literal[ErrorKind, "abandoned"]
+EndReason = Literal[Reason, "gaveUp"]
+HttpVersion = Literal["HTTP/1.0", "HTTP/1.1", "HTTP/2"]
+# A field of version 2 is written only when it is in use, so that other runs stay version 1.
+_IF_SET = Field(exclude_if=lambda value: not value)
+_IF_NOT_NULL = Field(exclude_if=lambda value: value is None)
+_IF_NOT_HTTP_1_1 = Field(exclude_if=lambda version: version == "HTTP/1.1")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +71,7 @@ class Attempt:
     start_ms: Ms
     end_ms: Ms
     status: int | None = None
-    error: ErrorKind | None = None
+    error: AttemptErrorKind | None = None
     sent: bool = False
     wait_ms: Ms | None = None
     cause: str = ""  # the error, in words
@@ -77,6 +87,9 @@ class Attempt:
     timing: Timing = Timing()
     response: Response | None = None  # with an error, what the client never got whole
     notes: tuple[str, ...] = ()
+    request: Annotated[SentRequest | None, _IF_SET] = None  # if it differs from its call's
+    before_request: Annotated[bool, _IF_SET] = False  # it ended before a request could be read
+    http_version: Annotated[HttpVersion, _IF_NOT_HTTP_1_1] = "HTTP/1.1"
 
     @property
     def succeeded(self) -> bool:
@@ -104,8 +117,10 @@ class Hold:
 
 @dataclass(slots=True, kw_only=True)
 class CallRecord:
-    outcome: Outcome | None = None  # null while it runs
-    reason: Reason | None = None
+    """Its attempts are those that have ended, in the order of their starts. They may overlap."""
+
+    outcome: Outcome | None = None  # null while it runs, or if its ending was not recorded
+    reason: EndReason | None = None
     start_ms: Ms
     end_ms: Ms | None = None
     attempts: list[Attempt] = field(default_factory=list)
@@ -115,6 +130,66 @@ class CallRecord:
     moved_breaker_to: BreakerState | None = None  # if no attempt's end did
     policy: int = 0  # how many policy changes came before it
     request: SentRequest | None = None
+    step: Annotated[str, _IF_SET] = ""  # the name of the flow's step that made it
+    step_policy: Annotated[int | None, _IF_NOT_NULL] = None  # its index in the run's stepPolicies
+    host: Annotated[str, _IF_SET] = ""  # names the call until a request is seen
+    client: Annotated[str, _IF_SET] = ""  # the IP address that it came from
+    also_running_since_ms: Annotated[tuple[Ms, ...], _IF_SET] = ()  # of overlapping attempts
+
+    @property
+    def running(self) -> tuple[float, ...]:
+        """The start of each attempt that has not ended."""
+        if self.running_since_ms is None:
+            return ()
+        return self.running_since_ms, *self.also_running_since_ms
+
+    @property
+    def attempts_started(self) -> int:
+        return len(self.attempts) + len(self.running)
+
+    def request_of(self, attempt: Attempt) -> SentRequest | None:
+        return None if attempt.before_request else attempt.request or self.request
+
+    def copy(self) -> Self:
+        return replace(self, attempts=list(self.attempts), holds=list(map(replace, self.holds)))
+
+    def start_attempt(self, at_ms: float, request: SentRequest | None) -> None:
+        self.request = self.request or request
+        if at_ms < self.start_ms:
+            self.start_ms = at_ms
+        if self.running_since_ms is None:
+            self.running_since_ms = at_ms
+        else:
+            self._set_running(sorted((*self.running, at_ms)))
+
+    def finish_attempt(self, attempt: Attempt) -> None:
+        if self.also_running_since_ms:
+            running = list(self.running)
+            running.remove(min(running, key=lambda start_ms: abs(start_ms - attempt.start_ms)))
+            self._set_running(running)
+        else:
+            self.running_since_ms = None
+        if attempt.request:
+            # The first request to be read whole is the call's, since it now has its body.
+            earliest = self.running_since_ms is None or self.running_since_ms > attempt.start_ms
+            if earliest and all(ended.before_request for ended in self.attempts):
+                self.request = attempt.request
+            if attempt.request == self.request:
+                attempt = replace(attempt, request=None)
+        place = bisect_right(self.attempts, attempt.start_ms, key=attrgetter("start_ms"))
+        self.attempts.insert(place, attempt)
+
+    def measure_waits(self) -> None:
+        """Gives the latest attempts the gap that followed them. One that overlaps has none."""
+        first = max(0, len(self.attempts) - 2)
+        starts = [*(attempt.start_ms for attempt in self.attempts[first:]), *self.running]
+        for index, attempt in enumerate(self.attempts[first:], first):
+            later = [start_ms for start_ms in starts if start_ms > attempt.start_ms]
+            if attempt.wait_ms is None and later and min(later) >= attempt.end_ms:
+                self.attempts[index] = replace(attempt, wait_ms=min(later) - attempt.end_ms)
+
+    def _set_running(self, starts: list[float]) -> None:
+        self.running_since_ms, self.also_running_since_ms = starts[0], tuple(starts[1:])
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,3 +227,16 @@ class Send:
 class Note:
     at_ms: Ms
     text: str
+    # RetryLab itself stood still for this long before `at_ms`, as when the computer slept.
+    pause_ms: Annotated[Ms | None, _IF_NOT_NULL] = None
+
+
+@dataclass(frozen=True, slots=True)
+class UnreadHost:
+    """The tunnels to one host. They were shaped but never read, so they hold no calls."""
+
+    at_ms: Ms  # when the first was opened
+    host: str
+    connections: int = 0
+    bytes_up: int = 0  # of those that have closed
+    bytes_down: int = 0

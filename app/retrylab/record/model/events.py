@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Self
 
+from retrylab.network.scenario import Scenario
 from retrylab.policy.breaker import BreakerState
-from retrylab.policy.call import Outcome, Reason
+from retrylab.policy.call import Outcome
+from retrylab.policy.model import Policy
 from retrylab.record.model.entries import (
     Attempt,
     BreakerChange,
+    EndReason,
     NetworkChange,
     Note,
     PolicyChange,
@@ -21,6 +25,7 @@ class RunStarted:
     started_at: datetime
     seed: int
     at_ms: float = 0
+    scenario: Scenario | None = None  # for a run that has no `Send`
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +34,10 @@ class CallStarted:
 
     at_ms: float
     request: SentRequest | None = None
+    step: str = ""
+    policy: Policy | None = None  # a step's own, in place of the run's
+    host: str = ""  # names a call whose connection was cut before any request
+    client: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,12 +48,17 @@ class CallHeld:
 
 @dataclass(frozen=True, slots=True)
 class AttemptStarted:
+    """It may overlap others of its call. If the call had ended, this reopens it."""
+
     at_ms: float
     call: int
+    request: SentRequest | None = None  # for a call that has none yet
 
 
 @dataclass(frozen=True, slots=True)
 class AttemptFinished:
+    """`attempt.start_ms` says which of the running attempts it is."""
+
     at_ms: float
     call: int
     attempt: Attempt
@@ -55,9 +69,32 @@ class CallFinished:
     at_ms: float
     call: int
     outcome: Outcome
-    reason: Reason | None = None
+    reason: EndReason | None = None
     cause: str = ""
     moved_breaker_to: BreakerState | None = None
+
+    @classmethod
+    def as_observed(cls, at_ms: float, call: int, last: Attempt) -> Self:
+        """The ending of somebody else's call, which only its last attempt can tell."""
+        if last.succeeded:
+            return cls(at_ms, call, "success")
+        if last.cancelled:
+            return cls(at_ms, call, "cancelled", cause=last.cause)
+        return cls(at_ms, call, "failed", "gaveUp")
+
+
+@dataclass(frozen=True, slots=True)
+class TunnelOpened:
+    at_ms: float
+    host: str
+
+
+@dataclass(frozen=True, slots=True)
+class TunnelClosed:
+    at_ms: float
+    host: str
+    bytes_up: int = 0
+    bytes_down: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,5 +114,7 @@ Event = (
     | NetworkChange
     | PolicyChange
     | Note
+    | TunnelOpened
+    | TunnelClosed
     | ActivityChanged
 )

@@ -23,7 +23,7 @@ class Metrics:
     def of(cls, calls: Iterable[CallRecord]) -> Self:
         metrics = cls()
         for call in calls:
-            attempts = len(call.attempts) + (call.running_since_ms is not None)
+            attempts = call.attempts_started
             metrics.calls += 1
             metrics.attempts += attempts
             metrics.retries += max(0, attempts - 1)
@@ -35,13 +35,14 @@ class Metrics:
     def ended(self) -> int:
         return self.succeeded + self.failed + self.rejected + self.cancelled
 
-    def count_outcome(self, outcome: Outcome, attempts: int) -> None:
+    def count_outcome(self, outcome: Outcome, attempts: int, change: int = 1) -> None:
+        """A `change` of -1 takes an outcome back, for a call that was reopened."""
         if outcome == "success":
-            self.succeeded += 1
-            self.succeeded_after_retry += attempts > 1
+            self.succeeded += change
+            self.succeeded_after_retry += change * (attempts > 1)
         elif outcome == "failed":
-            self.failed += 1
+            self.failed += change
         elif outcome == "rejected":
-            self.rejected += 1
+            self.rejected += change
         else:
-            self.cancelled += 1
+            self.cancelled += change

@@ -3,62 +3,50 @@
 import io
 from bisect import bisect_right
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
-from typing import BinaryIO, ClassVar, Literal, Self
+from typing import BinaryIO, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import PrivateAttr, model_validator
 
-from retrylab.formats.document import Document, validate
+from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError, coming_from
-from retrylab.formats.storage import MIB, file_to_read, too_large
-from retrylab.network.conditions import Conditions
+from retrylab.formats.storage import file_to_read, too_large
 from retrylab.network.scenario import Scenario
-from retrylab.policy.model import Policy
+from retrylab.policy.model import BreakerSettings, Policy
 from retrylab.record.file import run_file
 from retrylab.record.file.chunks import save_chunks
-from retrylab.record.file.validation import check_run
+from retrylab.record.file.validation import check_run, check_version
 from retrylab.record.model import events
 from retrylab.record.model.entries import (
     BreakerChange,
     CallRecord,
     Hold,
-    Ms,
     NetworkChange,
     Note,
     PolicyChange,
     Send,
+    UnreadHost,
 )
+from retrylab.record.model.fields import RunFields
 from retrylab.record.model.metrics import Metrics
-from retrylab.request.model import Request
+
+MAX_UNREAD_HOSTS = 500
 
 
-class Run(Document):
-    """`request`, `policy` and `scenario` are those it began with. Times count from its start."""
+class Run(RunFields):
+    """Build one by passing each event of a driver to `apply`, or open one with `load`."""
 
-    model_config = ConfigDict(frozen=False)
-    max_bytes: ClassVar[int] = 1024 * MIB
-
-    format: Literal["retrylab.run"] = "retrylab.run"
-    version: Literal[1] = 1
-    started_at: datetime | None = None
-    end_ms: Ms = 0
-    seed: int = 0
-    request: Request = Field(default_factory=Request)
-    policy: Policy = Field(default_factory=Policy)
-    scenario: Scenario | None = None
-    metrics: Metrics = Field(default_factory=Metrics)
-    notes: list[Note] = Field(default_factory=list)
-    sends: list[Send] = Field(default_factory=list)
-    policy_changes: list[PolicyChange] = Field(default_factory=list)
-    network: list[NetworkChange] = Field(default_factory=lambda: [NetworkChange(0, Conditions())])
-    breaker: list[BreakerChange] = Field(default_factory=list)
-    calls: list[CallRecord] = Field(default_factory=list)
+    _reopened: list[int] = PrivateAttr(default_factory=list)
 
     @model_validator(mode="after")
     def _recount(self) -> Self:
         self.metrics = Metrics.of(self.calls)
         return self
+
+    @classmethod
+    def through_proxy(cls, scenario: Scenario | None = None) -> Self:
+        """An empty run of somebody else's app. It begins with the event `RunStarted`."""
+        return cls(version=2, source="proxy", request=None, scenario=scenario)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -76,9 +64,10 @@ class Run(Document):
             raise too_large(cls.max_bytes)
         file.seek(0)
         head, lists = run_file.read_fields(file)
-        run = validate(cls, head).model_copy(update=lists)
+        run = validate(cls, head, from_file=True).model_copy(update=lists)
         if "calls" not in lists:
             raise InputError("is missing", "calls")
+        check_version(run)
         run.end_ms = check_run(run)
         run.metrics = Metrics.of(run.calls)
         return run
@@ -96,32 +85,49 @@ class Run(Document):
     def snapshot(self) -> Self:
         """A copy for another thread, which later events leave alone. Ended calls are shared."""
         lists = {name: list(getattr(self, name)) for name, _ in run_file.LISTS.values()}
-        lists["calls"] = [
-            call
-            if call.outcome
-            else replace(call, attempts=list(call.attempts), holds=list(map(replace, call.holds)))
-            for call in self.calls
-        ]
-        return self.model_copy(update={**lists, "metrics": replace(self.metrics)})
+        lists["calls"] = [call if call.outcome else call.copy() for call in self.calls]
+        copy = self.model_copy(update={**lists, "metrics": replace(self.metrics)})
+        copy._reopened = []
+        return copy
 
-    def policy_of(self, call: CallRecord) -> Policy:
+    @property
+    def inferred(self) -> bool:
+        """Whether attempts were grouped into calls by watching them, and not by making them."""
+        return self.source == "proxy"
+
+    @property
+    def begun(self) -> bool:
+        return bool(self.sends) or (self.inferred and self.started_at is not None)
+
+    @property
+    def reopened(self) -> list[int]:
+        """The index of each call that had ended when another attempt joined it, in that order."""
+        return self._reopened
+
+    def policy_of(self, call: CallRecord) -> Policy | None:
+        """None if the policy is unknown, as for somebody else's app."""
+        if call.step_policy is not None:
+            return self.step_policies[call.step_policy]
         return self.policy_changes[call.policy - 1].policy if call.policy else self.policy
 
-    def policy_at(self, at_ms: float) -> Policy:
+    def breaker_settings_at(self, at_ms: float) -> BreakerSettings | None:
+        policy = self.policy_at(at_ms)
+        return policy.breaker if policy else None
+
+    def policy_at(self, at_ms: float) -> Policy | None:
         changes = bisect_right(self.policy_changes, at_ms, key=lambda change: change.at_ms)
         return self.policy_changes[changes - 1].policy if changes else self.policy
 
     def apply(self, event: events.Event) -> None:
-        self.end_ms = max(self.end_ms, event.at_ms)
+        if event.at_ms > self.end_ms:
+            self.end_ms = event.at_ms
         if isinstance(event, events.CallEvent):
-            self._apply_to_call(event, self.calls[event.call])
+            self._apply_to_call(event)
         elif isinstance(event, events.CallStarted):
-            policy = len(self.policy_changes)
-            self.calls.append(
-                CallRecord(start_ms=event.at_ms, policy=policy, request=event.request)
-            )
-            self.metrics.calls += 1
-        elif self.sends:
+            self._add_call(event)
+        elif isinstance(event, events.TunnelOpened | events.TunnelClosed):
+            self._count_tunnel(event)
+        elif self.begun:
             self._append(event)
         else:
             self._set_starting_state(event)
@@ -130,6 +136,7 @@ class Run(Document):
         match event:
             case events.RunStarted():
                 self.started_at, self.seed = event.started_at, event.seed
+                self.scenario = event.scenario or self.scenario
             case PolicyChange():
                 self.policy = event.policy
             case NetworkChange():
@@ -139,6 +146,8 @@ class Run(Document):
             case Send():
                 self.request, self.scenario = event.request, event.scenario
                 self.sends.append(event)
+            case Note() if self.inferred:
+                self.notes.append(event)
 
     def _append(self, event: events.Event) -> None:
         match event:
@@ -153,20 +162,63 @@ class Run(Document):
             case Note():
                 self.notes.append(event)
 
-    def _apply_to_call(self, event: events.CallEvent, call: CallRecord) -> None:
+    def _add_call(self, event: events.CallStarted) -> None:
+        call = CallRecord(
+            start_ms=event.at_ms,
+            policy=len(self.policy_changes),
+            request=event.request,
+            step=event.step,
+            host=event.host,
+            client=event.client,
+        )
+        if event.policy:
+            if event.policy not in self.step_policies:
+                self.step_policies.append(event.policy)
+            call.step_policy = self.step_policies.index(event.policy)
+        self.calls.append(call)
+        self.metrics.calls += 1
+
+    def _apply_to_call(self, event: events.CallEvent) -> None:
+        call = self.calls[event.call]
+        if call.outcome:
+            call = self._reopen(event.call)
         if call.holds and call.holds[-1].end_ms is None:
             call.holds[-1].end_ms = event.at_ms
         match event:
             case events.CallHeld():
                 call.holds.append(Hold(event.at_ms))
             case events.AttemptStarted():
-                call.running_since_ms = event.at_ms
                 self.metrics.attempts += 1
-                self.metrics.retries += bool(call.attempts)
+                self.metrics.retries += call.attempts_started > 0
+                call.start_attempt(event.at_ms, event.request)
             case events.AttemptFinished():
-                call.running_since_ms = None
-                call.attempts.append(event.attempt)
+                call.finish_attempt(event.attempt)
             case events.CallFinished():
                 call.end_ms, call.outcome, call.reason = event.at_ms, event.outcome, event.reason
                 call.cause, call.moved_breaker_to = event.cause, event.moved_breaker_to
                 self.metrics.count_outcome(event.outcome, len(call.attempts))
+        if call.attempts and self.source == "proxy":
+            call.measure_waits()
+
+    def _reopen(self, index: int) -> CallRecord:
+        """The call is copied, because a snapshot may share the one that had ended."""
+        call = self.calls[index] = self.calls[index].copy()
+        if call.outcome:
+            self.metrics.count_outcome(call.outcome, len(call.attempts), -1)
+        call.outcome = call.reason = call.end_ms = None
+        self._reopened.append(index)
+        return call
+
+    def _count_tunnel(self, event: events.TunnelOpened | events.TunnelClosed) -> None:
+        index = next((n for n, each in enumerate(self.tunnels) if each.host == event.host), None)
+        if index is None:
+            if len(self.tunnels) >= MAX_UNREAD_HOSTS:
+                return
+            index = len(self.tunnels)
+            self.tunnels.append(UnreadHost(event.at_ms, event.host))
+        seen = self.tunnels[index]
+        if isinstance(event, events.TunnelOpened):
+            self.tunnels[index] = replace(seen, connections=seen.connections + 1)
+        else:
+            up, down = seen.bytes_up + event.bytes_up, seen.bytes_down + event.bytes_down
+            self.tunnels[index] = replace(seen, bytes_up=up, bytes_down=down)

@@ -54,8 +54,11 @@ class RunScene(Scene):
     @property
     def status(self) -> SceneStatus:
         head = self.transport.playhead
-        name = " ".join(self.run.policy_at(head.now_ms).name.split())[:_LONGEST_NAME]
-        subject = f"{'This device' if self.is_device else 'An opened run'}, with {name}"
+        subject = "This device" if self.is_device else "An opened run"
+        if self.run.inferred:
+            subject = "Your app"
+        elif policy := self.run.policy_at(head.now_ms):
+            subject += f", with {' '.join(policy.name.split())[:_LONGEST_NAME]}"
         if head.following:
             return SceneStatus(subject, "Live", live=True)
         return SceneStatus(subject, replay_badge(head))
