@@ -48,7 +48,7 @@ def test_a_file_cut_anywhere_is_refused():
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        ("version", 2, "version: 2 is newer"),
+        ("version", 3, "version: 3 is newer"),
         ("format", "retrylab.policy", "format: must be"),
         ("calls", {}, "calls: must be a valid list"),
         ("network", [], "network: must begin"),

@@ -27,7 +27,7 @@ async def played(url, policy=None, scenario=None, calls=1, **request):
 
 def made_up(calls, attempts_per_call=2):
     """Each call gets 503s and then a 200, with an answer of its own each time."""
-    run, url = Run(), "https://api.example.test/catalog?page=2"
+    run, url = Run(policy=Policy()), "https://api.example.test/catalog?page=2"
     run.apply(events.RunStarted(datetime(2026, 1, 2, tzinfo=UTC), 7))
     run.apply(Send(0, Request(url=url), Load(calls=calls, every_ms=100)))
     for index in range(calls):

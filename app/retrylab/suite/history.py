@@ -12,6 +12,7 @@ from retrylab.formats.document import Document
 from retrylab.formats.errors import InputError
 from retrylab.formats.model import Number, Whole
 from retrylab.formats.storage import MIB
+from retrylab.record.analysis.naming import decided_by, rows_are_named, run_title
 from retrylab.record.model.run import Run
 
 MAX_RUNS = 50
@@ -92,11 +93,12 @@ class History:
 
 
 def _summary_of(run: Run) -> Summary:
+    one_request = None if rows_are_named(run) else run.request
     return Summary(
         started_at=run.started_at or datetime.now(UTC),
-        method=run.request.method[:_LONGEST_TEXT],
-        url=run.request.url[:_LONGEST_TEXT],
-        policy=run.policy.name[:_LONGEST_TEXT],
+        method=one_request.method[:_LONGEST_TEXT] if one_request else "",
+        url=(one_request.url if one_request else run_title(run))[:_LONGEST_TEXT],
+        policy=(run.policy.name if run.policy else decided_by(run))[:_LONGEST_TEXT],
         scenario=run.scenario.name[:_LONGEST_TEXT] if run.scenario else None,
         calls=run.metrics.calls,
         succeeded=run.metrics.succeeded,

@@ -117,7 +117,7 @@ def test_a_large_run_shows_a_spread_of_its_calls_and_says_so():
 
 
 def test_an_empty_run_and_one_in_progress_have_reports():
-    assert Page(html_report(Run())).holding("0 of 0")
+    assert Page(html_report(Run(policy=quick_policy()))).holding("0 of 0")
     run = made_up(1)
     run.apply(events.CallStarted(900))
     run.apply(events.AttemptStarted(900, 1))

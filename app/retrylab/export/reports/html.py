@@ -42,7 +42,7 @@ def html_report(
         timeline=timeline_svg(run),
         statistics=Statistics.of(run),
         judgements=judge(run, expect) if expect else [],
-        findings=check(run.policy, run.request.method),
+        findings=check(run.policy, run.request.method) if run.policy and run.request else [],
         flagged=len(duplicates),
         harmful=sum(not duplicate.harmless for duplicate in duplicates.values()),
         duplicates=[
