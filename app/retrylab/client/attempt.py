@@ -1,13 +1,12 @@
 """One attempt through httpx: whether its request was written, and how it ended."""
 
-import socket
 import ssl
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import httpx
 
+from retrylab.network.failures import error_kind
 from retrylab.policy.model import ErrorKind
 
 # The rest of httpx's errors, such as an unknown scheme, are the caller's and not the network's.
@@ -49,26 +48,10 @@ class ClientAttempt:
             return None
         if self.cause is None or isinstance(self.cause, httpx.TimeoutException):
             return "timeout"
-        for cause in _chain(self.cause):
-            if isinstance(cause, socket.gaierror):
-                return "dns"
-            if isinstance(cause, ssl.SSLError) and not isinstance(cause, _NOT_TLS_AT_FAULT):
-                return "tls"
-        return "connect" if isinstance(self.cause, _BEFORE_THE_REQUEST) else "reset"
+        return error_kind(self.cause, connected=self.sent)
 
     def trace(self, event: str, info: dict[str, Any]) -> None:
         """For httpcore's trace extension. A proxy's CONNECT is not the request."""
         self.traced = True
         if event.endswith("send_request_headers.started") and info["request"].method != b"CONNECT":
             self.written = True
-
-
-_NOT_TLS_AT_FAULT = (ssl.SSLEOFError, ssl.SSLZeroReturnError, ssl.SSLWantReadError)
-
-
-def _chain(error: BaseException | None) -> Iterator[BaseException]:
-    while error:
-        yield error
-        # httpcore re-raises "from None", but keeps the original as its argument.
-        wrapped = (item for item in error.args if isinstance(item, BaseException))
-        error = error.__cause__ or next(wrapped, None)

@@ -8,7 +8,7 @@ from typing import Protocol
 import httpcore
 
 from retrylab.live.route import Route
-from retrylab.network.link import NetworkFailure
+from retrylab.network.failures import NetworkFailure, error_kind
 from retrylab.shaping.resolver import Addresses
 from retrylab.shaping.socket_stream import SocketStream
 
@@ -35,7 +35,7 @@ class Pace(Protocol):
 
 
 class Connection(httpcore.AsyncNetworkStream):
-    """It has no socket while a stand-in answers in the endpoint's place."""
+    """It has no socket while RetryLab answers in the server's place."""
 
     def __init__(self, route: Route) -> None:
         self.route = route
@@ -69,7 +69,7 @@ class Connection(httpcore.AsyncNetworkStream):
         except OSError as error:
             who = "the proxy" if self.route.proxy else "the server"
             cause = f"could not connect to {who}: {_reason(error)}"
-            raise AttemptError(NetworkFailure("connect", cause)) from None
+            raise AttemptError(NetworkFailure(error_kind(error, connected=False), cause)) from None
 
     async def start_secure(self, context: ssl.SSLContext) -> None:
         assert self.stream
@@ -78,7 +78,7 @@ class Connection(httpcore.AsyncNetworkStream):
         try:
             await self.stream.start_tls(context, self.route.host)
         except OSError as error:
-            raise AttemptError(failure_of(error, "during the TLS handshake")) from None
+            raise AttemptError(failure_of(error, setting_up="TLS")) from None
         except ValueError:  # a redirect's host, which only the proxy has looked up
             raise AttemptError(
                 NetworkFailure("tls", "TLS failed: the host's name is not valid")
@@ -86,7 +86,10 @@ class Connection(httpcore.AsyncNetworkStream):
 
     async def _open_tunnel(self) -> None:
         proxy = httpcore.AsyncHTTP11Connection(self.route.origin, self)
-        status = (await proxy.handle_async_request(self.route.tunnel_request())).status
+        try:
+            status = (await proxy.handle_async_request(self.route.tunnel_request())).status
+        except (OSError, httpcore.ProtocolError) as error:
+            raise AttemptError(failure_of(error, setting_up="the proxy's tunnel")) from None
         if not 200 <= status < 300:
             raise AttemptError(
                 NetworkFailure("connect", f"the proxy refused the tunnel with {status}")
@@ -124,24 +127,35 @@ class Connection(httpcore.AsyncNetworkStream):
         return min(self.pace.slice_bytes(up=up), _MAX_AT_ONCE) if self.pace else _MAX_AT_ONCE
 
 
-def failure_of(error: Exception, when: str = "before the response was complete") -> NetworkFailure:
-    """What a real socket's or httpcore's exception means to the policy."""
+def failure_of(error: Exception, *, setting_up: str = "") -> NetworkFailure:
+    """What an exception means to the policy. `setting_up` names an unfinished handshake."""
+    kind = error_kind(error, connected=not setting_up)
+    if kind == "tls":
+        return NetworkFailure(kind, _tls_cause(error))
+    if setting_up:
+        return NetworkFailure(kind, f"the connection broke while {setting_up} was being set up")
+    return NetworkFailure(kind, _broken_answer_cause(error))
+
+
+def _tls_cause(error: Exception) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         why = getattr(error, "verify_message", None) or error
-        return NetworkFailure("tls", f"the server's certificate is not trusted: {why}")
-    if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLEOFError):
-        why = getattr(error, "reason", None) or str(error)
-        return NetworkFailure("tls", f"TLS failed: {why.replace('_', ' ').lower()}")
+        return f"the server's certificate is not trusted: {why}"
+    why = getattr(error, "reason", None) or str(error)
+    return f"TLS failed: {why.replace('_', ' ').lower()}"
+
+
+def _broken_answer_cause(error: Exception) -> str:
     if isinstance(error, OSError):
-        return NetworkFailure("reset", f"the connection broke {when}")
+        return "the connection broke before the response was complete"
     if str(error).startswith("Server disconnected"):
-        return NetworkFailure("reset", "the server closed the connection before it had answered")
+        return "the server closed the connection before it had answered"
     if str(error).startswith("peer closed"):
-        return NetworkFailure("reset", "the response was cut short")
+        return "the response was cut short"
     if str(error).startswith("Receive buffer too long"):
-        return NetworkFailure("reset", "the answer's headers were too large, or it was not HTTP")
+        return "the answer's headers were too large, or it was not HTTP"
     why = re.sub(r"bytearray\(b(.*)\)$", r"\1", str(error))
-    return NetworkFailure("reset", f"the answer was not valid HTTP: {why}")
+    return f"the answer was not valid HTTP: {why}"
 
 
 def _reason(error: OSError) -> str:

@@ -11,8 +11,10 @@ from retrylab.live.connection import AttemptError, Connection, failure_of
 from retrylab.live.pool import ConnectionPool
 from retrylab.live.redirects import MAX_REDIRECTS, next_request
 from retrylab.live.route import Route
-from retrylab.network.conditions import InjectedAnswer
-from retrylab.network.link import RESPONSE_LOST, ConnectionEffect, NetworkFailure
+from retrylab.network.conditions import InjectedAnswer, RequestTarget
+from retrylab.network.conditions.definition import ConnectionEffect
+from retrylab.network.conditions.kinds.lose_responses import RESPONSE_LOST
+from retrylab.network.failures import NetworkFailure
 from retrylab.network.timing import CONNECT, TLS
 from retrylab.record.model.causes import timed_out
 from retrylab.request.prepare import Prepared
@@ -76,7 +78,7 @@ class Exchange:
             self._interrupt(fate, injected=True)
 
     def _time_out(self, after_ms: float) -> None:
-        phase, conditions = self.transfer.phase or "connect", self._shaper.link.conditions
+        phase, conditions = self.transfer.phase or "connect", self.transfer.conditions
         cause, injected = timed_out(after_ms, phase, conditions, hung=self.transfer.hung)
         self._interrupt(NetworkFailure("timeout", cause), injected)
 
@@ -98,6 +100,7 @@ class Exchange:
 
     async def _round_trip(self, request: httpx.Request) -> httpx.Response:
         self.response_so_far, self._connected = None, False
+        self.transfer.target = RequestTarget(request.method, request.url.raw_path.decode())
         try:
             connection = await self._find_connection(request.url)
             head = await self._ask(connection, request)
@@ -135,7 +138,7 @@ class Exchange:
         await transfer.spend()
         if refusal := self._shaper.link.refusal:
             raise AttemptError(refusal, injected=True)
-        if not self._shaper.quotas["server"].would_hit(transfer.key, transfer.number):
+        if not self._shaper.would_hit("server", transfer.key, transfer.number, transfer.target):
             await self._dial(connection, modelled=True)
             return
         transfer.enter("connect")
@@ -169,11 +172,11 @@ class Exchange:
         self.sent = True
         await transfer.cross()
         injected_answer = self._shaper.link.conditions.server
-        self.injected = self._shaper.hits("server", transfer.key, transfer.number)
+        self.injected = self._shaper.hits("server", transfer.key, transfer.number, transfer.target)
         if injected_answer and self.injected:
             return await self._injected_answer(injected_answer, request)
         if connection.stream is None:
-            # It was opened for a stand-in, and its modelled handshakes are already paid for.
+            # It was opened for an injected answer, and its modelled handshakes are paid for.
             self.sent = sent_before
             await self._dial(connection, modelled=False)
             self.sent = True

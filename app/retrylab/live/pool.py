@@ -6,7 +6,7 @@ import asyncio
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from retrylab.network.link import ConnectionEffect
+from retrylab.network.conditions.definition import ConnectionEffect
 from retrylab.shaping.resolver import Resolver
 
 if TYPE_CHECKING:  # they import httpx, which the first window must not wait for

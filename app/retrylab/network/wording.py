@@ -2,8 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from retrylab.formats.units import rough_duration
-from retrylab.network.conditions import Conditions, RequestShare
+from retrylab.network.conditions import WORST_FIRST, Conditions
 
 Tone = Literal["wifi", "cellular", "switch", "outage", "dead", "fault"]
 
@@ -27,25 +26,4 @@ def lane_label_of(conditions: Conditions, switching: bool) -> LaneLabel:
 
 def faults_of(conditions: Conditions) -> list[str]:
     """Everything that is on and has an effect, worst first."""
-    server, lose = conditions.server, conditions.lose_responses
-    delay_ms = conditions.server_delay_ms
-    faults = (
-        {"ok": "", "lost": "No signal", "dead": "Dead zone"}[conditions.signal],
-        "DNS fails" if conditions.dns == "fail" else "",
-        "Carrier block" if conditions.carrier_blocks else "",
-        f"Server {server.status}{share_text(server)}" if server and _hits_any(server) else "",
-        f"Lose response{share_text(lose)}" if lose and _hits_any(lose) else "",
-        f"Server +{rough_duration(delay_ms)}" if delay_ms else "",
-        "Background" if conditions.app == "background" else "",
-    )
-    return [fault for fault in faults if fault]
-
-
-def _hits_any(share: RequestShare) -> bool:
-    return 0 not in (share.next, share.percent)
-
-
-def share_text(share: RequestShare) -> str:
-    if share.percent is not None:
-        return f" ({share.percent:g}%)"
-    return "" if share.next is None else f" (next {share.next:,})"
+    return [text for each in WORST_FIRST if (text := each.lane_text(conditions))]

@@ -4,8 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from operator import attrgetter
 
-from retrylab.formats.units import counted, rough_duration
-from retrylab.network.conditions import Conditions, RequestShare
+from retrylab.network.conditions import WORST_FIRST, Conditions
 from retrylab.record.model.entries import NetworkChange, Note
 from retrylab.record.model.run import Run
 
@@ -23,19 +22,9 @@ def headline_at(run: Run, now_ms: float, cues: Sequence[Note] = ()) -> str:
 def _trouble(change: NetworkChange) -> str:
     """The worst of what is on."""
     now = change.conditions
-    server, lose = now.server, now.lose_responses
-    troubles = (
-        now.signal == "lost" and "The signal is lost.",
-        change.switching and f"The phone is switching to {_link(now)}.",
-        now.signal == "dead" and "A dead zone: full bars, but nothing moves.",
-        now.dns == "fail" and "DNS fails.",
-        now.carrier_blocks and "The carrier blocks the connection.",
-        server and (hit := _hit(server)) and f"The server answers {server.status} to {hit}.",
-        lose and (hit := _hit(lose)) and f"The network loses the answer to {hit}.",
-        now.server_delay_ms and f"The server takes {rough_duration(now.server_delay_ms)} longer.",
-        now.app == "background" and "The app is in the background.",
-    )
-    return next((trouble for trouble in troubles if isinstance(trouble, str) and trouble), "")
+    if change.switching and not any(each.offline(now) for each in WORST_FIRST):
+        return f"The phone is switching to {_link(now)}."
+    return next((each.headline(now) for each in WORST_FIRST if each.lane_text(now)), "")
 
 
 def _all_clear(before: NetworkChange, change: NetworkChange) -> str:
@@ -55,13 +44,3 @@ def _link(conditions: Conditions) -> str:
     if conditions.network == "direct":
         return "a direct link"
     return " ".join(conditions.profile.title.split())[:_LONGEST_NAME]
-
-
-def _hit(share: RequestShare) -> str:
-    """Empty if no request is."""
-    if share.percent is not None:
-        return f"{share.percent:g}% of requests" if share.percent else ""
-    if share.next is None:
-        return "every request"
-    requests = "request" if share.next == 1 else counted(share.next, "request")
-    return f"the next {requests}" if share.next else ""

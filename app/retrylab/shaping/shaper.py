@@ -6,8 +6,10 @@ import asyncio
 import math
 from collections.abc import Callable
 
+from retrylab.network.conditions import RequestTarget
+from retrylab.network.conditions.definition import ConnectionEffect
 from retrylab.network.draws import INJECTED_ANSWER, LOST_RESPONSE
-from retrylab.network.link import ConnectionEffect, Link
+from retrylab.network.link import Link
 from retrylab.network.quota import Quota
 from retrylab.network.scenario import Step
 from retrylab.network.timing import Pipe
@@ -22,7 +24,7 @@ class Shaper:
         self.clock = clock
         self.link = Link()
         self.up, self.down = Pipe(), Pipe()
-        self.quotas = {key: Quota(None, purpose) for key, purpose in _PURPOSES.items()}
+        self._quotas = {key: Quota(None, purpose) for key, purpose in _PURPOSES.items()}
         # Holders of idle connections, then running attempts, are told what a change does to them.
         self.idle_holders: list[Callable[[ConnectionEffect], None]] = []
         self.exposed: dict[Callable[[ConnectionEffect], None], None] = {}
@@ -36,7 +38,7 @@ class Shaper:
         changes = step.changes
         effect = self.link.apply(changes, due_ms, starting=starting)
         for key in changes.keys() & _PURPOSES.keys():
-            self.quotas[key] = Quota(changes[key], _PURPOSES[key])
+            self._quotas[key] = Quota(changes[key], _PURPOSES[key])
         for hit_idle in list(self.idle_holders):
             hit_idle(effect)
         if effect.connected:
@@ -50,10 +52,13 @@ class Shaper:
         self.link.end_gap()
         self._announce()
 
-    def hits(self, condition: str, key: int, attempt: int) -> bool:
+    def would_hit(self, condition: str, key: int, attempt: int, target: RequestTarget) -> bool:
+        return self._aims_at(condition, target) and self._quotas[condition].would_hit(key, attempt)
+
+    def hits(self, condition: str, key: int, attempt: int, target: RequestTarget) -> bool:
         """Counts a request against `server` or `lose_responses`, which is off once used up."""
-        quota = self.quotas[condition]
-        hit = quota.hits(key, attempt)
+        quota = self._quotas[condition]
+        hit = self._aims_at(condition, target) and quota.hits(key, attempt)
         if hit and quota.used_up:
             self.link.apply({condition: None}, self.clock.now_ms())
             self._announce()
@@ -70,6 +75,10 @@ class Shaper:
         finally:
             del self._waiters[changed]
             timer.cancel()
+
+    def _aims_at(self, condition: str, target: RequestTarget) -> bool:
+        share = getattr(self.link.conditions, condition)
+        return share is not None and share.matches(target)
 
     def _announce(self, step: Step | None = None, by_hand: bool = False) -> None:
         for waiter in self._waiters:

@@ -4,6 +4,7 @@ import asyncio
 import math
 import sys
 
+from retrylab.network.conditions import Conditions, RequestTarget
 from retrylab.network.draws import DOWN_LOSS, UP_LOSS
 from retrylab.network.timing import EXCHANGE, PACKET_BYTES, handshake_ms, round_trip_ms, stalls_ms
 from retrylab.record.model.causes import Phase
@@ -20,6 +21,7 @@ class Transfer:
     def __init__(self, shaper: Shaper, key: int, number: int) -> None:
         self.key = key
         self.number = number
+        self.target = RequestTarget("", "")  # its driver sets this once the request is known
         self.hung = False
         self.reached = False
         self.loses_response = False
@@ -34,6 +36,11 @@ class Transfer:
         # Keeping them apart stops the lateness of many short sleeps from adding up.
         self._due_ms = self._woke_ms = self._link_now_ms()
         self._slept = False
+
+    @property
+    def conditions(self) -> Conditions:
+        """Those that this request meets now."""
+        return self._link.conditions.as_met_by(self.target)
 
     def enter(self, phase: Phase | None) -> None:
         now_ms = self._shaper.clock.now_ms()
@@ -71,12 +78,14 @@ class Transfer:
 
     def request_written(self) -> None:
         self.reached = True
-        self.loses_response = self._shaper.hits("lose_responses", self.key, self.number)
+        self.loses_response = self._shaper.hits(
+            "lose_responses", self.key, self.number, self.target
+        )
         self.enter("waiting")
 
     async def carry_down(self, size: int) -> None:
         if self.phase != "download":
-            await self.spend(self._link.conditions.server_delay_ms)
+            await self.spend(self.conditions.server_delay_ms)
             await self.cross()
             self.enter("download")
         await self._share_the_loop(mid_body := self.bytes_down > PACKET_BYTES)

@@ -59,7 +59,7 @@ def compare(policies: Sequence[Policy], fleet: Fleet, runner: Runner | None = No
     end_ms = max(result.end_ms for result in results)
     outages = [
         Outage(outage.start_ms, min(outage.end_ms, end_ms))
-        for outage in LinkSchedule(fleet.scenario).outages()
+        for outage in LinkSchedule(fleet.scenario, fleet.exchange.target).outages()
         if outage.start_ms < end_ms
     ]
     verdict = _with_checkers_word(verdict_on(names, figures, fleet), names, policies, fleet)

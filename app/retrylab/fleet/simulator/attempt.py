@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from retrylab.fleet.simulator.link import VirtualLink
 from retrylab.fleet.simulator.messages import SERVED, SHED, SimulatedAnswer
 from retrylab.fleet.simulator.model import SLICE_MS
+from retrylab.network.conditions.kinds.lose_responses import RESPONSE_LOST
 from retrylab.network.draws import DOWN_LOSS, UP_LOSS
-from retrylab.network.link import RESPONSE_LOST, NetworkFailure
+from retrylab.network.failures import NetworkFailure
 from retrylab.network.timing import (
     CONNECT,
     EXCHANGE,

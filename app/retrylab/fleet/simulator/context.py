@@ -11,7 +11,7 @@ class SimulationContext:
     def __init__(self, policy: Policy, fleet: Fleet) -> None:
         self.policy = policy
         self.fleet = fleet
-        self.schedule = LinkSchedule(fleet.scenario)
+        self.schedule = LinkSchedule(fleet.scenario, fleet.exchange.target)
         self.server = server_for(fleet)
         self.tally = Tally()
         self.method = fleet.exchange.method

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from retrylab.network.conditions import RequestTarget
 from retrylab.policy.call import IDEMPOTENT_METHODS, needs_key
 from retrylab.policy.model import Policy
 from retrylab.record.analysis.explain import status_text
@@ -34,6 +35,7 @@ class SimulatedRequest:
     """By default, a small HTTPS GET."""
 
     method: str = "GET"
+    path: str = "/"
     tls: bool = True
     request_bytes: int = 150
     header_names: frozenset[str] = frozenset()  # in lower case
@@ -58,11 +60,16 @@ class SimulatedRequest:
         ]
         return cls(
             method=prepared.method,
+            path=sent.url.raw_path.decode(),
             tls=prepared.url.scheme == "https",
             request_bytes=len(b"\r\n".join(lines)),
             header_names=frozenset(sent.headers),
             shown=prepared.stored,
         )
+
+    @property
+    def target(self) -> RequestTarget:
+        return RequestTarget(self.method, self.path)
 
     @property
     def writes(self) -> bool:

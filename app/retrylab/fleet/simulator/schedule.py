@@ -9,8 +9,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from retrylab.fleet.simulator.messages import SimulatedAnswer, empty_answer_bytes
-from retrylab.network.conditions import Conditions, InjectedAnswer, RequestShare
-from retrylab.network.link import ConnectionEffect, Link, NetworkFailure
+from retrylab.network.conditions import Conditions, InjectedAnswer, RequestShare, RequestTarget
+from retrylab.network.conditions.definition import ConnectionEffect
+from retrylab.network.failures import NetworkFailure
+from retrylab.network.link import Link
 from retrylab.network.profiles import Profile
 from retrylab.network.scenario import Scenario, Step
 from retrylab.policy.retry_after import retry_after_ms
@@ -37,7 +39,7 @@ class LinkPeriod:
     dead: bool
     backgrounded: bool
     lag_ms: float  # how far link time is behind the clock, at its start
-    injected_answer: SimulatedAnswer | None
+    injected_answer: SimulatedAnswer | None = None
     # The number of the latest stretch, up to this one, that began by doing each of these.
     dropped_idle: int = 0
     hung_idle: int = 0
@@ -59,8 +61,14 @@ class LinkPeriod:
 
 
 class LinkSchedule:
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, target: RequestTarget | None = None) -> None:
+        """With a `target`, it holds only the faults that such a request meets."""
         self.periods = list(_play(scenario))
+        for period in self.periods:
+            if target:
+                period.conditions = period.conditions.as_met_by(target)
+            if period.conditions.server:
+                period.injected_answer = _answer(period.conditions.server)
         self._starts_ms = [period.start_ms for period in self.periods]
         _look_back(self.periods)
         _look_ahead(self.periods)
@@ -153,10 +161,9 @@ def _period(
         offline=link.offline,
         refusal=link.refusal,
         switching=link.gap_ends_ms is not None,
-        dead=conditions.signal == "dead",
+        dead=link.stalled,
         backgrounded=conditions.app == "background",
         lag_ms=at_ms - link.link_ms(at_ms),
-        injected_answer=_answer(conditions.server) if conditions.server else None,
     )
 
 

@@ -24,7 +24,7 @@ def simulate(
     shards = _shards(fleet, runner.cores)
     tasks = [partial(run_devices, policy, fleet, shard) for policy in policies for shard in shards]
     tallies = iter(runner.map(tasks))
-    outages = LinkSchedule(fleet.scenario).outages()
+    outages = LinkSchedule(fleet.scenario, fleet.exchange.target).outages()
     results = []
     for policy in policies:
         tally = next(tallies)

@@ -184,7 +184,9 @@ def evaluate(
 
 def _score(policy: Policy, fleet: Fleet, report: Progress) -> Score:
     tally = run_devices(policy, fleet, range(fleet.devices), report, sample=False)
-    figures = figures_of(tally, policy, fleet, LinkSchedule(fleet.scenario).outages())
+    figures = figures_of(
+        tally, policy, fleet, LinkSchedule(fleet.scenario, fleet.exchange.target).outages()
+    )
     return Score(figures, sum(tally.requests.values()) / fleet.total_calls)
 
 

@@ -2,37 +2,32 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
-from retrylab.formats.units import rough_duration
-from retrylab.gui.editors.conditions.forms import CONDITIONS
-from retrylab.gui.editors.conditions.options import OptionsPopup
+from retrylab.gui.editors.conditions.options import OptionsPopup, ToggleSettings
 from retrylab.gui.editors.conditions.profiles import KINDS, Network, NetworkChoice, figures_of
 from retrylab.gui.session import Session
-from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, button, column, framed, row
-from retrylab.network.conditions import Conditions, InjectedAnswer, RequestShare
+from retrylab.gui.widgets.basics import (
+    STRETCH,
+    ShrinkingLabel,
+    button,
+    column,
+    framed,
+    row,
+    tooltip,
+)
+from retrylab.network.conditions import CONDITIONS, Conditions
 from retrylab.network.profiles import Kind
-from retrylab.network.wording import share_text
-
-
-class Toggle(NamedTuple):
-    key: str
-    on: str | None  # None where the options say what "on" is
-    help_text: str = ""
-
 
 TOGGLES = {
-    "Signal lost": Toggle("signal", "lost", "Running and new attempts fail at once as offline."),
-    "Dead zone": Toggle("signal", "dead", "Full bars, but nothing moves until a timeout fires."),
-    "DNS fails": Toggle("dns", "fail"),
-    "Carrier block": Toggle("carrier", "blocked"),
-    "Lose response": Toggle("lose_responses", None),
-    "Server error": Toggle("server", None),
-    "Slow server": Toggle("server_delay_ms", None),
-    "Background": Toggle("app", "background"),
+    toggle.name: (condition, toggle)
+    for condition in CONDITIONS.values()
+    for toggle in condition.toggles
 }
+SWITCH_SHORTCUT, SILENT_SHORTCUT = "Alt+N", "Alt+0"
 
 
 class ConditionBar(QFrame):
@@ -42,11 +37,8 @@ class ConditionBar(QFrame):
         self._session = session
         self._shown: Conditions | None = None
         self._networks: dict[Kind, Network] = {"wifi": "wifi", "cellular": "lte"}
-        self._options: dict[str, Any] = {
-            "lose_responses": RequestShare(),
-            "server": InjectedAnswer(),
-            "server_delay_ms": 2000,
-        }
+        self._settings = ToggleSettings.of(session)
+        self._settings.changed.connect(self._name_chips)
         self._popup: OptionsPopup | None = None
         self.kinds = {
             kind: _checkable(title, "segment", CONDITIONS["network"].help_text, self._switch, kind)
@@ -63,9 +55,15 @@ class ConditionBar(QFrame):
         )
         self.figures = ShrinkingLabel(role="muted")
         self.chips = {
-            name: _checkable(name, "chip", told or CONDITIONS[key].help_text, self._toggle, name)
-            for name, (key, _, told) in TOGGLES.items()
+            name: _checkable(name, "chip", toggle.help_text, self._toggle, name)
+            for name, (_, toggle) in TOGGLES.items()
         }
+        for digit, chip in zip("123456789", self.chips.values(), strict=False):
+            _add_shortcut(chip, f"Alt+{digit}", chip.click)
+        _add_shortcut(self.silent, SILENT_SHORTCUT, self.silent.click)
+        QShortcut(QKeySequence(SWITCH_SHORTCUT), self, self._switch_to_other)
+        for segment in self.kinds.values():
+            _name_shortcut(segment, SWITCH_SHORTCUT)
         self.options = button("Options…", self._open_options, "link", "Set what the toggles do.")
         segments = framed(row(*self.kinds.values(), gap=0, margin=2), "well")
         link = row(segments, self.profile, self.silent, self.figures, STRETCH, *extras)
@@ -85,27 +83,33 @@ class ConditionBar(QFrame):
             handover=handover.model_copy(update={"silent": self.silent.isChecked()})
         )
 
+    def _switch_to_other(self) -> None:
+        next(segment for segment in self.kinds.values() if not segment.isChecked()).click()
+
     def _toggle(self, name: str) -> None:
-        key, on, _ = TOGGLES[name]
-        checked = self.chips[name].isChecked()
-        self._session.change(
-            **{key: (on or self._options[key]) if checked else getattr(Conditions(), key)}
-        )
+        condition, toggle = TOGGLES[name]
+        key, checked = condition.key, self.chips[name].isChecked()
+        on = self._settings.values.get(key, toggle.value)
+        self._session.change(**{key: on if checked else getattr(Conditions(), key)})
+
+    def _current_settings(self) -> dict[str, Any]:
+        """A toggle that is on shows what is in force, even if a scenario set it."""
+        now = self._session.conditions
+        return {key: getattr(now, key) or value for key, value in self._settings.values.items()}
 
     def _open_options(self) -> None:
+        values = {"handover": self._session.conditions.handover} | self._current_settings()
         if self._popup is None:
-            self._popup = OptionsPopup(self)
+            self._popup = OptionsPopup(self, values)
             self._popup.chosen.connect(self._take_option)
-        conditions = self._session.conditions
-        values = {key: getattr(conditions, key) or value for key, value in self._options.items()}
-        self._popup.open_under(self.options, values | {"handover": conditions.handover})
+        self._popup.open_under(self.options, values)
 
     def _take_option(self, key: str, value: object) -> None:
-        if key in self._options:
-            self._options[key] = value
+        if key in self._settings.values:
+            self._settings.values[key] = value
         if getattr(self._session.conditions, key):
             self._session.change(**{key: value})
-        self._name_chips(self._session.conditions)
+        self._settings.changed.emit()
 
     def _show_conditions(self) -> None:
         conditions = self._session.conditions
@@ -118,18 +122,28 @@ class ConditionBar(QFrame):
         self.profile.show_value(conditions.network)
         self.figures.setText(figures_of(conditions.profile))
         self.silent.setChecked(conditions.handover.silent)
-        for name, (key, on, _) in TOGGLES.items():
-            value = getattr(conditions, key)
-            self.chips[name].setChecked(value == on if on else bool(value))
-        self._name_chips(conditions)
+        for name, (condition, toggle) in TOGGLES.items():
+            value = getattr(conditions, condition.key)
+            self.chips[name].setChecked(
+                bool(value) if toggle.has_settings else value == toggle.value
+            )
+        self._name_chips()
 
-    def _name_chips(self, conditions: Conditions) -> None:
-        lose, server, delay_ms = (
-            getattr(conditions, key) or value for key, value in self._options.items()
-        )
-        self.chips["Lose response"].setText(f"Lose response{share_text(lose)}")
-        self.chips["Server error"].setText(f"Server {server.status}{share_text(server)}")
-        self.chips["Slow server"].setText(f"Server +{rough_duration(delay_ms)}")
+    def _name_chips(self) -> None:
+        settings = self._current_settings()
+        for name, (condition, toggle) in TOGGLES.items():
+            self.chips[name].setText(condition.toggle_text(toggle, settings.get(condition.key)))
+
+
+def _add_shortcut(widget: QPushButton, keys: str, act: Callable[[], None]) -> None:
+    # Not the button's own shortcut, which Qt drops whenever its text changes.
+    QShortcut(QKeySequence(keys), widget, act)
+    _name_shortcut(widget, keys)
+
+
+def _name_shortcut(widget: QPushButton, keys: str) -> None:
+    shown = QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
+    widget.setToolTip(tooltip(f"{widget.accessibleDescription()} Shortcut: {shown}"))
 
 
 def _checkable(

@@ -1,7 +1,7 @@
 """An input for each condition, for the live controls and for a scenario's steps alike."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
@@ -12,6 +12,9 @@ from retrylab.gui.editors.conditions.profiles import NetworkChoice
 from retrylab.gui.widgets.basics import column, describe, label, row
 from retrylab.gui.widgets.inputs import Choice, duration_field, number_field, text_field
 from retrylab.network.conditions import Handover, InjectedAnswer, RequestShare
+from retrylab.network.conditions.aim import Aim
+from retrylab.network.conditions.definition import ChoiceCondition, Condition, InputKind
+from retrylab.network.conditions.kinds.server_delay import AimedDelay, delay_and_aim
 
 
 class HandoverInput(QWidget):
@@ -35,6 +38,41 @@ class HandoverInput(QWidget):
         self.gap.show_value(handover.gap_ms)
 
 
+class AimInput(QWidget):
+    edited = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.field = text_field("Any request, or such as POST /orders")
+        describe(self.field, "Only for", "A method, a path or both. In a path, * is any text.")
+        self.field.edited.connect(self.edited)
+        self.setLayout(row(label("Only for", "muted"), self.field, gap=6))
+
+    def fields(self) -> dict[str, Any]:
+        return Aim.fields_in(self.field.value())
+
+
+class DelayInput(QWidget):
+    edited = Signal()
+
+    def __init__(self, *, with_off: bool = True) -> None:
+        super().__init__()
+        self.delay, self.aim = duration_field(positive=not with_off), AimInput()
+        describe(self.delay, "Delay", "This time is added before each answer.")
+        self.delay.edited.connect(self.edited)
+        self.aim.edited.connect(self.edited)
+        self.setLayout(column(self.delay, self.aim, gap=4))
+
+    def value(self) -> float | AimedDelay:
+        delay = _built(AimedDelay, {"ms": self.delay.value() or 0} | self.aim.fields())
+        return delay if delay.aim_text else delay.ms
+
+    def show_value(self, value: float | AimedDelay) -> None:
+        ms, aim = delay_and_aim(value)
+        self.delay.show_value(ms)
+        self.aim.field.show_value(aim)
+
+
 class ShareInput(QWidget):
     edited = Signal()
 
@@ -48,10 +86,11 @@ class ShareInput(QWidget):
         describe(self.percent, "Share of requests")
         self.next.show_value(1)
         self.percent.show_value(50)
-        self._rows = column(row(self.which, self.next, self.percent, gap=6), gap=4)
+        self.aim = AimInput()
+        self._rows = column(row(self.which, self.next, self.percent, gap=6), self.aim, gap=4)
         self.setLayout(self._rows)
         self.which.edited.connect(self._show_what_applies)
-        for each in (self.which, self.next, self.percent):
+        for each in (self.which, self.next, self.percent, self.aim):
             each.edited.connect(self.edited)
         self.next.hide()
         self.percent.hide()
@@ -61,6 +100,7 @@ class ShareInput(QWidget):
 
     def show_value(self, share: RequestShare | None) -> None:
         self.which.show_value("all" if share else "off")
+        self.aim.field.show_value(share.aim_text if share else "")
         for key, field in (("next", self.next), ("percent", self.percent)):
             if (number := getattr(share, key, None)) is not None:
                 self.which.show_value(key)
@@ -69,14 +109,16 @@ class ShareInput(QWidget):
 
     def _share(self) -> dict[str, Any]:
         fields = {"next": self.next, "percent": self.percent}
-        return {key: field.value() for key, field in fields.items() if key == self.which.value()}
+        share = {key: field.value() for key, field in fields.items() if key == self.which.value()}
+        return share | self.aim.fields()
 
     def _show_what_applies(self) -> None:
         self.next.setVisible(self.which.value() == "next")
         self.percent.setVisible(self.which.value() == "percent")
+        self.aim.setVisible(self.which.value() != "off")
 
 
-class StandInInput(ShareInput):
+class AnswerInput(ShareInput):
     def __init__(self, *, with_off: bool = True) -> None:
         super().__init__(with_off=with_off)
         self.status, self.retry_after = number_field(), text_field("None")
@@ -88,7 +130,7 @@ class StandInInput(ShareInput):
         self._answer = QWidget()
         status, header = label("Status", "muted"), label("Retry-After", "muted")
         self._answer.setLayout(row(status, self.status, header, self.retry_after, gap=6))
-        self._rows.addWidget(self._answer)
+        self._rows.insertWidget(1, self._answer)
         self._show_what_applies()
 
     def value(self) -> InjectedAnswer | None:
@@ -119,47 +161,15 @@ def _built(model: type[SomeModel], data: dict[str, Any]) -> SomeModel:
         raise InputError(f"has a {field} that {cause}") from None
 
 
-class Condition(NamedTuple):
-    title: str
-    make_input: Callable[[], QWidget]
-    help_text: str
-
-
-# By their names in Conditions.
-CONDITIONS = {
-    "network": Condition(
-        "Network", NetworkChoice, "A change between Wi-Fi and cellular is a handover."
-    ),
-    "handover": Condition(
-        "Handover", HandoverInput, "What a change between Wi-Fi and cellular does."
-    ),
-    "signal": Condition(
-        "Signal",
-        lambda: Choice([("ok", "Fine"), ("lost", "Signal lost"), ("dead", "Dead zone")]),
-        "Lost: attempts fail at once. Dead zone: full bars, but nothing moves.",
-    ),
-    "dns": Condition(
-        "DNS",
-        lambda: Choice([("ok", "Works"), ("fail", "DNS fails")]),
-        "Idle connections are dropped, and no new one can be made.",
-    ),
-    "carrier": Condition(
-        "Carrier",
-        lambda: Choice([("ok", "Lets through"), ("blocked", "Carrier block")]),
-        "On cellular only: open connections are reset, and new ones refused.",
-    ),
-    "lose_responses": Condition(
-        "Lose response", ShareInput, "The endpoint gets the request, but its answer never arrives."
-    ),
-    "server": Condition(
-        "Server error",
-        StandInInput,
-        "This answer is given in the endpoint's place, which sees nothing.",
-    ),
-    "server_delay_ms": Condition("Slow server", duration_field, "Added before each answer."),
-    "app": Condition(
-        "App",
-        lambda: Choice([("foreground", "Foreground"), ("background", "Background")]),
-        "The user leaves the app. The policy says whether calls are then cancelled.",
-    ),
-}
+def input_for(condition: Condition, *, with_off: bool = True) -> QWidget:
+    """A toggle turns its condition off by itself, so its settings are made without `with_off`."""
+    if isinstance(condition, ChoiceCondition):
+        return Choice((value, state.name) for value, state in condition.states.items())
+    makers: dict[InputKind, Callable[[], QWidget]] = {
+        "network": NetworkChoice,
+        "handover": HandoverInput,
+        "share": lambda: ShareInput(with_off=with_off),
+        "answer": lambda: AnswerInput(with_off=with_off),
+        "delay": lambda: DelayInput(with_off=with_off),
+    }
+    return makers[condition.input_kind]()

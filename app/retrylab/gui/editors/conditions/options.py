@@ -1,38 +1,49 @@
 """The settings behind the live toggles that have any."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QFrame, QWidget
 
-from retrylab.gui.editors.conditions.forms import (
-    CONDITIONS,
-    HandoverInput,
-    ShareInput,
-    StandInInput,
-)
+from retrylab.gui.editors.conditions.forms import input_for
 from retrylab.gui.widgets.basics import column, label
 from retrylab.gui.widgets.form import Form
-from retrylab.gui.widgets.inputs import duration_field
+from retrylab.network.conditions import CONDITIONS
+
+
+class ToggleSettings(QObject):
+    """What "on" means for each toggle that has settings. All of a session's bars share one."""
+
+    changed = Signal()
+
+    def __init__(self, session: QObject) -> None:
+        super().__init__(session)
+        self.values: dict[str, Any] = {
+            key: toggle.value
+            for key, condition in CONDITIONS.items()
+            for toggle in condition.toggles
+            if toggle.has_settings
+        }
+
+    @classmethod
+    def of(cls, session: QObject) -> "ToggleSettings":
+        return session.findChild(cls) or cls(session)
 
 
 class OptionsPopup(QFrame):
     chosen = Signal(str, object)
 
-    def __init__(self, parent: QWidget) -> None:
+    def __init__(self, parent: QWidget, keys: Iterable[str]) -> None:
         super().__init__(parent, Qt.WindowType.Popup)
         self.setProperty("role", "floating")
         self.setFixedWidth(440)
         self.form = Form()
-        for key, widget in (
-            ("handover", HandoverInput()),
-            ("lose_responses", ShareInput(with_off=False)),
-            ("server", StandInInput(with_off=False)),
-            ("server_delay_ms", duration_field(positive=True)),
-        ):
-            self.form.add(key, CONDITIONS[key].title, widget, CONDITIONS[key].help_text)
+        for key in keys:
+            each = CONDITIONS[key]
+            self.form.add(key, each.title, input_for(each, with_off=False), each.help_text)
         self.form.edited.connect(self._take_edit)
-        hint = label("What each toggle does. One that is on changes at once.", "muted")
+        hint = label("Set what each toggle does. A toggle that is on changes at once.", "muted")
         self.setLayout(column(hint, self.form, margin=12))
 
     def open_under(self, anchor: QWidget, values: dict[str, Any]) -> None:

@@ -6,10 +6,11 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 
 from retrylab.formats.errors import InputError
-from retrylab.gui.editors.conditions.forms import CONDITIONS
+from retrylab.gui.editors.conditions.forms import input_for
 from retrylab.gui.widgets.basics import describe, label, restyle
 from retrylab.gui.widgets.form import Input
 from retrylab.gui.widgets.inputs import duration_field
+from retrylab.network.conditions import CONDITIONS
 from retrylab.network.scenario import Step
 
 
@@ -33,7 +34,7 @@ class StepForm(QWidget):
         self._add_row("at_ms", label("Time"))
         for key, condition in CONDITIONS.items():
             tick = self.ticks[key] = QCheckBox(condition.title)
-            widget = self._widgets[key] = condition.make_input()
+            widget = self._widgets[key] = input_for(condition)
             describe(tick, f"Change {condition.title}", condition.help_text)
             describe(widget, condition.title, condition.help_text)
             self.inputs[key] = cast(Input, widget)

@@ -1,0 +1,65 @@
+"""An answer, usually an error, that RetryLab gives in the server's place."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field, field_validator
+
+from retrylab.formats.model import Whole
+from retrylab.network.conditions.aim import RequestShare, RequestTarget
+from retrylab.network.conditions.definition import (
+    Condition,
+    Toggle,
+)
+
+if TYPE_CHECKING:
+    from retrylab.network.conditions import Conditions
+
+
+class InjectedAnswer(RequestShare):
+    """An answer that is given in the endpoint's place."""
+
+    status: Whole = Field(default=503, ge=200, le=599)
+    retry_after: Annotated[str, Field(max_length=200)] | None = None
+
+    @field_validator("retry_after", mode="before", json_schema_input_type=str | int | None)
+    @classmethod
+    def _seconds_as_text(cls, value: object) -> object:
+        return str(value) if type(value) is int else value
+
+
+class ServerCondition(Condition):
+    key = "server"
+    title = "Server error"
+    help_text = "RetryLab gives this answer in the server's place, and the server sees nothing."
+    input_kind = "answer"
+    position = 70
+    precedence = 50
+
+    @property
+    def field(self) -> tuple[Any, Any]:
+        return InjectedAnswer | None, None
+
+    @property
+    def toggles(self) -> list[Toggle]:
+        return [Toggle(self.title, InjectedAnswer(), self.help_text, has_settings=True)]
+
+    def step_text(self, value: InjectedAnswer | None) -> str:
+        return f"Server {value.status}{value.in_brackets()}" if value else "No server error"
+
+    def toggle_text(self, toggle: Toggle, value: InjectedAnswer) -> str:
+        return f"Server {value.status}{value.in_brackets(brief=True)}"
+
+    def lane_text(self, conditions: Conditions) -> str:
+        answer = conditions.server
+        return self.step_text(answer) if answer and answer.hits_any else ""
+
+    def headline(self, conditions: Conditions) -> str:
+        return f"The server answers {conditions.server.status} to {conditions.server.in_words}."
+
+    def value_for(self, value: RequestShare | None, target: RequestTarget) -> RequestShare | None:
+        return value if value and value.matches(target) else None
+
+
+CONDITION = ServerCondition()
