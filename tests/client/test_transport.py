@@ -169,3 +169,27 @@ async def test_over_a_transport_that_reports_nothing_a_post_is_resent_only_if_sa
         with pytest.raises(type(error)):
             await client.post("http://127.0.0.1/")
     assert len(seen) == attempts
+
+
+async def test_a_failure_inside_a_compressed_200_is_retried_after_the_wait_that_it_names(serve):
+    headers = {"Content-Encoding": "gzip", "retry-after-ms": "40"}
+    server, events = serve(answer(200, gzip.compress(b'{"code": "BUSY"}'), headers), 200), []
+    rules = policy(baseDelayMs=1, onBody=["BUSY"], retryAfter={"headers": ["Retry-After-Ms"]})
+    async with client_for(rules, log=events.append) as client:
+        assert (await client.get(server.url)).text == "ok"
+    assert (events[0].status, events[0].failed_body, events[0].wait_ms) == (200, "BUSY", 40)
+    assert len(server.seen) == 2
+
+
+async def test_a_breaker_per_host_stops_only_the_calls_to_the_failing_host(serve):
+    failing, healthy, events = serve(500), serve(200), []
+    rules = policy(breaker={"failureThreshold": 1, "per": "host"})
+    transport = retrylab.RetryTransport(rules, log=events.append)
+    async with httpx.AsyncClient(transport=transport) as client:
+        await client.get(failing.url)
+        with pytest.raises(retrylab.CallStopped):
+            await client.get(f"{failing.url}/other")
+        assert (await client.get(healthy.url)).status_code == 200
+    changes = [event for event in events if isinstance(event, retrylab.BreakerChanged)]
+    assert [(change.origin, change.state) for change in changes] == [(failing.url, "open")]
+    assert (transport.breaker_state, len(failing.seen)) == ("open", 1)

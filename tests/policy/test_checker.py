@@ -16,7 +16,15 @@ def section(**fields):
     return st.fixed_dictionaries({}, optional=fields)
 
 
-policies = section(
+def with_version_2(fields, delays, breaker):
+    if delays:
+        fields["retry"] = fields.get("retry", {}) | {"backoff": "list", "delaysMs": delays}
+    if "breaker" in fields:
+        fields["breaker"] = fields["breaker"] | breaker
+    return Policy.model_validate(fields)
+
+
+version_1_fields = section(
     retry=section(
         maxRetries=st.sampled_from([0, 1, 2, 3, 5, 6, 100]),
         backoff=st.sampled_from(["fixed", "incremental", "exponential"]),
@@ -35,7 +43,7 @@ policies = section(
         ),
         onStatus=st.lists(st.sampled_from([400, 401, 404, 422, 429, 503])),
         onError=st.lists(st.sampled_from(ERROR_KINDS)),
-        retryAfter=st.none(),
+        retryAfter=st.sampled_from([None, {"headers": ["Retry-After-Ms"]}]),
         unsafeMethods=st.sampled_from(["never", "keyed", "always"]),
     ),
     timeouts=section(attemptMs=timeouts, totalMs=st.none() | timeouts),
@@ -44,7 +52,20 @@ policies = section(
     ),
     budget=section(maxTokens=st.sampled_from([1, 4, 10])),
     device=section(whenOffline=st.just("wait"), whenBackgrounded=st.just("continue")),
-).map(Policy.model_validate)
+)
+policies = st.builds(
+    with_version_2,
+    version_1_fields,
+    st.none() | st.lists(durations, min_size=1, max_size=7),
+    st.sampled_from(
+        [
+            {},
+            {"windowMs": 5000},
+            {"failurePercent": 50, "minResults": 2, "window": 2},
+            {"failurePercent": 10, "minResults": 3, "windowMs": 60_000, "per": "host"},
+        ]
+    ),
+)
 quick = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 
 
@@ -128,5 +149,44 @@ def test_the_engine_never_makes_a_retry_that_is_said_to_be_impossible(policy, ch
     now_ms = 0
     while call.gate(now_ms) == "go" and (wait := call.settle(now_ms, 503)):
         now_ms += wait.ms
-    if {"cannot-fit", "breaker-cuts-short"} & set(warnings(policy)):
+    if any("never fit" in each.title or "always rejects" in each.title for each in check(policy)):
         assert call.attempts <= policy.retry.max_retries
+
+
+LISTED = {"backoff": "list", "delaysMs": [1000, 5000, 9000]}
+
+
+@pytest.mark.parametrize(
+    ("retry", "breaker", "expected"),
+    [
+        (LISTED, {}, []),
+        (LISTED | {"maxRetries": 2}, {}, [("unused-delays", "retry.delaysMs")]),
+        (LISTED | {"maxDelayMs": 8000}, {}, [("capped-delays", "retry.maxDelayMs")]),
+        (LISTED | {"jitter": {"kind": "decorrelated"}}, {}, [("list-ignored", "retry.jitter")]),
+        (LISTED | {"delaysMs": [9]}, {}, [("hasty", "retry.delaysMs")]),
+        ({"retryAfter": {"headers": ["retry-after-ms", "retry-after"]}}, {}, []),
+        (
+            {"retryAfter": {"headers": ["retry-after-ms"]}},
+            {},
+            [("ignores-retry-after", "retry.retryAfter.headers")],
+        ),
+        (
+            {"onStatus": [], "onError": [], "onBody": ["BUSY"], "unsafeMethods": "always"},
+            {},
+            [("unkeyed-write", "retry.unsafeMethods")],
+        ),
+        ({}, {"failurePercent": 10, "window": 10}, [("rate-of-few-results", "breaker.minResults")]),
+        ({}, {"failurePercent": 50, "window": 10, "counts": "attempts"}, []),
+        (
+            {},
+            {"failurePercent": 50, "window": 10, "minResults": 3, "counts": "attempts"},
+            [("breaker-cuts-short", "breaker.counts")],
+        ),
+        ({}, {"windowMs": 4500, "counts": "attempts"}, []),
+        ({}, {"windowMs": 4501, "counts": "attempts"}, [("breaker-cuts-short", "breaker.counts")]),
+    ],
+)
+def test_version_2_fields_are_checked(retry, breaker, expected):
+    fields = {"retry": retry, "breaker": breaker, "device": {"whenOffline": "wait"}}
+    found = check(Policy.model_validate(fields))
+    assert [(finding.code, finding.field) for finding in found] == expected

@@ -1,3 +1,4 @@
+import gzip
 import json
 from datetime import UTC, datetime
 
@@ -108,7 +109,9 @@ def test_the_first_readable_header_gives_the_wait_in_its_own_unit(headers, expec
 )
 def test_a_text_counts_if_it_lies_whole_in_the_first_64_kib(body, charset, found):
     retry = read(retry={"onBody": ["other", "é!"]}).retry
-    assert failure_text(retry, body, charset) == ("é!" if found else None)
+    content_type = f"text/plain; charset={charset}" if charset else ""
+    for coding, packed in ("", body), ("gzip", gzip.compress(body)):
+        assert failure_text(retry, packed, content_type, coding) == ("é!" if found else None)
 
 
 @pytest.mark.parametrize("status", [200, 400])

@@ -1,17 +1,20 @@
-"""What the asyncio and the gevent client share: all but the waiting and the sending."""
+"""What the asyncio client and the gevent client share, which is all but waiting and sending."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
 from random import random
 from typing import Self
 
+import httpx
+
 from retrylab.client.attempt import ClientAttempt
 from retrylab.client.events import AttemptEnded, BreakerChanged, CallEnded, Event
-from retrylab.policy.breaker import Breaker, BreakerState
+from retrylab.policy.body import failure_text
+from retrylab.policy.breaker import Breaker, BreakerState, DeviceBreakers, origin_of
 from retrylab.policy.budget import Budget
 from retrylab.policy.call import Call, Gate
-from retrylab.policy.model import ErrorKind, Policy
-from retrylab.policy.retry_after import retry_after_ms
+from retrylab.policy.model import ErrorKind, Policy, Retry
+from retrylab.policy.retry_after import asked_wait
 
 
 class ClientDevice:
@@ -25,17 +28,24 @@ class ClientDevice:
         self.date: Callable[[], datetime] = lambda: datetime.now(UTC)
         self.online = True
         self.foreground = True
-        self.breaker = Breaker(policy.breaker, self._log_breaker) if policy.breaker else None
+        self.breakers = (
+            DeviceBreakers(policy.breaker, self._log_breaker) if policy.breaker else None
+        )
         self.budget = Budget(policy.budget) if policy.budget else None
 
-    def _log_breaker(self, at_ms: float, state: BreakerState) -> None:
-        self.log(BreakerChanged(at_ms, state))
+    def breaker_for(self, url: httpx.URL) -> Breaker | None:
+        if self.breakers is None:
+            return None
+        return self.breakers.for_origin(origin_of(url.scheme, url.host, url.port))
+
+    def _log_breaker(self, origin: str, at_ms: float, state: BreakerState) -> None:
+        self.log(BreakerChanged(at_ms, state, origin))
 
 
 class RunningCall:
     """Leaving the `with` block before the policy has ended the call cancels it."""
 
-    def __init__(self, device: ClientDevice, method: str, label: str) -> None:
+    def __init__(self, device: ClientDevice, method: str, url: httpx.URL, label: str) -> None:
         self._device = device
         self._label = label
         self._start_ms = self._reached_ms = device.now_ms()
@@ -45,7 +55,7 @@ class RunningCall:
             method,
             self._start_ms,
             lambda _retry: device.chance(),
-            device.breaker,
+            device.breaker_for(url),
             device.budget,
         )
 
@@ -79,18 +89,19 @@ class RunningCall:
     def settle(self, attempt: ClientAttempt) -> float | None:
         """When the next attempt is due, or None if the call has ended."""
         self._unsettled = None
-        status, error, asked_ms = None, attempt.error, None
-        if attempt.response:
-            status = attempt.response.status_code
-            if header := attempt.response.headers.get("Retry-After"):
-                asked_ms = retry_after_ms(header, self._device.date())
+        status, error, asked_ms, found = None, attempt.error, None, None
+        if response := attempt.response:
+            retry = self._device.policy.retry
+            status, found = response.status_code, _failure_in_body(retry, response)
+            if asked := asked_wait(retry, response.headers.get, self._device.date()):
+                asked_ms = asked.ms
         elif attempt.cause is None:
             self.reached(attempt.ends_by_ms)
         elif not self._device.online:
             error = "offline"
         now_ms = self._now_ms()
-        wait = self.engine.settle(now_ms, status, error, attempt.sent, asked_ms)
-        self._log_attempt(attempt, now_ms, status, error, wait.ms if wait else None)
+        wait = self.engine.settle(now_ms, status, error, attempt.sent, asked_ms, bool(found))
+        self._log_attempt(attempt, now_ms, status, error, wait.ms if wait else None, found)
         return now_ms + wait.ms if wait else None
 
     def _now_ms(self) -> float:
@@ -103,10 +114,22 @@ class RunningCall:
         status: int | None,
         error: ErrorKind | None,
         wait_ms: float | None,
+        found: str | None = None,
     ) -> None:
         number, start_ms = self.engine.attempts, attempt.start_ms
         self._device.log(
             AttemptEnded(
-                self._label, number, start_ms, end_ms, status, error, attempt.sent, wait_ms
+                self._label, number, start_ms, end_ms, status, error, attempt.sent, wait_ms, found
             )
         )
+
+
+def _failure_in_body(retry: Retry, response: httpx.Response) -> str | None:
+    if not retry.on_body:
+        return None
+    content_type = response.headers.get("Content-Type", "")
+    if response.is_stream_consumed:  # by httpx's client, which has decompressed it
+        return failure_text(retry, response.content, content_type)
+    assert isinstance(response.stream, httpx.ByteStream)
+    coding = response.headers.get("Content-Encoding", "")
+    return failure_text(retry, b"".join(response.stream), content_type, coding)

@@ -22,6 +22,7 @@ class AttemptEnded:
     error: ErrorKind | None
     sent: bool
     wait_ms: float | None
+    failed_body: str | None = None  # the text of `retry.onBody` that the answer holds
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,7 @@ class CallEnded:
 class BreakerChanged:
     at_ms: float
     state: BreakerState
+    origin: str = ""  # with a breaker per host, such as "https://api.example.com"
 
 
 Event = AttemptEnded | CallEnded | BreakerChanged

@@ -91,7 +91,7 @@ class PolicyUser(locust.User):
         keyed = needs_key(policy, prepared.method)
         request = prepared.for_call(policy.retry.key_header if keyed else None)
         self._response_bytes = 0
-        with RunningCall(self._device, prepared.method, label) as call:
+        with RunningCall(self._device, prepared.method, prepared.url, label) as call:
             while call.gate() == "go":
                 attempt = call.begin_attempt()
                 self._send(attempt, request)
@@ -121,7 +121,10 @@ class PolicyUser(locust.User):
         """What the end of the test cut short is no result, and is left out."""
         if isinstance(event, AttemptEnded) and (event.status or event.error):
             succeeded = event.status is not None and event.status < 400
-            self._fire("attempt", event, "" if succeeded else str(event.error or event.status))
+            failure = "" if succeeded else str(event.error or event.status)
+            if event.failed_body:
+                failure = f"{event.status} with {event.failed_body} in its body"
+            self._fire("attempt", event, failure)
         elif isinstance(event, CallEnded) and event.outcome != "cancelled":
             failure = "" if event.outcome == "success" else event.reason or event.outcome
             self._fire("call", event, failure)

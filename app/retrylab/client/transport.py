@@ -13,7 +13,7 @@ from retrylab.client.attempt import NETWORK_ERRORS, ClientAttempt
 from retrylab.client.connections import Connections, read_whole
 from retrylab.client.device import ClientDevice, RunningCall
 from retrylab.client.events import Event
-from retrylab.policy.breaker import BreakerState
+from retrylab.policy.breaker import STATES_WORST_FIRST, BreakerState
 from retrylab.policy.call import Outcome, needs_key
 from retrylab.policy.model import Policy
 
@@ -36,8 +36,9 @@ class CallStopped(httpx.TransportError):
 
 
 class RetryTransport(httpx.AsyncBaseTransport):
-    """Runs each request as a call under `policy`. All calls share one breaker and one budget.
+    """Runs each request as a call under `policy`.
 
+    All calls share one budget, and one breaker unless the policy keeps one for each host.
     A call gives its last attempt's response or raises that attempt's httpx error. The policy's
     timeouts take the place of the client's.
 
@@ -90,15 +91,21 @@ class RetryTransport(httpx.AsyncBaseTransport):
 
     @property
     def breaker_state(self) -> BreakerState | None:
-        """None if the policy has no breaker. Read it on the event loop's thread."""
-        if breaker := self._device.breaker:
-            breaker.advance(self._device.now_ms())
-        return breaker.state if breaker else None
+        """None if the policy has no breaker. Read it on the event loop's thread.
+
+        With a breaker per host, this is the worst of their states.
+        """
+        if (breakers := self._device.breakers) is None:
+            return None
+        breakers.advance(self._device.now_ms())
+        states = (breaker.state for breaker in breakers)
+        return min(states, key=STATES_WORST_FIRST.index, default=STATES_WORST_FIRST[-1])
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         label = f"{request.method} {request.url.path}"
         await request.aread()  # a stream can be read only once
-        with RunningCall(self._device, request.method, label) as call, _scope_in(self._running):
+        call = RunningCall(self._device, request.method, request.url, label)
+        with call, _scope_in(self._running):
             return await self._run(call, request)
         raise CallStopped("cancelled")
 

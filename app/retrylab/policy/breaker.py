@@ -9,6 +9,7 @@ from retrylab.policy.model import BreakerSettings
 
 BreakerState = Literal["closed", "open", "halfOpen"]
 OnChange = Callable[[float, BreakerState], None]
+STATES_WORST_FIRST: tuple[BreakerState, ...] = ("open", "halfOpen", "closed")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 

@@ -36,6 +36,11 @@ def wait_headers(retry: Retry) -> tuple[str, ...]:
     return retry.retry_after.headers if retry.retry_after else DEFAULT_WAIT_HEADERS
 
 
+def reads_retry_after(retry: Retry) -> bool:
+    """Whether the standard header is among those that are read."""
+    return "retry-after" in map(str.lower, wait_headers(retry))
+
+
 def asked_wait(
     retry: Retry, header_value: Callable[[str], str | None], now: datetime
 ) -> AskedWait | None:

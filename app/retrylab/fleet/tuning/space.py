@@ -18,6 +18,7 @@ from retrylab.policy.model import (
     ScaleJitter,
     Timeouts,
 )
+from retrylab.policy.retry_after import wait_headers
 
 Point = tuple[int, ...]
 
@@ -68,14 +69,14 @@ def point_of(policy: Policy) -> Point:
     retry, breaker = policy.retry, policy.breaker
     wanted = {
         "retries": retry.max_retries,
-        "base_ms": retry.base_delay_ms,
+        "base_ms": retry.delays_ms[0] if retry.delays_ms else retry.base_delay_ms,
         "multiplier": {"fixed": 1, "incremental": 1.5}.get(retry.backoff, retry.multiplier),
         "cap_ms": retry.max_delay_ms,
         "jitter": retry.jitter if retry.jitter in CHOICES["jitter"] else ScaleJitter(),
         "retry_after": retry.retry_after.combine if retry.retry_after else "max",
         "attempt_ms": policy.timeouts.attempt_ms,
         "total_ms": policy.timeouts.total_ms or CHOICES["total_ms"][-1],
-        "breaker_failures": breaker and breaker.failure_threshold,
+        "breaker_failures": breaker and _failures_to_open(breaker),
         "breaker_open_ms": (breaker or BreakerSettings()).open_ms,
         "budget_tokens": policy.budget and policy.budget.max_tokens,
         "when_offline": policy.device.when_offline,
@@ -93,20 +94,24 @@ def policy_at(point: Point, base: Policy) -> Policy:
         update={
             "max_retries": pick["retries"],
             "backoff": "fixed" if pick["multiplier"] == 1 else "exponential",
+            "delays_ms": (),
             "base_delay_ms": pick["base_ms"],
             "multiplier": pick["multiplier"],
             "max_delay_ms": max(pick["cap_ms"], pick["base_ms"]),
             "jitter": pick["jitter"],
-            "retry_after": RetryAfter(max_ms=total_ms, combine=pick["retry_after"]),
+            "retry_after": RetryAfter(
+                max_ms=total_ms, combine=pick["retry_after"], headers=wait_headers(base.retry)
+            ),
         }
     )
     failures, tokens = pick["breaker_failures"], pick["budget_tokens"]
+    per = (base.breaker or BreakerSettings()).per
     return Policy(
         name="Tuned",
         retry=retry,
         timeouts=Timeouts(attempt_ms=min(pick["attempt_ms"], total_ms), total_ms=total_ms),
         breaker=failures
-        and BreakerSettings(failure_threshold=failures, open_ms=pick["breaker_open_ms"]),
+        and BreakerSettings(failure_threshold=failures, open_ms=pick["breaker_open_ms"], per=per),
         budget=tokens and BudgetSettings(max_tokens=tokens, token_ratio=0.5),
         device=DeviceSettings(when_offline=pick["when_offline"]),
     )
@@ -149,10 +154,19 @@ def made_safe(base: Policy, *, keyed: bool) -> Policy:
     retry = Retry(
         on_status=tuple(status for status in base.retry.on_status if status not in CLIENT_ERRORS),
         on_error=base.retry.on_error,
+        on_body=base.retry.on_body,
+        retry_after=RetryAfter(headers=wait_headers(base.retry)),
         unsafe_methods="keyed" if keyed or base.retry.unsafe_methods != "never" else "never",
         key_header=base.retry.key_header,
     )
-    return Policy(retry=retry)
+    per_host = base.breaker and base.breaker.per == "host"
+    return Policy(retry=retry, breaker=BreakerSettings(per="host") if per_host else None)
+
+
+def _failures_to_open(breaker: BreakerSettings) -> float:
+    if breaker.failure_percent:
+        return breaker.min_results * breaker.failure_percent / 100
+    return breaker.failure_threshold
 
 
 def _nearest(values: Sequence[Any], wanted: Any) -> int:

@@ -26,7 +26,15 @@ def check(policy: Policy, method: str | None = None) -> list[Finding]:
     writes = bool(method and method.strip().upper() not in IDEMPOTENT_METHODS)
     retries = bool(policy.retry.max_retries and policy.retry.lists_failures)
     return [
-        Finding(code, code in WARNINGS, rule.field, *flaw)
+        Finding(
+            code,
+            code in WARNINGS,
+            flaw.field or rule.field,
+            flaw.title,
+            flaw.consequence,
+            flaw.fix_label,
+            flaw.fixed,
+        )
         for code, rule in RULES.items()
         if (retries or not rule.needs_retries)
         and (writes or not rule.needs_write)

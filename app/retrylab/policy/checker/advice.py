@@ -3,11 +3,19 @@
 import math
 from itertools import accumulate
 
-from retrylab.formats.units import rough_duration
+from retrylab.formats.units import counted, rough_duration
 from retrylab.policy.budget import Budget
-from retrylab.policy.checker.rule import Flaw, Rule, changed, without_statuses
+from retrylab.policy.checker.risks import MAX_RETRIES
+from retrylab.policy.checker.rule import (
+    Flaw,
+    Rule,
+    changed,
+    starting_at_one_second,
+    without_statuses,
+)
 from retrylab.policy.envelope import wait_ranges
-from retrylab.policy.model import BreakerSettings, Policy, RetryAfter, ScaleJitter
+from retrylab.policy.model import MAX_LIST_ENTRIES, BreakerSettings, Policy, RetryAfter, ScaleJitter
+from retrylab.policy.retry_after import reads_retry_after
 
 SHORT_TUNNEL_MS = 10_000
 HASTY_WAIT_MS = 100
@@ -46,13 +54,20 @@ def _write_not_retried(policy: Policy) -> Flaw | None:
 
 
 def _ignores_retry_after(policy: Policy) -> Flaw | None:
-    if policy.retry.retry_after or not {429, 503}.intersection(policy.retry.on_status):
+    settings = policy.retry.retry_after
+    honoured = settings and reads_retry_after(policy.retry)
+    if honoured or not {429, 503}.intersection(policy.retry.on_status):
         return None
+    fixed = RetryAfter()
+    if settings:
+        headers = (*settings.headers[: MAX_LIST_ENTRIES - 1], *fixed.headers)
+        fixed = settings.model_copy(update={"headers": headers})
     return Flaw(
         "Ignores Retry-After",
         "Retries are spent while the server has said that it will refuse them.",
         "Honour Retry-After",
-        changed(policy, "retry", retry_after=RetryAfter()),
+        changed(policy, "retry", retry_after=fixed),
+        "retry.retryAfter.headers" if settings else "",
     )
 
 
@@ -96,7 +111,71 @@ def _hasty(policy: Policy) -> Flaw | None:
         f"Waits {rough_duration(longest_ms)} at most",
         "Every retry is spent before a network or a server can recover.",
         "Start at 1 s",
-        changed(policy, "retry", base_delay_ms=1000, max_delay_ms=30_000, jitter=ScaleJitter()),
+        starting_at_one_second(policy, 30_000),
+        "retry.delaysMs" if policy.retry.delays_ms else "",
+    )
+
+
+def _list_ignored(policy: Policy) -> Flaw | None:
+    retry = policy.retry
+    if not (retry.delays_ms and retry.jitter and retry.jitter.kind == "decorrelated"):
+        return None
+    return Flaw(
+        "The list of delays is not used",
+        "Decorrelated jitter draws its own waits, starting from the first delay.",
+        "Use ±50% jitter",
+        changed(policy, "retry", jitter=ScaleJitter()),
+    )
+
+
+def _unused_delays(policy: Policy) -> Flaw | None:
+    retries, delays = policy.retry.max_retries, policy.retry.delays_ms
+    if len(delays) <= retries:
+        return None
+    fix_label = f"Make {len(delays)} retries"
+    fixed = changed(policy, "retry", max_retries=len(delays))
+    if len(delays) > MAX_RETRIES:
+        fix_label = "Remove the unused delays"
+        fixed = changed(policy, "retry", delays_ms=delays[:retries])
+    return Flaw(
+        f"Uses only {retries} of its {len(delays)} delays",
+        f"A call stops after {counted(retries, 'retry', 'retries')}, however long the list is.",
+        fix_label,
+        fixed,
+    )
+
+
+def _capped_delays(policy: Policy) -> Flaw | None:
+    retry = policy.retry
+    longest_ms = max(retry.delays_ms[: retry.max_retries], default=0)
+    if longest_ms <= retry.max_delay_ms:
+        return None
+    return Flaw(
+        f"A delay of {rough_duration(longest_ms)} is cut to {rough_duration(retry.max_delay_ms)}",
+        "The maximum delay applies to a list too, so calls retry sooner than the list says.",
+        f"Raise the maximum to {rough_duration(longest_ms)}",
+        changed(policy, "retry", max_delay_ms=longest_ms),
+    )
+
+
+def _rate_of_few_results(policy: Policy) -> Flaw | None:
+    breaker = policy.breaker
+    if not (breaker and breaker.failure_percent):
+        return None
+    if breaker.min_results * breaker.failure_percent > 100:
+        return None
+    enough = math.ceil(200 / max(breaker.failure_percent, 1e-6))
+    return Flaw(
+        "One failure can open the breaker",
+        f"Among {counted(breaker.min_results, 'result')}, a single failure is already "
+        f"{breaker.failure_percent:g}% or more.",
+        f"Wait for {enough:,} results",
+        changed(
+            policy,
+            "breaker",
+            min_results=enough,
+            window=breaker.window and max(breaker.window, enough),
+        ),
     )
 
 
@@ -133,6 +212,10 @@ ADVICE = {
     "timeout-not-retried": Rule(_timeout_not_retried, "timeouts.attemptMs"),
     "budget-cuts-short": Rule(_budget_cuts_short, "budget.maxTokens"),
     "hasty": Rule(_hasty, "retry.baseDelayMs"),
+    "list-ignored": Rule(_list_ignored, "retry.jitter"),
+    "unused-delays": Rule(_unused_delays, "retry.delaysMs"),
+    "capped-delays": Rule(_capped_delays, "retry.maxDelayMs"),
+    "rate-of-few-results": Rule(_rate_of_few_results, "breaker.minResults"),
     "lasting-errors": Rule(_lasting_errors, "retry.onStatus"),
     "tls-errors": Rule(_retries_tls, "retry.onError"),
     "no-brake": Rule(_no_brake, "breaker"),

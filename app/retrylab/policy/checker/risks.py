@@ -5,7 +5,14 @@ from itertools import accumulate
 
 from retrylab.formats.model import DAY_MS
 from retrylab.formats.units import counted, rough_duration
-from retrylab.policy.checker.rule import Flaw, Rule, changed, without_statuses
+from retrylab.policy.breaker import Breaker
+from retrylab.policy.checker.rule import (
+    Flaw,
+    Rule,
+    changed,
+    starting_at_one_second,
+    without_statuses,
+)
 from retrylab.policy.envelope import wait_ranges
 from retrylab.policy.model import Policy, ScaleJitter
 
@@ -62,9 +69,9 @@ def _no_jitter(policy: Policy) -> Flaw | None:
         return None
     fixed = changed(policy, "retry", jitter=ScaleJitter())
     fix_label = "Add ±50% jitter"
-    if min(retry.base_delay_ms, retry.max_delay_ms) < 1:
-        cap_ms = max(retry.max_delay_ms, 30_000)
-        fixed = changed(fixed, "retry", base_delay_ms=1000, max_delay_ms=cap_ms)
+    delay_ms = max(retry.delays_ms[: retry.max_retries], default=retry.base_delay_ms)
+    if min(delay_ms, retry.max_delay_ms) < 1:
+        fixed = starting_at_one_second(policy, max(retry.max_delay_ms, 30_000))
         fix_label = "Wait 1 s, with ±50% jitter"
     return Flaw(
         "No jitter" if retry.jitter is None else "The jitter spreads nothing",
@@ -106,16 +113,25 @@ def _cannot_fit(policy: Policy) -> Flaw | None:
 
 
 def _breaker_cuts_short(policy: Policy) -> Flaw | None:
-    breaker = policy.breaker
-    if breaker is None or breaker.counts != "attempts":
+    """Plays one call whose attempts fail at once, and whose waits are the longest."""
+    settings = policy.breaker
+    if settings is None or settings.counts != "attempts":
         return None
-    threshold = breaker.failure_threshold
+    breaker, now_ms, failures = Breaker(settings), 0.0, 0
+    # Earlier successes lower a rate, and slow attempts can fall out of a window of time.
+    certain = not (settings.failure_percent or settings.window_ms)
+    ticket = breaker.ask(now_ms)
     for number, wait in enumerate(wait_ranges(policy.retry), 1):
-        if number >= threshold and wait.most_ms < breaker.open_ms:
+        assert ticket is not None
+        failures += breaker.state == "closed"
+        breaker.report(ticket, True, now_ms)
+        now_ms += wait.most_ms
+        if (ticket := breaker.ask(now_ms)) is None:
             return Flaw(
-                f"The breaker always rejects retry {number}",
-                f"One call's {counted(threshold, 'failed attempt')} will open it for "
-                f"{rough_duration(breaker.open_ms)}, which stops every other call too.",
+                f"The breaker {'always rejects' if certain else 'can reject'} retry {number}",
+                f"One call's {counted(failures, 'failed attempt')} "
+                f"{'will' if certain else 'can'} open it for {rough_duration(settings.open_ms)}, "
+                f"which stops every other call{' to that host' * (settings.per == 'host')} too.",
                 "Count calls, not attempts",
                 changed(policy, "breaker", counts="calls"),
             )

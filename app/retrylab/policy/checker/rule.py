@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from retrylab.formats.units import listed
-from retrylab.policy.model import Policy
+from retrylab.policy.model import Policy, ScaleJitter
 
 
 class Flaw(NamedTuple):
@@ -12,6 +12,7 @@ class Flaw(NamedTuple):
     consequence: str
     fix_label: str
     fixed: Policy
+    field: str = ""  # where it is not the rule's usual one
 
 
 class Rule(NamedTuple):
@@ -23,6 +24,13 @@ class Rule(NamedTuple):
 
 def changed(policy: Policy, section: str, **changes: Any) -> Policy:
     return policy.model_copy(update={section: getattr(policy, section).model_copy(update=changes)})
+
+
+def starting_at_one_second(policy: Policy, cap_ms: float) -> Policy:
+    """With jitter, and with exponential delays in place of a list."""
+    if policy.retry.backoff == "list":
+        policy = changed(policy, "retry", backoff="exponential", delays_ms=())
+    return changed(policy, "retry", base_delay_ms=1000, max_delay_ms=cap_ms, jitter=ScaleJitter())
 
 
 def without_statuses(policy: Policy, unwanted: frozenset[int], consequence: str) -> Flaw | None:
