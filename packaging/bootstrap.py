@@ -2,6 +2,7 @@
 
 python3 packaging/bootstrap.py run [ARGUMENT]...     open the app, or run one of its commands
 python3 packaging/bootstrap.py test [ARGUMENT]...    run the tests; arguments go to pytest
+python3 packaging/bootstrap.py check                 run the quick checks: style, layers and types
 python3 packaging/bootstrap.py bundle                build packaging/dist, which needs no Python
 python3 packaging/bootstrap.py setup [EXTRA]...      only set up, with pyproject.toml's extras
 """
@@ -9,8 +10,8 @@ python3 packaging/bootstrap.py setup [EXTRA]...      only set up, with pyproject
 from __future__ import annotations  # so that an older Python gets as far as the version check
 
 import hashlib
-import importlib.util
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,7 +19,6 @@ from pathlib import Path
 
 from system_packages import (
     SetupError,
-    apt_install,
     provide_pyinstaller_needs,
     provide_qt_needs,
     say,
@@ -26,6 +26,12 @@ from system_packages import (
 
 PROJECT = Path(__file__).resolve().parent.parent
 MIN_PYTHON = (3, 11)
+QUICK_CHECKS = [
+    ("ruff", "check", "."),
+    ("ruff", "format", "--check", "."),
+    ("lint-imports",),
+    ("mypy",),
+]
 
 
 class Environment:
@@ -44,8 +50,12 @@ class Environment:
 
     def _create(self) -> None:
         say(f"Creating {self.folder}")
-        if not succeeds(sys.executable, "-m", "venv", "--clear", "--without-pip", self.folder):
-            raise SetupError(f"Could not create {self.folder}.")
+        if not succeeds(sys.executable, "-m", "venv", "--clear", self.folder):
+            shutil.rmtree(self.folder, ignore_errors=True)
+            raise SetupError(
+                f"Could not create {self.folder} with Python's venv module. On Debian and Ubuntu, "
+                "run `sudo apt-get install python3-venv`, and then run this again."
+            )
 
     def _fingerprint(self) -> str:
         # An editable install points at the project's folder, so a moved clone needs a new one.
@@ -59,31 +69,15 @@ class Environment:
     def _install(self, extras: set[str]) -> None:
         say("Installing the dependencies. This takes a minute or two, once.")
         self._stamp.unlink(missing_ok=True)
-        self._provide_pip()
         target = f".[{','.join(sorted(extras))}]" if extras else "."
         if not succeeds(self.python, "-m", "pip", "install", "-e", target, cwd=self.project):
             raise SetupError("pip could not install the dependencies; its reason is above.")
         self._stamp.write_text(" ".join([self._fingerprint(), *sorted(extras)]))
 
-    def _provide_pip(self) -> None:
-        """Debian and Ubuntu ship ensurepip apart from Python."""
-        if succeeds(self.python, "-m", "pip", "--version", quiet=True):
-            return
-        if succeeds(self.python, "-m", "ensurepip", quiet=True):
-            return
-        through_outer_pip = ("-m", "pip", "--python", self.python, "install", "pip")
-        if importlib.util.find_spec("pip") and succeeds(sys.executable, *through_outer_pip):
-            return
-        package = f"python{sys.version_info.major}.{sys.version_info.minor}-venv"
-        apt_install([package], "Python's ensurepip module")
-        if not succeeds(self.python, "-m", "ensurepip"):
-            raise SetupError(f"Could not put pip in {self.folder}.")
 
-
-def succeeds(*command: str | Path, cwd: Path | None = None, quiet: bool = False) -> bool:
+def succeeds(*command: str | Path, cwd: Path | None = None) -> bool:
     """Standard output is kept for the app, whose --json may be piped somewhere."""
-    output = subprocess.DEVNULL if quiet else sys.stderr
-    return subprocess.call(command, cwd=cwd, stdout=output, stderr=output) == 0
+    return subprocess.call(command, cwd=cwd, stdout=sys.stderr) == 0
 
 
 def become(*command: str | Path) -> int:
@@ -110,9 +104,15 @@ def build_bundle() -> int:
     return 0
 
 
+def run_quick_checks(environment: Environment) -> int:
+    tools = environment.python.parent
+    passed = [succeeds(tools / tool, *options, cwd=PROJECT) for tool, *options in QUICK_CHECKS]
+    return 0 if all(passed) else 1
+
+
 def main(arguments: list[str]) -> int:
     action, *rest = arguments or [""]
-    if action not in ("run", "test", "bundle", "setup"):
+    if action not in ("run", "test", "check", "bundle", "setup"):
         print(__doc__, file=sys.stderr)
         return 0 if action in ("-h", "--help") else 2
     if sys.version_info < MIN_PYTHON:
@@ -120,7 +120,10 @@ def main(arguments: list[str]) -> int:
     if action == "bundle":
         return build_bundle()
     environment = Environment(PROJECT)
-    environment.provide({"run": set(), "test": {"test"}, "setup": set(rest)}[action])
+    extras = {"run": set(), "test": {"test"}, "check": {"test", "lint"}, "setup": set(rest)}
+    environment.provide(extras[action])
+    if action == "check":
+        return run_quick_checks(environment)
     if sys.platform == "linux":
         provide_qt_needs(on_screen=action == "run" and "DISPLAY" in os.environ)
     # -P keeps files in the current folder from standing in for libraries.

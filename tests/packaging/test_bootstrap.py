@@ -40,7 +40,7 @@ class Commands(list):
 
     def __call__(self, *command, **_):
         self.append(line := " ".join(map(str, command[1:])))
-        if "--without-pip" in line:
+        if "-m venv" in line:
             self._python.parent.mkdir(parents=True, exist_ok=True)
             self._python.touch()
         return not any(words in line for words in self.failing)
@@ -91,24 +91,13 @@ def test_a_failed_install_is_tried_again_next_time(bootstrap, environment, comma
     assert commands.installs == [".", "."]
 
 
-def test_without_ensurepip_the_outer_pip_fills_in(environment, commands, monkeypatch):
-    monkeypatch.setattr("importlib.util.find_spec", lambda _name: True)
-    commands.failing = ["--version", "-m ensurepip"]
+def test_a_python_without_venv_is_told_what_to_install(bootstrap, environment, commands):
+    commands.failing = ["-m venv"]
+    with pytest.raises(bootstrap.SetupError, match="apt-get install python3-venv"):
+        environment.provide(set())
+    assert not environment.folder.exists()
+    commands.failing = []
     environment.provide(set())
-    assert commands[-2] == f"-m pip --python {environment.python} install pip"
-
-
-def test_with_no_pip_at_all_apt_is_asked_for_venv(bootstrap, environment, commands, monkeypatch):
-    asked = []
-
-    def apt_install(packages, _what):
-        asked.extend(packages)
-        commands.failing = []
-
-    monkeypatch.setattr(bootstrap, "apt_install", apt_install)
-    commands.failing = ["--version", "-m ensurepip", "--python"]
-    environment.provide(set())
-    assert asked == [f"python3.{sys.version_info.minor}-venv"]
     assert commands.installs == ["."]
 
 
