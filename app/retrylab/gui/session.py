@@ -16,6 +16,7 @@ from retrylab.live.limits import check_load
 from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import Policy
+from retrylab.record.analysis.lanes import latest_opening
 from retrylab.record.file import run_file
 from retrylab.record.model.events import ActivityChanged, Event
 from retrylab.record.model.run import Run
@@ -76,7 +77,7 @@ class Session(QObject):
     @property
     def moving(self) -> bool:
         """Whether the timeline changes with no input."""
-        breaker_open = bool(self.run.breaker) and self.run.breaker[-1].state == "open"
+        breaker_open = latest_opening(self.run) is not None
         return self.calling or self.playing or breaker_open or self.run.network[-1].switching
 
     def start_sandbox(self) -> Future[str]:

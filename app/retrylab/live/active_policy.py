@@ -1,8 +1,9 @@
 """The policy that new calls get, with the breaker and budget that a device's calls share."""
 
+import math
 from collections.abc import Callable
 
-from retrylab.policy.breaker import Breaker, BreakerState
+from retrylab.policy.breaker import Breaker, BreakerState, DeviceBreakers
 from retrylab.policy.budget import Budget
 from retrylab.policy.model import Policy
 from retrylab.record.model.entries import BreakerChange, PolicyChange
@@ -18,8 +19,9 @@ class ActivePolicy:
 
     def __init__(self, policy: Policy, clock: Clock, emit: Callable[[Event], None]) -> None:
         self.policy = policy
-        self.breaker: Breaker | None = None
+        self.breakers: DeviceBreakers | None = None
         self.budget: Budget | None = None
+        self._shown_origins: dict[str, str] = {}
         self._clock = clock
         self._emit = emit
         self._half_opening = Timer(clock, self.catch_up)
@@ -29,9 +31,14 @@ class ActivePolicy:
         if policy != self.policy:
             self._adopt(policy)
 
+    def breaker_for(self, origin: str, shown_origin: str) -> Breaker | None:
+        """`shown_origin` is the origin as the run may hold it, with any secret masked."""
+        self._shown_origins[origin] = shown_origin
+        return self.breakers.for_origin(origin) if self.breakers else None
+
     def catch_up(self) -> None:
-        if self.breaker:
-            self.breaker.advance(self._clock.now_ms())
+        if self.breakers:
+            self.breakers.advance(self._clock.now_ms())
 
     def close(self) -> None:
         self.catch_up()
@@ -43,16 +50,19 @@ class ActivePolicy:
         self._emit(PolicyChange(self._clock.now_ms(), policy))
         if policy.budget != (self.budget and self.budget.settings):
             self.budget = Budget(policy.budget) if policy.budget else None
-        if policy.breaker != (self.breaker and self.breaker.settings):
-            self._replace_breaker()
+        if policy.breaker != (self.breakers and self.breakers.settings):
+            self._replace_breakers()
 
-    def _replace_breaker(self) -> None:
-        def announce(at_ms: float, state: BreakerState) -> None:
-            if breaker and breaker is self.breaker:
-                self._emit(BreakerChange(at_ms, state))
-                if state == "open":
-                    self._half_opening.set(breaker.half_opens_at_ms)
+    def _replace_breakers(self) -> None:
+        def announce(origin: str, at_ms: float, state: BreakerState) -> None:
+            if breakers is self.breakers:
+                self._emit(BreakerChange(at_ms, state, self._shown_origins.get(origin, "")))
+                self._set_timer()
 
         settings = self.policy.breaker
-        breaker = self.breaker = Breaker(settings, announce) if settings else None
-        self._emit(BreakerChange(self._clock.now_ms(), "closed" if breaker else "off"))
+        breakers = self.breakers = DeviceBreakers(settings, announce) if settings else None
+        self._emit(BreakerChange(self._clock.now_ms(), "closed" if breakers else "off"))
+
+    def _set_timer(self) -> None:
+        opened = (breaker for breaker in self.breakers or () if breaker.state == "open")
+        self._half_opening.set(min((each.half_opens_at_ms for each in opened), default=math.inf))

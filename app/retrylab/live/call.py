@@ -1,23 +1,22 @@
 """One call in real time: it asks the engine what to do, does it, and reports."""
 
 import math
-from datetime import UTC, datetime
 from functools import partial
 
-from retrylab.formats.errors import quoted
+from retrylab.live.answer import AnswerReading, read_answer
 from retrylab.live.context import DeviceContext
 from retrylab.live.exchange import Exchange
 from retrylab.network.draws import WAIT, draw
+from retrylab.policy.breaker import origin_of
 from retrylab.policy.call import Call, Wait, needs_key
-from retrylab.policy.retry_after import retry_after_ms
 from retrylab.record.model import events
 from retrylab.record.model.causes import BACKGROUNDED, STRANDED, rejected_by
 from retrylab.record.model.entries import Attempt
-from retrylab.request.masking import Masker
 from retrylab.request.prepare import Prepared
 from retrylab.shaping.transfer import Transfer
 
 _LONGEST_CAUSE = 300
+_NO_ANSWER = AnswerReading(None)
 
 
 class LiveCall:
@@ -32,7 +31,9 @@ class LiveCall:
         self._now_ms = context.shaper.clock.now_ms
         self._emit = context.emit
         policy, start_ms = context.active_policy.policy, self._now_ms()
-        self._breaker = context.active_policy.breaker
+        origin = origin_of(prepared.url.scheme, prepared.url.host, prepared.url.port)
+        self._shown_origin = prepared.masker.text(origin)
+        self._breaker = context.active_policy.breaker_for(origin, self._shown_origin)
         chance = partial(draw, key, WAIT)
         self.engine = Call(
             policy, prepared.method, start_ms, chance, self._breaker, context.active_policy.budget
@@ -88,8 +89,11 @@ class LiveCall:
     def _refusal(self) -> str:
         breaker = self._breaker
         assert breaker
-        current = breaker is self._context.active_policy.breaker
-        which = "the breaker" if current else "the breaker of the policy that it started with"
+        which = "the breaker"
+        if breaker not in (self._context.active_policy.breakers or ()):
+            which += " of the policy that it started with"
+        elif breaker.settings.per == "host":
+            which += f" for {self._shown_origin}"
         return rejected_by(breaker, self._now_ms(), which)
 
     async def _attempt(self, start_ms: float) -> float | None:
@@ -104,13 +108,15 @@ class LiveCall:
             exchange.failure, exchange.injected = None, False
             self._record(exchange, start_ms, self._now_ms())
             raise
-        end_ms, status, asked_ms = self._now_ms(), None, None
+        end_ms, answer = self._now_ms(), _NO_ANSWER
         if exchange.response_so_far and not exchange.failure:
-            status = exchange.response_so_far.head.status_code
-            asked_ms = _retry_after_ms(exchange, self._prepared.masker)
+            retry = self.engine.policy.retry
+            answer = read_answer(exchange.response_so_far, retry, self._prepared.masker)
         error = exchange.failure.error if exchange.failure else None
-        wait = self.engine.settle(end_ms, status, error, exchange.sent, asked_ms)
-        self._record(exchange, start_ms, end_ms, status, asked_ms, wait)
+        wait = self.engine.settle(
+            end_ms, answer.status, error, exchange.sent, answer.asked_ms, bool(answer.failed_body)
+        )
+        self._record(exchange, start_ms, end_ms, answer, wait)
         return end_ms + wait.ms if wait else None
 
     def _record(
@@ -118,8 +124,7 @@ class LiveCall:
         exchange: Exchange,
         start_ms: float,
         end_ms: float,
-        status: int | None = None,
-        asked_ms: float | None = None,
+        answer: AnswerReading = _NO_ANSWER,
         wait: Wait | None = None,
     ) -> None:
         masker, transfer, failure = self._prepared.masker, exchange.transfer, exchange.failure
@@ -127,7 +132,7 @@ class LiveCall:
         attempt = Attempt(
             start_ms,
             end_ms,
-            status,
+            answer.status,
             failure.error if failure else None,
             exchange.sent,
             wait.ms if wait else None,
@@ -137,7 +142,9 @@ class LiveCall:
             probe=self.engine.is_probe,
             delay_ms=wait.delay_ms if wait else None,
             jittered_ms=wait.jittered_ms if wait else None,
-            retry_after_ms=asked_ms,
+            retry_after_ms=answer.asked_ms,
+            wait_header=answer.wait_header,
+            failed_body=answer.failed_body,
             moved_breaker_to=self.engine.moved_breaker_to,
             bytes_up=transfer.bytes_up,
             bytes_down=transfer.bytes_down,
@@ -145,20 +152,6 @@ class LiveCall:
             response=self._context.recorder.response(response_so_far, masker)
             if response_so_far
             else None,
-            notes=tuple(map(masker.text, exchange.notes)),
+            notes=tuple(map(masker.text, (*exchange.notes, *answer.notes))),
         )
         self._emit(events.AttemptFinished(end_ms, self._index, attempt))
-
-
-def _retry_after_ms(exchange: Exchange, masker: Masker) -> float | None:
-    assert exchange.response_so_far
-    head = exchange.response_so_far.head
-    if head.status_code < 400 or (value := head.headers.get("retry-after")) is None:
-        return None
-    asked_ms = retry_after_ms(value, datetime.now(UTC))
-    if asked_ms is None:
-        exchange.notes.append(
-            f"Its Retry-After, {quoted(masker.text(value))}, is neither whole seconds "
-            "nor an HTTP date, and was ignored."
-        )
-    return asked_ms

@@ -198,12 +198,9 @@ class Exchange:
     async def _injected_answer(
         self, injected_answer: InjectedAnswer, request: httpx.Request
     ) -> httpx.Response:
-        headers = {"Content-Length": "0"}
-        if injected_answer.retry_after is not None:
-            headers["Retry-After"] = injected_answer.retry_after
-        head = httpx.Response(
-            injected_answer.status, headers=httpx.Headers(headers, encoding="utf-8")
-        )
+        headers = httpx.Headers(injected_answer.headers, encoding="utf-8")
+        head = httpx.Response(injected_answer.status, headers=headers)
+        content = b"" if request.method == "HEAD" else injected_answer.content
         first_line = f"{request.method} {request.url.raw_path.decode()} HTTP/1.1"
         left = _head_bytes(first_line, request.headers) + len(request.content)
         while part := min(left, self.transfer.slice_bytes(up=True)):
@@ -211,8 +208,9 @@ class Exchange:
             left -= part
         self.transfer.enter("waiting")
         first_line = f"HTTP/1.1 {head.status_code} {head.reason_phrase}"
-        await self.transfer.carry_down(_head_bytes(first_line, head.headers))
+        await self.transfer.carry_down(_head_bytes(first_line, head.headers) + len(content))
         self.response_so_far = PartialResponse(head)
+        self.response_so_far.add(content)
         return head
 
 

@@ -143,7 +143,8 @@ def origin_of(scheme: str, host: str, port: int | None) -> str:
 class DeviceBreakers:
     """A device's one breaker, or with `per: "host"` one for each origin that it has called.
 
-    `on_change` is given the origin first. That of the device's one breaker is "".
+    `on_change` is given the origin first, which is "" for the device's one breaker. It hears of
+    all the breakers' changes in the order of their times.
     """
 
     def __init__(
@@ -163,10 +164,17 @@ class DeviceBreakers:
     def for_origin(self, origin: str) -> Breaker:
         scope = self.scope_of(origin)
         if scope not in self._by_origin:
-            self._by_origin[scope] = Breaker(self.settings, partial(self._on_change, scope))
+            self._by_origin[scope] = Breaker(self.settings, partial(self._announce, scope))
         return self._by_origin[scope]
 
     def advance(self, now_ms: float) -> None:
         """Half opens those that are due, in the order of their times."""
         for breaker in sorted(self, key=lambda breaker: breaker.half_opens_at_ms):
             breaker.advance(now_ms)
+
+    def _announce(self, scope: str, at_ms: float, state: BreakerState) -> None:
+        # A breaker half opens only when it is looked at, so another may be due before this one.
+        for breaker in sorted(self, key=lambda breaker: breaker.half_opens_at_ms):
+            if breaker.half_opens_at_ms < at_ms:
+                breaker.advance(at_ms)
+        self._on_change(scope, at_ms, state)

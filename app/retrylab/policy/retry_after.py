@@ -30,6 +30,11 @@ class AskedWait(NamedTuple):
     header: str
     ms: float
 
+    @property
+    def unusual_header(self) -> str:
+        """The header's name, or "" for Retry-After."""
+        return "" if self.header.lower() == "retry-after" else self.header
+
 
 def wait_headers(retry: Retry) -> tuple[str, ...]:
     """A policy that honours none still has Retry-After read, so that a run can say so."""
@@ -51,14 +56,19 @@ def asked_wait(
     return None
 
 
+def has_own_unit(name: str) -> bool:
+    """Whether the header holds a decimal number, and not what Retry-After holds."""
+    return name.lower().endswith(("-ms", "-reset"))
+
+
 def header_wait_ms(name: str, value: str, now: datetime) -> float | None:
     """The wait that one header asks for, or None if it is unreadable. Its name gives its unit."""
-    name, text = name.lower(), value.strip()
-    if not name.endswith(("-ms", "-reset")):
+    text = value.strip()
+    if not has_own_unit(name):
         return retry_after_ms(text, now)
     if not _DECIMAL.fullmatch(text):
         return None
-    if name.endswith("-ms"):
+    if name.lower().endswith("-ms"):
         return min(float(text), _LONGEST_S * 1000)
     seconds = min(float(text), _LONGEST_S)
     if seconds > _UNIX_TIME_ABOVE_S:

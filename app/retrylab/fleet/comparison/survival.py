@@ -115,10 +115,13 @@ def _outage(kind: OutageKind, scenario: Scenario) -> tuple[dict[str, Any], dict[
     start = {"network": periods[0].conditions.network}
     if kind == "server":
         seen = (period.conditions.server for period in periods if period.is_outage)
-        answer = next(
-            (server for server in seen if server and server.status >= 400), InjectedAnswer()
+        answer = next((server for server in seen if server and server.is_failure), InjectedAnswer())
+        down = InjectedAnswer(
+            status=answer.status,
+            retry_after=answer.retry_after,
+            wait_header=answer.wait_header,
+            body=answer.body,
         )
-        down = InjectedAnswer(status=answer.status, retry_after=answer.retry_after)
         return {**start, "server": down}, {"server": None}
     if kind == "dns":
         return {**start, "dns": "fail"}, {"dns": "ok"}

@@ -90,10 +90,12 @@ class Attempt:
     request: Annotated[SentRequest | None, _IF_SET] = None  # if it differs from its call's
     before_request: Annotated[bool, _IF_SET] = False  # it ended before a request could be read
     http_version: Annotated[HttpVersion, _IF_NOT_HTTP_1_1] = "HTTP/1.1"
+    failed_body: Annotated[str, _IF_SET] = ""  # the text of `retry.onBody` that the answer holds
+    wait_header: Annotated[str, _IF_SET] = ""  # what gave `retry_after_ms`, if not Retry-After
 
     @property
     def succeeded(self) -> bool:
-        return self.status is not None and self.status < 400
+        return self.status is not None and self.status < 400 and not self.failed_body
 
     @property
     def cancelled(self) -> bool:
@@ -194,8 +196,11 @@ class CallRecord:
 
 @dataclass(frozen=True, slots=True)
 class BreakerChange:
+    """With an `origin`, it is that host's breaker that changed. Without, it holds for all hosts."""
+
     at_ms: Ms
     state: BreakerState | Literal["off"]
+    origin: Annotated[str, _IF_SET] = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -72,6 +72,7 @@ class RunFields(Document):
         for index, note in enumerate(self.notes):
             if note.pause_ms is not None:
                 yield f"notes[{index}].pauseMs"
+        yield from (f"breaker[{n}].origin" for n, each in enumerate(self.breaker) if each.origin)
         for place, model in self._nested_models():
             yield from (f"{place}.{field.path}" for field in newer_fields(model))
         for index, call in enumerate(self.calls):
@@ -105,6 +106,8 @@ def _newer_in_call(call: CallRecord) -> Iterator[str]:
             ("error", attempt.error == "abandoned"),
             ("request", attempt.request),
             ("beforeRequest", attempt.before_request),
+            ("failedBody", attempt.failed_body),
+            ("waitHeader", attempt.wait_header),
             ("httpVersion", attempt.http_version != "HTTP/1.1"),
         ):
             if used:

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QWidget
 from retrylab.formats.document import SomeModel, validate
 from retrylab.formats.errors import InputError
 from retrylab.gui.editors.conditions.profiles import NetworkChoice
-from retrylab.gui.widgets.basics import column, describe, label, row
+from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row
+from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, duration_field, number_field, text_field
 from retrylab.network.conditions import Handover, InjectedAnswer, RequestShare
 from retrylab.network.conditions.aim import Aim
@@ -129,7 +130,21 @@ class AnswerInput(ShareInput):
         self.retry_after.edited.connect(self.edited)
         self._answer = QWidget()
         status, header = label("Status", "muted"), label("Retry-After", "muted")
-        self._answer.setLayout(row(status, self.status, header, self.retry_after, gap=6))
+        self.more = button("Body or another header…", self._show_more, "link")
+        self._more = Form()
+        self._more.add(
+            "body", "Body", text_field("None"), "The answer's body, such as an error inside a 200."
+        )
+        self._more.add(
+            "waitHeader",
+            "Wait header",
+            text_field("Retry-After"),
+            "The name to send the wait under, such as retry-after-ms or X-RateLimit-Reset.",
+        )
+        self._more.edited.connect(self.edited)
+        self._more.hide()
+        first = row(status, self.status, header, self.retry_after, gap=6)
+        self._answer.setLayout(column(first, row(self.more, STRETCH), self._more, gap=4))
         self._rows.insertWidget(1, self._answer)
         self._show_what_applies()
 
@@ -140,13 +155,22 @@ class AnswerInput(ShareInput):
             "status": self.status.value(),
             "retryAfter": self.retry_after.value().strip() or None,
         }
-        return _built(InjectedAnswer, self._share() | answer)
+        more = {key: text for key, text in self._more.read()[0].items() if text.strip()}
+        return _built(InjectedAnswer, self._share() | answer | more)
 
     def show_value(self, share: RequestShare | None) -> None:
         if isinstance(share, InjectedAnswer):
             self.status.show_value(share.status)
             self.retry_after.show_value(share.retry_after or "")
+            header = "" if share.wait_header == "Retry-After" else share.wait_header
+            self._more.show_values({"body": share.body, "waitHeader": header})
+            if share.body or header:
+                self._show_more()
         super().show_value(share)
+
+    def _show_more(self) -> None:
+        self._more.show()
+        self.more.hide()
 
     def _show_what_applies(self) -> None:
         super()._show_what_applies()

@@ -7,14 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field, field_validator
 
 from retrylab.formats.model import Whole
+from retrylab.formats.versions import since
 from retrylab.network.conditions.aim import RequestShare, RequestTarget
 from retrylab.network.conditions.definition import (
     Condition,
     Toggle,
 )
+from retrylab.policy.model import HeaderName
 
 if TYPE_CHECKING:
     from retrylab.network.conditions import Conditions
+
+MAX_BODY_LENGTH = 4000
+_STATUSES_WITHOUT_BODY = (204, 205, 304)
 
 
 class InjectedAnswer(RequestShare):
@@ -22,6 +27,29 @@ class InjectedAnswer(RequestShare):
 
     status: Whole = Field(default=503, ge=200, le=599)
     retry_after: Annotated[str, Field(max_length=200)] | None = None
+    wait_header: HeaderName = since(
+        2, default="Retry-After", description="The header that carries retryAfter."
+    )
+    body: str = since(2, default="", max_length=MAX_BODY_LENGTH)
+
+    @property
+    def is_failure(self) -> bool:
+        """A body under a good status is there to stand for a failure, as with GraphQL."""
+        return self.status >= 400 or bool(self.content)
+
+    @property
+    def content(self) -> bytes:
+        return b"" if self.status in _STATUSES_WITHOUT_BODY else self.body.encode()
+
+    @property
+    def headers(self) -> dict[str, str]:
+        headers = {"Content-Length": str(len(self.content))}
+        if self.content:
+            is_json = self.body.lstrip().startswith(("{", "["))
+            headers["Content-Type"] = "application/json" if is_json else "text/plain; charset=utf-8"
+        if self.retry_after is not None:
+            headers[self.wait_header] = self.retry_after
+        return headers
 
     @field_validator("retry_after", mode="before", json_schema_input_type=str | int | None)
     @classmethod
