@@ -117,8 +117,9 @@ def test_a_yes_at_a_terminal_starts_the_run_and_leaves_the_json_clean(start, ter
 
 
 @on_posix
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_cancels_everything_and_gives_the_run_so_far(start, serve, number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_cancels_everything_and_gives_the_run_so_far(start, serve, name):
+    number = signal.Signals[name]
     server = serve(503, 503, hang)
     process = start(server.url, "--calls", "5", "--json")
     wait_for(lambda: len(server.seen) == 7)
@@ -127,6 +128,20 @@ def test_a_signal_cancels_everything_and_gives_the_run_so_far(start, serve, numb
     wait_for(lambda: not server.open_sockets)
     assert (code, err, len(server.seen)) == (128 + number, "", 7)
     assert json.loads(out)["metrics"]["cancelled"] == 5
+
+
+@on_posix
+def test_the_run_is_saved_when_its_terminal_has_closed(serve, tmp_path):
+    server, path = serve(hang), tmp_path / "run.json"
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-m", "retrylab", "run", server.url, "--save", path]
+    with subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal) as process:
+        os.close(terminal)
+        wait_for(lambda: server.seen)
+        os.close(screen)
+        process.send_signal(signal.SIGHUP)
+        assert process.wait(60) == 128 + signal.SIGHUP
+    assert json.loads(path.read_text("utf-8"))["metrics"]["cancelled"] == 1
 
 
 @on_posix

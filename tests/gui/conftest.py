@@ -10,7 +10,8 @@ from retrylab.gui.session import Session
 from retrylab.gui.shell.collector import Collector
 from retrylab.gui.shell.window import MainWindow
 from retrylab.gui.widgets import tasks, theme
-from retrylab.gui.workspace import Workspace, first_draft
+from retrylab.gui.workspace import Workspace
+from retrylab.workbench.draft import first_draft
 
 
 @pytest.fixture(scope="session")

@@ -27,7 +27,7 @@ def save_as(qtbot, window, path):
 
 def opened(qtbot, open_window, path):
     window = open_window(path)
-    until(qtbot, lambda: str(path) in window.documents.recent or toast_text(window))
+    until(qtbot, lambda: str(path) in window.workspace.recent or toast_text(window))
     return window
 
 
@@ -42,7 +42,7 @@ def test_a_saved_test_opens_whole(qtbot, open_window, tmp_path):
     trigger(window, "Open…")
     pick_file(qtbot, path)
     until(qtbot, lambda: window.workspace.draft == draft)
-    assert window.documents.recent == (str(path),)
+    assert window.workspace.recent == (str(path),)
 
 
 def test_a_hand_written_test_keeps_its_names_and_variables(qtbot, open_window, tmp_path, serve):
@@ -59,7 +59,7 @@ def test_a_hand_written_test_keeps_its_names_and_variables(qtbot, open_window, t
     assert server.seen[0].target == "/x"
     window.workspace.edit(seed=3)
     trigger(window, "Save test")
-    until(qtbot, lambda: not window.documents.unsaved)
+    until(qtbot, lambda: not window.workspace.unsaved)
     saved = json.loads(path.read_text())
     assert [saved[key] for key in ("name", "policy", "variables", "seed")] == [
         "Mine",
@@ -98,7 +98,7 @@ def test_a_failed_save_keeps_the_old_file_and_the_work(qtbot, window, tmp_path, 
     monkeypatch.setattr(os, "fsync", full)
     trigger(window, "Save test")
     until(qtbot, lambda: "a.json was not saved: No space left" in toast_text(window))
-    assert (path.read_bytes(), window.documents.unsaved, window.workspace.draft.seed) == (
+    assert (path.read_bytes(), window.workspace.unsaved, window.workspace.draft.seed) == (
         before,
         True,
         5,
@@ -137,7 +137,7 @@ def test_work_comes_back_after_a_crash_without_its_credentials(qtbot, open_windo
     state = home() / "state.json"
     until(qtbot, lambda: state.exists() and "mine" in state.read_text(encoding="utf-8"))
     window = open_window()
-    assert (window.live.request.url.text(), window.documents.unsaved) == ("localhost/mine", True)
+    assert (window.live.request.url.text(), window.workspace.unsaved) == ("localhost/mine", True)
     assert window.live.policy.policy == quick_policy()
     assert SECRET not in state.read_text(encoding="utf-8")
 
@@ -154,12 +154,12 @@ def test_the_appearance_is_remembered(open_window):
 
 
 def test_a_state_that_cannot_be_read_is_kept_aside(open_window):
-    (home() / "state.json").write_text('{"version": 2}')
+    (home() / "state.json").write_text('{"version": 9}')
     window = open_window()
-    assert "2 is newer" in toast_text(window)
+    assert "9 is newer" in toast_text(window)
     window.close()
     [aside] = home().glob("state-unread-*")
-    assert aside.read_text() == '{"version": 2}'
+    assert aside.read_text() == '{"version": 9}'
 
 
 def test_arguments_choose_the_policy(qtbot, open_window):
@@ -227,3 +227,51 @@ def test_code_is_previewed_with_its_limits_copied_and_saved(qtbot, window, tmp_p
         path.read_text("utf-8") == QGuiApplication.clipboard().text() == preview.code.toPlainText()
     )
     assert "import Foundation" in preview.code.toPlainText()
+
+
+def test_a_network_chosen_by_hand_comes_back_with_its_file(qtbot, window, tmp_path):
+    aim(window, "localhost/mine")
+    press(window, "Cellular")
+    until(qtbot, lambda: window.workspace.draft.link.network == "lte")
+    save_as(qtbot, window, path := tmp_path / "a.json")
+    assert TestFile.load(path).scenario.steps[0].network == "lte"
+    trigger(window, "New test")
+    until(qtbot, lambda: window.session.conditions.network == "direct")
+    trigger(window, "Open…")
+    pick_file(qtbot, path)
+    until(qtbot, lambda: window.session.conditions.network == "lte")
+    assert not window.workspace.unsaved
+
+
+def test_an_opened_scenario_brings_its_load(qtbot, open_window, tmp_path):
+    (path := tmp_path / "s.json").write_text('{"suggests": {"calls": 3}, "steps": []}')
+    assert opened(qtbot, open_window, path).live.request.calls.text() == "3 calls"
+
+
+def test_a_new_test_does_not_inherit_the_old_run(qtbot, window, serve):
+    aim(window, serve(200).url)
+    send_and_wait(qtbot, window)
+    trigger(window, "New test")
+    press(open_dialog(qtbot), "Don’t save")
+    until(qtbot, lambda: not window.live.run.calls)
+    window.workspace.edit(expect=Expectations(min_success_percent=100))
+    assert "Passed" not in window.live.inspector.pages.open("Expectations").verdict.text()
+
+
+def test_compare_exports_one_of_the_policies_being_compared(qtbot, window):
+    window.pages.open("Compare").stop()
+    trigger(window, "Copy as JSON")
+    press(open_dialog(qtbot), "C: Naive")
+    until(qtbot, lambda: "on the clipboard" in toast_text(window))
+    assert QGuiApplication.clipboard().text() == PRESETS.by_key["naive"].to_json()
+
+
+def test_a_run_that_the_history_cannot_take_is_offered_at_closing(qtbot, window, serve, tmp_path):
+    (home() / "history").write_text("A file is in the folder's way.")
+    aim(window, serve(200).url)
+    send_and_wait(qtbot, window)
+    window.close()
+    press(open_dialog(qtbot), "Save elsewhere…")
+    pick_file(qtbot, path := tmp_path / "kept.json")
+    until(qtbot, lambda: not window.isVisible())
+    assert Run.load(path).metrics.succeeded == 1

@@ -9,10 +9,10 @@ import psutil
 import pytest
 
 from retrylab.formats.home import home
-from retrylab.gui.shell.files.state import load_state
 from retrylab.network.scenario import Load
 from retrylab.request.model import Request
 from retrylab.suite.model import TestFile
+from retrylab.workbench.state import load_state
 from support.live import quick_policy
 from support.server import answer, hang, wait_for
 from support.window_process import WindowProcess
@@ -27,6 +27,9 @@ ENDINGS = [
     ),
     pytest.param(
         lambda process: process.send_signal(signal.SIGTERM), 143, id="sigterm", marks=posix_only
+    ),
+    pytest.param(
+        lambda process: process.send_signal(signal.SIGHUP), 129, id="sighup", marks=posix_only
     ),
 ]
 
@@ -109,6 +112,11 @@ def test_a_kill_in_the_middle_of_saves_loses_neither_the_file_nor_the_state(wind
         process.kill()
     assert TestFile.load(tmp_path / "test.json").seed is None
     assert (load_state().test.seed, load_state().unsaved) == (1, True)
+    if sys.platform != "win32":  # where a draft is only removed after a minute
+        assert len(list(tmp_path.glob(".*.tmp"))) == len(list(home().glob(".*.tmp"))) == 1
+        for folder in (tmp_path, home()):
+            TestFile().save(folder / "next.json")
+            assert list(folder.glob(".*.tmp")) == []
 
 
 def test_a_fault_is_shown_and_logged_and_stop_still_works(serve, window_on):

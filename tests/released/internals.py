@@ -2,14 +2,14 @@
 
 from retrylab.cli.commands import app
 from retrylab.gui.editors.conditions.profiles import SavedProfiles
-from retrylab.gui.shell.files.state import State
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
 from retrylab.request.environments import Environments
 from retrylab.sandbox.server import Sandbox
-from retrylab.suite.history import History, Summary
 from retrylab.suite.model import TestFile
+from retrylab.workbench.history import History, Summary
+from retrylab.workbench.state import State
 
 __all__ = ["DOCUMENTS", "History", "Sandbox", "app"]
 

@@ -1,13 +1,13 @@
 """The `retrylab` command."""
 
 import errno
-import gc
 import multiprocessing
 import sys
 from typing import NoReturn
 
 from retrylab import __version__
 from retrylab.formats.errors import InputError
+from retrylab.runtime.collector import collect_by_hand
 
 BAD_INPUT = 2
 
@@ -36,7 +36,7 @@ def _obey(arguments: list[str]) -> None:
 
         run_command(arguments)
     else:  # with nothing to parse, the window need not wait for the parser to load
-        gc.disable()
+        collect_by_hand()
         from retrylab.gui.shell.application import open_window
 
         sys.exit(open_window())

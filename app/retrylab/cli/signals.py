@@ -1,25 +1,25 @@
-"""Stopping a live run on Ctrl-C or SIGTERM, without losing the run so far."""
+"""Stopping a live run on Ctrl-C, SIGTERM or SIGHUP, without losing the run so far."""
 
 import asyncio
-import signal
 from collections.abc import Coroutine
+
+from retrylab.runtime.signals import on_ending_signals
 
 
 def interruptible(work: Coroutine[None, None, object]) -> int:
-    """Runs `work`, which Ctrl-C and SIGTERM cancel. Returns 0, or a shell's code for the signal."""
+    """Runs `work`, which those signals cancel. Returns 0, or a shell's code for the signal."""
     caught: list[int] = []
     with asyncio.Runner() as runner:
         loop = runner.get_loop()
         task = loop.create_task(work)
 
-        def cancel(number: int, _frame: object) -> None:
+        def cancel(number: int) -> None:
             if not caught and not loop.is_closed():
                 loop.call_soon_threadsafe(task.cancel)
             caught.append(number)
 
-        # They stay in place, so that a second Ctrl-C cannot cost the run so far.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, cancel)
+        # The handler stays in place, so that a second Ctrl-C cannot cost the run so far.
+        on_ending_signals(cancel)
         loop.run_until_complete(asyncio.wait([task]))
     if not task.cancelled():
         task.result()

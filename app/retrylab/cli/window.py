@@ -1,6 +1,5 @@
 """`retrylab [FILE]`"""
 
-import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ import typer
 
 from retrylab.cli.options import PolicyOption, ScenarioOption, policy_from, scenario_from
 from retrylab.formats.errors import InputError
+from retrylab.runtime.collector import collect_by_hand
 
 
 def window(
@@ -24,7 +24,7 @@ def window(
     chosen_policy = policy_from(policy) if policy else None
     chosen_scenario = scenario_from(scenario)
 
-    gc.disable()  # collections would only slow the imports; the window does its own
+    collect_by_hand()  # collections would only slow the imports; the window does its own
     from retrylab.gui.shell.application import open_window
 
     raise typer.Exit(open_window(file, chosen_policy, chosen_scenario))

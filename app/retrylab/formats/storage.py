@@ -1,7 +1,10 @@
 """Reading files within a limit, and saving them whole or not at all."""
 
 import os
+import re
 import shutil
+import sys
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +13,12 @@ from typing import BinaryIO
 
 from retrylab.formats.errors import InputError
 
+if sys.platform != "win32":
+    import fcntl
+
 MIB = 1024 * 1024
+_DRAFT = re.compile(r"\.(retrylab-)?[0-9a-f]{32}\.tmp")
+_ABANDONED_AFTER_S = 60
 
 
 def too_large(max_bytes: int) -> InputError:
@@ -48,18 +56,56 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
 @contextmanager
 def _draft_of(path: Path) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
+    remove_abandoned_drafts(target.parent)
+    draft = target.parent / f".retrylab-{uuid.uuid4().hex}.tmp"
     try:
         with draft.open("xb") as file:
+            _lock(file)
             if target.exists():
                 shutil.copymode(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+            if sys.platform == "win32":
+                file.close()  # an open file cannot be renamed there
+            draft.replace(target)
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def remove_abandoned_drafts(folder: Path, *, also_unnamed: bool = False) -> None:
+    """Deletes what killed saves left behind. A save that is under way is not disturbed.
+
+    The first release's drafts lack RetryLab's name, so only its own folders are cleared of them.
+    """
+    with suppress(OSError):
+        for name in os.listdir(folder):  # noqa: PTH208 - a Path for each name would be slow
+            if (match := _DRAFT.fullmatch(name)) and (match[1] or also_unnamed):
+                with suppress(OSError):
+                    if _is_abandoned(folder / name, locked_while_written=bool(match[1])):
+                        (folder / name).unlink()
+
+
+def _is_abandoned(draft: Path, *, locked_while_written: bool) -> bool:
+    status = draft.stat()
+    is_old = time.time() - status.st_mtime > _ABANDONED_AFTER_S
+    if sys.platform == "win32" or not locked_while_written:
+        return is_old
+    # A new, empty draft may be about to be locked.
+    if not draft.is_file() or not (is_old or status.st_size):
+        return False
+    with draft.open("rb") as file:
+        return _lock(file)
+
+
+def _lock(file: BinaryIO) -> bool:
+    """The lock ends with its process, however that ends. Windows guards open files itself."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+    return False
 
 
 def save_atomically(path: Path, content: bytes) -> None:

@@ -1,1 +1,1 @@
-"""Tests that are kept in files, and runs that are kept in a history."""
+"""Tests that are kept in files, and running them."""

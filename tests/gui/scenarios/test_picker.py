@@ -28,9 +28,11 @@ def pick(picker, text):
 
 def test_choosing_a_scenario_sets_its_load_in_one_undo_step(picker, workspace):
     before, tunnel = workspace.draft, SCENARIOS.by_key["tunnel"]
+    notices = []
+    workspace.noticed.connect(notices.append)
     pick(picker, tunnel.name)
     assert (workspace.draft.scenario, workspace.draft.load) == (tunnel, tunnel.suggests)
-    assert "set the load" in toast_text(picker)
+    assert "set the load" in notices[0]
     workspace.undo()
     assert workspace.draft == before
 

@@ -1,7 +1,6 @@
 """The window's process, from its start to an exit that leaves nothing running."""
 
 import asyncio
-import gc
 import os
 import signal
 import socket
@@ -21,6 +20,8 @@ from retrylab.gui.shell.window import MainWindow
 from retrylab.gui.widgets import tasks, theme
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy
+from retrylab.runtime.collector import exempt_existing_objects
+from retrylab.runtime.signals import on_ending_signals
 
 
 def open_window(
@@ -50,15 +51,15 @@ def open_window(
             window.start(file, policy, scenario)
             window.show()
             # A collection over all of the libraries would stall a request.
-            gc.freeze()
-            window.session.sandbox_started.connect(gc.freeze)
+            exempt_existing_objects()
+            window.session.sandbox_started.connect(exempt_existing_objects)
             if when_open:
                 loop.call_soon(when_open, window)
             loop.run_forever()
         finally:
             window.close_now()
             loop.run_until_complete(tasks.cancel_all())
-    gc.freeze()  # nor need the exit wait for one over all the cancelled calls
+    exempt_existing_objects()  # or the exit would collect every cancelled call
     return 128 + caught[0] if caught else 0
 
 
@@ -89,8 +90,7 @@ def _on_signals(handle: Callable[[int], None]) -> Iterator[None]:
         notifier = QSocketNotifier(reader.fileno(), QSocketNotifier.Type.Read)
         notifier.activated.connect(lambda: handle(reader.recv(1)[0]))
         signal.set_wakeup_fd(writer.fileno())
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: None)
+        on_ending_signals(lambda _number: None)
         try:
             yield
         finally:

@@ -1,18 +1,12 @@
-"""Garbage collection on the window's thread, in place of Python's own.
+"""Runs the garbage collector on the window's thread."""
 
-Python collects on whichever thread happens to allocate. A Qt object that dies on another thread
-than its own leaves its timers behind, and the next of them to fire crashes the process.
-"""
-
-import gc
 from collections.abc import Callable
 
 from PySide6.QtCore import QObject, QTimer
 
+from retrylab.runtime.collector import collect_by_hand, collect_if_due
+
 EVERY_MS = 200
-NEW_OBJECTS = 2000
-ROUNDS_PER_GENERATION = 10
-MAX_PUT_OFF = 20  # times the usual interval, which is some minutes
 
 
 class Collector(QObject):
@@ -20,15 +14,10 @@ class Collector(QObject):
         """A full collection would make attempts late, so it waits while `is_timing`."""
         super().__init__(parent)
         self._is_timing = is_timing
-        gc.disable()
+        collect_by_hand()
         timer = QTimer(self, interval=EVERY_MS)
         timer.timeout.connect(self._collect)
         timer.start()
 
     def _collect(self) -> None:
-        new, young_rounds, middle_rounds = gc.get_count()
-        full_after = ROUNDS_PER_GENERATION * (MAX_PUT_OFF if self._is_timing() else 1)
-        if middle_rounds >= full_after:
-            gc.collect()
-        elif new >= NEW_OBJECTS:
-            gc.collect(1 if young_rounds >= ROUNDS_PER_GENERATION else 0)
+        collect_if_due(postpone_full=self._is_timing())

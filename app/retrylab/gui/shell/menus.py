@@ -1,24 +1,27 @@
-"""The window's menus and keys."""
+"""The menus of the window's top bar."""
 
 import inspect
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
+from retrylab.gui.editors.request.bar import RequestBar
+from retrylab.gui.shell.files.documents import Documents
 from retrylab.gui.shell.files.exports import PolicyExports, RunExports
+from retrylab.gui.shell.files.history import HistorySaver
+from retrylab.gui.shell.files.memory import StateSaver
 from retrylab.gui.widgets import theme
 from retrylab.gui.widgets.basics import literal, menu_button
 from retrylab.gui.widgets.tasks import spawn
-
-if TYPE_CHECKING:
-    from retrylab.gui.shell.window import MainWindow
+from retrylab.gui.workspace import Workspace
+from retrylab.workbench.state import work_set_aside
 
 _APPEARANCES: dict[theme.Appearance, str] = {
-    "system": "As the system",
+    "system": "Same as the system",
     "light": "Light",
     "dark": "Dark",
 }
@@ -44,48 +47,54 @@ def add_action(
     return action
 
 
-def file_button(window: "MainWindow") -> QPushButton:
+def file_button(
+    window: QWidget,
+    workspace: Workspace,
+    documents: Documents,
+    runs: HistorySaver,
+    memory: StateSaver,
+    policies: PolicyExports,
+) -> QPushButton:
     opener, menu = menu_button("File", "quiet")
-    add, documents = partial(add_action, window, menu), window.documents
+    add = partial(add_action, window, menu)
     add("New test", documents.new, "Ctrl+N")
     add("Open…", documents.choose_and_open, "Ctrl+O")
     recent = menu.addMenu("Open recent")
-    recent.aboutToShow.connect(partial(_list_recent, window, recent))
-    add("History of runs…", window.runs.choose, "Ctrl+Shift+H")
+    recent.aboutToShow.connect(partial(_list_recent, window, recent, workspace, documents))
+    add("History of runs…", runs.choose, "Ctrl+Shift+H")
+    menu.addSeparator()
+    add("Import a policy…", policies.import_file)
+    add("Import a policy from the clipboard", policies.paste)
     menu.addSeparator()
     add("Save test", documents.save, "Ctrl+S")
     add("Save test as…", documents.save_as, "Ctrl+Shift+S")
     menu.addSeparator()
-    undo = add("Undo", window.workspace.undo, "Ctrl+Z")
-    redo = add("Redo", window.workspace.redo, "Ctrl+Shift+Z", "Ctrl+Y")
+    undo = add("Undo", workspace.undo, "Ctrl+Z")
+    redo = add("Redo", workspace.redo, "Ctrl+Shift+Z", "Ctrl+Y")
 
     def enable() -> None:
-        undo.setEnabled(window.workspace.can_undo)
-        redo.setEnabled(window.workspace.can_redo)
+        undo.setEnabled(workspace.can_undo)
+        redo.setEnabled(workspace.can_redo)
 
-    window.workspace.changed.connect(enable)
+    workspace.changed.connect(enable)
     enable()
     menu.addSeparator()
-    _add_appearances(window, menu.addMenu("Appearance"))
+    _add_appearances(window, menu.addMenu("Appearance"), memory)
     add("Quit", window.close, "Ctrl+Q")
     return opener
 
 
-def policy_button(window: "MainWindow") -> QPushButton:
+def policy_button(window: QWidget, exports: PolicyExports) -> QPushButton:
     opener, menu = menu_button("Export policy")
-    add, exports = partial(add_action, window, menu), PolicyExports(window, window.workspace)
+    add = partial(add_action, window, menu)
     add("Save as JSON…", exports.save, "Ctrl+E")
     add("Copy as JSON", exports.copy, "Ctrl+Shift+E")
     add("Kotlin, Swift or Locust…", exports.preview_code)
-    menu.addSeparator()
-    add("Import from a file…", exports.import_file)
-    add("Import from the clipboard", exports.paste)
     return opener
 
 
-def run_button(window: "MainWindow") -> QPushButton:
+def run_button(window: QWidget, exports: RunExports, request: RequestBar) -> QPushButton:
     opener, menu = menu_button("Export run")
-    exports = RunExports(window, window.workspace, lambda: window.live.run)
     add = partial(add_action, window, menu)
     add("HTML report…", exports.html)
     add("Run file…", exports.run_file)
@@ -93,35 +102,26 @@ def run_button(window: "MainWindow") -> QPushButton:
     add("CSV…", exports.csv)
     add("PNG…", exports.png)
     menu.addSeparator()
-    add("Copy request as curl (bash)", lambda: window.live.request.copy_as_curl("bash"))
-    add("Copy request as curl (cmd)", lambda: window.live.request.copy_as_curl("cmd"))
+    add("Copy request as curl (bash)", lambda: request.copy_as_curl("bash"))
+    add("Copy request as curl (cmd)", lambda: request.copy_as_curl("cmd"))
     return opener
 
 
-def add_keys(window: "MainWindow") -> None:
-    add = partial(add_action, window, None)
-    add("Go to the URL", window.focus_url, "Ctrl+L")
-    add("Send", window.send, "Ctrl+Return", "Ctrl+Enter")
-    add("Stop", window.stop, "Esc")
-    add("Clear", window.live.clear, "Ctrl+K")
-    add("Present", window.present, "F5")
-    for index in range(window.pages.tabs.count()):
-        show = partial(window.pages.tabs.setCurrentIndex, index)
-        add(window.pages.tabs.tabText(index), show, f"Ctrl+{index + 1}")
-
-
-def _list_recent(window: "MainWindow", menu: QMenu) -> None:
+def _list_recent(window: QWidget, menu: QMenu, workspace: Workspace, documents: Documents) -> None:
     menu.clear()
-    for path in window.documents.recent:
-        add_action(window, menu, literal(path), partial(window.documents.open, Path(path)))
+    for name in workspace.recent:
+        add_action(window, menu, literal(name), partial(documents.open, Path(name)))
+    for path in work_set_aside():
+        text = f"Unsaved work from {datetime.fromtimestamp(path.stat().st_mtime):%Y-%m-%d %H:%M:%S}"
+        add_action(window, menu, text, partial(documents.recover, path))
     if menu.isEmpty():
         menu.addAction("Nothing yet").setEnabled(False)
 
 
-def _add_appearances(window: "MainWindow", menu: QMenu) -> None:
+def _add_appearances(window: QWidget, menu: QMenu, memory: StateSaver) -> None:
     def choose(appearance: theme.Appearance) -> None:
         theme.set_appearance(appearance)
-        window.memory.save_soon()
+        memory.save_soon()
 
     group = QActionGroup(menu)
     actions = {

@@ -1,7 +1,9 @@
 """The main window: its top bar, its pages, and what closing it does."""
 
+import sys
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, cast
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QCloseEvent
@@ -12,18 +14,21 @@ from retrylab.gui.session import Session
 from retrylab.gui.shell import menus
 from retrylab.gui.shell.faults import FaultReporter
 from retrylab.gui.shell.files.documents import Documents
+from retrylab.gui.shell.files.exports import PolicyExports, RunExports
 from retrylab.gui.shell.files.history import HistorySaver
 from retrylab.gui.shell.files.memory import StateSaver
 from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, button, column, framed, label, row
 from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.tasks import spawn
-from retrylab.gui.widgets.toast import dismiss
-from retrylab.gui.workspace import Workspace, first_draft
+from retrylab.gui.widgets.toast import dismiss, notify
+from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
+from retrylab.workbench.draft import first_draft
 
 if TYPE_CHECKING:
+    from retrylab.gui.pages.compare.page import ComparePage
     from retrylab.gui.pages.present.window import PresentWindow
 
 PREFERRED_SIZE = QSize(1440, 860)
@@ -41,18 +46,19 @@ class MainWindow(QMainWindow):
         self.session = Session(self.workspace.draft.policy)
         self.live = LivePage(self.workspace, self.session)
         self.documents = Documents(self, self.workspace, self._show_saved_run)
-        self.memory = StateSaver(self, self.workspace, self.documents)
+        self.memory = StateSaver(self, self.workspace)
         self.runs = HistorySaver(self, self.session, self._show_saved_run)
         self.faults = FaultReporter(self, self.memory.save)
         self.stage: PresentWindow | None = None
         self._simulating: list[Simulating] = []
-        self._may_close = self._closed = False
+        self._may_close = self._closed = self._told_of_losses = False
         makers = {"Live": lambda: self.live, "Compare": self._make_compare, "Tune": self._make_tune}
         self.pages = Pages("Views", makers)
         self._file_name = ShrinkingLabel(role="muted")
         self._lay_out()
-        menus.add_keys(self)
-        self.documents.changed.connect(self._show_title)
+        self._add_keys()
+        self.workspace.changed.connect(self._show_title)
+        self.workspace.noticed.connect(self._tell)
         self.session.faulted.connect(self.faults.report)
         self.live.request.about_to_send.connect(lambda: dismiss(self))
         self._show_title()
@@ -88,24 +94,35 @@ class MainWindow(QMainWindow):
         """With no question. Unsaved work comes back at the next start."""
         self._may_close = True
         self._shut_down()
+        # Nobody may be at the window, so the terminal is told.
+        for failure in (self.runs.failure, self.workspace.unsaved and self.memory.failure):
+            if failure and not self._told_of_losses:
+                print(f"retrylab: {failure}", file=sys.stderr)
+        self._told_of_losses = True
         self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.stop()
+        if self._may_close:
+            return
         # Untitled work is not asked about: it has no file to fall behind, and it comes back.
-        at_risk = self.documents.unsaved and (self.workspace.path or not self.memory.save())
-        if at_risk and not self._may_close:
-            event.ignore()
-            spawn(self, self._ask_and_close())
-        else:
+        at_risk = self.workspace.unsaved and (self.workspace.path or not self.memory.save())
+        if not at_risk:
             self._shut_down()
+        if at_risk or self.runs.failure:
+            event.ignore()
+            spawn(self, self._ask_and_close(about_work=bool(at_risk)))
 
-    async def _ask_and_close(self) -> None:
+    async def _ask_and_close(self, *, about_work: bool) -> None:
         if self.stage:
             self.stage.close()
-        if await self.documents.may_drop_work():
-            self.documents.revert()
-            self.close_now()
+        if about_work:
+            if not await self.documents.may_drop_work():
+                return
+            self.workspace.drop_changes()
+        self._shut_down()
+        await self.runs.offer_another_place()
+        self.close_now()
 
     def _shut_down(self) -> None:
         if self._closed:
@@ -127,22 +144,43 @@ class MainWindow(QMainWindow):
         if policy:
             self.workspace.edit(policy=policy)
         if scenario:
-            self.workspace.edit(
-                scenario=scenario, load=scenario.suggests or self.workspace.draft.load
-            )
+            self.workspace.use_scenario(scenario)
+
+    def _add_keys(self) -> None:
+        add, tabs = partial(menus.add_action, self, None), self.pages.tabs
+        add("Go to the URL", self.focus_url, "Ctrl+L")
+        add("Send", self.send, "Ctrl+Return", "Ctrl+Enter")
+        add("Stop", self.stop, "Esc")
+        add("Clear", self.live.clear, "Ctrl+K")
+        add("Present", self.present, "F5")
+        for index in range(tabs.count()):
+            add(tabs.tabText(index), partial(tabs.setCurrentIndex, index), f"Ctrl+{index + 1}")
+
+    def _policies_in_view(self) -> tuple[Policy, ...]:
+        if self.pages.currentWidget() is self.pages.made.get("Compare"):
+            return cast("ComparePage", self.pages.currentWidget()).lineup.policies()
+        self.workspace.check_forms("policy")
+        return (self.workspace.draft.policy,)
+
+    def _tell(self, text: str) -> None:
+        notify(self, text)
 
     def _lay_out(self) -> None:
         self.pages.tabs.setProperty("role", "pages")
         present = button("Present", self.present, "quiet", "Show the run full screen (F5)")
+        policies = PolicyExports(self, self.workspace, self._policies_in_view)
+        runs = RunExports(self, self.workspace, lambda: self.live.run)
         bar = row(
             label("RetryLab", "brand"),
             self.pages.tabs,
             STRETCH,
             self._file_name,
-            menus.file_button(self),
+            menus.file_button(
+                self, self.workspace, self.documents, self.runs, self.memory, policies
+            ),
             present,
-            menus.run_button(self),
-            menus.policy_button(self),
+            menus.run_button(self, runs, self.live.request),
+            menus.policy_button(self, policies),
             margin=(16, 0, 12, 0),
         )
         bar.insertSpacing(1, 16)
@@ -169,7 +207,7 @@ class MainWindow(QMainWindow):
         self.live.show_saved(run, name)
 
     def _show_title(self) -> None:
-        name, unsaved = self.documents.title, self.documents.unsaved
+        name, unsaved = self.workspace.title, self.workspace.unsaved
         self.setWindowTitle(f"{name}{' •' if unsaved else ''} – RetryLab")
         self._file_name.setText(
             f"{name}{', edited' if unsaved else ''}" if self.workspace.path else ""

@@ -2,6 +2,8 @@
 
 import asyncio
 import re
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -11,6 +13,7 @@ from shiboken6 import isValid
 from retrylab.gui.widgets.basics import STRETCH, button, column, label, restyle, row
 
 JSON_FILES = "JSON (*.json);;All files (*)"
+LONGEST_OPTION = 80
 
 
 async def answer_of(dialog: QDialog) -> int:
@@ -26,12 +29,14 @@ async def answer_of(dialog: QDialog) -> int:
             dialog.deleteLater()
 
 
-async def ask(parent: QWidget, title: str, text: str, *choices: str) -> str | None:
+async def ask(
+    parent: QWidget, title: str, text: str, *choices: str, cancel: bool = True
+) -> str | None:
     """The choice that was pressed, or None for Cancel. The last choice is the default."""
     dialog = QDialog(parent)
     dialog.setWindowTitle(title)
     dialog.setMinimumWidth(440)
-    buttons = [button("Cancel", dialog.reject)]
+    buttons = [button("Cancel", dialog.reject)] if cancel else []
     for number, choice in enumerate(choices, 1):
         buttons.append(button(choice))
         buttons[-1].clicked.connect(lambda _=False, number=number: dialog.done(number))
@@ -46,6 +51,24 @@ async def ask(parent: QWidget, title: str, text: str, *choices: str) -> str | No
     buttons[-1].setFocus()
     number = await answer_of(dialog)
     return choices[number - 1] if number else None
+
+
+async def choose_one(parent: QWidget, title: str, options: Sequence[str]) -> int | None:
+    """The index of the option that was pressed, or None for Cancel."""
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.setMinimumWidth(360)
+    buttons = [
+        button(option[:LONGEST_OPTION], partial(dialog.done, number))
+        for number, option in enumerate(options, 1)
+    ]
+    for each in buttons:
+        each.setAutoDefault(True)
+    foot = row(STRETCH, button("Cancel", dialog.reject))
+    dialog.setLayout(column(label(title, "title"), *buttons, foot, gap=10, margin=20))
+    buttons[0].setFocus()
+    number = await answer_of(dialog)
+    return number - 1 if number else None
 
 
 async def file_to_open(parent: QWidget, title: str, kinds: str = JSON_FILES) -> Path | None:

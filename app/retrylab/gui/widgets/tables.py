@@ -4,6 +4,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtWidgets import QTableView
 
 Index = QModelIndex | QPersistentModelIndex
+# A Mac keyboard’s delete key is Backspace.
+DELETE_KEYS = (Qt.Key.Key_Delete, Qt.Key.Key_Backspace)
 
 
 def listing(model: QAbstractTableModel, name: str) -> QTableView:

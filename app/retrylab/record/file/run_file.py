@@ -3,7 +3,6 @@
 The window does both on a worker thread, which must never hold the interpreter for long.
 """
 
-import gc
 import io
 import json
 from collections.abc import Iterator
@@ -20,6 +19,7 @@ from retrylab.policy.model import Policy
 from retrylab.record.file.json_stream import JsonStream
 from retrylab.record.model import entries
 from retrylab.record.model.fields import RunFields
+from retrylab.runtime import collector
 
 FORMAT, VERSION = "retrylab.run", 2
 # The fields that grow with a run: their names in Python and their entries, by their keys.
@@ -65,9 +65,8 @@ def read_fields(file: BinaryIO) -> tuple[dict[str, Any], dict[str, list[Any]]]:
     file.seek(0)
     head: dict[str, Any] = {}
     lists: dict[str, list[Any]] = {}
-    froze_before = gc.get_freeze_count()  # as the window does, for the same reason
     try:
-        with io.TextIOWrapper(file, encoding) as text:
+        with collector.exempting(), io.TextIOWrapper(file, encoding) as text:
             stream = JsonStream(text)
             for typed_key in stream.keys():  # noqa: SIM118 - not a dict
                 if (key := respell(typed_key, LISTS)) in LISTS and stream.peek() == "[":
@@ -77,9 +76,6 @@ def read_fields(file: BinaryIO) -> tuple[dict[str, Any], dict[str, list[Any]]]:
                     check_header({key: head[key]}, FORMAT, VERSION)
     except UnicodeError:
         raise InputError("is not UTF-8 text; save it as UTF-8") from None
-    finally:
-        if not froze_before:
-            gc.unfreeze()
     return head, lists
 
 
@@ -102,7 +98,7 @@ def _read_list(stream: JsonStream, key: str) -> list[Any]:
             ) from None
         items.append(item)
         # Otherwise the collector walks all that was read, again and again, with every thread held.
-        gc.freeze()
+        collector.exempt_existing_objects()
     return items
 
 

@@ -58,7 +58,7 @@ class RequestBar(QWidget):
         self.notes = Notice("warning")
         self._lay_out()
         self._connect()
-        self._show_change(set(vars(workspace.draft)), None)
+        self._show_change(set(workspace.draft.parts), None)
 
     @property
     def details(self) -> "Details":
@@ -230,9 +230,9 @@ class RequestBar(QWidget):
         except InputError as error:
             self.error.say([str(error), "The request was left as it was."])
             return
-        self._workspace.edit(request=request)
-        self.notes.say([*notes, *map(sentence, self._masked[:MAX_PROBLEMS])])
         notify(self, "The request was filled in from the curl command.")
+        self._workspace.paste_request(request)
+        self.notes.say([*notes, *map(sentence, self._masked[:MAX_PROBLEMS])])
         self._import = None
         for _ in range(self._sends_after_import):
             self.send()

@@ -7,15 +7,16 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu, QWidget
 
 from retrylab.formats.errors import coming_from
-from retrylab.gui.editors.request.environments import environment_of
 from retrylab.gui.editors.request.sending import variables_for, with_sandbox
 from retrylab.gui.session import Session
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
-from retrylab.gui.workspace import Draft, Workspace
+from retrylab.gui.workspace import Workspace
 from retrylab.request.masking import MASK
 from retrylab.request.variables import Variables
 from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
+from retrylab.workbench.draft import Draft
+from retrylab.workbench.environments import environment_of
 
 if TYPE_CHECKING:
     from retrylab.request.importers.curl import CurlImport, Shell

@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
 from retrylab.gui.editors.request.environment_page import EnvironmentPage
-from retrylab.gui.editors.request.environments import SavedEnvironments, save_with_secrets
 from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, row
 from retrylab.gui.widgets.editing_dialog import EditingDialog
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.request.environments import Environment, Environments
+from retrylab.workbench.environments import SavedEnvironments, save_with_secrets
 
 HELP = (
     "Write {{name}} in any field of the request. Plain values are saved to a file, so a token or "

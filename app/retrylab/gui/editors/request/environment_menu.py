@@ -6,12 +6,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton
 
 from retrylab.formats.errors import InputError
-from retrylab.gui.editors.request.environments import load_environments
 from retrylab.gui.widgets.basics import add_menu, describe, literal
 from retrylab.gui.widgets.dialogs import answer_of
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
+from retrylab.workbench.environments import load_environments
 
 NONE = "No environment"
 WIDEST_NAME = 120

@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
-from retrylab.gui.editors.request.environments import SavedEnvironments
 from retrylab.gui.editors.request.inputs import SecretInput
 from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row, scrolling
 from retrylab.gui.widgets.inputs import Choice, text_field
 from retrylab.gui.widgets.theme import icon
 from retrylab.request.environments import Environment, Variable
+from retrylab.workbench.environments import SavedEnvironments
 
 SOURCES = {
     "plain": "Plain value",

@@ -10,16 +10,16 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.errors import InputError
-from retrylab.gui.editors.request.environments import environment_of
 from retrylab.gui.editors.request.secret_prompt import ask_for_secrets
 from retrylab.gui.session import Session
 from retrylab.gui.widgets.dialogs import ask
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import window_in_sight
-from retrylab.gui.workspace import Draft
 from retrylab.live.limits import warning_before
 from retrylab.request.variables import Variables
 from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
+from retrylab.workbench.draft import Draft
+from retrylab.workbench.environments import environment_of
 
 if TYPE_CHECKING:
     from retrylab.request.prepare import Prepared

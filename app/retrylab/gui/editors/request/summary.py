@@ -1,8 +1,8 @@
 """What is set in the details, for showing while they are closed."""
 
-from retrylab.gui.workspace import Draft
 from retrylab.request.model import Request
 from retrylab.request.urls import split_query
+from retrylab.workbench.draft import Draft
 
 
 def counts_of(draft: Draft) -> dict[str, int]:

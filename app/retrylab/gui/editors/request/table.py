@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 from retrylab.formats.errors import InputError
 from retrylab.gui.editors.request.rows import Rows
 from retrylab.gui.widgets.inputs import text_field
-from retrylab.gui.widgets.tables import Index
+from retrylab.gui.widgets.tables import DELETE_KEYS, Index
 from retrylab.request.model import parse_header
 
 KEYS_HELP = "Tab moves on. Outside a cell, Space switches a row off or on, and Delete removes it."
@@ -75,7 +75,7 @@ class RowTable(QTableView):
             super().keyPressEvent(event)
         elif event.key() == Qt.Key.Key_Space:
             self.rows.toggle(current.row())
-        elif event.key() == Qt.Key.Key_Delete:
+        elif event.key() in DELETE_KEYS:
             self.rows.remove(current.row())
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._take_click(current)

@@ -95,8 +95,8 @@ class ScenarioEditor(EditingDialog):
         steps = self.steps
         for each in (self.form, self._duplicate, self._remove):
             each.setEnabled(bool(steps.steps))
-        self._undo.setEnabled(bool(steps.undos))
-        self._redo.setEnabled(bool(steps.redos))
+        self._undo.setEnabled(steps.edits.can_undo)
+        self._redo.setEnabled(steps.edits.can_redo)
         step = steps.steps[steps.chosen] if steps.steps else Step()
         self.table.setCurrentIndex(steps.index(steps.chosen, 0))
         self.preview.show_time(step.at_ms)

@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton
 
-from retrylab.formats.units import counted, exact_duration
+from retrylab.formats.units import counted
 from retrylab.gui.editors.scenarios import library
 from retrylab.gui.session import Session
 from retrylab.gui.widgets.basics import add_menu, describe, literal, tooltip
@@ -72,19 +72,12 @@ class ScenarioPicker(QPushButton):
         action.setCheckable(True)
         action.setChecked(scenario == self._workspace.draft.scenario)
         action.setToolTip(tooltip(scenario.description[:400] if scenario else "Only your toggles."))
-        action.triggered.connect(lambda: self._use(scenario))
+        action.triggered.connect(lambda: self._workspace.use_scenario(scenario))
 
     def _act(self, text: str, work: Callable[[], Coroutine[Any, Any, None]] | None) -> None:
         action = self._menu.addAction(text)
         action.setEnabled(work is not None)
         action.triggered.connect(lambda: work and spawn(self, work()))
-
-    def _use(self, scenario: Scenario | None) -> None:
-        if scenario and scenario.suggests:
-            self._workspace.edit(scenario=scenario, load=scenario.suggests)
-            notify(self, f"{_title(scenario)} set the load to {_in_words(scenario.suggests)}.")
-        else:
-            self._workspace.edit(scenario=scenario)
 
     async def _edit(self, scenario: Scenario, path: Path | None) -> None:
         from retrylab.gui.editors.scenarios.editor import ScenarioEditor
@@ -98,7 +91,7 @@ class ScenarioPicker(QPushButton):
         if editor.scenario.suggests == scenario.suggests:
             self._workspace.edit(scenario=editor.scenario)
         else:
-            self._use(editor.scenario)
+            self._workspace.use_scenario(editor.scenario)
 
     async def _delete(self, path: Path) -> None:
         text = f"{path.name} is deleted. It stays chosen here until you choose another."
@@ -107,7 +100,7 @@ class ScenarioPicker(QPushButton):
 
     async def _open_file(self) -> None:
         if path := await file_to_open(self, "Open a scenario"):
-            self._use(await in_thread(partial(Scenario.load, path)))
+            self._workspace.use_scenario(await in_thread(partial(Scenario.load, path)))
 
     async def _save_file(self, scenario: Scenario) -> None:
         if path := await file_to_save(self, "Save the scenario", file_name(scenario.name, ".json")):
@@ -125,8 +118,3 @@ class ScenarioPicker(QPushButton):
 
 def _title(scenario: Scenario | None) -> str:
     return " ".join(scenario.name[:LONGEST_IN_MENU].split()) or "Untitled" if scenario else "None"
-
-
-def _in_words(load: Load) -> str:
-    pace = f", one every {exact_duration(load.every_ms)}" if load.every_ms else " at once"
-    return counted(load.calls, "call") + (pace if load.calls > 1 else "")

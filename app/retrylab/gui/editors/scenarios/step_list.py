@@ -10,8 +10,8 @@ from retrylab.formats.errors import InputError
 from retrylab.formats.units import exact_duration
 from retrylab.gui.editors.scenarios.steps import summary_of
 from retrylab.gui.widgets.tables import Index
-from retrylab.gui.workspace import MAX_UNDOS
 from retrylab.network.scenario import MAX_STEPS, Step
+from retrylab.workbench.undo import UndoStack
 
 _TIME = attrgetter("at_ms")
 _DISPLAY = Qt.ItemDataRole.DisplayRole
@@ -29,12 +29,11 @@ class StepList(QAbstractTableModel):
     def __init__(self, steps: tuple[Step, ...]) -> None:
         super().__init__()
         self.steps, self.chosen = steps, 0
-        self.undos: list[_State] = []
-        self.redos: list[_State] = []
-        self._typing_in = ""
+        self.edits = UndoStack[_State]()
 
     def choose(self, number: int) -> None:
-        self.chosen, self._typing_in = number, ""
+        self.chosen = number
+        self.edits.end_edit()
 
     def last_by(self, at_ms: float) -> int:
         return max(0, bisect_right(self.steps, at_ms, key=_TIME) - 1)
@@ -57,10 +56,12 @@ class StepList(QAbstractTableModel):
         self._edit(_State(steps, max(0, min(self.chosen, len(steps) - 1))))
 
     def undo(self) -> None:
-        self._go_back(self.undos, self.redos)
+        if self.edits.can_undo:
+            self._show(self.edits.undo(_State(self.steps, self.chosen)), "")
 
     def redo(self) -> None:
-        self._go_back(self.redos, self.undos)
+        if self.edits.can_redo:
+            self._show(self.edits.redo(_State(self.steps, self.chosen)), "")
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008 - as in Qt
         return 0 if parent.isValid() else len(self.steps)
@@ -81,19 +82,12 @@ class StepList(QAbstractTableModel):
         return exact_duration(step.at_ms) if step.at_ms else "Start"
 
     def _edit(self, state: _State, key: str = "") -> None:
-        if not key or key != self._typing_in:
-            self.undos = [*self.undos[1 - MAX_UNDOS :], _State(self.steps, self.chosen)]
-        self.redos = []
+        self.edits.record(_State(self.steps, self.chosen), key or None)
         self._show(state, key)
-
-    def _go_back(self, source: list[_State], target: list[_State]) -> None:
-        if source:
-            target.append(_State(self.steps, self.chosen))
-            self._show(source.pop(), "")
 
     def _show(self, state: _State, key: str) -> None:
         self.beginResetModel()
-        (self.steps, self.chosen), self._typing_in = state, key
+        self.steps, self.chosen = state
         self.endResetModel()
         self.changed.emit(not key)
 

@@ -15,6 +15,7 @@ from retrylab.gui.timeline.tiles import Tiles
 from retrylab.gui.timeline.viewport import DEFAULT_SPAN_MS, NOW_AT
 from retrylab.gui.widgets.basics import GAP, button, column, row
 from retrylab.gui.workspace import Workspace
+from retrylab.network.conditions import Conditions
 from retrylab.record.model.run import Run
 
 # Typing "30 s" passes through "3 s", which no call should start under.
@@ -29,6 +30,7 @@ class LivePage(QWidget):
         self._workspace = workspace
         self._session = session
         self._saved_run: Run | None = None
+        self._conditions = session.conditions
         self.request = RequestBar(workspace, session)
         self.policy = PolicyEditor(workspace.draft.policy)
         self.scenario = ScenarioPicker(workspace, session)
@@ -87,6 +89,7 @@ class LivePage(QWidget):
         )
         self._workspace.add_form("policy", self.policy.problems)
         self._workspace.changed.connect(self._take_change)
+        self._workspace.opened.connect(self._start_afresh)
         self._policy_timer.timeout.connect(self._apply_policy)
         self.request.about_to_send.connect(self._prepare_to_send)
         self._session.updated.connect(self._show_session)
@@ -127,7 +130,20 @@ class LivePage(QWidget):
         span_ms = (expected_ms + 1000) / NOW_AT
         self.timeline.follow(min(max(span_ms, DEFAULT_SPAN_MS), LONGEST_FIRST_SPAN_MS))
 
+    def _start_afresh(self) -> None:
+        """A test that was just opened gets a new device, on its own network."""
+        draft, defaults = self._workspace.draft, Conditions()
+        self.clear()
+        link = {"network": defaults.network, "handover": defaults.handover} | draft.link.changes
+        # The scenario's starting state overrides the link, so it is set last.
+        self._session.set_scenario(None)
+        self._session.change(**link)
+        self._session.set_scenario(draft.scenario)
+
     def _show_session(self) -> None:
+        if (conditions := self._session.conditions) is not self._conditions:
+            self._conditions = conditions
+            self._workspace.observe_device(conditions, has_sent=bool(self._session.run.sends))
         if self._saved_run is None:
             self._show_run()
 

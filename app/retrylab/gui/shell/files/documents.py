@@ -1,61 +1,34 @@
-"""The open test: New, Open, Save, the recent files, and the prompt for unsaved work."""
+"""The dialogs of New, Open and Save, and the question about unsaved work."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.errors import InputError
-from retrylab.gui.shell.files.drafts import draft_of, load_any, save_test
 from retrylab.gui.widgets.dialogs import ask, file_name, file_to_open, file_to_save
 from retrylab.gui.widgets.tasks import in_thread
 from retrylab.gui.widgets.toast import notify
-from retrylab.gui.workspace import Draft, Workspace
+from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import Scenario
-from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
+from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
-from retrylab.request.masking import without_secrets
-from retrylab.request.model import Request
 from retrylab.suite.model import TestFile
+from retrylab.workbench.files import load_any, open_test, save_test
+from retrylab.workbench.state import State, resume_work
 
-MAX_RECENT = 10
 
-
-class Documents(QObject):
-    changed = Signal()
-    """The file, its being saved, or the recent files."""
-
+class Documents:
     def __init__(
         self, window: QWidget, workspace: Workspace, show_run: Callable[[Run, str], None]
     ) -> None:
-        super().__init__(window)
-        self.recent: tuple[str, ...] = ()
-        self.saved: Draft | None = workspace.draft
         self._window = window
         self._workspace = workspace
         self._show_run = show_run
-        workspace.changed.connect(self.changed)
-
-    @property
-    def unsaved(self) -> bool:
-        return self._workspace.draft != self.saved
-
-    @property
-    def title(self) -> str:
-        return self._workspace.path.name if self._workspace.path else "Untitled"
-
-    def adopt(self, draft: Draft, path: Path | None) -> None:
-        self.saved = draft
-        self._workspace.open(draft, path and path.absolute())
-
-    def revert(self) -> None:
-        if self.saved:
-            self._workspace.open(self.saved, self._workspace.path)
 
     async def new(self) -> None:
         if await self.may_drop_work():
-            self.adopt(Draft(Request(), PRESETS.by_key[DEFAULT_PRESET]), None)
+            self._workspace.new()
 
     async def choose_and_open(self) -> None:
         if path := await file_to_open(self._window, "Open a test, run, policy or scenario"):
@@ -66,24 +39,26 @@ class Documents(QObject):
             case Run() as run:
                 self._show_run(run, path.name)
             case Policy() as policy:
-                self._workspace.edit(policy=policy)
-                notify(self._window, f"The form now holds the policy {policy.name}.")
+                self._workspace.use_policy(policy)
             case Scenario() as scenario:
-                self._workspace.edit(scenario=scenario)
                 notify(self._window, f"The next Send plays the scenario {scenario.name}.")
+                self._workspace.use_scenario(scenario)
             case TestFile() as test:
-                draft = draft_of(test, path.parent)
+                draft = open_test(test, path)
                 if not await self.may_drop_work():
                     return
-                self.adopt(draft, path)
-        self.remember(path)
+                self._workspace.open(draft, path)
+        self._workspace.add_recent(path)
+
+    async def recover(self, path: Path) -> None:
+        """Opens another window's unsaved work."""
+        state = await in_thread(lambda: State.load(path))
+        if await self.may_drop_work():
+            resume_work(self._workspace, state)
 
     async def save(self) -> bool:
-        return (
-            await self._save_to(self._workspace.path)
-            if self._workspace.path
-            else await self.save_as()
-        )
+        path = self._workspace.path
+        return await self._save_to(path) if path else await self.save_as()
 
     async def save_as(self) -> bool:
         self._workspace.check_forms()
@@ -93,26 +68,19 @@ class Documents(QObject):
 
     async def may_drop_work(self) -> bool:
         """Asks if anything is unsaved. A failed save raises InputError."""
-        if not self.unsaved:
+        if not self._workspace.unsaved:
             return True
-        question = f"{self.title} has changes that are not saved."
+        question = f"{self._workspace.title} has changes that are not saved."
         answer = await ask(self._window, "Save the test?", question, "Don’t save", "Save")
         return await self.save() if answer == "Save" else answer is not None
 
-    def remember(self, path: Path) -> None:
-        self.recent = tuple(dict.fromkeys((str(path.absolute()), *self.recent)))[:MAX_RECENT]
-        self.changed.emit()
-
     async def _save_to(self, path: Path) -> bool:
-        self._workspace.check_forms()
-        draft = self._workspace.draft
+        notes = self._workspace.ready_to_save()
+        draft, folder = self._workspace.draft, self._workspace.folder
         try:
-            await in_thread(lambda: save_test(draft, path), must_finish=True)
+            saved = await in_thread(lambda: save_test(draft, folder, path), must_finish=True)
         except InputError as error:
             raise InputError(f"{error}\nYour work is still here; try Save as.") from None
-        self.saved, self._workspace.path = draft, path
-        self.remember(path)
-        advice = " Its credentials were left out: put them in {{variables}} to keep it runnable."
-        masked = without_secrets(draft.request) != draft.request
-        notify(self._window, f"Saved {path.name}.{advice if masked else ''}")
+        self._workspace.mark_saved(draft, saved.draft, path)
+        notify(self._window, " ".join([f"Saved {path.name}.", *notes, *saved.notes]))
         return True

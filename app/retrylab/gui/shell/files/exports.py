@@ -3,60 +3,72 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from string import ascii_uppercase
 
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.errors import InputError, coming_from
 from retrylab.formats.storage import save_atomically
-from retrylab.gui.editors.request.environments import environment_of
 from retrylab.gui.timeline.picture import png_of
-from retrylab.gui.widgets.dialogs import answer_of, file_name, file_to_open, file_to_save
+from retrylab.gui.widgets.dialogs import (
+    answer_of,
+    choose_one,
+    file_name,
+    file_to_open,
+    file_to_save,
+)
 from retrylab.gui.widgets.tasks import in_thread
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
 from retrylab.request.variables import Variables
+from retrylab.workbench.environments import environment_of
 
 
 class PolicyExports:
-    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+    def __init__(
+        self, window: QWidget, workspace: Workspace, in_view: Callable[[], tuple[Policy, ...]]
+    ) -> None:
+        """`in_view` gives the policies that the page in view shows."""
         self._window = window
         self._workspace = workspace
+        self._in_view = in_view
 
     async def save(self) -> None:
-        policy = self._policy()
-        name = file_name(policy.name, ".policy.json")
-        if path := await file_to_save(self._window, "Export the policy", name):
-            policy.save(path)
-            notify(self._window, f"Saved {path.name}.")
+        if policy := await self._chosen():
+            name = file_name(policy.name, ".policy.json")
+            if path := await file_to_save(self._window, "Export the policy", name):
+                policy.save(path)
+                notify(self._window, f"Saved {path.name}.")
 
     async def copy(self) -> None:
-        QGuiApplication.clipboard().setText(self._policy().to_json())
-        notify(self._window, "The policy is on the clipboard, as JSON.")
+        if policy := await self._chosen():
+            QGuiApplication.clipboard().setText(policy.to_json())
+            notify(self._window, "The policy is on the clipboard, as JSON.")
 
     async def preview_code(self) -> None:
         from retrylab.gui.shell.files.code_preview import CodePreview
 
-        self._policy()
-        await answer_of(CodePreview(self._window, self._workspace.draft))
+        if policy := await self._chosen():
+            await answer_of(CodePreview(self._window, self._workspace.draft.changed(policy=policy)))
 
     async def import_file(self) -> None:
         if path := await file_to_open(self._window, "Import a policy"):
-            self._adopt(Policy.load(path))
+            self._workspace.use_policy(Policy.load(path))
 
     async def paste(self) -> None:
         with coming_from("The clipboard"):
-            self._adopt(Policy.from_json(QGuiApplication.clipboard().text()))
+            self._workspace.use_policy(Policy.from_json(QGuiApplication.clipboard().text()))
 
-    def _policy(self) -> Policy:
-        self._workspace.check_forms("policy")
-        return self._workspace.draft.policy
-
-    def _adopt(self, policy: Policy) -> None:
-        self._workspace.edit(policy=policy)
-        notify(self._window, f"The form now holds the policy {policy.name}.")
+    async def _chosen(self) -> Policy | None:
+        policies = self._in_view()
+        if len(policies) == 1:
+            return policies[0]
+        titles = [f"{ascii_uppercase[place]}: {each.name}" for place, each in enumerate(policies)]
+        place = await choose_one(self._window, "Export which policy?", titles)
+        return None if place is None else policies[place]
 
 
 class RunExports:

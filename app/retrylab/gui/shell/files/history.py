@@ -3,19 +3,22 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QDialog, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
+from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
 from retrylab.gui.session import Session
 from retrylab.gui.widgets.basics import STRETCH, button, column, label, row
-from retrylab.gui.widgets.dialogs import answer_of
+from retrylab.gui.widgets.dialogs import answer_of, ask, file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.record.model.run import Run
-from retrylab.suite.history import MAX_RUNS, Entry, History
+from retrylab.workbench.history import MAX_RUNS, Entry, History
 
 KEPT_AFTER_MS = 2000  # so that a string of sends by hand is written once
+RUN_NAME = "retrylab.run.json"
 
 
 class HistorySaver(QObject):
@@ -29,14 +32,41 @@ class HistorySaver(QObject):
         self._history = History(home() / "history")
         self._writer = ThreadPoolExecutor(1)  # in order, and finished before the process exits
         self._kept: object = None
+        self._last_run = session.run
+        self._last_write: Future[Entry] | None = None
         self._timer = QTimer(self, singleShot=True, interval=KEPT_AFTER_MS)
         self._timer.timeout.connect(self._keep_if_quiet)
         session.settled.connect(self._timer.start)
         session.clearing.connect(self._keep)
 
     def shut_down(self) -> None:
+        """Waits for the last write, so that `failure` can tell how it went."""
         self._timer.stop()
-        self._writer.shutdown(wait=False)
+        self._writer.shutdown()
+
+    @property
+    def failure(self) -> str:
+        """Why the latest run is not in the history, if that is so."""
+        if self._last_write is None or not self._last_write.done():
+            return ""
+        error = self._last_write.exception()
+        return f"The run was not kept in the history. {error}" if error else ""
+
+    async def offer_another_place(self) -> None:
+        """At closing, the last chance to keep a run that the history could not take."""
+        text, run = self.failure, self._last_run
+        while text:
+            choices = ("Close without it", "Save elsewhere…")
+            answer = await ask(self._window, "Save the run?", text, *choices, cancel=False)
+            if answer == choices[0]:
+                break
+            if answer and (path := await file_to_save(self._window, "Save the run", RUN_NAME)):
+                try:
+                    await in_thread(partial(run.save, path), must_finish=True)
+                    break
+                except InputError as error:
+                    text = str(error)
+        self._last_write = None
 
     async def choose(self) -> None:
         self._keep_if_quiet()
@@ -51,9 +81,10 @@ class HistorySaver(QObject):
 
     def _keep(self, run: Run) -> None:
         state = (run.started_at, len(run.calls), len(run.network), len(run.breaker))
-        if run.calls and state != self._kept:
-            self._kept = state
-            spawn(self._window, _outcome_of(self._writer.submit(self._history.add, run.snapshot())))
+        if run.calls and (state != self._kept or self.failure):
+            self._kept, self._last_run = state, run.snapshot()
+            self._last_write = self._writer.submit(self._history.add, self._last_run)
+            spawn(self._window, _outcome_of(self._last_write))
 
 
 async def _outcome_of(write: Future[Entry]) -> None:

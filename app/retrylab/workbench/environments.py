@@ -1,13 +1,14 @@
 """The user's saved environments, which the command line reads too."""
 
+import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from retrylab.formats.errors import InputError
-from retrylab.gui.workspace import Draft
-from retrylab.request.environments import Environment, Environments
+from retrylab.request.environments import Environment, Environments, Variable
 from retrylab.request.secrets import forget_secret, read_secret, store_secret
 from retrylab.suite.variables import environments_path
+from retrylab.workbench.draft import Draft
 
 
 def load_environments() -> Environments:
@@ -25,8 +26,18 @@ def chosen_environment(name: str) -> Environment:
 
 
 def environment_of(draft: Draft) -> Environment:
-    """The chosen one, under the variables that a test file brought."""
-    return chosen_environment(draft.environment).overlaid(draft.variables)
+    """The chosen environment, overridden by the test's own variables."""
+    chosen = chosen_environment(draft.environment)
+    secrets = {each.name: each for each in chosen.variables if each.source != "plain"}
+    return chosen.overlaid(
+        each if each.source == "plain" else secrets.get(each.name) or _asked_unless_set(each)
+        for each in draft.variables
+    )
+
+
+def _asked_unless_set(secret: Variable) -> Variable:
+    """A test file only names its secrets. CI sets them in the process, and the window can ask."""
+    return secret if os.environ.get(secret.name) else secret.model_copy(update={"source": "ask"})
 
 
 class SavedEnvironments(NamedTuple):

@@ -1,19 +1,24 @@
-"""Between the forms' draft and the files that hold it. No Qt here."""
+"""Between the forms' draft and the files that hold it."""
 
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from retrylab.formats.document import Document, parse_json_object
 from retrylab.formats.errors import InputError, coming_from, quoted
 from retrylab.formats.model import respell
 from retrylab.formats.storage import read_bounded
-from retrylab.gui.workspace import Draft
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
+from retrylab.request.masking import without_secrets
 from retrylab.suite.model import TestFile
 from retrylab.suite.references import policy_in, scenario_in
 from retrylab.suite.variables import plain_variable, secret_variable
+from retrylab.workbench.by_hand import split_link, with_link
+from retrylab.workbench.draft import Draft
+from retrylab.workbench.known_files import known_file, remember_file
+from retrylab.workbench.portable import with_environment, with_paths_from, without_environment
 
 # Each kind of file, with a field that gives it away if `format` is left out.
 _KINDS: dict[type[Document], str] = {
@@ -24,18 +29,31 @@ _KINDS: dict[type[Document], str] = {
 }
 
 
+class SavedTest(NamedTuple):
+    draft: Draft
+    notes: list[str]
+    """What the user must know to run the file elsewhere."""
+
+
+def open_test(test: TestFile, path: Path) -> Draft:
+    draft = draft_of(test, path.parent)
+    return draft if draft.environment else with_environment(draft, known_file(path).environment)
+
+
 def draft_of(test: TestFile, folder: Path) -> Draft:
     plain = (plain_variable(name, value) for name, value in sorted(test.variables.items()))
+    scenario, link = split_link(scenario_in(test, folder))
     return Draft(
         test.request,
         policy_in(test, folder),
-        scenario_in(test, folder),
+        scenario,
         test.traffic,
         test.seed,
         test.environment or "",
         (*plain, *map(secret_variable, test.secrets)),
         test.expect,
         test.name,
+        link,
     )
 
 
@@ -44,7 +62,7 @@ def file_of(draft: Draft) -> TestFile:
         name=draft.name,
         request=draft.request,
         policy=draft.policy,
-        scenario=draft.scenario,
+        scenario=with_link(draft.scenario, draft.link),
         traffic=draft.load,
         seed=draft.seed,
         environment=draft.environment or None,
@@ -54,16 +72,27 @@ def file_of(draft: Draft) -> TestFile:
     )
 
 
-def save_test(draft: Draft, path: Path) -> None:
-    """A policy or scenario that the file gives by name stays so, unless it was changed."""
-    test = file_of(draft)
+def save_test(draft: Draft, folder: Path, path: Path) -> SavedTest:
+    """`folder` is where the draft's relative paths start now."""
+    draft = draft.changed(request=with_paths_from(draft.request, folder, path.parent))
+    test = file_of(without_environment(draft))
     with suppress(InputError):
+        # A policy or scenario that the file gives by name stays so, unless it was changed.
         before = TestFile.load(path)
-        if policy_in(before, path.parent) == draft.policy:
+        if policy_in(before, path.parent) == test.policy:
             test = test.model_copy(update={"policy": before.policy})
-        if scenario_in(before, path.parent) == draft.scenario:
+        if scenario_in(before, path.parent) == test.scenario:
             test = test.model_copy(update={"scenario": before.scenario})
     test.save(path)
+    remember_file(known_file(path).model_copy(update={"environment": draft.environment}))
+    notes = []
+    if test.secrets:
+        notes.append(f"To run it in CI, set {', '.join(test.secrets)} as environment variables.")
+    if without_secrets(test.request) != draft.request:
+        notes.append(
+            "Its credentials were left out. Put them in {{variables}} to keep it runnable."
+        )
+    return SavedTest(draft, notes)
 
 
 def load_any(path: Path) -> Document:

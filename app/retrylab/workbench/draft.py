@@ -1,0 +1,72 @@
+"""The test as the window's forms hold it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from retrylab.network.scenario import SCENARIOS, Load, Scenario, Step
+from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
+from retrylab.record.analysis.expectations import Expectations
+from retrylab.request.environments import Variable
+from retrylab.request.model import Request
+from retrylab.request.variables import reference
+from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
+
+_METHODS_THAT_ONLY_READ = frozenset({"GET", "HEAD", "OPTIONS", "TRACE"})
+
+
+@dataclass(frozen=True)
+class Draft:
+    request: Request
+    policy: Policy
+    scenario: Scenario | None = None
+    load: Load = field(default_factory=Load)
+    seed: int | None = None
+    environment: str = ""
+    variables: tuple[Variable, ...] = ()
+    """The test's own variables, which override those of the environment."""
+    expect: Expectations = field(default_factory=Expectations)
+    name: str = ""
+    link: Step = field(default_factory=Step)
+    """The network and handover that were chosen by hand."""
+
+    def changed(self, **changes: Any) -> Self:
+        return replace(self, **changes)
+
+    @property
+    def parts(self) -> dict[str, object]:
+        """By the names that `changed` takes."""
+        return vars(self)
+
+
+def first_draft() -> Draft:
+    """The demo. Send alone shows a retry, a handover, a lost signal and the breaker's cycle."""
+    commute = SCENARIOS.by_key["commute"]
+    return Draft(
+        Request(url="{{sandbox}}/catalog"),
+        PRESETS.by_key["quick-to-give-up"],
+        commute,
+        commute.suggests or Load(),
+    )
+
+
+def blank_draft() -> Draft:
+    return Draft(Request(), PRESETS.by_key[DEFAULT_PRESET])
+
+
+def is_real_write(request: Request) -> bool:
+    """Whether sending it may change something on a server other than the sandbox."""
+    reads = request.method.strip().upper() in _METHODS_THAT_ONLY_READ
+    return not reads and not request.url.lstrip().startswith(reference(SANDBOX))
+
+
+def without_suggested_load(draft: Draft) -> Draft:
+    """Makes it one call, if its many calls came from the demo or a scenario and not from the user.
+
+    The demo's scenario goes with the demo's calls.
+    """
+    demo = first_draft()
+    suggested = (demo.load, draft.scenario and draft.scenario.suggests)
+    if draft.load.calls == 1 or draft.load not in suggested:
+        return draft
+    scenario = None if draft.scenario == demo.scenario else draft.scenario
+    return draft.changed(load=Load(), scenario=scenario)
