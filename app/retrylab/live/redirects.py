@@ -2,30 +2,78 @@
 
 import httpx
 
+from retrylab.request.bodies import FORM_TYPE
 from retrylab.request.credentials import is_credential_parameter
+from retrylab.request.model import Redirects
 
-MAX_REDIRECTS = 20
+MAX_REDIRECTS = Redirects().limit
 _BODY_HEADERS = ("content-length", "content-type", "content-encoding", "transfer-encoding")
 
 
-def next_request(request: httpx.Request, response: httpx.Response) -> httpx.Request | None:
-    """None if this is no redirect. Raises httpx.InvalidURL if it cannot be followed."""
+class RedirectChain:
+    """Follows the redirects of one attempt."""
+
+    def __init__(self, rules: Redirects) -> None:
+        self._rules = rules
+        self._cookies = httpx.Cookies() if rules.cookies else None
+        self._from_jar: set[str] = set()
+
+    def next_request(self, request: httpx.Request, head: httpx.Response) -> httpx.Request | None:
+        """None if this is no redirect. Raises httpx.InvalidURL if it cannot be followed."""
+        following = next_request(request, head, self._rules)
+        if following and self._cookies is not None:
+            head.request = request
+            self._cookies.extract_cookies(head)
+            earlier = following.headers.pop("cookie", "").split("; ")
+            typed = [cookie for cookie in earlier if cookie and cookie not in self._from_jar]
+            self._cookies.set_cookie_header(following)
+            from_jar = [each for each in following.headers.pop("cookie", "").split("; ") if each]
+            self._from_jar = set(from_jar)
+            if cookies := "; ".join(dict.fromkeys(from_jar + typed)):
+                following.headers["Cookie"] = cookies
+        return following
+
+
+def next_request(
+    request: httpx.Request,
+    response: httpx.Response,
+    rules: Redirects = Redirects(),  # noqa: B008 - frozen
+) -> httpx.Request | None:
     if not response.has_redirect_location:
         return None
     url = _target(request.url, response.headers["location"])
-    method, status = request.method, response.status_code
-    becomes_get = (status == 303 and method != "HEAD") or (status < 303 and method == "POST")
+    method, keeps_body = _method_after(request.method, response.status_code, rules)
     leaves = (url.scheme, url.netloc) != (request.url.scheme, request.url.netloc)
     headers = request.headers.copy()
     for name in list(headers):
-        if (becomes_get and name in _BODY_HEADERS) or (leaves and is_credential_parameter(name)):
+        # curl keeps a Content-Type that was typed, and drops the one that it chose itself.
+        is_typed = rules.method == "keep" and name == "content-type" and not _is_form(headers[name])
+        left_behind = name in _BODY_HEADERS and not (keeps_body or is_typed)
+        if left_behind or (leaves and not rules.trusted and is_credential_parameter(name)):
             del headers[name]
     if leaves:
         headers["Host"] = url.netloc.decode()
-    stream = httpx.ByteStream(b"" if becomes_get else request.content)
-    following = httpx.Request("GET" if becomes_get else method, url, headers=headers, stream=stream)
+    if rules.referer:
+        headers["Referer"] = str(request.url)
+    stream = httpx.ByteStream(request.content if keeps_body else b"")
+    following = httpx.Request(method, url, headers=headers, stream=stream)
     following.read()
     return following
+
+
+def _method_after(method: str, status: int, rules: Redirects) -> tuple[str, bool]:
+    """The next request's method, and whether it has the body."""
+    if status > 303 or status in rules.resend_on or method == "HEAD":
+        return method, True
+    if rules.method == "keep":
+        return method, False
+    if rules.method == "get" or status == 303 or method == "POST":
+        return "GET", False
+    return method, True
+
+
+def _is_form(content_type: str) -> bool:
+    return content_type.startswith((FORM_TYPE, "multipart/form-data"))
 
 
 def _target(base: httpx.URL, location: str) -> httpx.URL:

@@ -8,8 +8,7 @@ import httpx
 
 from retrylab.request.masking import basic_token
 from retrylab.request.prepare import Prepared
-
-_PORTS = {"http": 80, "https": 443}
+from retrylab.request.urls import address_of
 
 
 class Route(NamedTuple):
@@ -20,20 +19,23 @@ class Route(NamedTuple):
     tls: ssl.SSLContext | None
     proxy: tuple[str, int] | None
     proxy_login: str
+    connect_to: tuple[str, int] | None = None
 
     @classmethod
     def to(cls, url: httpx.URL, prepared: Prepared) -> "Route":
-        proxy = prepared.proxy_for(url)
+        connect_to = prepared.connect_to(*address_of(url))
+        proxy = None if connect_to else prepared.proxy_for(url)
         return cls(
-            *_address(url),
+            *address_of(url),
             prepared.ssl_context if url.scheme == "https" else None,
-            _address(proxy.url) if proxy else None,
+            address_of(proxy.url) if proxy else None,
             basic_token(*proxy.auth) if proxy and proxy.auth else "",
+            connect_to,
         )
 
     @property
     def first_hop(self) -> tuple[str, int]:
-        return self.proxy or (self.host, self.port)
+        return self.connect_to or self.proxy or (self.host, self.port)
 
     @property
     def origin(self) -> httpcore.Origin:
@@ -64,7 +66,3 @@ class Route(NamedTuple):
         # TLS is set up beneath httpcore, so to it every origin is plain HTTP.
         url = httpcore.URL(scheme=b"http", host=self.host.encode(), port=self.port, target=target)
         return httpcore.Request(method, url, headers=headers, content=content)
-
-
-def _address(url: httpx.URL) -> tuple[str, int]:
-    return url.raw_host.decode(), url.port or _PORTS[url.scheme]

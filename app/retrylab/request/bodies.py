@@ -6,7 +6,7 @@ import mimetypes
 import re
 from pathlib import Path
 from typing import NamedTuple, NoReturn
-from urllib.parse import urlencode
+from urllib.parse import quote, quote_plus, urlencode
 from uuid import uuid4
 
 import httpx
@@ -32,14 +32,16 @@ class Encoded(NamedTuple):
     content_type: str | None
 
 
-def encode_body(body: Body, typed_type: str | None, folder: Path) -> Encoded:
+def encode_body(
+    body: Body, typed_type: str | None, folder: Path, encoding: str = "usual"
+) -> Encoded:
     """`typed_type` is the Content-Type header, which goes before the body's own."""
     if body.kind == "none":
         return Encoded(b"", typed_type)
     if body.kind == "multipart":
         encoded = _multipart(body.parts, typed_type or "multipart/form-data", folder)
     else:
-        content = _content(body, folder)
+        content = _form(body.parts, encoding) if body.kind == "form" else _content(body, folder)
         encoded = Encoded(content, usual_type(body) if typed_type is None else typed_type)
     if len(encoded.content) > LARGEST_BODY:
         raise too_large(LARGEST_BODY)
@@ -63,11 +65,10 @@ def is_json_document(text: str) -> bool:
 def _content(body: Body, folder: Path) -> bytes:
     if body.kind == "file":
         try:
-            return read_file(find_file(body.file, folder), LARGEST_BODY)
+            content = read_file(find_file(body.file, folder), LARGEST_BODY)
         except InputError as error:
             raise InputError(str(error), "body.file") from None
-    if body.kind == "form":
-        return _form(body.parts)
+        return content.translate(None, b"\r\n") if body.strip_line_breaks else content
     if body.kind == "base64":
         return _decoded(body.text)
     if body.kind == "text":
@@ -103,11 +104,16 @@ def _decoded(text: str) -> bytes:
     return content
 
 
-def _form(parts: tuple[Part, ...]) -> bytes:
+def form_text(parts: tuple[Part, ...], encoding: str) -> str:
+    fields = [(part.name, part.value) for part in parts if part.enabled]
+    return urlencode(fields, quote_via=quote if encoding == "postman" else quote_plus)
+
+
+def _form(parts: tuple[Part, ...], encoding: str) -> bytes:
     for index, part in enumerate(parts):
         if part.file.strip():
             raise InputError("is a file, which needs a multipart body", f"body.parts[{index}]")
-    return urlencode([(part.name, part.value) for part in parts if part.enabled]).encode()
+    return form_text(parts, encoding).encode()
 
 
 def _multipart(parts: tuple[Part, ...], content_type: str, folder: Path) -> Encoded:

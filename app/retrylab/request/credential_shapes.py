@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _PIECE = re.compile(r"[A-Z]{2,}+(?![a-z])|[A-Z]?[a-z]++|[A-Z]|\d++")
-_JWT_TAIL = r"[\w-]*+={0,2}+(?P<needed>(?:\.{1,2}[\w-]++={0,2}+){1,4}+)?"
+_JWT_TAIL = r"[\w-]*+={0,2}+(?P<needed>(?>\.{1,2}[\w-]++={0,2}+){1,4}+)?"
 _KEY_TAIL = r"(?P<needed>[\w-]{16,}+)"
 _PEM_TAIL = r"[A-Z ]{0,20}?PRIVATE KEY-----(?P<value>(?P<needed>(?>[^-\"]++|-(?!----))++))"
 # The digit tells a token from the word that follows "Bearer" in a sentence.

@@ -68,11 +68,16 @@ def variables_used(request: Request) -> tuple[str, ...]:
 
 
 def fill_request(request: Request, variables: Variables, uuid: str) -> Request:
-    filler = Filler(variables, uuid)
+    return fill_with(request, Filler(variables, uuid))
+
+
+def fill_with(request: Request, filler: Filler) -> Request:
     problems = Problems()
 
     def fill(field: str, text: str) -> str:
         with problems.under(field):
+            if field == "url" and request.encoding == "postman":
+                return _checked(_as_postman_sends(filler.fill(text).strip()))
             if field in ("url", "proxy"):
                 return _checked(_fill_url(text, filler))
             if field == "body" and request.body.kind == "json":
@@ -110,6 +115,9 @@ def map_texts(request: Request, change: Change) -> Request:
         ),
         follow_redirects=request.follow_redirects,
         http2=request.http2,
+        redirects=request.redirects,
+        connect_to=tuple(change("connectTo", rule) for rule in request.connect_to),
+        encoding=request.encoding,
         proxy=Proxy(
             kind=proxy.kind, url=change("proxy", proxy.url) if proxy.kind == "named" else ""
         ),
@@ -127,7 +135,8 @@ def _changed_body(body: Body, change: Change) -> Body:
     if body.kind == "none":
         return Body()
     if body.kind == "file":
-        return Body(kind="file", file=change("body.file", body.file))
+        file = change("body.file", body.file)
+        return Body(kind="file", file=file, strip_line_breaks=body.strip_line_breaks)
     if body.kind not in ("form", "multipart"):
         return Body(kind=body.kind, text=change("body", body.text))
     names = ("name", "value", "file", "filename", "content_type")
@@ -155,6 +164,12 @@ def _fill_url(url: str, filler: Filler) -> str:
             for name, equals, value in items
         )
     )
+
+
+def _as_postman_sends(url: str) -> str:
+    address, mark, query = url.partition("?")
+    scheme = "http://" if url and not split_url(url).scheme else ""
+    return scheme + address + mark + query.replace("'", "%27")
 
 
 def _fill_json(text: str, filler: Filler) -> str:

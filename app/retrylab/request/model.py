@@ -2,8 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
+from pydantic import Field
+
 from retrylab.formats.errors import InputError
-from retrylab.formats.model import Model
+from retrylab.formats.model import Model, Whole
 from retrylab.formats.versions import Since, since
 
 BodyKind = Literal["none", "text", "json", "form", "multipart", "file", "base64"]
@@ -54,6 +56,8 @@ class Body(Model):
     parts: tuple[Part, ...] = ()
     """For form and multipart."""
     file: str = ""
+    strip_line_breaks: bool = since(2, default=False)
+    """Sends the file without its line breaks, as curl's `-d @file` does."""
 
     @classmethod
     def raw(cls, text: str) -> Self:
@@ -84,6 +88,21 @@ class Proxy(Model):
     url: str = ""
 
 
+class Redirects(Model):
+    """How redirects are followed, where `follow_redirects` is on."""
+
+    method: Literal["usual", "keep", "get"] = "usual"
+    """After a 301, 302 or 303. `keep` and `get` both leave the body behind."""
+    resend_on: tuple[Literal[301, 302, 303], ...] = ()
+    """Statuses after which the method and the body are sent again, as after a 307."""
+    trusted: bool = False
+    """Credentials also go to another origin."""
+    cookies: bool = False
+    """A cookie that a redirect sets is sent with the requests that follow it."""
+    referer: bool = False
+    limit: Annotated[Whole, Field(ge=0, le=100)] = 20
+
+
 class Request(Model):
     method: str = "GET"
     url: str = ""
@@ -94,6 +113,11 @@ class Request(Model):
     follow_redirects: bool = False
     proxy: Proxy = Proxy()
     http2: bool = since(2, default=False)
+    redirects: Redirects = since(2, default=Redirects())
+    connect_to: tuple[str, ...] = since(2, default=())
+    """Each is HOST:PORT:OTHER_HOST:OTHER_PORT, as for curl's --connect-to."""
+    encoding: Literal["usual", "postman"] = since(2, default="usual")
+    """Postman puts a variable into a URL as it is, and writes a form's spaces as %20."""
 
 
 def parse_header(line: str) -> Pair:

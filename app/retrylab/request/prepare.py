@@ -2,7 +2,9 @@
 
 import ssl
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -11,14 +13,15 @@ import httpx
 from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.http import parse_method
 from retrylab.request.bodies import Encoded, encode_body
-from retrylab.request.filling import Problems, fill_request
+from retrylab.request.connect_to import ConnectTo
+from retrylab.request.filling import Problems, fill_with
 from retrylab.request.headers import Header, auth_header, checked_header, value_of, wire_headers
 from retrylab.request.masking import Masker, secrets_in, secrets_in_text, without_secrets
 from retrylab.request.model import Auth, Request
 from retrylab.request.proxies import ProxyChoice
 from retrylab.request.tls import ssl_context_for
-from retrylab.request.urls import add_to_query, is_loopback, parse_url, percent_encoded
-from retrylab.request.variables import Variables
+from retrylab.request.urls import add_to_query, address_of, is_loopback, parse_url, percent_encoded
+from retrylab.request.variables import Filler, Variables
 
 SEARCHED_FILE_BYTES = 64 * 1024
 
@@ -35,14 +38,21 @@ class Prepared:
     """Raises InputError if a redirect leads to a system proxy that cannot be used."""
     masker: Masker
     stored: Request
+    connect_to: ConnectTo = field(kw_only=True)
     _headers: tuple[tuple[bytes, bytes], ...] = field(kw_only=True)
     _content: bytes = field(kw_only=True)
     _stand_in: str = field(kw_only=True)
     """Marks each {{uuid}}. It is a UUID itself, so no encoding or length changes with it."""
     _url_varies: bool = field(kw_only=True)
     _content_varies: bool = field(kw_only=True)
+    _prepare_again: "Callable[[], Prepared] | None" = field(kw_only=True, default=None)
+    """Set if the request holds a dynamic variable, whose value is new for each call."""
 
     def for_call(self, key_header: str | None = None) -> httpx.Request:
+        if self._prepare_again:
+            # It was prepared once, so only a file that has gone since can make this fail.
+            with suppress(InputError):
+                return replace(self._prepare_again(), _prepare_again=None).for_call(key_header)
         uuid = str(uuid4())
         old, new = self._stand_in.encode(), uuid.encode()
         headers = [(name.replace(old, new), text.replace(old, new)) for name, text in self._headers]
@@ -64,14 +74,17 @@ def prepare(
 ) -> Prepared:
     """Raises InputError, naming every field at fault. Relative paths start at `folder`."""
     stand_in = str(uuid4())
-    filled = fill_request(request, variables, stand_in)
+    filler = Filler(variables, stand_in)
+    filled = fill_with(request, filler)
     secrets = [*variables.secret_values, *secrets_in(filled)]
     try:
-        return _prepare_filled(filled, request, secrets, stand_in, folder)
+        prepared = _prepare_filled(filled, request, secrets, stand_in, folder)
     except InputError as error:
         hide = Masker(secrets).text
         problems = [Problem(name, hide(cause)) for name, cause in error.problems]
         raise InputError.of(problems) from None
+    again = partial(prepare, request, variables, folder=folder)
+    return replace(prepared, _prepare_again=again) if filler.used_dynamic else prepared
 
 
 def _prepare_filled(
@@ -87,13 +100,15 @@ def _prepare_filled(
     with problems.under("auth"):
         headers += _auth_headers(filled.auth, url, headers, stand_in)
     with problems.under("body"):
-        body = encode_body(filled.body, value_of(headers, "content-type"), folder)
+        body = encode_body(filled.body, value_of(headers, "content-type"), folder, filled.encoding)
     with problems.under("tls"):
         if url and (url.scheme == "https" or filled.follow_redirects):
             context = ssl_context_for(filled.tls, folder)
     with problems.under("proxy"):
         proxy_for = ProxyChoice(filled.proxy)
         proxy = proxy_for(url) if url else None
+    with problems.under("connectTo"):
+        connect_to = ConnectTo(filled.connect_to)
     problems.raise_any()
     assert url is not None
     url = url.copy_with(userinfo=b"", fragment=None)
@@ -101,12 +116,13 @@ def _prepare_filled(
     return Prepared(
         method,
         url,
-        is_loopback(url.host),
+        is_loopback((connect_to(*address_of(url)) or (url.host,))[0]),
         filled.follow_redirects,
         context,
         proxy_for,
         Masker([*secrets, *_late_secrets(filled, body, proxy)]),
         without_secrets(typed, secrets),
+        connect_to=connect_to,
         _headers=tuple((name.encode(), value.encode()) for name, value in wire),
         _content=body.content,
         _stand_in=stand_in,

@@ -89,6 +89,10 @@ def is_loopback(host: str) -> bool:
     return name == "localhost" or name.endswith(".localhost")
 
 
+def address_of(url: httpx.URL) -> tuple[str, int]:
+    return url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
+
+
 def usual_scheme(host: str) -> str:
     """Plain HTTP where a development server is likely, and HTTPS on the internet."""
     name, _, port = host.lower().rpartition(":") if re.search(r":\d*$", host) else (host, "", "")

@@ -8,6 +8,7 @@ from typing import Self
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.storage import MIB, too_large
+from retrylab.request.dynamic_variables import DYNAMIC
 
 NAME = r"(?:[^\W\d]|\$)[\w.$-]{0,99}+"
 REFERENCE = re.compile(rf"\{{\{{ *+({NAME}) *+\}}\}}")
@@ -34,6 +35,7 @@ class Filler:
     """Replaces references. A plain value may hold references; a secret is taken as it is."""
 
     def __init__(self, variables: Variables, uuid: str) -> None:
+        self.used_dynamic = False
         self._variables = variables
         self._uuid = uuid
         self._known: dict[str, str] = {}
@@ -61,6 +63,9 @@ class Filler:
         if name in PER_CALL_NAMES:
             return self._uuid
         if name not in self._variables.values:
+            if name in DYNAMIC:
+                self.used_dynamic = True
+                return DYNAMIC[name]()
             raise InputError(self._undefined(name))
         if name in self._variables.secret_names:
             return self._variables.values[name]
@@ -81,6 +86,7 @@ class Filler:
 
     def _undefined(self, name: str) -> str:
         spellings = {known.casefold(): known for known in (*self._variables.values, "uuid")}
+        spellings |= {known.casefold(): known for known in DYNAMIC if name.startswith("$")}
         if close := get_close_matches(name.casefold(), spellings, n=1, cutoff=0.8):
             advice = f"did you mean {reference(spellings[close[0]])}?"
         else:
@@ -96,7 +102,7 @@ def names_in(texts: Iterable[str]) -> tuple[str, ...]:
     """The variables that need a value, in order of first use."""
     matches = (match for text in texts for match in REFERENCE.finditer(text))
     names = dict.fromkeys(match[1] for match in matches if not _is_escaped(match))
-    return tuple(name for name in names if name not in PER_CALL_NAMES)
+    return tuple(name for name in names if name not in PER_CALL_NAMES and name not in DYNAMIC)
 
 
 def as_literal(text: str) -> str:

@@ -14,6 +14,7 @@ from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import DEFAULT_PRESET
 from retrylab.record.analysis.expectations import Expectations
 from retrylab.request.model import Request
+from retrylab.request.secret_use import secret_names_among
 from retrylab.suite.steps import BY_NAME_OR_WHOLE, MAX_FLOW_STEPS, FlowStep, Name, PolicyOrName
 from retrylab.suite.variables import plain_variable, secret_variable
 from retrylab.suite.writing import without_defaults, written_request, written_step
@@ -81,13 +82,20 @@ class TestFile(Document):
         return self
 
     def to_json(self) -> str:
-        """Leaves out what is not in use, and masks any credential that was typed in."""
+        """Leaves out what is not in use, and masks any credential that was typed in.
+
+        A variable that is used as a credential is listed under `secrets`, without its value.
+        """
         data = self.model_copy(update={"steps": ()}).model_dump(mode="json")
         data["version"] = self.version
         data["request"] = None if self.steps else written_request(self.request)
         data["steps"] = list(map(written_step, self.steps))
         data["expect"] = without_defaults(self.expect)
-        data["variables"] = dict(sorted(self.variables.items()))
+        requests = (self.request, *(step.request for step in self.steps))
+        secrets = sorted(secret_names_among(self.variables, requests))
+        plain = self.variables.keys() - secrets
+        data["variables"] = {name: self.variables[name] for name in sorted(plain)}
+        data["secrets"] = list(dict.fromkeys((*self.secrets, *secrets)))
         keys = (field.alias or name for name, field in TestFile.model_fields.items())
         kept = {key: data[key] for key in keys if data.get(key) not in (None, "", {}, [])}
         return json.dumps(kept, indent=2, ensure_ascii=False) + "\n"

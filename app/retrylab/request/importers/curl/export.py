@@ -4,11 +4,10 @@ import base64
 import re
 from collections.abc import Iterator
 from typing import Literal
-from urllib.parse import urlencode
 from uuid import uuid4
 
 from retrylab.formats.errors import InputError
-from retrylab.request.bodies import usual_type
+from retrylab.request.bodies import form_text, usual_type
 from retrylab.request.filling import fill_request, map_texts, variables_used
 from retrylab.request.headers import LEFT_OUT_WHEN_EMPTY
 from retrylab.request.importers.curl import bash, cmd
@@ -67,7 +66,7 @@ def _lines(request: Request) -> Iterator[Line]:
     yield from (("-H", header) for header in _headers(request))
     if request.auth.kind == "basic":
         yield "-u", f"{request.auth.username}:{request.auth.password}"
-    yield from _body(request.body)
+    yield from _body(request.body, request.encoding)
     yield from _connection(request)
 
 
@@ -104,12 +103,12 @@ def _headers(request: Request) -> Iterator[str]:
             yield f"{name}: {value}" if value else name + ending
 
 
-def _body(body: Body) -> Iterator[Line]:
+def _body(body: Body, encoding: str) -> Iterator[Line]:
     parts = [part for part in body.parts if part.enabled]
     if body.kind in ("text", "json"):
         yield "--data-raw", body.text
     elif body.kind == "form":
-        encoded = urlencode([(part.name, part.value) for part in parts])
+        encoded = form_text(body.parts, encoding)
         yield "--data-raw", encoded.replace(percent_encoded(MASK), MASK)
     elif body.kind == "multipart":
         yield from map(_part, parts)
