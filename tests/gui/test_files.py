@@ -209,7 +209,7 @@ def test_a_run_exports_without_credentials(qtbot, window, serve, tmp_path, actio
 
 def test_exporting_before_any_run_says_what_to_do(qtbot, window):
     trigger(window, "CSV…")
-    until(qtbot, lambda: "Press Send first" in toast_text(window))
+    until(qtbot, lambda: "Make some calls first" in toast_text(window))
 
 
 def test_code_is_previewed_with_its_limits_copied_and_saved(qtbot, window, tmp_path):

@@ -3,12 +3,15 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PySide6.QtCore import QPointF, Qt
 
 from retrylab.gui.inspector.pretty import pretty
-from retrylab.gui.timeline.call_row import call_row_of, verdict_on
+from retrylab.gui.timeline.picture import png_of
 from retrylab.network.conditions import RequestShare
+from retrylab.record.analysis.endings import ending_at
 from retrylab.request.model import Body, Pair
 from support.live import aim, quick_policy, send_and_wait, until
+from support.observed import app_run
 from support.server import answer
 from support.window import choose, press, type_into
 
@@ -87,9 +90,9 @@ def test_metrics_give_causes_and_percentiles(qtbot, inspector):
 def test_expectations_are_judged_as_they_are_typed(inspector, window):
     tab = inspector.pages.open("Expectations")
     type_into(tab.forms[0].rows["minSuccessPercent"].widget, "50%")
-    assert tab.verdict.text() == "Passed"
+    assert tab.verdict.text() == "✓ Passed"
     type_into(tab.forms[0].rows["minSuccessPercent"].widget, "51")
-    assert tab.verdict.text() == "Failed: 1 of 1 not met"
+    assert tab.verdict.text() == "✗ Failed: 1 of 1 not met"
     assert window.workspace.draft.expect.min_success_percent == 51
 
 
@@ -113,7 +116,7 @@ def test_a_lost_response_to_an_order_is_flagged(qtbot, window, unsafe, count, wo
     window.live.timeline.select(0)
     assert window.live.figures.duplicates.value.text() == count
     run = window.session.run
-    row, _ = verdict_on(run.calls[0], call_row_of(run.calls[0], run.end_ms), run.policy)
+    row = ending_at(run, 0).text
     assert row.endswith("duplicate write") == (count == "1")
     assert words in window.live.inspector.pages.open("Why").toPlainText()
 
@@ -133,3 +136,37 @@ def test_pretty_indents_as_json_does(value):
 def test_pretty_leaves_other_text_alone_and_bounds_deep_nesting():
     assert pretty("[INFO] a, b: {c}") == "[INFO] a, b: {c}"
     assert len(pretty("[" * 64_000)) < 50 * 64_000
+
+
+def test_a_lone_call_is_selected_and_a_click_shows_the_attempt_under_it(qtbot, window, serve):
+    aim(
+        window,
+        serve(500, 502, 503, 200).url,
+        quick_policy(3, 100, retry={"onStatus": [500, 502, 503]}),
+    )
+    send_and_wait(qtbot, window)
+    timeline, inspector = window.live.timeline, window.live.inspector
+    assert timeline.selection == 0
+    assert "The request reached the server." in inspector.pages.open("Why").toPlainText()
+    tab = inspector.pages.open("Response")
+    timeline.fit_all()
+    frame, second = timeline.frame(), timeline.run.calls[0].attempts[1]
+    point = QPointF(frame.x(second.end_ms), frame.row_top(0) + frame.row_height / 2)
+    qtbot.mouseClick(timeline, Qt.MouseButton.LeftButton, pos=point.toPoint())
+    assert tab.text.toPlainText().startswith("502")
+
+
+def test_every_tab_and_the_picture_work_on_a_run_with_no_policy(qtbot, window):
+    run, inspector = app_run(), window.live.inspector
+    window.live.show_saved(run, "app.run.json")
+    for call in range(len(run.calls)):
+        window.live.timeline.select(call)
+        for name in ("Why", "Response", "Request", "Timing", "Log", "Expectations", "Metrics"):
+            inspector.pages.open(name)
+    until(qtbot, lambda: "The app hung up" in inspector.pages.open("Metrics").figures.text())
+    window.live.timeline.select(3)
+    assert inspector.subject.text() == "Call 4, POST /payments"
+    assert "Could not tell" in inspector.pages.open("Why").toPlainText()
+    assert "X-Try: 2" in inspector.pages.open("Request").text.toPlainText()
+    assert window.live.figures.duplicates.caption.text() == "duplicated, 1 could not tell"
+    assert png_of(run, window.font()).startswith(b"\x89PNG")

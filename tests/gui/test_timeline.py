@@ -6,9 +6,12 @@ from PySide6.QtWidgets import QApplication
 from retrylab.gui.timeline.call_row import call_row_of
 from retrylab.gui.timeline.hover import hover_text
 from retrylab.gui.timeline.panel import TimelinePanel
+from retrylab.gui.timeline.rows import caption_place
+from retrylab.gui.timeline.viewport import Viewport
 from retrylab.gui.widgets import theme
 from retrylab.record.model.entries import Attempt, BreakerChange, CallRecord, Hold
 from support.made_up import steady_run
+from support.observed import add_attempt, add_call, app_run, ended, request
 from support.window import press
 
 LEFT = Qt.MouseButton.LeftButton
@@ -128,7 +131,7 @@ def test_revealing_a_call_brings_it_into_view(panel):
 def test_hovering_explains_an_attempt_and_a_lane(panel):
     frame = panel.timeline.frame()
     text = hover_text(frame, point_of(panel.timeline, 1450, 2))
-    assert text.startswith("Call 3, at 1.40 s\nAttempt 2 failed: 503")
+    assert text.startswith("Call 3, at 1.40–1.50 s\nAttempt 2 failed: 503")
     lane = QPointF(frame.x(2000), frame.network_lane.center().y())
     assert hover_text(frame, lane) == "No signal\nFrom 1.80 s, for 3.1 s"
     assert hover_text(frame, point_of(panel.timeline, 8000, 2)) == ""
@@ -160,3 +163,52 @@ def test_a_cancelled_wait_stops_where_it_was_cancelled():
 def test_a_held_call_says_what_it_waits_for():
     story = call_row_of(CallRecord(start_ms=0, holds=[Hold(0)]), 700)
     assert (story.stretches, story.caption) == ([("hold", 0, 700)], "Waiting for the network")
+
+
+@pytest.mark.parametrize("mode", ["follow", "fit_all"])
+def test_a_finished_run_stays_whole_in_view_while_the_clock_goes_on(panel, mode):
+    timeline, run = panel.timeline, steady_run(60)
+    getattr(timeline, mode)()
+    views = []
+    for now_ms in (run.end_ms, run.end_ms + 30_000):
+        timeline.show_run(run, now_ms, finished=True)
+        views.append((timeline.viewport.start_ms, timeline.viewport.end_ms))
+    assert views[0] == views[1]
+    assert views[0][0] == pytest.approx(0, abs=1e-6)
+    assert views[0][1] > run.calls_end_ms()
+
+
+def test_a_filter_keeps_the_rows_that_match_and_follows_a_renamed_call(qtbot, panel):
+    timeline, run = panel.timeline, app_run()
+    timeline.show_run(run)
+    timeline.filter_rows("post -pay")
+    assert timeline.frame().visible_calls == [1]
+    add_call(run, None, ended(4000, 4001, "offline", before_request=True), host="shop.test")
+    timeline.show_run(run)
+    add_attempt(run, 6, ended(4100, 4200, 200, request=request("POST /cart")))
+    timeline.show_run(run)
+    qtbot.mouseClick(timeline, LEFT, pos=point_of(timeline, 4150, 6).toPoint())
+    assert (timeline.frame().visible_calls, timeline.selection) == ([1, 6], 6)
+
+
+def test_a_duplicated_success_is_not_painted_green(panel):
+    timeline = panel.timeline
+    timeline.show_run(app_run())
+    timeline.viewport = Viewport(900, 200, mode="free")
+    assert colour_at(timeline, point_of(timeline, 953, 1)) == theme.colours().danger
+
+
+@pytest.mark.parametrize("span_ms", [1500, 3000, 4100, 4400, 9000])
+def test_a_caption_covers_no_mark(panel, span_ms):
+    panel.timeline.viewport = Viewport(0, span_ms, mode="free")
+    frame = panel.timeline.frame()
+    for call in frame.run.calls:
+        story = call_row_of(call, frame.now_ms)
+        if (left := caption_place(frame, story, 90)) is not None:
+            edges = [(frame.x(mark[1]), frame.x(mark[2])) for mark in story.marks]
+            assert all(end + 7 < left or left + 90 < start - 7 for start, end in edges)
+
+
+def test_attempts_that_overlap_are_both_drawn():
+    story = call_row_of(app_run().calls[3], 2300)
+    assert [mark[:3] for mark in story.marks] == [("running", 2000, 2300), ("success", 2100, 2200)]

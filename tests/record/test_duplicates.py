@@ -5,7 +5,6 @@ from retrylab.policy.model import Policy
 from retrylab.record.analysis.duplicates import (
     duplicate_of,
     duplicates_in,
-    is_duplicate,
     is_flagged,
 )
 from retrylab.record.model.entries import Attempt, CallRecord, RecordedBody, Response, SentRequest
@@ -76,7 +75,7 @@ def test_only_writes_that_reached_the_endpoint_are_flagged():
 def test_a_plain_refusal_is_flagged_but_not_counted():
     refused = call(said("", 401), outcome="failed")
     assert is_flagged(refused)
-    assert not is_duplicate(refused, Policy())
+    assert duplicate_of(refused, Policy()).harmless
 
 
 def test_an_honoured_key_does_not_clear_a_call_that_failed():

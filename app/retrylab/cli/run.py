@@ -124,20 +124,12 @@ async def _play(job: "Job", record: "Run", *, quiet: bool) -> None:
 
 
 def _print(record: "Run", *, as_json: bool) -> None:
-    from retrylab.cli.summary import MAX_CALLS_TOLD, print_summary
-    from retrylab.record.analysis.duplicates import duplicates_in
+    from retrylab.cli.summary import print_summary
 
     if as_json:
         record.write(sys.stdout.buffer)
         return
     print_summary(record)
-    flagged = sorted(duplicates_in(record).items(), key=lambda item: item[1].harmless)
-    for index, duplicate in flagged[:MAX_CALLS_TOLD]:
-        typer.secho(
-            f"Call {index + 1}: {duplicate.sentence}", fg=None if duplicate.harmless else "red"
-        )
-    if more := len(flagged[MAX_CALLS_TOLD:]):
-        typer.echo(f"{more:,} more writes were flagged; --csv lists them all.")
 
 
 def _write(record: "Run", job: "Job", option: str, path: Path) -> None:

@@ -10,14 +10,18 @@ from rich.text import Text
 
 from retrylab.cli.terminal import plain, tolerate_any_encoding
 from retrylab.formats.units import counted, rough_duration
+from retrylab.record.analysis import naming
+from retrylab.record.analysis.duplicates import duplicates_in
+from retrylab.record.analysis.endings import FAILED, PASSED, ending_at
 from retrylab.record.analysis.explain import caption, explain
 from retrylab.record.analysis.lanes import Span, breaker_spans, network_spans
-from retrylab.record.model.entries import CallRecord
 from retrylab.record.model.events import AttemptFinished, CallFinished, Event
 from retrylab.record.model.run import Run
 
 MAX_CALLS_TOLD = 20
 MAX_SPANS_TOLD = 12
+MAX_ENDINGS_TOLD = 40
+_TONE_STYLES = {"alarm": "red", "doubt": "yellow"}
 _STYLES = {"success": "green", "failed": "red", "rejected": "yellow", "cancelled": "dim"}
 
 
@@ -45,37 +49,73 @@ def print_summary(run: Run) -> None:
 
 
 def _summary(run: Run) -> Iterator[Text]:
-    if run.calls and (request := run.calls[0].request):
+    named = naming.rows_are_named(run)
+    if named:
+        yield plain(naming.run_title(run), "bold")
+    elif run.calls and (request := run.calls[0].request):
         yield plain(f"{request.method} {request.url}", "bold")
-    scenario = f"scenario {run.scenario.name}" if run.scenario else "no scenario"
-    yield plain(f"Policy {run.policy.name}, {scenario}, seed {run.seed}")
+    yield plain(naming.run_set_up(run))
     yield Text()
     if len(run.calls) <= MAX_CALLS_TOLD:
-        for number, call in enumerate(run.calls, 1):
-            yield from _story(number, call, run)
+        for index in range(len(run.calls)):
+            yield from _story(run, index, named)
     else:
-        for text, count in Counter(map(caption, run.calls)).most_common():
-            yield plain(f"{count:>7,}  {text}")
+        yield from _tally(run, named)
     yield Text()
     yield plain(f"Network: {_lane(network_spans(run))}")
     if run.breaker:
         yield plain(f"Breaker: {_lane(breaker_spans(run))}")
     yield from _figures(run)
     yield from (plain(note.text, "yellow") for note in run.notes)
+    if run.tunnels:
+        hosts = [tunnel.host for tunnel in run.tunnels]
+        yield plain(f"Passed through unread: {_first(hosts)}. To record one, name it with --host.")
+    if run.inferred:
+        yield plain(naming.INFERRED_GROUPING, "dim")
+    yield from _flagged_writes(run, named)
 
 
-def _story(number: int, call: CallRecord, run: Run) -> Iterator[Text]:
-    yield plain(f"Call {number}: {caption(call)}", _STYLES[call.outcome or "cancelled"])
-    for line in explain(call, run.policy_of(call)):
-        yield plain(f"{line.at_ms / 1000:>8.2f} s  {line.text}")
+def _story(run: Run, index: int, named: bool) -> Iterator[Text]:
+    call = run.calls[index]
+    style = _TONE_STYLES.get(ending_at(run, index).tone) or _STYLES[call.outcome or "cancelled"]
+    yield plain(f"{naming.call_title(index, call, named=named)}: {caption(call)}", style)
+    # A run of one request prints the lines that scripts already read.
+    for line in explain(call, run.policy_of(call), reach=named):
+        when = f"{line.when:>14}" if named else f"{line.at_ms / 1000:>8.2f} s"
+        yield plain(f"{when}  {line.text}")
+    for check in call.checks:
+        verdict, style = (PASSED, "green") if check.passed else (FAILED, "red")
+        yield plain(f"{verdict:>14}  {check.text}", style)
+
+
+def _tally(run: Run, named: bool) -> Iterator[Text]:
+    counts = Counter(
+        f"{naming.call_name(call)}: {caption(call)}" if named else caption(call)
+        for call in run.calls
+    )
+    for text, count in counts.most_common(MAX_ENDINGS_TOLD if named else None):
+        yield plain(f"{count:>7,}  {text}")
+    if named and (more := len(counts) - MAX_ENDINGS_TOLD) > 0:
+        yield plain(f"And {more:,} more; --csv lists every call.")
+
+
+def _flagged_writes(run: Run, named: bool) -> Iterator[Text]:
+    flagged = sorted(duplicates_in(run).items(), key=lambda item: item[1].rank)
+    for index, duplicate in flagged[:MAX_CALLS_TOLD]:
+        style = "red" if duplicate.harmful else "yellow" if duplicate.undecided else ""
+        title = naming.call_title(index, run.calls[index], named=named)
+        yield plain(f"{title}: {duplicate.sentence}", style)
+    if more := len(flagged[MAX_CALLS_TOLD:]):
+        yield plain(f"{more:,} more writes were flagged; --csv lists them all.")
 
 
 def _figures(run: Run) -> Iterator[Text]:
     counts = run.metrics
+    rejected = "" if run.inferred else f"{counts.rejected:,} rejected by the breaker, "
     yield plain(
         f"{counts.succeeded:,} of {counted(counts.calls, 'call')} succeeded, "
         f"{counts.succeeded_after_retry:,} saved by a retry; {counts.failed:,} failed, "
-        f"{counts.rejected:,} rejected by the breaker, {counts.cancelled:,} cancelled.",
+        f"{rejected}{counts.cancelled:,} cancelled.",
         "bold",
     )
     yield plain(
@@ -85,9 +125,14 @@ def _figures(run: Run) -> Iterator[Text]:
 
 
 def _lane(spans: list[Span]) -> str:
-    told = [
-        f"{span.text} at {span.start_ms / 1000:.1f} s" if span.start_ms else span.text
-        for span in spans[:MAX_SPANS_TOLD]
-    ]
-    more = len(spans) - len(told)
-    return ", ".join(told) + (f", and {more:,} more" if more else "")
+    return _first(
+        [
+            f"{span.text} at {span.start_ms / 1000:.1f} s" if span.start_ms else span.text
+            for span in spans
+        ]
+    )
+
+
+def _first(items: list[str]) -> str:
+    more = len(items[MAX_SPANS_TOLD:])
+    return ", ".join(items[:MAX_SPANS_TOLD]) + (f", and {more:,} more" if more else "")

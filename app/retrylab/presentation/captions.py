@@ -4,9 +4,10 @@ import math
 
 from retrylab.formats.units import counted, rough_duration
 from retrylab.presentation.event_index import Entry, EventIndex, Kind
-from retrylab.record.analysis.duplicates import duplicate_of
+from retrylab.record.analysis.duplicates import duplicate_at
 from retrylab.record.analysis.lanes import in_force
-from retrylab.record.model.entries import Attempt, BreakerChange, CallRecord
+from retrylab.record.analysis.naming import call_name, rows_are_named
+from retrylab.record.model.entries import Attempt, BreakerChange
 from retrylab.record.model.run import Run
 
 MAX_SENTENCES = 2
@@ -20,6 +21,7 @@ _SUMS: dict[Kind, tuple[str, str, str]] = {
     "held": ("call", "waits for the network", "wait for the network"),
 }
 _MAX_ENTRIES_READ = 24
+_LONGEST_NAME = 40
 _TROUBLES = {
     "offline": "finds no network",
     "dns": "cannot look up the host",
@@ -99,7 +101,10 @@ def _summary(counts: dict[Kind, int], sentences: int) -> list[str]:
 
 def _sentence(run: Run, kind: Kind, entry: Entry) -> str:
     _, index, number = entry
-    call, subject = run.calls[index], f"Call {index + 1:,}"
+    call = run.calls[index]
+    subject = (
+        call_name(call)[:_LONGEST_NAME] if rows_are_named(run) else ""
+    ) or f"Call {index + 1:,}"
     match kind:
         case "setback":
             attempt = call.attempts[number]
@@ -113,7 +118,7 @@ def _sentence(run: Run, kind: Kind, entry: Entry) -> str:
         case "held":
             return f"{subject} waits for the network."
         case "success":
-            return f"{subject} succeeds{_how_it_succeeded(run, call)}."
+            return f"{subject} succeeds{_how_it_succeeded(run, index)}."
         case "rejected":
             return f"The breaker stops call {index + 1:,}{'' if call.attempts else ' unsent'}."
         case "failed" if call.reason:
@@ -125,15 +130,20 @@ def _sentence(run: Run, kind: Kind, entry: Entry) -> str:
 def _trouble(attempt: Attempt) -> str:
     if attempt.error == "reset" and attempt.reached:
         return "loses its answer"
+    if attempt.cancelled:
+        return "is cut off"
     return _TROUBLES[attempt.error] if attempt.error else f"gets a {attempt.status}"
 
 
-def _how_it_succeeded(run: Run, call: CallRecord) -> str:
+def _how_it_succeeded(run: Run, index: int) -> str:
+    call = run.calls[index]
     retries = len(call.attempts) - 1
     if retries < 1:
         return " after its wait" if call.holds else ""
-    duplicate = duplicate_of(call, run.policy_of(call))
-    if duplicate and not duplicate.harmless:
+    duplicate = duplicate_at(run, index)
+    if duplicate and duplicate.undecided:
+        return f" on retry {retries}; whether it was carried out twice could not be told"
+    if duplicate and duplicate.harmful:
         return f" on retry {retries}, but may have been carried out twice"
     if duplicate and duplicate.verdict == "keyHonoured":
         return f" on retry {retries}, and its key prevents a repeat"

@@ -1,14 +1,14 @@
 """A run's events in order of time, so that any moment or stretch is found by a binary search."""
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from retrylab.policy.call import Outcome
-from retrylab.record.analysis.duplicates import is_duplicate
+from retrylab.record.analysis.duplicates import duplicate_at
 from retrylab.record.model.entries import CallRecord
 from retrylab.record.model.metrics import Metrics
 from retrylab.record.model.run import Run
@@ -30,17 +30,31 @@ class _Read(NamedTuple):
     ends: int = 0
     holds: int = 0
 
+    @classmethod
+    def of(cls, call: CallRecord) -> "_Read":
+        return cls(call.attempts_started, len(call.attempts), len(call.holds))
+
 
 class EventIndex:
     def __init__(self, run: Run) -> None:
         self._entries: defaultdict[Kind, list[Entry]] = defaultdict(list)
         self._running: dict[int, _Read] = {}
         self._calls = 0
+        self._reopened = 0
         self.catch_up(run)
 
     def catch_up(self, run: Run) -> None:
-        """With a later state of the same run. It reads only calls that are new or were running."""
+        """With a later state of the same run. It reads only calls that are new or have changed."""
         self.run = run
+        reopened = {index for index in run.reopened[self._reopened :] if index < self._calls}
+        self._reopened = len(run.reopened)
+        # An app's attempts may overlap and learn their waits late, so such calls are filed anew.
+        stale = reopened | {
+            index
+            for index, read in self._running.items()
+            if run.inferred and (run.calls[index].outcome or read != _Read.of(run.calls[index]))
+        }
+        self._forget(stale)
         news: defaultdict[Kind, list[Entry]] = defaultdict(list)
         for index in (*self._running, *range(self._calls, len(run.calls))):
             call = run.calls[index]
@@ -49,7 +63,7 @@ class EventIndex:
             if call.outcome:
                 self._running.pop(index, None)
             else:
-                self._running[index] = _Read(_starts(call), len(call.attempts), len(call.holds))
+                self._running[index] = _Read.of(call)
         self._calls = len(run.calls)
         for kind, fresh in news.items():
             entries = self._entries[kind]
@@ -81,6 +95,16 @@ class EventIndex:
             retries=self.count("retry", at_ms),
         )
 
+    def _forget(self, calls: set[int]) -> None:
+        if not calls:
+            return
+        since_ms = min(self.run.calls[index].start_ms for index in calls)
+        for kind, entries in self._entries.items():
+            if kind != "call":
+                first = bisect_left(entries, since_ms, key=_AT_MS)
+                entries[first:] = [entry for entry in entries[first:] if entry[1] not in calls]
+        self._running |= dict.fromkeys(calls, _Read())
+
     def _places(self, kind: Kind, until_ms: float, after_ms: float) -> range:
         entries = self._entries[kind]
         return range(*(bisect_right(entries, ms, key=_AT_MS) for ms in (after_ms, until_ms)))
@@ -89,8 +113,8 @@ class EventIndex:
         read, last = self._running.get(index, _Read()), len(call.attempts) - 1
         if index >= self._calls:
             yield "call", call.start_ms, 0
-        for number in range(read.starts, _starts(call)):
-            at_ms = call.attempts[number].start_ms if number <= last else call.running_since_ms or 0
+        starts = sorted([*(attempt.start_ms for attempt in call.attempts), *call.running])
+        for number, at_ms in enumerate(starts[read.starts :], read.starts):
             yield "attempt", at_ms, number
             if number:
                 yield "retry", at_ms, number
@@ -100,20 +124,16 @@ class EventIndex:
                 yield "setback", attempt.end_ms, number
         for hold in call.holds[read.holds :]:
             yield "held", hold.start_ms, 0
-        for kind in self._endings(call):
+        for kind in self._endings(index, call):
             yield kind, call.end_ms or 0, last
 
-    def _endings(self, call: CallRecord) -> Iterator[Kind]:
+    def _endings(self, index: int, call: CallRecord) -> Iterator[Kind]:
         if call.outcome:
             yield call.outcome
             if call.outcome == "success" and len(call.attempts) > 1:
                 yield "saved"
-            if is_duplicate(call, self.run.policy_of(call)):
+            if (duplicate := duplicate_at(self.run, index)) and duplicate.harmful:
                 yield "duplicate"
-
-
-def _starts(call: CallRecord) -> int:
-    return len(call.attempts) + (call.running_since_ms is not None)
 
 
 def turning_points_ms(*runs: Run) -> list[float]:

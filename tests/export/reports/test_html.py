@@ -121,4 +121,4 @@ def test_an_empty_run_and_one_in_progress_have_reports():
     run = made_up(1)
     run.apply(events.CallStarted(900))
     run.apply(events.AttemptStarted(900, 1))
-    assert Page(html_report(run.snapshot())).holding("Attempt 1 is running")
+    assert Page(html_report(run.snapshot())).holding("Attempt 1 has not ended")

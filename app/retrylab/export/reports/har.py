@@ -2,7 +2,7 @@
 
 import heapq
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,16 @@ from urllib.parse import parse_qsl, quote
 
 from retrylab import __version__
 from retrylab.record.analysis.explain import result_text
+from retrylab.record.analysis.naming import INFERRED_GROUPING, call_host
 from retrylab.record.file.chunks import save_chunks
-from retrylab.record.model.entries import Attempt, Headers, RecordedBody, Response, SentRequest
+from retrylab.record.model.entries import (
+    Attempt,
+    CallRecord,
+    Headers,
+    RecordedBody,
+    Response,
+    SentRequest,
+)
 from retrylab.record.model.run import Run
 
 _UNKNOWN = -1
@@ -23,7 +31,8 @@ def save_har(run: Run, path: Path) -> None:
 
 def _pieces(run: Run) -> Iterator[str]:
     creator = json.dumps({"name": "RetryLab", "version": __version__})
-    yield f'{{"log": {{"version": "1.2", "creator": {creator}, "entries": ['
+    comment = f'"comment": {json.dumps(INFERRED_GROUPING)}, ' if run.inferred else ""
+    yield f'{{"log": {{"version": "1.2", "creator": {creator}, {comment}"entries": ['
     for position, (call, number) in enumerate(_in_time_order(run)):
         yield (",\n" if position else "\n") + json.dumps(_entry(run, call, number))
     yield "\n]}}\n"
@@ -31,7 +40,10 @@ def _pieces(run: Run) -> Iterator[str]:
 
 def _in_time_order(run: Run) -> Iterator[tuple[int, int]]:
     due: list[tuple[float, int, int]] = []
-    for index, call in enumerate(run.calls):
+    calls: Iterable[tuple[int, CallRecord]] = enumerate(run.calls)
+    if run.inferred:  # only the proxy numbers calls out of the order of their starts
+        calls = sorted(calls, key=lambda each: each[1].start_ms)
+    for index, call in calls:
         while due and due[0][0] <= call.start_ms:
             yield heapq.heappop(due)[1:]
         for number, attempt in enumerate(call.attempts):
@@ -45,11 +57,12 @@ def _entry(run: Run, index: int, number: int) -> dict[str, Any]:
     attempt = call.attempts[number]
     started = (run.started_at or datetime.fromtimestamp(0, UTC)).astimezone(UTC)
     started += timedelta(milliseconds=attempt.start_ms)
+    version = "unknown" if attempt.before_request else attempt.http_version
     return {
         "startedDateTime": started.isoformat(timespec="milliseconds"),
         "time": round(attempt.end_ms - attempt.start_ms, 3),
-        "request": _request(call.request or SentRequest(run.request.method, run.request.url)),
-        "response": _response(attempt),
+        "request": _request(_request_of(run, call, attempt), version),
+        "response": _response(attempt, version),
         "cache": {},
         "timings": _timings(attempt),
         "comment": f"Call {index + 1}, attempt {number + 1}: {result_text(attempt)}",
@@ -57,15 +70,25 @@ def _entry(run: Run, index: int, number: int) -> dict[str, Any]:
         "_attempt": number + 1,
         "_injected": attempt.injected,
         "_reached": attempt.reached,
+        **({"_step": call.step} if call.step else {}),
     }
 
 
-def _request(request: SentRequest) -> dict[str, Any]:
+def _request_of(run: Run, call: CallRecord, attempt: Attempt) -> SentRequest:
+    if request := call.request_of(attempt):
+        return request
+    if run.request and not attempt.before_request:
+        return SentRequest(run.request.method, run.request.url)
+    # HAR needs a method and a URL. This is all that the app had asked for when it was cut off.
+    return SentRequest("CONNECT", f"https://{call.host or call_host(call) or 'unknown'}/")
+
+
+def _request(request: SentRequest, version: str) -> dict[str, Any]:
     query = parse_qsl(request.url.partition("?")[2], keep_blank_values=True)
     entry = {
         "method": request.method,
         "url": quote(request.url, safe="%!#$&'()*+,/:;=?@[]", errors="replace"),
-        **_message(request.headers, request.body.size),
+        **_message(request.headers, request.body.size, version),
         "queryString": _pairs(tuple(query)),
     }
     if request.body.size:
@@ -73,7 +96,7 @@ def _request(request: SentRequest) -> dict[str, Any]:
     return entry
 
 
-def _response(attempt: Attempt) -> dict[str, Any]:
+def _response(attempt: Attempt, version: str) -> dict[str, Any]:
     """As in a browser's HAR, an attempt that got no answer has the status 0."""
     arrived = attempt.status is not None
     response = (attempt.response if arrived else None) or Response(attempt.status or 0)
@@ -84,7 +107,7 @@ def _response(attempt: Attempt) -> dict[str, Any]:
     entry = {
         "status": response.status,
         "statusText": response.phrase,
-        **_message(response.headers, body.size if arrived else _UNKNOWN),
+        **_message(response.headers, body.size if arrived else _UNKNOWN, version),
         "content": {"size": size, **_content(response.headers, body)},
         "redirectURL": _header(response.headers, "location"),
     }
@@ -110,9 +133,9 @@ def _timings(attempt: Attempt) -> dict[str, float]:
     return {name: _UNKNOWN if ms is None else round(ms, 3) for name, ms in phases.items()}
 
 
-def _message(headers: Headers, body_size: int) -> dict[str, Any]:
+def _message(headers: Headers, body_size: int, version: str) -> dict[str, Any]:
     return {
-        "httpVersion": "HTTP/1.1",
+        "httpVersion": version,
         "cookies": [],  # they are credentials, and are masked in the headers
         "headers": _pairs(headers),
         "headersSize": _UNKNOWN,

@@ -10,7 +10,7 @@ from retrylab.formats.units import exact_number
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.model import PRESETS
 from retrylab.record.analysis.expectations import Expectations
-from retrylab.record.analysis.replay import followed_its_scenario, load_of, scenario_of
+from retrylab.record.analysis.replay import load_of, repeated_scenario
 from retrylab.record.model.run import Run
 from retrylab.request.filling import variables_used
 from retrylab.request.masking import MASK
@@ -53,9 +53,11 @@ def repeat_of(
 def as_test(
     run: Run, variables: Variables | None = None, expect: Expectations | None = None
 ) -> TestFile:
-    scenario = run.scenario if followed_its_scenario(run) else scenario_of(run)
+    scenario = repeated_scenario(run)
+    if run.request is None or run.policy is None:
+        raise InputError("The run does not hold the request and the policy that made it.")
     plain = _plain_values(variables or Variables(), run.request)
-    request = _with_references(_with_known_url(run, plain))
+    request = _with_references(_with_known_url(run, run.request, plain))
     needed = list(variables_used(request))
     for name in needed:
         needed += [inner for inner in names_in([plain.get(name, "")]) if inner not in needed]
@@ -84,9 +86,8 @@ def _plain_values(variables: Variables, *requests: Request) -> dict[str, str]:
     return plain
 
 
-def _with_known_url(run: Run, plain: dict[str, str]) -> Request:
+def _with_known_url(run: Run, request: Request, plain: dict[str, str]) -> Request:
     """The first call shows what a `{{base}}` stood for, if nothing else in the URL varies."""
-    request = run.request
     sent = run.calls[0].request if run.calls else None
     unknown = set(names_in([request.url])) - plain.keys()
     varies = VARIABLE in unknown or re.search(r"(?i)[ug]uid *}}", request.url)

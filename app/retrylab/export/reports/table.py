@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from retrylab.record.analysis.duplicates import duplicate_of
+from retrylab.record.analysis.duplicates import duplicate_at
+from retrylab.record.analysis.naming import call_host
 from retrylab.record.file.chunks import save_chunks
-from retrylab.record.model.entries import Attempt
+from retrylab.record.model.entries import Attempt, SentRequest
 from retrylab.record.model.run import Run
+from retrylab.request.model import Request
 
 CALL_COLUMNS = ("call", "method", "url", "outcome", "reason", "duplicate")
 CALL_TIMES = ("call_start_ms", "call_end_ms")
@@ -20,6 +22,8 @@ ATTEMPT_COLUMNS = (
 )
 TIMING_COLUMNS = ("dns_ms", "connect_ms", "tls_ms", "send_ms", "waiting_ms", "download_ms")
 COLUMNS = (*CALL_COLUMNS, *CALL_TIMES, "attempt", *ATTEMPT_COLUMNS, *TIMING_COLUMNS)
+# Added for a run of version 2, so that the columns of any other run stay as they were.
+NEWER_COLUMNS = ("step", "host", "client", "grouping", "http_version")
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
@@ -32,24 +36,31 @@ def _lines(run: Run) -> Iterator[bytes]:
     yield codecs.BOM_UTF8  # without it, Excel takes the text for a local code page
     line = io.StringIO()
     writer = csv.writer(line)
-    for row in chain([COLUMNS], _rows(run)):
-        writer.writerow([*map(_cell, row), *[""] * (len(COLUMNS) - len(row))])
+    columns = COLUMNS + NEWER_COLUMNS if run.lowest_version() > 1 else COLUMNS
+    for row in chain([columns], _rows(run)):
+        writer.writerow(map(_cell, row[: len(columns)]))
         yield line.getvalue().encode()
         line.truncate(line.seek(0))
 
 
 def _rows(run: Run) -> Iterator[tuple[object, ...]]:
-    for number, call in enumerate(run.calls, 1):
-        request = call.request or run.request
-        duplicate = duplicate_of(call, run.policy_of(call))
-        shared = (
-            *(number, request.method, request.url, call.outcome, call.reason),
-            *(duplicate and duplicate.verdict, call.start_ms, call.end_ms),
-        )
+    grouping = "inferred" if run.inferred else "known"
+    for index, call in enumerate(run.calls):
+        duplicate = duplicate_at(run, index)
+        verdict = duplicate and duplicate.verdict
+        ending = call.outcome, call.reason, verdict, call.start_ms, call.end_ms
+        origin = call.step, call_host(call), call.client, grouping
         if not call.attempts:
-            yield shared
-        for attempt_number, attempt in enumerate(call.attempts, 1):
-            yield *shared, attempt_number, *_attempt_values(attempt)
+            row = index + 1, *_target(call.request or run.request), *ending
+            yield *row, *[None] * (len(COLUMNS) - len(row)), *origin, None
+        for number, attempt in enumerate(call.attempts, 1):
+            target = _target(call.request_of(attempt) or run.request)
+            version = None if attempt.before_request else attempt.http_version
+            yield index + 1, *target, *ending, number, *_attempt_values(attempt), *origin, version
+
+
+def _target(request: SentRequest | Request | None) -> tuple[str, str]:
+    return (request.method, request.url) if request else ("", "")
 
 
 def _attempt_values(attempt: Attempt) -> Iterator[object]:

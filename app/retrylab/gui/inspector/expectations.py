@@ -5,10 +5,11 @@ from PySide6.QtWidgets import QWidget
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.inspector.focus import Focus
-from retrylab.gui.widgets.basics import STRETCH, column, label, row, scrolling
+from retrylab.gui.widgets.basics import STRETCH, column, label, restyle, row, scrolling
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, duration_field, number_field
 from retrylab.gui.workspace import Workspace
+from retrylab.record.analysis.endings import FAILED, PASSED
 from retrylab.record.analysis.expectations import Expectations, judge
 from retrylab.record.model.run import Run
 
@@ -74,7 +75,9 @@ class ExpectationsTab(QWidget):
     def _judge(self) -> None:
         run, expect = self._run, self._workspace.draft.expect
         ended = bool(run.calls) and run.metrics.ended == run.metrics.calls
-        if (state := (id(run), expect, ended and len(run.calls))) == self._judged:
+        if (
+            state := (id(run), expect, ended and (len(run.calls), run.metrics.attempts))
+        ) == self._judged:
             return
         self._judged = state
         judgements = judge(run, expect) if ended else []
@@ -84,8 +87,9 @@ class ExpectationsTab(QWidget):
         elif not ended:
             verdict = "They are judged when the calls have ended"
         else:
-            verdict = f"Failed: {missed} of {len(judgements)} not met" if missed else "Passed"
-        told = [f"{'Met' if each.passed else 'NOT MET'}: {each}" for each in judgements]
+            verdict = f"{FAILED}: {missed} of {len(judgements)} not met" if missed else PASSED
+        told = [f"{'✓ Met' if each.passed else '✗ Not met'}: {each}" for each in judgements]
+        restyle(self.verdict, "role", "missed" if missed else "met" if judgements else "strong")
         self.verdict.setText(verdict)
         self.details.setText("\n".join(told) or "They are saved with the test, for retrylab test.")
 
@@ -93,16 +97,16 @@ class ExpectationsTab(QWidget):
 def _forms() -> list[Form]:
     results, attempts, breaker = Form(), Form(), Form()
     results.add(
-        "minSuccessPercent", "Least success", number_field("%", empty=_ANY), "Of all calls."
+        "minSuccessPercent", "Minimum success", number_field("%", empty=_ANY), "Of all calls."
     )
-    results.add("maxP95Ms", "Longest p95", duration_field(empty=_ANY), "Of the calls' durations.")
+    results.add("maxP95Ms", "Maximum p95", duration_field(empty=_ANY), "Of the calls' durations.")
     results.add("noDuplicates", "Duplicate writes", Choice([(False, _ANY), (True, "None")]))
     breaker.add(
         "breakerOpens", "Breaker", Choice([(None, _ANY), (True, "Opens"), (False, "Stays closed")])
     )
-    attempts.add("minAttempts", "Least attempts", number_field(empty=_ANY), "In the whole run.")
-    attempts.add("maxAttempts", "Most attempts", number_field(empty=_ANY), "In the whole run.")
+    attempts.add("minAttempts", "Minimum attempts", number_field(empty=_ANY), "In the whole run.")
+    attempts.add("maxAttempts", "Maximum attempts", number_field(empty=_ANY), "In the whole run.")
     attempts.add(
-        "maxAttemptsPerCall", "Most per call", number_field(empty=_ANY), "Attempts of one call."
+        "maxAttemptsPerCall", "Maximum per call", number_field(empty=_ANY), "Attempts of one call."
     )
     return [results, attempts, breaker]

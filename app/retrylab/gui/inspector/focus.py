@@ -12,6 +12,8 @@ class Focus(NamedTuple):
     run: Run
     call: CallRecord | None = None
     attempt: Attempt | None = None
+    call_index: int | None = None
+    chosen_attempt: int | None = None  # its index, if the user chose it
 
 
 class InspectorTab(Protocol):

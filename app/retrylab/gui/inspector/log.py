@@ -12,13 +12,23 @@ from retrylab.gui.widgets.inputs import Choice, text_field
 from retrylab.gui.widgets.tables import Index, listing
 from retrylab.record.analysis.duplicates import is_flagged
 from retrylab.record.analysis.explain import caption, result_text
+from retrylab.record.analysis.naming import call_name, rows_are_named
 from retrylab.record.analysis.tail import Tail
 from retrylab.record.model.entries import Attempt, CallRecord
 from retrylab.record.model.run import Run
 
 Entry = tuple[int, int | None]
 _TOP = QModelIndex()
-_COLUMNS = {"Start": 72, "Call": 52, "Attempt": 64, "Took": 72, "Then waits": 80, "Result": 0}
+_COLUMNS = {
+    "Start": 72,
+    "Call": 52,
+    "Attempt": 64,
+    "Took": 72,
+    "Then waits": 80,
+    "Request": 190,
+    "Result": 0,
+}
+_REQUEST_COLUMN = list(_COLUMNS).index("Request")
 _KINDS: dict[str, Callable[[CallRecord, Attempt | None], bool]] = {
     "Everything": lambda _call, _attempt: True,
     "Failures": lambda _call, attempt: bool(
@@ -80,6 +90,7 @@ class LogModel(QAbstractTableModel):
             "" if entry[1] is None else str(entry[1] + 1),
             rough_duration(attempt.end_ms - attempt.start_ms) if attempt else "",
             rough_duration(attempt.wait_ms) if attempt and attempt.wait_ms is not None else "",
+            call_name(call)[:200],
             _result(call, attempt),
         )[index.column()]
 
@@ -101,7 +112,7 @@ class LogModel(QAbstractTableModel):
         ended_with_an_attempt = bool(call.attempts) and call.attempts[-1].wait_ms is None
         if (attempt is None and ended_with_an_attempt) or not _KINDS[self._kind](call, attempt):
             return False
-        text = _result(call, attempt).casefold() if self._words else ""
+        text = f"{call_name(call)} {_result(call, attempt)}".casefold() if self._words else ""
         return all(word in text or word == str(entry[0] + 1) for word in self._words)
 
 
@@ -123,14 +134,16 @@ class LogTab(QWidget):
         self.kind = Choice((kind, kind) for kind in _KINDS)
         self.search = text_field("Filter")
         describe(self.kind, "Show", "Which attempts to list.")
-        describe(self.search, "Filter the log", "Words of the result, or a call's number.")
+        describe(
+            self.search, "Filter the log", "Words of the request or the result, or a call's number."
+        )
         self.count = label(role="muted")
         for control in (self.kind, self.search):
             control.setFixedWidth(150)
             control.edited.connect(self._filter)
         tools = column(self.search, self.kind, self.count, STRETCH, gap=4)
         self.setLayout(row(self.table, tools, margin=(6, 4, 8, 0)))
-        self._call: CallRecord | None = None
+        self._call: int | None = None
         self._following_timeline = False
 
     def show_focus(self, focus: Focus) -> None:
@@ -138,17 +151,18 @@ class LogTab(QWidget):
         at_end, rows = bar.value() == bar.maximum(), len(self.model.entries)
         self.model.show_run(focus.run)
         self._count()
-        if focus.call is not self._call:
-            self._call = focus.call
+        self.table.setColumnHidden(_REQUEST_COLUMN, not rows_are_named(focus.run))
+        if focus.call_index != self._call:
+            self._call = focus.call_index
             self._go_to(focus)
         elif at_end and focus.call is None and rows != len(self.model.entries):
             self.table.scrollToBottom()
 
     def _go_to(self, focus: Focus) -> None:
-        calls, entries, current = focus.run.calls, self.model.entries, self.table.currentIndex()
-        if current.isValid() and calls[entries[current.row()][0]] is focus.call:
+        entries, current = self.model.entries, self.table.currentIndex()
+        if current.isValid() and entries[current.row()][0] == focus.call_index:
             return
-        rows = (row for row, (call, _) in enumerate(entries) if calls[call] is focus.call)
+        rows = (row for row, (call, _) in enumerate(entries) if call == focus.call_index)
         self._following_timeline = True
         self.table.setCurrentIndex(self.model.index(next(rows, -1), 0))
         self._following_timeline = False

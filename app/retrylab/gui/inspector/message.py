@@ -43,7 +43,7 @@ class MessageTab(QWidget):
 
     def show_focus(self, focus: Focus) -> None:
         if self._focus is None or any(
-            new is not old for new, old in zip(focus, self._focus, strict=True)
+            new is not old for new, old in zip(focus[:3], self._focus[:3], strict=True)
         ):
             self._focus = focus
             self._fill()
@@ -64,7 +64,7 @@ class MessageTab(QWidget):
 
 
 def response_text(focus: Focus, prettily: bool) -> str:
-    _, call, attempt = focus
+    call, attempt = focus.call, focus.attempt
     if call is None:
         return f"{CHOOSE_A_CALL} to see its responses."
     if attempt is None:
@@ -82,10 +82,12 @@ def response_text(focus: Focus, prettily: bool) -> str:
 
 
 def request_text(focus: Focus, prettily: bool) -> str:
-    _, call, attempt = focus
+    call, attempt = focus.call, focus.attempt
     if call is None:
         return f"{CHOOSE_A_CALL} to see its request as it was sent."
-    if (request := call.request) is None:
+    if attempt and attempt.before_request:
+        return f"The connection to {call.host or 'the host'} was cut before the app sent a request."
+    if (request := call.request_of(attempt) if attempt else call.request) is None:
         return "This run does not hold the request."
     lead = "" if attempt and attempt.sent else "[Not sent.]\n"
     if attempt and attempt.sent and not attempt.reached:

@@ -12,11 +12,13 @@ from retrylab.gui.inspector.log import LogTab
 from retrylab.gui.inspector.message import MessageTab, request_text, response_text
 from retrylab.gui.inspector.timing import TimingTab
 from retrylab.gui.inspector.why import WhyTab
-from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row
+from retrylab.gui.timeline.view import Timeline
+from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, button, column, describe, row
 from retrylab.gui.widgets.inputs import Choice
 from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.theme import icon
 from retrylab.gui.workspace import Workspace
+from retrylab.record.analysis.naming import call_title, rows_are_named
 from retrylab.record.model.run import Run
 
 _ABOUT_ONE_ATTEMPT = (MessageTab, TimingTab)
@@ -43,7 +45,7 @@ class Inspector(QFrame):
         }
         self.pages = Pages("Details", makers)
         self.pages.tabs.currentChanged.connect(self._refresh)
-        self.subject = label(role="muted")
+        self.subject = ShrinkingLabel(role="muted")
         self.attempts = Choice()
         self.attempts.setFixedWidth(170)
         describe(self.attempts, "Attempt", "Which of the call's attempts to show.")
@@ -57,9 +59,16 @@ class Inspector(QFrame):
         )
         self.setLayout(column(head, self.pages, gap=0, margin=(1, 0, 1, 4)))
 
+    def inspect(self, timeline: Timeline) -> None:
+        """From now on, the two show the same call and attempt."""
+        timeline.selects_lone_call = True
+        timeline.selected.connect(self.select)
+        timeline.attempt_clicked.connect(self._choose_attempt)
+        self.call_chosen.connect(timeline.reveal)
+
     def show_run(self, run: Run) -> None:
         if run is not self._run:
-            self._run, self._call = run, None
+            self._run, self._call, self._attempt = run, None, None
         self._refresh()
 
     def select(self, call: int | None) -> None:
@@ -97,9 +106,10 @@ class Inspector(QFrame):
         self.attempts.show_value(index)
         tab = self.pages.currentWidget()
         self.attempts.setVisible(bool(attempts) and isinstance(tab, _ABOUT_ONE_ATTEMPT))
-        self.subject.setText("" if self._call is None else f"Call {self._call + 1}")
+        named = rows_are_named(self._run)
+        self.subject.setText(call_title(self._call or 0, call, named=named)[:200] if call else "")
         cast(InspectorTab, tab).show_focus(
-            Focus(self._run, call, attempts[index] if attempts else None)
+            Focus(self._run, call, attempts[index] if attempts else None, self._call, self._attempt)
         )
 
 

@@ -43,17 +43,18 @@ class TimingTab(QWidget):
 
 
 def _summary(focus: Focus) -> str:
-    _, call, attempt = focus
+    call, attempt = focus.call, focus.attempt
     if call is None:
         return f"{CHOOSE_A_CALL} to see where its time went."
     if attempt is None:
         return "No attempt of this call has ended."
     took = rough_duration(attempt.end_ms - attempt.start_ms)
-    reused = attempt.sent and attempt.timing.connect_ms is None
+    version = "" if attempt.before_request else f", over {attempt.http_version}"
+    reused = attempt.sent and attempt.timing.connect_ms is None and not focus.run.inferred
     return (
         f"After {took}: {result_text(attempt)}.\n"
         f"{rough_size(attempt.bytes_up)} up, {rough_size(attempt.bytes_down)} down"
-        f"{', on a reused connection' if reused else ''}."
+        f"{', on a reused connection' if reused else ''}{version}."
     )
 
 

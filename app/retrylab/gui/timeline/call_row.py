@@ -1,15 +1,12 @@
 """What a call's row shows as of some moment. No Qt painting here."""
 
-from typing import Literal, NamedTuple
+from operator import itemgetter
+from typing import NamedTuple
 
 from retrylab.gui.timeline.lanes import countdown
 from retrylab.gui.timeline.marks import Mark, Stretch
-from retrylab.policy.model import Policy
-from retrylab.record.analysis.duplicates import is_duplicate
 from retrylab.record.analysis.explain import caption
 from retrylab.record.model.entries import CallRecord
-
-Tone = Literal["plain", "good", "alarm"]
 
 
 class CallRow(NamedTuple):
@@ -18,17 +15,22 @@ class CallRow(NamedTuple):
     caption: str
     ended: bool
 
+    def extent_ms(self) -> tuple[float, float]:
+        """From its first mark or line to its last. It must have one."""
+        spans = [mark[1:3] for mark in self.marks] + [line[1:] for line in self.stretches]
+        return min(start for start, _ in spans), max(end for _, end in spans)
+
 
 def call_row_of(call: CallRecord, now_ms: float) -> CallRow:
     ended = call.end_ms is not None and call.end_ms <= now_ms
     until_ms = call.end_ms if ended and call.end_ms is not None else now_ms
     stretches: list[tuple[Stretch, float, float]] = []
     marks: list[tuple[Mark, float, float, str]] = []
-    text, running_since_ms = "", call.running_since_ms
+    text, running = "", list(call.running)
     for attempt in call.attempts:
         if attempt.end_ms > now_ms:
-            running_since_ms = attempt.start_ms
-            break
+            running.append(attempt.start_ms)
+            continue
         result = str(attempt.status or attempt.error or "")
         marks.append((attempt.kind, attempt.start_ms, attempt.end_ms, result))
         if attempt.wait_ms is not None:
@@ -37,9 +39,11 @@ def call_row_of(call: CallRecord, now_ms: float) -> CallRow:
             if due_ms > now_ms and not ended:
                 stretches.append(("to_come", now_ms, due_ms))
                 text = f"Retry {len(marks)} in {countdown(due_ms - now_ms)}"
-    if running_since_ms is not None and running_since_ms <= now_ms:
-        text = f"Attempt {len(marks) + 1}, {countdown(now_ms - running_since_ms)}"
-        marks.append(("running", running_since_ms, now_ms, ""))
+    for since_ms in sorted(start_ms for start_ms in running if start_ms <= now_ms):
+        text = f"Attempt {len(marks) + 1}, {countdown(now_ms - since_ms)}"
+        marks.append(("running", since_ms, now_ms, ""))
+    # Of attempts that overlap, the later is painted over the earlier.
+    marks.sort(key=itemgetter(1))
     for hold in call.holds:
         if hold.start_ms <= now_ms:
             held = hold.end_ms is None or hold.end_ms > now_ms
@@ -50,11 +54,3 @@ def call_row_of(call: CallRecord, now_ms: float) -> CallRow:
     elif ended and call.outcome == "cancelled" and not (marks and marks[-1][0] == "cancelled"):
         marks.append(("cancelled", until_ms, until_ms, ""))
     return CallRow(stretches, marks, caption(call) if ended else text, ended)
-
-
-def verdict_on(call: CallRecord, story: CallRow, policy: Policy) -> tuple[str, Tone]:
-    """The row's caption, and how it is set."""
-    if story.ended and is_duplicate(call, policy):
-        risk = "duplicate write" if call.outcome == "success" else "yet the write arrived"
-        return f"{story.caption}, {risk}", "alarm"
-    return story.caption, "good" if story.ended and call.outcome == "success" else "plain"

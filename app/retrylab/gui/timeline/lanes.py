@@ -1,7 +1,7 @@
 """Painting what is behind and above the calls: the axis, the two lanes and changes of policy."""
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 
 from retrylab.formats.units import rough_duration
 from retrylab.gui.timeline.frame import Frame
@@ -33,9 +33,11 @@ def paint_backdrop(painter: QPainter, frame: Frame) -> None:
     _shade_outages(painter, frame, network)
     _paint_axis(painter, frame)
     _paint_lane(painter, frame, frame.network_lane, "Network", network)
-    breaker = breaker_spans(frame.run, view.start_ms, until_ms)
-    _paint_lane(painter, frame, frame.breaker_lane, "Breaker", breaker)
-    _paint_reopening(painter, frame)
+    if frame.breaker_lane.height():
+        breaker = breaker_spans(frame.run, view.start_ms, until_ms)
+        _paint_lane(painter, frame, frame.breaker_lane, "Breaker", breaker)
+        _paint_reopening(painter, frame)
+    _paint_pauses(painter, frame)
     _paint_policy_changes(painter, frame)
 
 
@@ -141,9 +143,31 @@ def _paint_policy_changes(painter: QPainter, frame: Frame) -> None:
             continue
         x, text = round(frame.x(change.at_ms)) + 0.5, "Policy changed"
         painter.drawLine(QLineF(x, rows.top(), x, rows.bottom()))
-        if x + 8 + painter.fontMetrics().horizontalAdvance(text) < free_until:
-            painter.drawText(QPointF(x + 5, rows.top() + 11 * frame.unit), text)
+        _write_on_axis(painter, frame, x, free_until, text)
         free_until = x
+
+
+def _paint_pauses(painter: QPainter, frame: Frame) -> None:
+    """The stretches in which RetryLab itself stood still, and so measured nothing."""
+    for note in frame.run.notes:
+        if note.pause_ms and note.at_ms <= frame.now_ms:
+            box = _box(frame, frame.rows, note.at_ms - note.pause_ms, note.at_ms)
+            if box.width() > 0:
+                hatch = QBrush(QColor(frame.colours.outline), Qt.BrushStyle.BDiagPattern)
+                painter.fillRect(box, hatch)
+                painter.setFont(frame.bold)
+                painter.setPen(QColor(frame.colours.text))
+                _write_on_axis(painter, frame, box.left(), frame.width, "RetryLab was paused")
+
+
+def _write_on_axis(painter: QPainter, frame: Frame, x: float, right: float, text: str) -> None:
+    """Below the rows, where it covers no mark."""
+    width = painter.fontMetrics().horizontalAdvance(text)
+    if x + width + 4 < right:
+        box = QRectF(x - 16 * frame.unit, frame.rows.bottom() + 1, 0, 19 * frame.unit)
+        box.setRight(x + width + 20 * frame.unit)
+        painter.fillRect(box, QColor(frame.colours.card))
+        painter.drawText(QPointF(x, frame.rows.bottom() + 15 * frame.unit), text)
 
 
 def paint_network_alone(painter: QPainter, frame: Frame, spans: list[Span]) -> None:

@@ -20,6 +20,7 @@ _KEY: tuple[tuple[Mark | None, str], ...] = (
 class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__(accessibleName="Legend")
+        self.has_breaker = True
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
     def sizeHint(self) -> QSize:
@@ -28,16 +29,18 @@ class Legend(QWidget):
     def paintEvent(self, _event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            paint_legend(painter, self.font(), self.size())
+            paint_legend(painter, self.font(), self.size(), has_breaker=self.has_breaker)
 
 
-def paint_legend(painter: QPainter, base_font: QFont, room: QSize) -> None:
+def paint_legend(painter: QPainter, base_font: QFont, room: QSize, *, has_breaker: bool) -> None:
     scheme, font = colours(), QFont(base_font)
     size = round(font.pixelSize() * 0.85)
     font.setPixelSize(size)
     painter.setFont(font)
     x, middle = 0.0, room.height() // 2 + 0.5
     for mark, text in _KEY:
+        if mark == "rejected" and not has_breaker:
+            continue
         key_width = size if mark else 2 * size
         right = x + key_width + size / 2 + painter.fontMetrics().horizontalAdvance(text)
         if right > room.width():

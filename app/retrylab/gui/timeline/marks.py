@@ -7,13 +7,17 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from retrylab.gui.widgets.theme import Colours
 
-Mark = Literal["success", "http", "network", "running", "cancelled", "rejected"]
+Mark = Literal[
+    "success", "suspect", "doubtful", "http", "network", "running", "cancelled", "rejected"
+]
 Stretch = Literal["wait", "to_come", "hold"]
 
 
 def colour_of(mark: Mark, scheme: Colours) -> QColor:
     named = {
         "success": scheme.success,
+        "suspect": scheme.danger,
+        "doubtful": scheme.doubt,
         "http": scheme.http_error,
         "network": scheme.outage,
         "running": scheme.accent,
@@ -30,6 +34,12 @@ def paint_mark(painter: QPainter, mark: Mark, box: QRectF, scheme: Colours) -> N
     match mark:
         case "success":
             painter.drawRoundedRect(box, half, half)
+        case "suspect" | "doubtful":  # a success that cannot be trusted is a ring
+            painter.drawRoundedRect(box, half, half)
+            painter.setBrush(QColor(scheme.card))
+            painter.drawEllipse(
+                QPointF(box.right() - half, box.center().y()), half / 2.2, half / 2.2
+            )
         case "running":
             painter.drawRoundedRect(inner, half * 0.8, half * 0.8)
         case "http":

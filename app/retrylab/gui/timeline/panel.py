@@ -1,6 +1,6 @@
 """A timeline in its card, with its legend and the buttons that move it."""
 
-from PySide6.QtWidgets import QFrame, QPushButton
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from retrylab.gui.timeline.legend import Legend
 from retrylab.gui.timeline.view import ZOOM_STEP, Timeline
@@ -9,7 +9,7 @@ from retrylab.gui.widgets.theme import icon
 
 
 class TimelinePanel(QFrame):
-    def __init__(self, hint: str, *actions: QPushButton) -> None:
+    def __init__(self, hint: str, *actions: QWidget) -> None:
         super().__init__()
         self.setProperty("role", "card")
         timeline = self.timeline = Timeline(hint)
@@ -19,7 +19,10 @@ class TimelinePanel(QFrame):
             self._zoom("minus", "Zoom out", 1 / ZOOM_STEP),
             self._zoom("plus", "Zoom in", ZOOM_STEP),
         ]
-        foot = row(Legend(), *zooms, self.follow, self.fit, *actions, gap=4, margin=(74, 0, 6, 0))
+        self.legend = Legend()
+        foot = row(
+            self.legend, *zooms, self.follow, self.fit, *actions, gap=4, margin=(74, 0, 6, 0)
+        )
         layout = column(timeline, foot, gap=0, margin=(1, 6, 1, 4))
         layout.setStretch(0, 1)
         self.setLayout(layout)

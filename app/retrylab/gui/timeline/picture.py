@@ -9,6 +9,7 @@ from retrylab.gui.timeline.lanes import paint_backdrop
 from retrylab.gui.timeline.legend import paint_legend
 from retrylab.gui.timeline.rows import paint_rows
 from retrylab.gui.timeline.viewport import Viewport
+from retrylab.record.analysis.naming import run_set_up, run_title
 from retrylab.record.model.run import Run
 
 WIDTH, HEAD, FOOT, AROUND_ROWS = 1280, 58, 30, 78
@@ -18,7 +19,9 @@ SHARPNESS = 2
 
 def png_of(run: Run, font: QFont) -> bytes:
     size = QSize(WIDTH, AROUND_ROWS + min(max(len(run.calls), 12) * 24, MAX_ROWS_HEIGHT))
-    frame = Frame(run, run.end_ms, Viewport(mode="fit", thin_rows=True), size, font)
+    view = Viewport(mode="fit", thin_rows=True, rest_ms=run.calls_end_ms())
+    frame = Frame(run, run.end_ms, view, size, font)
+    frame.is_record = True
     image = QImage((size + QSize(0, HEAD + FOOT)) * SHARPNESS, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(SHARPNESS)
     image.fill(QColor(frame.colours.card))
@@ -34,7 +37,7 @@ def png_of(run: Run, font: QFont) -> bytes:
         paint_backdrop(painter, frame)
         paint_rows(painter, frame, None, None)
         painter.translate(frame.rows.left(), size.height())
-        paint_legend(painter, font, QSize(WIDTH, FOOT))
+        paint_legend(painter, font, QSize(WIDTH, FOOT), has_breaker=not run.inferred)
     return png_bytes(image)
 
 
@@ -46,12 +49,14 @@ def png_bytes(image: QImage) -> bytes:
 
 def _heading(frame: Frame) -> tuple[str, str]:
     run, counts, shown = frame.run, frame.run.metrics, len(frame.visible_calls)
-    scenario = f"scenario {run.scenario.name}" if run.scenario else "no scenario"
-    return (
-        f"{run.request.method} {run.request.url[:100]}  ·  policy {run.policy.name[:60]}, "
-        f"{scenario[:60]}, seed {run.seed}",
+    others = f"{counts.failed:,} failed" if run.inferred else f"{counts.rejected:,} rejected"
+    figures = (
         f"{counts.succeeded:,} of {counted(counts.calls, 'call')} succeeded, "
-        f"{counts.succeeded_after_retry:,} saved by a retry, {counts.rejected:,} rejected, "
-        f"{counted(counts.attempts, 'attempt')}"
-        + (f". Only the first {shown:,} calls are drawn." if shown < counts.calls else "."),
+        f"{counts.succeeded_after_retry:,} saved by a retry, {others}, "
+        f"{counted(counts.attempts, 'attempt')}."
     )
+    if shown < counts.calls:
+        figures += f" Only the first {shown:,} calls are drawn."
+    if run.inferred:
+        figures += " The grouping of attempts into calls is inferred."
+    return f"{run_title(run)[:100]}  ·  {run_set_up(run)[:140]}", figures

@@ -5,9 +5,14 @@ import math
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
-from retrylab.gui.timeline.call_row import CallRow, call_row_of, verdict_on
+from retrylab.gui.timeline.call_row import CallRow, call_row_of
 from retrylab.gui.timeline.frame import Frame
-from retrylab.gui.timeline.marks import colour_of, paint_mark, paint_stretch
+from retrylab.gui.timeline.marks import Mark, colour_of, paint_mark, paint_stretch
+from retrylab.record.analysis.endings import CallEnding, EndingTone, ending_at
+from retrylab.record.analysis.naming import call_name
+
+_LONGEST_NAME = 200
+_MARK_FOR_TONE: dict[EndingTone, Mark] = {"alarm": "suspect", "doubt": "doubtful"}
 
 
 def paint_rows(painter: QPainter, frame: Frame, selected: int | None, hovered: int | None) -> None:
@@ -16,38 +21,58 @@ def paint_rows(painter: QPainter, frame: Frame, selected: int | None, hovered: i
     painter.setClipRect(QRectF(0, rows.top(), frame.width, rows.height()))
     _highlight(painter, frame, hovered, 12)
     _highlight(painter, frame, selected, 34)
-    _paint_numbers(painter, frame)
+    _paint_names(painter, frame)
     overhang = 8 * frame.unit  # a mark at the very edge is centred on it
-    painter.setClipRect(rows.adjusted(-overhang, 0, overhang, 0))
+    painter.setClipRect(rows.adjusted(-overhang, 0, 2 * overhang, 0))
     readable = frame.row_height >= frame.least_readable_row
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, readable)
     for index in frame.visible_calls:
         story = call_row_of(frame.run.calls[index], frame.now_ms)
+        ending = _ending_of(frame, index, story)
+        story = _with_tone(story, ending)
         middle = frame.row_top(index) + frame.row_height / 2
         if readable:
             _paint_story(painter, frame, story, round(middle) + 0.5)
-            _paint_caption(painter, frame, story, index, middle)
+            _paint_caption(painter, frame, story, ending, middle)
         else:
             _paint_thin(painter, frame, story, middle)
     painter.restore()
 
 
 def _highlight(painter: QPainter, frame: Frame, call: int | None, alpha: int) -> None:
-    if call is not None:
+    if call is not None and frame.has_row(call):
         colour = QColor(frame.colours.accent)
         colour.setAlpha(alpha)
         painter.fillRect(QRectF(0, frame.row_top(call), frame.width, frame.row_height), colour)
 
 
-def _paint_numbers(painter: QPainter, frame: Frame) -> None:
+def _ending_of(frame: Frame, index: int, story: CallRow) -> CallEnding:
+    if story.ended or (frame.is_record and frame.run.calls[index].outcome is None):
+        return ending_at(frame.run, index)
+    return CallEnding(story.caption, "plain")
+
+
+def _with_tone(story: CallRow, ending: CallEnding) -> CallRow:
+    """A success that duplicated a write or missed an expectation is not drawn green."""
+    if (instead := _MARK_FOR_TONE.get(ending.tone)) is None:
+        return story
+    marks = [(instead if each[0] == "success" else each[0], *each[1:]) for each in story.marks]
+    return story._replace(marks=marks)
+
+
+def _paint_names(painter: QPainter, frame: Frame) -> None:
     needed = frame.least_readable_row / frame.row_height
     every = next(step for step in (1, 2, 5, 10, 20, 50, math.ceil(needed)) if step >= needed)
     painter.setFont(frame.font)
-    painter.setPen(QColor(frame.colours.muted))
+    painter.setPen(QColor(frame.colours.text if frame.named else frame.colours.muted))
+    room = round(frame.rows.left() - 22 * frame.unit)
     for index in frame.visible_calls:
-        if (index + 1) % every == 0:
+        if (frame.row_of(index) + 1) % every == 0:
+            text = f"Call {index + 1}"
+            if frame.named and (name := call_name(frame.run.calls[index])[:_LONGEST_NAME]):
+                text = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, room)
             baseline = frame.row_top(index) + frame.row_height / 2 + 4 * frame.unit
-            painter.drawText(QPointF(12 * frame.unit, baseline), f"Call {index + 1}")
+            painter.drawText(QPointF(12 * frame.unit, baseline), text)
 
 
 def _paint_story(painter: QPainter, frame: Frame, story: CallRow, middle: float) -> None:
@@ -65,37 +90,52 @@ def _paint_story(painter: QPainter, frame: Frame, story: CallRow, middle: float)
         width = max(right - left, size)
         box = QRectF((left + right - width) / 2, middle - size / 2, width, size)
         paint_mark(painter, mark, box, frame.colours)
-        if width > size + 8 * frame.unit * len(result):
+        if width > 2 * size + 8 * frame.unit * len(result):
             painter.setPen(QColor(frame.colours.on_outage))
             painter.drawText(box.adjusted(0, -9, 0, 8), Qt.AlignmentFlag.AlignCenter, result)
 
 
 def _paint_caption(
-    painter: QPainter, frame: Frame, story: CallRow, index: int, middle: float
+    painter: QPainter, frame: Frame, story: CallRow, ending: CallEnding, middle: float
 ) -> None:
-    call, view, scheme = frame.run.calls[index], frame.view, frame.colours
-    text, tone = verdict_on(call, story, frame.run.policy_of(call))
-    inks = {"plain": scheme.muted, "good": scheme.success_text, "alarm": scheme.danger}
-    painter.setFont(frame.font if tone == "plain" else frame.bold)
-    painter.setPen(QColor(inks[tone]))
-    last_ms = max(
-        call.start_ms, *(part[2] for part in story.marks), *(part[2] for part in story.stretches), 0
-    )
-    gap = 13 * frame.unit
-    if last_ms < view.start_ms:
-        text, left = f"← {text}", frame.rows.left()
-    elif call.start_ms > view.end_ms:
-        text = f"{text} →"
-        left = frame.rows.right() - painter.fontMetrics().horizontalAdvance(text)
-    else:
-        width, left = painter.fontMetrics().horizontalAdvance(text), frame.x(last_ms) + gap
-        if left + width > frame.rows.right():
-            left = frame.x(call.start_ms) - gap - width
-        if left < frame.rows.left():
-            left = frame.rows.right() - width
-            behind = QRectF(left - 4, middle - 7 * frame.unit, width + 99, 14 * frame.unit)
-            painter.fillRect(behind, QColor(scheme.card))
-    painter.drawText(QPointF(left, middle + 4 * frame.unit), text)
+    """Only where no mark is. If the whole text fits nowhere, a shorter one is tried."""
+    scheme, view = frame.colours, frame.view
+    inks = {"good": scheme.success_text, "doubt": scheme.doubt, "alarm": scheme.danger}
+    painter.setFont(frame.font if ending.tone == "plain" else frame.bold)
+    painter.setPen(QColor(inks.get(ending.tone, scheme.muted)))
+    if not (ending.text and (story.marks or story.stretches)):
+        return
+    first_ms, last_ms = story.extent_ms()
+    for text in filter(None, (ending.text, ending.brief, ending.text.partition(", ")[0])):
+        if last_ms < view.start_ms:
+            text = f"← {text}"
+        elif first_ms > view.end_ms:
+            text = f"{text} →"
+        width = painter.fontMetrics().horizontalAdvance(text)
+        if (left := caption_place(frame, story, width)) is not None:
+            if frame.x(first_ms) < left < frame.x(last_ms):  # on the line of a wait
+                behind = QRectF(left - 3, middle - 3 * frame.unit, width + 6, 6 * frame.unit)
+                painter.fillRect(behind, QColor(scheme.card))
+            painter.drawText(QPointF(left, middle + 4 * frame.unit), text)
+            return
+
+
+def caption_place(frame: Frame, story: CallRow, width: float) -> float | None:
+    """The left edge for a caption: after the call, else before it, else between two marks."""
+    rows, gap = frame.rows, 13 * frame.unit
+    first_ms, last_ms = story.extent_ms()
+    after = rows.left() if last_ms < frame.view.start_ms else frame.x(last_ms) + gap
+    if after + width <= frame.width - 2:
+        return after
+    if (before := min(frame.x(first_ms) - gap, rows.right()) - width) >= rows.left():
+        return before
+    taken_until, place = rows.left() - gap, None
+    edges = sorted((frame.x(mark[1]), frame.x(mark[2])) for mark in story.marks)
+    for left, right in (*edges, (rows.right() + gap, math.inf)):
+        if (candidate := min(left - gap, rows.right()) - width) >= taken_until + gap:
+            place = candidate
+        taken_until = max(taken_until, right)
+    return place
 
 
 def _paint_thin(painter: QPainter, frame: Frame, story: CallRow, middle: float) -> None:

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from retrylab.formats.units import counted
 from retrylab.gui.widgets.basics import ShrinkingLabel, column, describe, label, restyle, row
-from retrylab.record.analysis.duplicates import is_duplicate
+from retrylab.record.analysis.duplicates import duplicate_at
 from retrylab.record.analysis.tail import Tail
 from retrylab.record.model.run import Run
 
@@ -32,23 +32,25 @@ class Tiles(QWidget):
             "Attempts", "Every try on the network. A retry is any after the first."
         )
         self.rejected = Tile("Rejected", "Calls that the breaker ended.")
+        self.failed = Tile("Failed", "Calls whose last attempt failed. A later retry reopens one.")
         self.duplicates = Tile(
             "Duplicate writes",
             "POST and PATCH calls that reached the endpoint more than once, or did though the "
-            "call failed, unless its answers show that no harm was done.",
+            "call failed, unless its answers show that no harm was done. A write whose answers "
+            "leave that open is counted apart, as could not tell.",
         )
-        layout = row(self.succeeded, self.saved, self.attempts, self.rejected, self.duplicates)
+        layout = row(
+            self.succeeded, self.saved, self.attempts, self.rejected, self.failed, self.duplicates
+        )
         for index in range(layout.count()):
             layout.setStretch(index, 1)
         self.setLayout(layout)
         self._tail = Tail(Run())
-        self._duplicates = 0
+        self._harmful: set[int] = set()
+        self._undecided: set[int] = set()
 
     def show_run(self, run: Run) -> None:
-        if run is not self._tail.run:
-            self._tail, self._duplicates = Tail(run), 0
-        ended = (run.calls[index] for index, attempt in self._tail.news() if attempt is None)
-        self._duplicates += sum(is_duplicate(call, run.policy_of(call)) for call in ended)
+        self._judge_writes(run)
         counts = run.metrics
         running = counts.calls - counts.ended
         self.succeeded.show_figure(
@@ -59,6 +61,29 @@ class Tiles(QWidget):
         retries = counted(counts.retries, "retry", "retries")
         self.attempts.show_figure(f"{counts.attempts:,}", f"attempts, with {retries}")
         self.rejected.show_figure(f"{counts.rejected:,}", "rejected by the breaker")
-        writes = "write" if self._duplicates == 1 else "writes"
-        self.duplicates.show_figure(f"{self._duplicates:,}", f"duplicate {writes}")
-        restyle(self.duplicates, "role", "danger" if self._duplicates else "card")
+        self.failed.show_figure(f"{counts.failed:,}", "failed")
+        self.rejected.setVisible(not run.inferred)  # the proxy cannot see an app's breaker
+        self.failed.setVisible(run.inferred)
+        self._show_writes()
+
+    def _judge_writes(self, run: Run) -> None:
+        if run is not self._tail.run:
+            self._tail, self._harmful, self._undecided = Tail(run), set(), set()
+        for index, attempt in self._tail.news():
+            if attempt is None:  # a call that was reopened is judged again
+                self._harmful.discard(index)
+                self._undecided.discard(index)
+                if (duplicate := duplicate_at(run, index)) and not duplicate.harmless:
+                    (self._undecided if duplicate.undecided else self._harmful).add(index)
+
+    def _show_writes(self) -> None:
+        harmful, undecided = len(self._harmful), len(self._undecided)
+        if undecided and not harmful:
+            self.duplicates.show_figure(f"{undecided:,} ?", "could not tell if duplicated")
+        elif undecided:
+            self.duplicates.show_figure(f"{harmful:,}", f"duplicated, {undecided:,} could not tell")
+        else:
+            self.duplicates.show_figure(f"{harmful:,}", f"duplicate write{'s' * (harmful != 1)}")
+        restyle(
+            self.duplicates, "role", "danger" if harmful else "warning" if undecided else "card"
+        )

@@ -5,8 +5,9 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent,
 from PySide6.QtWidgets import QScrollBar, QToolTip, QWidget
 
 from retrylab.gui.timeline.frame import Frame
-from retrylab.gui.timeline.hover import hover_text
+from retrylab.gui.timeline.hover import attempt_at, hover_text
 from retrylab.gui.timeline.lanes import paint_backdrop, paint_now
+from retrylab.gui.timeline.row_filter import RowFilter
 from retrylab.gui.timeline.rows import paint_rows
 from retrylab.gui.timeline.viewport import NOW_AT, Viewport
 from retrylab.gui.widgets.basics import tooltip
@@ -22,6 +23,8 @@ class Timeline(QWidget):
 
     selected = Signal(object)
     """The call's index, or None."""
+    attempt_clicked = Signal(object)
+    """The attempt's index in the selected call, or None for a click beside the marks."""
     moved = Signal()
 
     def __init__(self, hint: str = "") -> None:
@@ -36,7 +39,11 @@ class Timeline(QWidget):
         self.now_ms = 0.0
         self.viewport = Viewport()
         self.selection: int | None = None
-        self._hint = hint
+        self.selects_lone_call = False
+        self.hint = hint
+        self._filter = RowFilter()
+        self._is_record = False
+        self._calls_seen = 0
         self._hovered: int | None = None
         self._grabbed: QPointF | None = None
         self._dragging = False
@@ -45,20 +52,43 @@ class Timeline(QWidget):
         self._scroll_bar.hide()
         self._scroll_bar.actionTriggered.connect(self._scroll_to_slider)
 
-    def show_run(self, run: Run, now_ms: float | None = None) -> None:
+    def show_run(self, run: Run, now_ms: float | None = None, *, finished: bool = False) -> None:
+        """Without `now_ms`, it is the record of a run that is over.
+
+        While the calls are `finished`, they stay in view however far the clock goes on.
+        """
         other = run is not self.run
         self.run, self.now_ms = run, run.end_ms if now_ms is None else now_ms
+        self._is_record = now_ms is None
         if other:
-            self._hovered = None
+            self._hovered, self._calls_seen = None, 0
             self.select(None)
+        finished = (finished or self._is_record) and bool(run.calls)
+        if not finished:
+            self.viewport.rest_ms = None
+        elif other or self.viewport.rest_ms is None or len(run.calls) != self._calls_seen:
+            since_ms = run.sends[-1].at_ms if run.sends else 0
+            self.viewport.come_to_rest(since_ms, run.calls_end_ms())
+        if (
+            self.selects_lone_call
+            and len(run.calls) != self._calls_seen
+            and _ends_in_lone_call(run)
+        ):
+            self.select(len(run.calls) - 1)
+        self._calls_seen = len(run.calls)
+        self._refresh()
+
+    def filter_rows(self, text: str) -> None:
+        self._filter = RowFilter(text)
         self._refresh()
 
     def follow(self, span_ms: float | None = None) -> None:
-        self.viewport = Viewport(span_ms=span_ms or self.viewport.span_ms)
+        span_ms = span_ms or self.viewport.span_ms
+        self.viewport = Viewport(span_ms=span_ms, rest_ms=self.viewport.rest_ms)
         self._moved()
 
     def fit_all(self) -> None:
-        self.viewport = Viewport(mode="fit", thin_rows=True)
+        self.viewport = Viewport(mode="fit", thin_rows=True, rest_ms=self.viewport.rest_ms)
         self._moved()
 
     def zoom(self, factor: float, about: float | None = None) -> None:
@@ -78,7 +108,8 @@ class Timeline(QWidget):
     def reveal(self, call: int) -> None:
         """Selects the call, and moves the view only if it is out of sight."""
         frame, view, record = self.frame(), self.viewport, self.run.calls[call]
-        first_row = min(max(view.first_row, call + 1 - frame.rows_in_view), call)
+        row = frame.row_of(call)
+        first_row = min(max(view.first_row, row + 1 - frame.rows_in_view), row)
         if abs(first_row - view.first_row) > 0.01:
             view.first_row, view.mode = first_row, "free"
         if (record.end_ms or self.now_ms) < view.start_ms or record.start_ms > view.end_ms:
@@ -87,7 +118,10 @@ class Timeline(QWidget):
         self._moved()
 
     def frame(self) -> Frame:
-        return Frame(self.run, self.now_ms, self.viewport, self.size(), self.font())
+        shown = self._filter.rows_of(self.run)
+        frame = Frame(self.run, self.now_ms, self.viewport, self.size(), self.font(), shown)
+        frame.is_record = self._is_record
+        return frame
 
     def minimumSizeHint(self) -> QSize:
         return QSize(300, 130)
@@ -100,10 +134,14 @@ class Timeline(QWidget):
             paint_backdrop(painter, frame)
             paint_now(painter, frame)
             paint_rows(painter, frame, self.selection, self._hovered)
-            if not self.run.calls:
+            if not frame.calls:
+                filtered_out = self.run.calls and self._filter.rows_of(self.run) == []
+                hint = "No call matches the filter." if filtered_out else self.hint
                 painter.setFont(self.font())
                 painter.setPen(QColor(frame.colours.muted))
-                painter.drawText(frame.rows, Qt.AlignmentFlag.AlignCenter, self._hint)
+                painter.drawText(
+                    frame.rows, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, hint
+                )
             if self.hasFocus():
                 painter.fillRect(QRectF(0, 0, 2, self.height()), QColor(frame.colours.accent))
 
@@ -142,7 +180,10 @@ class Timeline(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._grabbed is not None and not self._dragging:
-            self.select(self.frame().call_at(event.position().y()))
+            frame, point = self.frame(), event.position()
+            self.select(call := frame.call_at(point.y()))
+            if call is not None:
+                self.attempt_clicked.emit(attempt_at(frame, call, point.x()))
         self._grabbed = None
         self.unsetCursor()
 
@@ -168,9 +209,11 @@ class Timeline(QWidget):
                 event.ignore()
 
     def _step_selection(self, rows: int) -> None:
-        if calls := self.frame().calls:
-            call = int(self.viewport.first_row) if self.selection is None else self.selection + rows
-            self.reveal(min(max(call, 0), calls - 1))
+        if (frame := self.frame()).calls:
+            row = int(self.viewport.first_row)
+            if self.selection is not None:
+                row = frame.row_of(self.selection) + rows
+            self.reveal(frame.shown[min(max(row, 0), frame.calls - 1)])
 
     def _hover(self, call: int | None) -> None:
         if call != self._hovered:
@@ -198,3 +241,12 @@ class Timeline(QWidget):
             bar.setPageStep(int(frame.rows_in_view))
             bar.setValue(round(self.viewport.first_row))
         self.update()
+
+
+def _ends_in_lone_call(run: Run) -> bool:
+    """Whether the newest call is the run's only one, or the only one of its Send."""
+    if not run.sends:
+        return len(run.calls) == 1
+    send = run.sends[-1]
+    since_send = sum(call.start_ms >= send.at_ms for call in run.calls[-2:])
+    return since_send == 1 and send.load.calls == 1

@@ -23,16 +23,26 @@ class Viewport:
     mode: Literal["follow", "fit", "free"] = "follow"
     least_rows: int = 12  # rows are as high as if there were this many
     thin_rows: bool = False  # rows may get too thin for text, so that more of them fit
+    named_rows: bool = False  # leave room for names, even if this run's rows have none
+    rest_ms: float | None = None  # once the calls have ended, the view stays at this time
 
     @property
     def end_ms(self) -> float:
         return self.start_ms + self.span_ms
 
     def track(self, now_ms: float) -> None:
+        if self.rest_ms is not None:
+            now_ms = min(now_ms, self.rest_ms)
         if self.mode == "follow":
             self.start_ms = max(0, now_ms - self.span_ms * NOW_AT)
         elif self.mode == "fit":
             self.start_ms, self.span_ms = 0, max(now_ms / NOW_AT, MIN_SPAN_MS)
+
+    def come_to_rest(self, since_ms: float, until_ms: float) -> None:
+        """Stops following the clock, and widens the view if it must to hold that stretch."""
+        self.rest_ms = until_ms
+        if self.mode == "follow":
+            self.span_ms = min(max(self.span_ms, (until_ms - since_ms) / NOW_AT), MAX_SPAN_MS)
 
     def track_rows(self, rows: int, room: float) -> None:
         last_page = max(0, rows - room)

@@ -37,6 +37,7 @@ class Colours:
     danger_fill: str = "#fdf0ea"
     warning_fill: str = "#fff6e5"
     warning_line: str = "#efcf8f"
+    doubt: str = "#8a5f00"
     outage: str = "#7a4fb5"
     on_outage: str = "#ffffff"
     dead: str = "#4a4266"
@@ -70,6 +71,7 @@ DARK = Colours(
     danger_fill="#3a231e",
     warning_fill="#342c1a",
     warning_line="#6e5a29",
+    doubt="#e8c35a",
     outage="#ab86e3",
     on_outage="#170f26",
     dead="#b9b2d4",

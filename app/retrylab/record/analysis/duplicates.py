@@ -2,12 +2,14 @@
 
 import json
 import re
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from retrylab.policy.call import IDEMPOTENT_METHODS, Outcome
 from retrylab.policy.model import Policy
+from retrylab.record.analysis.redirected_writes import repeated_after_redirect, result_page_of
 from retrylab.record.model.entries import Attempt, CallRecord, Headers, Response
 from retrylab.record.model.run import Run
 
@@ -17,11 +19,17 @@ DuplicateVerdict = Literal[
 VERDICT_TITLES: dict[DuplicateVerdict, str] = {
     "repeated": "Repeated with no key",
     "keyIgnored": "Key appears to be ignored",
-    "keyUnproven": "Key not proven",
+    "keyUnproven": "Could not tell",
     "unconfirmed": "Arrived, yet the call failed",
     "keyHonoured": "Key appears to be honoured",
     "refused": "Turned down by the endpoint",
 }
+_KEYS_DIFFER = "idempotency keys that differ"
+_COULD_NOT_TELL = "RetryLab could not tell whether the server honoured the key"
+_ASK_THE_SERVER = (
+    "To find out, add a step that asks the server how many exist, such as GET /orders, "
+    "and expect one."
+)
 _REPLAY_HEADER = re.compile(r"idempoten.*(?:replay|cached)", re.IGNORECASE)
 # Fields that describe the exchange, and so differ even in a replay.
 _PER_ANSWER = re.compile(
@@ -37,7 +45,27 @@ class Duplicate(NamedTuple):
 
     @property
     def harmless(self) -> bool:
+        """Whether the answers clear it. Any other verdict fails `noDuplicates`."""
         return self.verdict in ("keyHonoured", "refused")
+
+    @property
+    def undecided(self) -> bool:
+        """Whether RetryLab could not tell. It is shown apart from a duplicate."""
+        return self.verdict == "keyUnproven"
+
+    @property
+    def harmful(self) -> bool:
+        return not (self.harmless or self.undecided)
+
+    @property
+    def title(self) -> str:
+        new_keys = _KEYS_DIFFER in self.sentence
+        return "Repeated with a new key" if new_keys else VERDICT_TITLES[self.verdict]
+
+    @property
+    def rank(self) -> int:
+        """Sorts the worst first."""
+        return self.undecided + 2 * self.harmless
 
 
 def is_risky_write(times_reached: int, outcome: Outcome | None) -> bool:
@@ -51,30 +79,44 @@ def is_flagged(call: CallRecord) -> bool:
     return is_risky_write(sum(attempt.reached for attempt in call.attempts), call.outcome)
 
 
-def is_duplicate(call: CallRecord, policy: Policy) -> bool:
-    """Flagged, and not cleared by the endpoint's answers. This is what counters count."""
-    duplicate = duplicate_of(call, policy)
-    return duplicate is not None and not duplicate.harmless
-
-
 def duplicates_in(run: Run) -> dict[int, Duplicate]:
     """Every flagged call, by its index."""
-    found = (duplicate_of(call, run.policy_of(call)) for call in run.calls)
+    found = (duplicate_at(run, index) for index in range(len(run.calls)))
     return {index: duplicate for index, duplicate in enumerate(found) if duplicate}
 
 
-def duplicate_of(call: CallRecord, policy: Policy) -> Duplicate | None:
+def duplicate_at(run: Run, index: int) -> Duplicate | None:
+    """The verdict on one call of a run, or None if it is not flagged."""
+    call = run.calls[index]
+    if call.request is None or call.request.method in IDEMPOTENT_METHODS:
+        return None
+    if run.inferred and (earlier := repeated_after_redirect(run, index)) is not None:
+        attempts = [
+            replace(attempt, request=attempt.request or each.request)
+            for each in (run.calls[earlier], call)
+            for attempt in each.attempts
+        ]
+        if duplicate := duplicate_of(replace(call, attempts=attempts), None):
+            why = f"It repeats call {earlier + 1:,}, whose redirect led to a failure."
+            return duplicate._replace(sentence=f"{why} {duplicate.sentence}")
+    return duplicate_of(call, run.policy_of(call))
+
+
+def duplicate_of(call: CallRecord, policy: Policy | None) -> Duplicate | None:
     if call.request is None or not is_flagged(call):
         return None
+    method = call.request.method
     reached = [attempt for attempt in call.attempts if attempt.reached]
-    taken = [attempt for attempt in reached if not _turned_down(attempt)]
+    taken = [attempt for attempt in reached if not _turned_down(attempt, method)]
     times = {1: "once", 2: "twice"}.get(len(reached), f"{len(reached)} times")
-    fact = f"The {call.request.method} reached the endpoint {times}"
+    fact = f"The {method} reached the endpoint {times}"
     if len(taken) > 1:
-        if not _has_key(call.request.headers, policy):
+        keys = {_key_of((attempt.request or call.request).headers, policy) for attempt in taken}
+        if keys == {None} or len(keys) > 1:
+            lack = "no idempotency key" if keys == {None} else _KEYS_DIFFER
             risk = "so it may have been carried out more than once"
-            return Duplicate("repeated", f"{fact} with no idempotency key, {risk}.")
-        verdict, evidence = _judge_key([attempt.response for attempt in taken])
+            return Duplicate("repeated", f"{fact} with {lack}, {risk}.")
+        verdict, evidence = _judge_key(taken, method)
         if verdict != "keyHonoured" or call.outcome in (None, "success"):
             return Duplicate(verdict, f"{fact} with the same key. {evidence}")
     if taken and call.outcome not in (None, "success"):
@@ -85,30 +127,39 @@ def duplicate_of(call: CallRecord, policy: Policy) -> Duplicate | None:
     return Duplicate("refused", f"{fact}, but was turned down {how}, so no harm is likely.")
 
 
-def _turned_down(attempt: Attempt) -> bool:
+def _turned_down(attempt: Attempt, method: str) -> bool:
     """Other 5xx answers leave it open whether the work was done."""
+    if result_page_of(attempt, method):
+        return False  # the status is that of the page, and the write itself was accepted
     status = attempt.response.status if attempt.response else attempt.status
     return status is not None and (400 <= status < 500 or status == 503)
 
 
-def _has_key(headers: Headers, policy: Policy) -> bool:
-    named = policy.retry.key_header.lower()
-    return any(name.lower() == named or "idempoten" in name.lower() for name, _ in headers)
+def _key_of(headers: Headers, policy: Policy | None) -> str | None:
+    named = policy.retry.key_header.lower() if policy else ""
+    keys = (
+        value for name, value in headers if name.lower() == named or "idempoten" in name.lower()
+    )
+    return next(keys, None)
 
 
-def _judge_key(responses: list[Response | None]) -> tuple[DuplicateVerdict, str]:
+def _judge_key(taken: list[Attempt], method: str) -> tuple[DuplicateVerdict, str]:
+    responses = [attempt.response for attempt in taken]
     answers = [response for response in responses if response and response.status < 400]
     if any(_differ(*pair) for pair in pairwise(a for a in answers if not _is_replay(a))):
         return "keyIgnored", "The answers differ, so the key appears to be ignored."
+    failed_pages = len(answers) < len(responses)
+    if failed_pages and len({result_page_of(attempt, method) for attempt in taken} - {None}) > 1:
+        return "keyIgnored", "The redirects differ, so the key appears to be ignored."
     if all(later and _is_replay(later) for later in responses[1:]):
         return "keyHonoured", "The answer is marked as a replay, so the key appears to be honoured."
     if len(answers) < len(responses) or any(answer.body.note for answer in answers):
-        lack = "An answer is missing, cut short or an error"
+        lack = "an answer is missing, cut short or an error"
     elif re.search(r"\d", _substance(answers[0])):
         return "keyHonoured", "The answers match, so the key appears to be honoured."
     else:
-        lack = "The answers hold nothing, such as an id, that a second write would change"
-    return "keyUnproven", f"{lack}, so whether the key is honoured cannot be told."
+        lack = "the answers hold no ID to compare"
+    return "keyUnproven", f"{_COULD_NOT_TELL}, because {lack}. {_ASK_THE_SERVER}"
 
 
 def _is_replay(response: Response) -> bool:

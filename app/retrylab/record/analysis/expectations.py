@@ -8,7 +8,7 @@ from pydantic import Field
 
 from retrylab.formats.model import Duration, Model, Percent, Whole
 from retrylab.formats.units import counted, exact_duration, exact_number
-from retrylab.record.analysis.duplicates import is_duplicate
+from retrylab.record.analysis.duplicates import duplicates_in
 from retrylab.record.analysis.statistics import call_durations
 from retrylab.record.model.run import Run
 
@@ -74,16 +74,28 @@ def _attempts(run: Run, expect: Expectations) -> Iterator[Judgement]:
 
 def _behaviour(run: Run, expect: Expectations) -> Iterator[Judgement]:
     if expect.no_duplicates:
-        numbers = [
-            n for n, call in enumerate(run.calls, 1) if is_duplicate(call, run.policy_of(call))
-        ]
-        found = (
-            f"found {len(numbers):,}, the first in call {numbers[0]}" if numbers else "found none"
-        )
-        yield Judgement("noDuplicates", not numbers, "no duplicate writes", found)
+        yield _no_duplicates(run)
     if (must := expect.breaker_opens) is not None:
         opened = next((change for change in run.breaker if change.state == "open"), None)
         found = f"it opened at {opened.at_ms / 1000:.1f} s" if opened else "it stayed closed"
         expected = "the breaker to open" if must else "the breaker to stay closed"
         found = found if run.breaker else "the policy has none"
-        yield Judgement("breakerOpens", bool(opened) == must, expected, found)
+        if run.inferred:
+            yield Judgement(
+                "breakerOpens", False, expected, "the proxy cannot see an app's breaker"
+            )
+        else:
+            yield Judgement("breakerOpens", bool(opened) == must, expected, found)
+
+
+def _no_duplicates(run: Run) -> Judgement:
+    """A write that RetryLab could not judge fails too, and is named as such."""
+    flagged = duplicates_in(run)
+    harmful = [index + 1 for index, duplicate in flagged.items() if duplicate.harmful]
+    undecided = [index + 1 for index, duplicate in flagged.items() if duplicate.undecided]
+    found = [f"found {len(harmful):,}, the first in call {harmful[0]}"] if harmful else []
+    if undecided:
+        writes = counted(len(undecided), "write")
+        found.append(f"could not tell for {writes}, the first in call {undecided[0]}")
+    told = ", and ".join(found) or "found none"
+    return Judgement("noDuplicates", not found, "no duplicate writes", told)

@@ -1,6 +1,8 @@
 """Why each thing happened to a call, in plain sentences."""
 
+from collections.abc import Iterator
 from http import HTTPStatus
+from itertools import islice
 from typing import NamedTuple
 
 from retrylab.formats.units import counted, rough_duration
@@ -24,10 +26,17 @@ class Explanation(NamedTuple):
     at_ms: float
     text: str
     attempt: int | None = None  # its index, if the line is about one
+    until_ms: float | None = None  # when the attempt or the hold ended
+
+    @property
+    def when(self) -> str:
+        """`1.20 s` for a moment, and `1.20–6.20 s` for what took some time."""
+        start, end = (f"{ms / 1000:.2f}" for ms in (self.at_ms, self.until_ms or self.at_ms))
+        return f"{start} s" if start == end else f"{start}–{end} s"
 
 
 def caption(call: CallRecord) -> str:
-    """A few words on how an ended call came out."""
+    """A few words on how a call came out."""
     last = call.attempts[-1] if call.attempts else None
     retries = len(call.attempts) - 1
     if call.outcome == "rejected":
@@ -40,6 +49,9 @@ def caption(call: CallRecord) -> str:
     text = _GAVE_UP[call.reason]
     if last and call.reason == "notRetryable":
         text = f"{last.status or last.error}, not retried"
+    if last and call.reason == "gaveUp":
+        after = f"gave up after {counted(retries, 'retry', 'retries')}"
+        text = f"{last.status or last.error}, {after if retries else 'no retry seen'}"
     opened = "open" in (call.moved_breaker_to, last and last.moved_breaker_to)
     return f"{text}, breaker opened" if opened else text
 
@@ -61,23 +73,54 @@ def status_text(status: int) -> str:
         return str(status)
 
 
-def explain(call: CallRecord, policy: Policy) -> list[Explanation]:
-    lines = [Explanation(hold.start_ms, _held(hold)) for hold in call.holds]
+def explain(call: CallRecord, policy: Policy | None, *, reach: bool = True) -> list[Explanation]:
+    """Without a `policy` it tells only what was seen, and gives no reasons.
+
+    With `reach`, it says of each attempt whether its request reached the server.
+    """
+    lines = [Explanation(hold.start_ms, _held(hold), None, hold.end_ms) for hold in call.holds]
     for index, attempt in enumerate(call.attempts):
-        sentences = [_attempted(index + 1, attempt), *attempt.notes]
-        if attempt.wait_ms is not None:
-            sentences.append(_waiting(attempt, policy))
-        elif call.outcome == "failed":
-            sentences.append(_why_it_stopped(call, attempt, policy))
-        sentences.append(_breaker_moved(attempt.moved_breaker_to, attempt.probe, policy))
-        lines.append(Explanation(attempt.start_ms, " ".join(filter(None, sentences)), index))
-    if call.running_since_ms is not None:
-        lines.append(
-            Explanation(call.running_since_ms, f"Attempt {len(call.attempts) + 1} is running.")
-        )
+        sentences = [_attempted(index + 1, attempt), _reach(attempt) * reach, *attempt.notes]
+        sentences += _decided(call, attempt, policy) if policy else _observed(call, index)
+        text = " ".join(filter(None, sentences))
+        lines.append(Explanation(attempt.start_ms, text, index, attempt.end_ms))
+    for number, start_ms in enumerate(call.running, len(call.attempts) + 1):
+        lines.append(Explanation(start_ms, f"Attempt {number} has not ended."))
     if call.end_ms is not None and (ending := _ended_between_attempts(call, policy)):
         lines.append(Explanation(call.end_ms, ending))
     return sorted(lines, key=lambda line: line.at_ms)
+
+
+def _decided(call: CallRecord, attempt: Attempt, policy: Policy) -> Iterator[str]:
+    if attempt.wait_ms is not None:
+        yield _waiting(attempt, policy)
+    elif call.outcome == "failed" and attempt is call.attempts[-1]:
+        yield _why_it_stopped(call, attempt, policy)
+    yield _breaker_moved(attempt.moved_breaker_to, attempt.probe, policy)
+
+
+def _observed(call: CallRecord, index: int) -> Iterator[str]:
+    attempt = call.attempts[index]
+    if index and call.attempts[index - 1].end_ms > attempt.start_ms:
+        yield f"It began while attempt {index} was still running."
+    if attempt.status and attempt.response and not attempt.succeeded:
+        asked = (value for name, value in attempt.response.headers if name.lower() == "retry-after")
+        yield from (f"The answer had Retry-After: {value[:40]}." for value in islice(asked, 1))
+    if attempt.wait_ms is not None:
+        yield f"The next attempt came {rough_duration(attempt.wait_ms)} later."
+    elif call.outcome == "failed" and attempt is call.attempts[-1]:
+        yield "No further attempt was seen."
+
+
+def _reach(attempt: Attempt) -> str:
+    if attempt.reached:
+        return "The request reached the server."
+    if attempt.before_request:
+        return "The server saw nothing, and the request is unknown."
+    if attempt.status is not None:
+        return "The server saw nothing." if attempt.injected else ""
+    # Of an attempt that sent nothing, its first sentence has already said so.
+    return "The request did not reach the server in full." if attempt.sent else ""
 
 
 def _held(hold: Hold) -> str:
@@ -153,13 +196,14 @@ def _why_it_stopped(call: CallRecord, attempt: Attempt, policy: Policy) -> str:
     return f"The next wait would run past the call's {rough_duration(total)}, so it gives up now."
 
 
-def _ended_between_attempts(call: CallRecord, policy: Policy) -> str:
+def _ended_between_attempts(call: CallRecord, policy: Policy | None) -> str:
     if call.outcome == "rejected":
         what = "The retry was not sent" if call.attempts else "Nothing was sent"
         return f"Rejected: {call.cause or 'the breaker refused it'}. {what}."
     if call.outcome == "cancelled":
         return f"Cancelled{': ' if call.cause else ''}{call.cause}."
-    if call.outcome == "failed" and (not call.attempts or call.attempts[-1].wait_ms is not None):
+    waiting = not call.attempts or call.attempts[-1].wait_ms is not None
+    if policy and call.outcome == "failed" and waiting:
         total = rough_duration(policy.timeouts.total_ms or 0)
         probe = any(attempt.probe for attempt in call.attempts)
         moved = _breaker_moved(call.moved_breaker_to, probe, policy)

@@ -24,6 +24,11 @@ def scenario_of(run: Run, name: str = "Recorded") -> Scenario:
     return validate(Scenario, fields)
 
 
+def repeated_scenario(run: Run) -> Scenario | None:
+    """The run's own scenario if that alone accounts for the network, and else a recorded one."""
+    return run.scenario if followed_its_scenario(run) else scenario_of(run)
+
+
 def load_of(run: Run) -> Load:
     """That of the run's one send. For several, as many calls, evenly spread over the same time."""
     if len(run.sends) == 1:
@@ -36,6 +41,9 @@ def load_of(run: Run) -> Load:
 
 def followed_its_scenario(run: Run) -> bool:
     """Whether `run.scenario` alone accounts for the network."""
+    # Through the proxy, a scenario that was started later is on record only as its steps.
+    if not run.sends and (run.scenario is None or _starts_late(run)):
+        return len(run.network) == 1 and run.network[0].conditions == Conditions()
     start = Conditions()
     for step in run.scenario.steps if run.scenario else ():
         if step.at_ms == 0:
@@ -45,6 +53,11 @@ def followed_its_scenario(run: Run) -> bool:
         and not any(send.scenario for send in run.sends[1:])
         and not any(change.step and not _is_scripted(change) for change in run.network[1:])
     )
+
+
+def _starts_late(run: Run) -> bool:
+    scripted = (change for change in run.network if _is_scripted(change))
+    return any(change.step and change.at_ms - change.step.at_ms > 1000 for change in scripted)
 
 
 def _is_scripted(change: NetworkChange) -> bool:
@@ -59,7 +72,7 @@ def _steps(run: Run) -> Iterator[Step]:
     for before, change in pairwise(run.network):
         if change.step is None or not (changes := change.step.changes):
             continue
-        if _is_scripted(change):
+        if _is_scripted(change) and run.sends:
             # Its timer fired a little late, which would put it after a call due at the same time.
             started_ms = scenario_starts[bisect_right(scenario_starts, change.at_ms) - 1]
             at_ms = max(at_ms, round(started_ms + change.step.at_ms, 3))

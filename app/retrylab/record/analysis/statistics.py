@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 from retrylab.record.analysis.energy import energy_joules
 from retrylab.record.analysis.explain import status_text
+from retrylab.record.analysis.naming import call_host, call_name
 from retrylab.record.model.entries import Attempt
 from retrylab.record.model.run import Run
 
@@ -91,6 +92,29 @@ class Statistics:
             bytes_down=sum(attempt.bytes_down for attempt in attempts),
             energy_joules=energy_joules(run),
         )
+
+
+@dataclass(slots=True)
+class RequestTotals:
+    name: str
+    host: str
+    calls: int = 0
+    succeeded: int = 0
+    attempts: int = 0
+    most_attempts: int = 0  # in one call
+
+
+def by_request(run: Run) -> list[RequestTotals]:
+    """One for each step, or each method and path. Those with the most attempts come first."""
+    totals: dict[tuple[str, str], RequestTotals] = {}
+    for call in run.calls:
+        key = call_name(call), call_host(call)
+        total = totals.get(key) or totals.setdefault(key, RequestTotals(*key))
+        total.calls += 1
+        total.succeeded += call.outcome == "success"
+        total.attempts += call.attempts_started
+        total.most_attempts = max(total.most_attempts, call.attempts_started)
+    return sorted(totals.values(), key=lambda total: -total.attempts)
 
 
 def call_durations(run: Run) -> Distribution | None:

@@ -1,6 +1,7 @@
 """What must hold in an opened run, beyond its types, for every view to rely on it."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from retrylab.formats.errors import InputError
 from retrylab.network.draws import MAX_SEED
@@ -16,7 +17,7 @@ def check_version(run: RunFields) -> None:
     named = run.model_fields_set
     if "version" in named and run.version == 1:
         nulls = (key for key in ("policy", "request") if key in named and not getattr(run, key))
-        if path := next(nulls, None) or next(run.newer_paths(), None):
+        for path in chain(nulls, run.newer_paths()):
             raise InputError('needs version 2 of this format; raise "version" to 2', path)
 
 
@@ -124,7 +125,7 @@ def _check_attempt(attempt: Attempt, place: str) -> None:
         ("bytesDown", attempt.bytes_down, 0, MAX_BYTES),
         ("response.status", response.status if response else None, 100, 999),
         ("response.body.size", response.body.size if response else None, 0, MAX_BYTES),
-        ("request.body.size", attempt.request and attempt.request.body.size, 0, MAX_BYTES),
+        ("request.body.size", attempt.request.body.size if attempt.request else None, 0, MAX_BYTES),
         ("timing", max(getattr(timing, name) or 0 for name in timing.__slots__), 0, LATEST_MS),
     ):
         if value is not None and not least <= value <= most:

@@ -117,6 +117,14 @@ class Hold:
     end_ms: Ms | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class StepCheck:
+    """One of a step's expectations, judged on its call's last answer."""
+
+    passed: bool
+    text: str
+
+
 @dataclass(slots=True, kw_only=True)
 class CallRecord:
     """Its attempts are those that have ended, in the order of their starts. They may overlap."""
@@ -134,6 +142,7 @@ class CallRecord:
     request: SentRequest | None = None
     step: Annotated[str, _IF_SET] = ""  # the name of the flow's step that made it
     step_policy: Annotated[int | None, _IF_NOT_NULL] = None  # its index in the run's stepPolicies
+    checks: Annotated[tuple[StepCheck, ...], _IF_SET] = ()
     host: Annotated[str, _IF_SET] = ""  # names the call until a request is seen
     client: Annotated[str, _IF_SET] = ""  # the IP address that it came from
     also_running_since_ms: Annotated[tuple[Ms, ...], _IF_SET] = ()  # of overlapping attempts

@@ -17,6 +17,7 @@ from retrylab.record.model.entries import (
     PolicyChange,
     Send,
     SentRequest,
+    StepCheck,
 )
 
 
@@ -84,6 +85,13 @@ class CallFinished:
 
 
 @dataclass(frozen=True, slots=True)
+class CallChecked:
+    at_ms: float
+    call: int
+    checks: tuple[StepCheck, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class TunnelOpened:
     at_ms: float
     host: str
@@ -110,6 +118,7 @@ Event = (
     | Send
     | CallStarted
     | CallEvent
+    | CallChecked
     | BreakerChange
     | NetworkChange
     | PolicyChange

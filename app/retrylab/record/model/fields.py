@@ -95,6 +95,7 @@ def _newer_in_call(call: CallRecord) -> Iterator[str]:
         ("reason", call.reason == "gaveUp"),
         ("step", call.step),
         ("stepPolicy", call.step_policy is not None),
+        ("checks", call.checks),
         ("host", call.host),
         ("client", call.client),
         ("alsoRunningSinceMs", call.also_running_since_ms),
@@ -102,7 +103,7 @@ def _newer_in_call(call: CallRecord) -> Iterator[str]:
         if used:
             yield key
     for index, attempt in enumerate(call.attempts):
-        for key, used in (
+        for key, newer in (
             ("error", attempt.error == "abandoned"),
             ("request", attempt.request),
             ("beforeRequest", attempt.before_request),
@@ -110,5 +111,5 @@ def _newer_in_call(call: CallRecord) -> Iterator[str]:
             ("waitHeader", attempt.wait_header),
             ("httpVersion", attempt.http_version != "HTTP/1.1"),
         ):
-            if used:
+            if newer:
                 yield f"attempts[{index}].{key}"

@@ -104,6 +104,11 @@ class Run(RunFields):
         """The index of each call that had ended when another attempt joined it, in that order."""
         return self._reopened
 
+    def calls_end_ms(self) -> float:
+        """When the last call ended. Conditions may have changed long after it."""
+        ends = (self.end_ms if call.end_ms is None else call.end_ms for call in self.calls)
+        return max(ends, default=self.end_ms)
+
     def policy_of(self, call: CallRecord) -> Policy | None:
         """None if the policy is unknown, as for somebody else's app."""
         if call.step_policy is not None:
@@ -125,6 +130,8 @@ class Run(RunFields):
             self._apply_to_call(event)
         elif isinstance(event, events.CallStarted):
             self._add_call(event)
+        elif isinstance(event, events.CallChecked):
+            self.calls[event.call] = replace(self.calls[event.call], checks=event.checks)
         elif isinstance(event, events.TunnelOpened | events.TunnelClosed):
             self._count_tunnel(event)
         elif self.begun:

@@ -93,8 +93,7 @@ class LivePage(QWidget):
         self._policy_timer.timeout.connect(self._apply_policy)
         self.request.about_to_send.connect(self._prepare_to_send)
         self._session.updated.connect(self._show_session)
-        self.timeline.selected.connect(self.inspector.select)
-        self.inspector.call_chosen.connect(self.timeline.reveal)
+        self.inspector.inspect(self.timeline)
         self.inspector.enlarged.connect(self._size_inspector)
 
     def _size_inspector(self, large: bool) -> None:
@@ -152,5 +151,6 @@ class LivePage(QWidget):
         self.conditions.setVisible(live)
         self.banner.setVisible(not live)
         self.inspector.show_run(self.run)
-        self.timeline.show_run(self.run, self._session.now_ms if live else None)
+        now_ms = self._session.now_ms if live else None
+        self.timeline.show_run(self.run, now_ms, finished=not self._session.calling)
         self.figures.show_run(self.run)

@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QFrame
 from retrylab.gui.widgets.basics import ShrinkingLabel, button, column, row
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
-from retrylab.record.analysis.replay import followed_its_scenario, load_of, scenario_of
+from retrylab.record.analysis.naming import run_set_up, run_title
+from retrylab.record.analysis.replay import load_of, repeated_scenario
 from retrylab.record.model.run import Run
 
 
@@ -20,7 +21,7 @@ class SavedRunBanner(QFrame):
         self._run = Run()
         self.title = ShrinkingLabel(role="strong")
         self.details = ShrinkingLabel(role="muted")
-        repeat = button(
+        repeat = self._repeat = button(
             "Load its set-up",
             self._load_set_up,
             help_text="Put its request, policy, conditions and seed in the forms, to repeat it.",
@@ -34,15 +35,12 @@ class SavedRunBanner(QFrame):
         self._run = run
         when = f", from {run.started_at.astimezone():%Y-%m-%d %H:%M:%S}" if run.started_at else ""
         self.title.setText(f"Showing {name}{when}")
-        scenario = f"scenario {run.scenario.name}" if run.scenario else "no scenario"
-        self.details.setText(
-            f"Policy {run.policy.name}, {scenario}, seed {run.seed}, "
-            f"{run.request.method} {run.request.url}"
-        )
+        self.details.setText(f"{run_set_up(run)}, {run_title(run)}")
+        self._repeat.setVisible(bool(run.policy and run.request))
 
     def _load_set_up(self) -> None:
         run = self._run
-        scenario = run.scenario if followed_its_scenario(run) else scenario_of(run)
+        scenario = repeated_scenario(run)
         self._workspace.edit(
             request=run.request,
             policy=run.policy,

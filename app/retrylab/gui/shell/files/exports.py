@@ -108,8 +108,9 @@ class RunExports:
 
     async def _export(self, kind: str, suffix: str, write: Callable[[Run, Path], None]) -> None:
         if not self._shown_run().calls:
-            raise InputError("There is no run to export yet. Press Send first.")
-        name = file_name(f"retrylab {self._shown_run().policy.name}", suffix)
+            raise InputError("There is no run to export yet. Make some calls first.")
+        policy = self._shown_run().policy
+        name = file_name(f"retrylab {policy.name if policy else 'your app'}", suffix)
         kinds = f"{kind} (*.{suffix.rpartition('.')[2]});;All files (*)"
         if path := await file_to_save(self._window, f"Export the run: {kind}", name, kinds):
             notify(self._window, f"Saving {path.name}…")
