@@ -58,7 +58,7 @@ def draft_of(test: TestFile, folder: Path) -> Draft:
 
 
 def file_of(draft: Draft) -> TestFile:
-    return TestFile.model_construct(
+    test = TestFile.model_construct(
         name=draft.name,
         request=draft.request,
         policy=draft.policy,
@@ -70,6 +70,8 @@ def file_of(draft: Draft) -> TestFile:
         secrets=tuple(each.name for each in draft.variables if each.source != "plain"),
         expect=draft.expect,
     )
+    test.settle_version()
+    return test
 
 
 def save_test(draft: Draft, folder: Path, path: Path) -> SavedTest:
