@@ -8,6 +8,7 @@ import pytest
 from retrylab.fleet.comparison.compare import compare
 from retrylab.fleet.comparison.libraries import LIBRARIES, library_of
 from retrylab.fleet.comparison.measures import ATTEMPTS, ENERGY, SUCCESS, percent
+from retrylab.fleet.comparison.simulation_file import comparison_json
 from retrylab.fleet.comparison.survival import outage_kind_of, survival
 from retrylab.fleet.simulator import estimate
 from retrylab.fleet.simulator.figures import busiest_second
@@ -36,7 +37,7 @@ def test_intervals_cover_the_truth_though_a_devices_calls_fail_together():
     chance, covered = Random(1), 0
     for _ in range(400):
         devices = [(20 if chance.random() < 0.8 else 0, 1) for _ in range(100)]
-        _, low, high = estimate.rate(devices, 20)
+        _, low, high = estimate.rate(devices, 20, 20)
         covered += low <= 0.8 <= high
     assert 0.92 <= covered / 400 <= 0.98
 
@@ -150,7 +151,7 @@ def test_nothing_wins_when_nothing_is_served():
     comparison = compare([policy(), policy()], fleet({"signal": "lost"}, devices=5))
     assert comparison.verdict.headline == "No policy serves any call here."
     assert comparison.names == ["Example (1)", "Example (2)"]
-    assert json.loads(comparison.to_json())["results"][0]["figures"]["p95Ms"] is None
+    assert json.loads(comparison_json(comparison))["results"][0]["figures"]["p95Ms"] is None
 
 
 def test_survival_without_jitter_is_a_step_at_the_last_attempt():
@@ -212,6 +213,7 @@ def test_a_recovery_that_never_came_is_written_as_a_word():
     comparison = compare([latched], crowd)
     assert comparison.results[0].figures.recover_ms.value == math.inf
     assert (
-        json.loads(comparison.to_json())["results"][0]["figures"]["recoverMs"]["value"] == "never"
+        json.loads(comparison_json(comparison))["results"][0]["figures"]["recoverMs"]["value"]
+        == "never"
     )
     assert "still fail after the outage" in comparison.verdict.text

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from retrylab.fleet.comparison.compare import compare
+from retrylab.fleet.comparison.simulation_file import comparison_json
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.workers import WorkerLost, Workers
 from retrylab.formats.errors import InputError
@@ -50,7 +51,7 @@ def test_the_result_is_the_same_bytes_on_any_number_of_cores():
     crowd = Fleet(SCENARIOS.resolve("leaving-home"), 601, spread_ms=3000, seed=5)
     job = partial(compare, POLICIES, crowd.with_suggested_calls())
     with Workers(3) as three:
-        assert three.run_blocking(job).to_json() == job().to_json()
+        assert comparison_json(three.run_blocking(job)) == comparison_json(job())
         assert len(three.process_ids) == 3
 
 

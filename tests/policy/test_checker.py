@@ -114,13 +114,13 @@ def test_each_risk_warns_from_its_edge(fields, expected):
 
 
 def test_a_quick_policy_is_told_how_long_it_lasts_offline():
-    [finding] = check(PRESETS.resolve("quick-to-give-up"))
+    finding, _ = check(PRESETS.resolve("quick-to-give-up"))
     assert (finding.title, finding.warns) == ("Gives up after about 3 s offline", False)
     assert finding.fixed.device.when_offline == "wait"
 
 
 def test_advice_on_writes_is_given_only_for_a_write():
-    policy = PRESETS.resolve("mobile-default")
+    policy = PRESETS.resolve("mobile-at-scale")
     assert check(policy) == check(policy, "put") == []
     assert [finding.code for finding in check(policy, " post")] == ["write-not-retried"]
 
@@ -188,5 +188,6 @@ LISTED = {"backoff": "list", "delaysMs": [1000, 5000, 9000]}
 )
 def test_version_2_fields_are_checked(retry, breaker, expected):
     fields = {"retry": retry, "breaker": breaker, "device": {"whenOffline": "wait"}}
+    fields["timeouts"] = {"attemptMs": 20_000}
     found = check(Policy.model_validate(fields))
     assert [(finding.code, finding.field) for finding in found] == expected

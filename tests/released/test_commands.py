@@ -57,7 +57,10 @@ def test_a_json_output_keeps_the_released_fields(name):
 
 @pytest.mark.parametrize("name", ["simulate", "simulate-overload"])
 def test_a_seeded_simulation_gives_the_released_numbers(name):
-    assert numbers_in(output_of(name)) == pytest.approx(numbers_in(read_json(f"{name}.json")))
+    """The release's confidence intervals did not cover 95%, so their ends may differ."""
+    now, released = numbers_in(output_of(name)), numbers_in(read_json(f"{name}.json"))
+    counts = {path: released[path] for path in released if not path.endswith((".low", ".high"))}
+    assert {path: now.get(path) for path in counts} == pytest.approx(counts)
 
 
 def test_every_bundled_policy_and_scenario_keeps_its_name():

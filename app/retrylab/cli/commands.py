@@ -7,6 +7,7 @@ from retrylab.formats.errors import InputError, Problem
 
 # The simulator and the tuner name these as the window's forms do.
 _OPTIONS = {"clients", "calls", "every", "spread", "capacity", "trials", "success", "p95", "peak"}
+_OPTIONS |= {"queue-ms", "shed-retry-after", "warm-up", "sweep"}
 
 app = typer.Typer(
     help="See how an API client's retry policy copes with a bad mobile network. "

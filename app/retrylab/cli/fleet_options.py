@@ -30,7 +30,33 @@ CapacityOption = Annotated[
 ]
 OverloadOption = Annotated[
     Overload,
-    typer.Option("--overload", case_sensitive=False, help="What it does past its capacity."),
+    typer.Option(
+        "--overload",
+        case_sensitive=False,
+        help="What the server does past its capacity, unless there is a --queue-ms.",
+    ),
+]
+QueueOption = Annotated[
+    float | None,
+    typer.Option(
+        "--queue-ms",
+        metavar="MS",
+        help="Requests queue until this much work waits, and the rest get 503.",
+    ),
+]
+ShedRetryAfterOption = Annotated[
+    int | None,
+    typer.Option(
+        "--shed-retry-after", metavar="S", help="The Retry-After of a shed request, in seconds."
+    ),
+]
+WarmUpOption = Annotated[
+    float,
+    typer.Option(
+        "--warm-up",
+        metavar="MS",
+        help="After a server outage, capacity climbs from a tenth to full over this time.",
+    ),
 ]
 CoresOption = Annotated[
     int | None,

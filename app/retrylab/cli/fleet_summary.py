@@ -10,19 +10,33 @@ from rich.text import Text
 from retrylab.cli.terminal import plain, tolerate_any_encoding
 from retrylab.export.reports.comparison_wording import (
     BEST_MEANING,
+    OVER_CAPACITY,
     fleet_text,
     shown_rows,
     situation_text,
+    sweep_measures,
+    sweep_text,
 )
 from retrylab.fleet.comparison.compare import Comparison
 from retrylab.fleet.comparison.libraries import library_of
-from retrylab.fleet.comparison.measures import Cell, percent
+from retrylab.fleet.comparison.measures import (
+    ATTEMPTS,
+    DUPLICATES,
+    P95,
+    PEAK,
+    STALENESS,
+    SUCCESS,
+    Cell,
+    percent,
+)
+from retrylab.fleet.comparison.sweep import SweepComparison
 from retrylab.fleet.tuning.needs import GOAL_TITLES, cost_text
 from retrylab.fleet.tuning.space import describe
 from retrylab.fleet.tuning.tuner import Tuning
 from retrylab.formats.units import counted
 
 MAX_FRONT_TOLD = 8
+_SWEEP_COLUMNS = (SUCCESS, P95, ATTEMPTS, PEAK, STALENESS, DUPLICATES)
 
 
 def print_comparison(comparison: Comparison) -> None:
@@ -42,6 +56,19 @@ def print_comparison(comparison: Comparison) -> None:
         if library := library_of(result.policy):
             notes = " ".join(library.differences)
             console.print(plain(f"{name} differs from the real library. {notes}", "dim"))
+
+
+def print_sweep(swept: SweepComparison) -> None:
+    console, sweep = _console(), swept.sweep
+    console.print(plain(sweep_text(swept), "bold"))
+    measures = [each for each in sweep_measures(swept) if each in _SWEEP_COLUMNS]
+    table = _table(["Policy", sweep.title, *(measure.title for measure in measures)])
+    for name, by_value in zip(swept.names, swept.results, strict=True):
+        for value, result in zip(sweep.values, by_value, strict=True):
+            figures = (measure.text(result.figures) for measure in measures)
+            table.add_row(plain(name), sweep.value_text(value), *figures)
+    console.print(table)
+    console.print(plain(swept.verdict.text))
 
 
 def print_tuning(tuning: Tuning) -> None:
@@ -73,4 +100,6 @@ def _table(titles: Sequence[str]) -> Table:
 
 def _cell(cell: Cell) -> Text:
     text = Text(f"{cell.text} *", "bold green") if cell.best else Text(cell.text)
+    if cell.over_capacity:
+        text = Text(f"{cell.text}, {OVER_CAPACITY}", "yellow")
     return text + Text(f"\n{cell.interval}", "not bold dim") if cell.interval else text

@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -14,8 +14,11 @@ from retrylab.cli.fleet_options import (
     JsonOption,
     Overload,
     OverloadOption,
+    QueueOption,
+    ShedRetryAfterOption,
     SpreadOption,
     UrlArgument,
+    WarmUpOption,
 )
 from retrylab.cli.options import (
     CallsOption,
@@ -27,6 +30,16 @@ from retrylab.cli.options import (
 )
 from retrylab.cli.outputs import check_outputs
 from retrylab.cli.request_options import BodyOption, MethodOption
+
+if TYPE_CHECKING:
+    from retrylab.fleet.comparison.sweep_fields import Sweep
+    from retrylab.fleet.simulator.model import Fleet
+    from retrylab.policy.model import Policy
+
+
+class _Outputs(NamedTuple):
+    as_json: bool
+    html: Path | None
 
 
 def simulate(
@@ -44,6 +57,17 @@ def simulate(
     spread: SpreadOption = 0,
     capacity: CapacityOption = None,
     overload: OverloadOption = Overload.shed,
+    queue_ms: QueueOption = None,
+    shed_retry_after: ShedRetryAfterOption = None,
+    warm_up: WarmUpOption = 0,
+    sweep: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FIELD=A,B,C",
+            help="Run each policy at each value. FIELD is a number in the policy, such as "
+            "retry.maxRetries, or clients, capacity or outage.",
+        ),
+    ] = None,
     seed: SeedOption = None,
     cores: CoresOption = None,
     as_json: JsonOption = False,
@@ -52,8 +76,8 @@ def simulate(
     ] = None,
 ) -> None:
     """Compare policies on many virtual devices. Nothing is sent."""
-    from retrylab.cli.fleet_job import exchange_from, run_job, seed_or_new
-    from retrylab.fleet.comparison.compare import compare
+    from retrylab.cli.fleet_job import exchange_from, seed_or_new
+    from retrylab.fleet.comparison.sweep_fields import Sweep
     from retrylab.fleet.simulator.model import Fleet
     from retrylab.network.scenario import Scenario
 
@@ -61,6 +85,9 @@ def simulate(
         raise typer.BadParameter("name at least one file or preset", param_hint="--policy")
     check_outputs({"--html": html}, [*policies, scenario])
     chosen = [policy_from(policy) for policy in policies]
+    swept = None if sweep is None else Sweep.parse(sweep)
+    if swept and swept.field == "capacity" and capacity is None:
+        capacity = swept.fleet_at(Fleet(), swept.values[0]).capacity_rps
     fleet = Fleet(
         scenario_from(scenario) or Scenario(name="Direct"),
         devices=clients,
@@ -69,21 +96,60 @@ def simulate(
         spread_ms=spread,
         capacity_rps=capacity,
         overload=overload.value,
+        queue_ms=queue_ms,
+        shed_retry_after_s=shed_retry_after,
+        warm_up_ms=warm_up,
         seed=seed_or_new(seed),
         exchange=exchange_from(url, method, body),
     )
-    divisible = capacity is None or len(chosen) > 1
-    size = len(chosen) * fleet.total_calls if divisible else 0
-    comparison = run_job(partial(compare, chosen, fleet), "Simulating", size, cores)
-    if as_json:
-        sys.stdout.buffer.write(comparison.to_json().encode())
+    outputs = _Outputs(as_json, html)
+    if swept:
+        _sweep(chosen, fleet, swept, cores, outputs)
+    else:
+        _compare(chosen, fleet, cores, outputs)
+
+
+def _compare(
+    policies: list["Policy"], fleet: "Fleet", cores: int | None, outputs: _Outputs
+) -> None:
+    from retrylab.cli.fleet_job import run_job
+    from retrylab.fleet.comparison.compare import compare
+    from retrylab.fleet.comparison.simulation_file import comparison_json
+
+    size = len(policies) * fleet.total_calls
+    comparison = run_job(partial(compare, policies, fleet), "Simulating", size, cores)
+    if outputs.as_json:
+        sys.stdout.buffer.write(comparison_json(comparison).encode())
     else:
         from retrylab.cli.fleet_summary import print_comparison
 
         print_comparison(comparison)
-    if html:
+    if outputs.html:
         from retrylab.export.reports.comparison import save_comparison_report
         from retrylab.fleet.comparison.survival import survival
 
-        curves = run_job(partial(survival, chosen, fleet), "Plotting survival", 0, cores)
-        save_comparison_report(comparison, curves, html)
+        curves = run_job(partial(survival, policies, fleet), "Plotting survival", 0, cores)
+        save_comparison_report(comparison, curves, outputs.html)
+
+
+def _sweep(
+    policies: list["Policy"], fleet: "Fleet", sweep: "Sweep", cores: int | None, outputs: _Outputs
+) -> None:
+    from retrylab.cli.fleet_job import run_job
+    from retrylab.fleet.comparison.simulation_file import sweep_json
+    from retrylab.fleet.comparison.sweep import sweep_batches, sweep_policies
+
+    size = sum(
+        len(batch) * each.total_calls for batch, each in sweep_batches(policies, fleet, sweep)
+    )
+    swept = run_job(partial(sweep_policies, policies, fleet, sweep), "Sweeping", size, cores)
+    if outputs.as_json:
+        sys.stdout.buffer.write(sweep_json(swept).encode())
+    else:
+        from retrylab.cli.fleet_summary import print_sweep
+
+        print_sweep(swept)
+    if outputs.html:
+        from retrylab.export.reports.sweep import save_sweep_report
+
+        save_sweep_report(swept, outputs.html)

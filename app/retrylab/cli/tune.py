@@ -15,8 +15,11 @@ from retrylab.cli.fleet_options import (
     JsonOption,
     Overload,
     OverloadOption,
+    QueueOption,
+    ShedRetryAfterOption,
     SpreadOption,
     UrlArgument,
+    WarmUpOption,
 )
 from retrylab.cli.options import SeedOption, policy_from
 from retrylab.cli.outputs import check_outputs
@@ -71,6 +74,9 @@ def tune(
     spread: SpreadOption = 0,
     capacity: CapacityOption = None,
     overload: OverloadOption = Overload.shed,
+    queue_ms: QueueOption = None,
+    shed_retry_after: ShedRetryAfterOption = None,
+    warm_up: WarmUpOption = 0,
     seed: SeedOption = None,
     cores: CoresOption = None,
     output: Annotated[
@@ -101,6 +107,9 @@ def tune(
                 spread_ms=spread,
                 capacity_rps=capacity,
                 overload=overload.value,
+                queue_ms=queue_ms,
+                shed_retry_after_s=shed_retry_after,
+                warm_up_ms=warm_up,
                 exchange=exchange,
             )
         )

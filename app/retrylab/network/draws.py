@@ -30,4 +30,4 @@ def call_key(seed: int, device: int, call: int) -> int:
 
 def draw(key: int, purpose: int, attempt: int, index: int = 0) -> float:
     """Uniform from 0 up to 1. `index` tells apart several draws for one purpose in an attempt."""
-    return (_mix(key + (index << 12 | attempt << 4 | purpose)) >> 11) / 2**53
+    return (_mix(key + (index << 12 | attempt << 4 | purpose)) >> 11) * 2.0**-53

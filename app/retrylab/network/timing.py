@@ -46,19 +46,19 @@ def _stall_ms(profile: Profile, key: int, purpose: int, attempt: int, packet: in
 class Pipe:
     """One direction of a link. All connections queue for it."""
 
-    __slots__ = ("_free_at_ms",)
+    __slots__ = ("free_at_ms",)
 
     def __init__(self) -> None:
-        self._free_at_ms = 0.0
+        self.free_at_ms = 0.0
 
     def carry(self, ready_ms: float, size: int, kbps: float | None) -> float:
         """When bytes that are ready at `ready_ms` have crossed."""
         if kbps is None:
             return ready_ms
-        start_ms = ready_ms if ready_ms > self._free_at_ms else self._free_at_ms
-        self._free_at_ms = start_ms + size * 8 / kbps
-        return self._free_at_ms
+        start_ms = ready_ms if ready_ms > self.free_at_ms else self.free_at_ms
+        self.free_at_ms = start_ms + size * 8 / kbps
+        return self.free_at_ms
 
     def flush(self) -> None:
         """The connections that were queued are gone."""
-        self._free_at_ms = 0.0
+        self.free_at_ms = 0.0

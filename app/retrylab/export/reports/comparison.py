@@ -40,7 +40,7 @@ def comparison_report(comparison: Comparison, survival: Survival) -> str:
         "comparison.html.j2",
         comparison=comparison,
         fleet=comparison.fleet,
-        entrants=[_entrant(comparison, survival, n) for n in range(len(comparison.results))],
+        policies=[_reported(comparison, survival, n) for n in range(len(comparison.results))],
         load=Drawing(charts.load_chart(comparison), _HALF_WIDTH),
         served=Drawing(charts.served_chart(comparison), _HALF_WIDTH),
         survival=Drawing(charts.survival_chart(survival), _WIDE),
@@ -50,7 +50,7 @@ def comparison_report(comparison: Comparison, survival: Survival) -> str:
     )
 
 
-def _entrant(comparison: Comparison, survival: Survival, place: int) -> _ReportedPolicy:
+def _reported(comparison: Comparison, survival: Survival, place: int) -> _ReportedPolicy:
     result = comparison.results[place]
     end_ms = max(each.sample.end_ms for each in comparison.results)
     return _ReportedPolicy(

@@ -5,11 +5,12 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from retrylab.fleet.comparison.compare import Comparison
-from retrylab.fleet.comparison.measures import PEAK, percent
+from retrylab.fleet.comparison.measures import PEAK, SUCCESS, Measure, percent
 from retrylab.fleet.comparison.survival import Survival
+from retrylab.fleet.comparison.sweep import SweepComparison
 from retrylab.fleet.simulator.model import SLICE_MS
 from retrylab.fleet.simulator.schedule import Outage
 
@@ -36,9 +37,22 @@ class Curve(NamedTuple):
 
     def between(self, ms: float) -> float:
         """The height of the line as it is drawn, straight from one point to the next."""
+        if len(self.values) == 1:
+            return self.values[0]
         after = min(max(bisect_left(self.times_ms, ms), 1), len(self.values) - 1)
         (then_ms, next_ms), (was, will_be) = (each[after - 1 : after + 1] for each in self)
         return was + (will_be - was) * (ms - then_ms) / (next_ms - then_ms)
+
+    def within(self, start_ms: float, end_ms: float) -> "Curve":
+        """The part that shows between these times, thinned by the highest value."""
+        first = max(0, bisect_left(self.times_ms, start_ms) - 1)
+        last = min(bisect_left(self.times_ms, end_ms) + 1, len(self.values))
+        step = max(1, math.ceil((last - first - 1) / MAX_POINTS))
+        spans = [(start, min(start + step, last)) for start in range(first + 1, last, step)]
+        return Curve(
+            [self.times_ms[first], *(self.times_ms[end - 1] for _, end in spans)],
+            [self.values[first], *(max(self.values[start:end]) for start, end in spans)],
+        )
 
     def first_below(self, level: float) -> float | None:
         for (then_ms, was), (ms, value) in pairwise(zip(*self, strict=True)):
@@ -55,17 +69,20 @@ class Chart:
     capacity_rps: float | None = None
     ceiling: Curve | None = None  # what no policy could pass
     falls: bool = False  # from 1 to 0, so that a curve stands apart only on its way down
+    # A sweep has no time axis: its "times" are the places of these labels, from 0.
+    x_labels: Sequence[str] = ()
+    measure: Measure = PEAK  # what its values are, if they are not shares
 
     @property
     def end_ms(self) -> float:
-        return self.curves[0].times_ms[-1]
+        return max(1, len(self.x_labels) - 1) if self.x_labels else self.curves[0].times_ms[-1]
 
     @property
     def top(self) -> float:
         if self.of_shares:
             return 1.12
-        highest = max(max(curve.values) for curve in self.curves)
-        return 1.15 * max(highest, self.capacity_rps or 0, 1)
+        highest = max(max(curve.values, default=0) for curve in self.curves)
+        return 1.15 * (max(highest, self.capacity_rps or 0) or 1)
 
     @property
     def capacity_label(self) -> str:
@@ -84,11 +101,23 @@ class Chart:
         return bands
 
     def text(self, value: float) -> str:
-        return percent(value) if self.of_shares else PEAK.show(value)
+        return percent(value) if self.of_shares else self.measure.show(value)
+
+    def tick_text(self, value: float) -> str:
+        if self.of_shares:
+            return f"{value:.0%}"
+        return self.measure.show(value) if self.x_labels and value else f"{value:,.10g}"
+
+    def within(self, start_ms: float, end_ms: float) -> Self:
+        curves = [curve.within(start_ms, end_ms) for curve in self.curves]
+        ceiling = self.ceiling and self.ceiling.within(start_ms, end_ms)
+        return replace(self, curves=curves, ceiling=ceiling)
 
     def clearest_ms(self, place: int) -> float:
         """Where a curve is furthest from the others, which is where to label it."""
         mine = self.curves[place]
+        if self.x_labels:
+            return mine.times_ms[(len(mine.values) // 2 + place) % len(mine.values)]
         if self.falls and (ms := mine.first_below(0.8 - 0.12 * place)) is not None:
             return ms
         others = [curve.values for number, curve in enumerate(self.curves) if number != place]
@@ -103,18 +132,22 @@ class Chart:
         return mine.times_ms[max(range(len(mine.values)), key=clearance)]
 
 
-def load_chart(comparison: Comparison) -> Chart:
+def load_chart(comparison: Comparison, points: int = MAX_POINTS) -> Chart:
     """Thinned by the highest value, so that its peak is the table's however long the run."""
     end_ms = comparison.end_ms + _SPARE_MS
-    curves = [_thinned(replace(result, end_ms=end_ms).load_rps()) for result in comparison.results]
+    curves = [
+        _thinned(replace(result, end_ms=end_ms).load_rps(), points) for result in comparison.results
+    ]
     return Chart(curves, False, comparison.outages, comparison.fleet.capacity_rps)
 
 
-def served_chart(comparison: Comparison) -> Chart:
+def served_chart(comparison: Comparison, points: int = MAX_POINTS) -> Chart:
     end_ms = comparison.end_ms + _SPARE_MS
     results = [replace(result, end_ms=end_ms) for result in comparison.results]
-    curves = [_thinned(result.served_share()) for result in results]
-    return Chart(curves, outages=comparison.outages, ceiling=_thinned(results[0].started_share()))
+    curves = [_thinned(result.served_share(), points) for result in results]
+    return Chart(
+        curves, outages=comparison.outages, ceiling=_thinned(results[0].started_share(), points)
+    )
 
 
 def survival_chart(survival: Survival) -> Chart:
@@ -125,8 +158,25 @@ def survival_chart(survival: Survival) -> Chart:
     return Chart([Curve(lengths_ms, chances[:points]) for chances in survival.chances], falls=True)
 
 
-def _thinned(by_slice: list[float]) -> Curve:
-    step = math.ceil(len(by_slice) / MAX_POINTS)
+def sweep_chart(swept: SweepComparison, measure: Measure) -> Chart:
+    """A curve has no point where its figure is missing, or is a recovery that never came."""
+    curves = []
+    for by_value in swept.results:
+        found = enumerate(measure.of(result.figures) for result in by_value)
+        points = {place: each.value for place, each in found if each and each.value < math.inf}
+        curves.append(Curve(list(points), list(points.values())))
+    has_capacity = measure is PEAK and swept.sweep.field != "capacity"
+    return Chart(
+        curves,
+        of_shares=measure is SUCCESS,
+        capacity_rps=swept.fleet.capacity_rps if has_capacity else None,
+        x_labels=[swept.sweep.value_text(value) for value in swept.sweep.values],
+        measure=measure,
+    )
+
+
+def _thinned(by_slice: list[float], points: int) -> Curve:
+    step = math.ceil(len(by_slice) / points)
     starts = range(0, len(by_slice), step)
     return Curve(
         [0, *(min(start + step, len(by_slice)) * SLICE_MS for start in starts)],

@@ -1,24 +1,23 @@
 """Policies side by side, on the same scenario and seed."""
 
-import json
-import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Self
 
-from pydantic.alias_generators import to_camel
-
+from retrylab.fleet.comparison.cautions import cautions
+from retrylab.fleet.comparison.cures import RetryStorm, retry_storms
 from retrylab.fleet.comparison.measures import MeasureRow, rows_of
+from retrylab.fleet.comparison.repeats import most_repeated_calls, with_repeats
 from retrylab.fleet.comparison.verdict import Verdict, verdict_on
 from retrylab.fleet.runner import Runner
-from retrylab.fleet.simulator.figures import Figures
-from retrylab.fleet.simulator.model import SLICE_MS, Fleet
+from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.simulator.result import SimulationResult
-from retrylab.fleet.simulator.schedule import LinkSchedule, Outage
+from retrylab.fleet.simulator.schedule import Outage
 from retrylab.fleet.simulator.simulation import simulate
-from retrylab.policy.checker import check
 from retrylab.policy.model import Policy
+
+_REPEATS_SHARE = 0.9  # of the work that follows the run itself
 
 
 @dataclass(frozen=True)
@@ -26,58 +25,61 @@ class Comparison:
     fleet: Fleet
     names: list[str]  # the policies', told apart where they are the same
     results: list[SimulationResult]
+    storms: list[RetryStorm | None]  # for each policy
     outages: list[Outage]  # to shade; none ends later than `end_ms`
     end_ms: float
     rows: list[MeasureRow]
     verdict: Verdict
 
-    def to_json(self) -> str:
-        """The simulation file."""
-        fleet = self.fleet
-        document = {
-            "format": "retrylab.simulation",
-            "version": 1,
-            "seed": fleet.seed,
-            "clients": fleet.devices,
-            "calls": fleet.calls,
-            "everyMs": fleet.every_ms,
-            "spreadMs": fleet.spread_ms,
-            "capacityRps": fleet.capacity_rps,
-            "overload": fleet.overload,
-            "scenario": fleet.scenario.model_dump(mode="json"),
-            "verdict": {"winner": self.verdict.winner, "text": self.verdict.text},
-            "results": [_result_json(result) for result in self.results],
-        }
-        return json.dumps(document, ensure_ascii=False, allow_nan=False) + "\n"
+    @classmethod
+    def of(
+        cls,
+        fleet: Fleet,
+        results: list[SimulationResult],
+        storms: list[RetryStorm | None] | None = None,
+        names: list[str] | None = None,
+    ) -> Self:
+        names = names or distinct_names([result.policy for result in results])
+        storms = storms or [None] * len(results)
+        figures = [result.figures for result in results]
+        end_ms = max(result.end_ms for result in results)
+        outages = [
+            Outage(outage.start_ms, min(outage.end_ms, end_ms))
+            for outage in fleet.schedule().outages()
+            if outage.start_ms < end_ms
+        ]
+        verdict = verdict_on(names, figures, fleet)
+        details = (*verdict.details, *cautions(names, results, storms, fleet, verdict.winner))
+        rows = rows_of(figures, fleet.capacity_rps)
+        verdict = replace(verdict, details=details)
+        return cls(fleet, names, results, storms, outages, end_ms, rows, verdict)
+
+    def among(self, places: Sequence[int]) -> Self:
+        """The same runs, judged as if only these policies had been compared."""
+        return self.of(
+            self.fleet,
+            [self.results[place] for place in places],
+            [self.storms[place] for place in places],
+            [self.names[place] for place in places],
+        )
 
 
 def compare(policies: Sequence[Policy], fleet: Fleet, runner: Runner | None = None) -> Comparison:
     """Raises InputError past a limit."""
-    results = simulate(policies, fleet, runner)
-    names = distinct_names(policies)
-    figures = [result.figures for result in results]
-    end_ms = max(result.end_ms for result in results)
-    outages = [
-        Outage(outage.start_ms, min(outage.end_ms, end_ms))
-        for outage in LinkSchedule(fleet.scenario, fleet.exchange.target).outages()
-        if outage.start_ms < end_ms
-    ]
-    verdict = _with_checkers_word(verdict_on(names, figures, fleet), names, policies, fleet)
-    return Comparison(fleet, names, results, outages, end_ms, rows_of(figures), verdict)
+    runner, share = runner or Runner(), first_run_share(fleet)
+    return judged(simulate(policies, fleet, runner.part(0, share)), fleet, runner.part(share, 1))
 
 
-def _with_checkers_word(
-    verdict: Verdict, names: list[str], policies: Sequence[Policy], fleet: Fleet
-) -> Verdict:
-    """One scenario can flatter a policy whose risks it does not touch."""
-    if verdict.winner is None:
-        return verdict
-    findings = check(policies[verdict.winner], fleet.exchange.method)
-    risks = [each.title[0].lower() + each.title[1:] for each in findings if each.warns]
-    if not risks:
-        return verdict
-    warning = f"The checker warns of {names[verdict.winner]}: {'; '.join(risks[:3])}."
-    return replace(verdict, details=(*verdict.details, warning))
+def first_run_share(fleet: Fleet) -> float:
+    """The share of a comparison's work that comes before `judged`."""
+    return fleet.total_calls / (fleet.total_calls + most_repeated_calls(fleet))
+
+
+def judged(results: list[SimulationResult], fleet: Fleet, runner: Runner) -> Comparison:
+    """Makes the further runs that a verdict on these results needs."""
+    results = with_repeats(results, fleet, runner.part(0, _REPEATS_SHARE))
+    storms = retry_storms(results, fleet, runner.part(_REPEATS_SHARE, 1))
+    return Comparison.of(fleet, results, storms)
 
 
 def distinct_names(policies: Sequence[Policy]) -> list[str]:
@@ -86,28 +88,3 @@ def distinct_names(policies: Sequence[Policy]) -> list[str]:
     return [
         f"{name} ({place})" if counts[name] > 1 else name for place, name in enumerate(names, 1)
     ]
-
-
-def figures_json(figures: Figures) -> dict[str, Any]:
-    """JSON has no infinity, so a recovery that never came is "never"."""
-    written: dict[str, Any] = {}
-    for name in (each.name for each in fields(figures)):
-        estimate = getattr(figures, name)
-        written[to_camel(name)] = estimate and {
-            part: "never" if value == math.inf else round(value, 6)
-            for part, value in estimate._asdict().items()
-        }
-    return written
-
-
-def _result_json(result: SimulationResult) -> dict[str, Any]:
-    return {
-        "policy": result.policy.model_dump(mode="json"),
-        "metrics": {to_camel(name): count for name, count in asdict(result.metrics).items()},
-        "reasons": result.reasons,
-        "figures": figures_json(result.figures),
-        "load": {"sliceMs": SLICE_MS, "requests": result.requests},
-        "served": {"sliceMs": SLICE_MS, "calls": result.served},
-        "overloadedUntilMs": result.overloaded_until_ms and round(result.overloaded_until_ms, 3),
-        "sample": result.sample.model_dump(mode="json", include={"calls", "breaker"}),
-    }

@@ -4,15 +4,21 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from retrylab.fleet.simulator.estimate import Estimate
+from retrylab.fleet.simulator.estimate import Estimate, paired
 from retrylab.fleet.simulator.figures import Figures
 from retrylab.formats.units import rough_duration, rough_size
 from retrylab.record.analysis.energy import rough_energy
 
 NO_FIGURE = "–"
+BATTERY_JOULES = 55_000  # 4,000 mAh at 3.85 V
 _MIN_SUCCESS = 0.5
 _MAX_SUCCESS_BEHIND = 0.05
 _SMALLEST_SHARE = 0.02  # of a figure: a difference below it is too small to matter
+_NOTICEABLE_SUCCESS = 0.01
+_MIN_PAIRS = 5
+# The chance that a test calls equal policies different. A verdict makes one test of the success
+# rate and six of costs, so these add up to 4%.
+_SUCCESS_RISK, _COST_RISK = 0.01, 0.005
 
 
 def percent(share: float) -> str:
@@ -46,15 +52,31 @@ class Measure:
         estimate: Estimate | None = getattr(figures, self.key)
         return estimate
 
+    def text(self, figures: Figures) -> str:
+        estimate = self.of(figures)
+        return self.show(estimate.value) if estimate else NO_FIGURE
+
     def beats(self, one: Figures, other: Figures) -> bool:
-        """Only if their intervals are apart, and the difference is large enough to matter."""
+        """Only if the difference is large enough to matter, and chance does not explain it."""
         mine, theirs = self.of(one), self.of(other)
-        if mine is None or theirs is None or not self.judged:
+        if mine is None or theirs is None or not self.judged or not self._matters(mine, theirs):
             return False
         if self.higher_wins:
-            return mine.low > theirs.high
-        least = max(self.negligible, _SMALLEST_SHARE * mine.value)
-        return mine.high < theirs.low and theirs.value - mine.value > least
+            lead = self.paired_lead(one, other, _SUCCESS_RISK)
+            return lead.low > 0 if lead else mine.low > theirs.high
+        lead = self.paired_lead(other, one, _COST_RISK)
+        return lead.low > 0 if lead else mine.high < theirs.low
+
+    def paired_lead(self, one: Figures, other: Figures, risk: float) -> Estimate | None:
+        """How much higher the first's figure is. None if there are too few pairs to tell."""
+        mine, theirs = one.repeats.get(self.key, ()), other.repeats.get(self.key, ())
+        return paired(mine, theirs, risk) if len(mine) == len(theirs) >= _MIN_PAIRS else None
+
+    def _matters(self, mine: Estimate, theirs: Estimate) -> bool:
+        if self.higher_wins:  # near 100%, what matters is the share of calls that fail
+            gain = mine.value - theirs.value
+            return gain > min(_NOTICEABLE_SUCCESS, _SMALLEST_SHARE * (1 - theirs.value))
+        return theirs.value - mine.value > max(self.negligible, _SMALLEST_SHARE * mine.value)
 
 
 SUCCESS = Measure(
@@ -120,8 +142,24 @@ BYTES = Measure(
 ENERGY = Measure(
     "joules_per_call",
     "Radio energy per call",
-    "An estimate from old hardware: use it only to compare.",
+    "An estimate from old hardware, so use it only to compare. A phone's battery holds about "
+    f"{BATTERY_JOULES:,} J.",
     rough_energy,
+)
+STALENESS = Measure(
+    "staleness_p95_ms",
+    "Staleness, p95",
+    "For an app that polls: 95% of the time, its newest good answer is at most this old.",
+    rough_duration,
+    negligible=100,
+    is_cost=False,
+)
+WORST_STALENESS = Measure(
+    "staleness_max_ms",
+    "Staleness, worst",
+    "The longest that any device went without a good answer.",
+    rough_duration,
+    judged=False,
 )
 MEASURES = (
     SUCCESS,
@@ -130,6 +168,8 @@ MEASURES = (
     ATTEMPTS,
     PEAK,
     RECOVERY,
+    STALENESS,
+    WORST_STALENESS,
     DUPLICATES,
     KEYED_DUPLICATES,
     BYTES,
@@ -143,6 +183,7 @@ class Cell:
     text: str
     interval: str  # empty if it would read the same at both ends
     best: bool  # of the policies that may win the row, none beats it, and it beats another
+    over_capacity: bool = False
 
 
 @dataclass(frozen=True)
@@ -151,24 +192,41 @@ class MeasureRow:
     cells: list[Cell]  # one for each policy, in order
 
 
-def rows_of(all_figures: Sequence[Figures]) -> list[MeasureRow]:
+def may_serve_fewer(one: Figures, other: Figures) -> bool:
+    """Whether a loss of calls that would matter cannot be ruled out."""
+    lead = SUCCESS.paired_lead(one, other, 0.05)
+    behind = one.success_rate.value < other.success_rate.value
+    if lead is None or SUCCESS.beats(other, one):
+        return behind
+    pairs = zip(one.repeats[SUCCESS.key], other.repeats[SUCCESS.key], strict=True)
+    never_ahead = all(mine <= theirs for mine, theirs in pairs)
+    return (behind and never_ahead) or lead.low < -_NOTICEABLE_SUCCESS
+
+
+def rows_of(all_figures: Sequence[Figures], capacity_rps: float | None) -> list[MeasureRow]:
     return [
-        MeasureRow(measure, [_cell(measure, figures, all_figures) for figures in all_figures])
+        MeasureRow(
+            measure, [_cell(measure, each, all_figures, capacity_rps) for each in all_figures]
+        )
         for measure in MEASURES
     ]
 
 
-def _cell(measure: Measure, figures: Figures, rivals: Sequence[Figures]) -> Cell:
+def _cell(
+    measure: Measure, figures: Figures, rivals: Sequence[Figures], capacity_rps: float | None
+) -> Cell:
     estimate = measure.of(figures)
     if estimate is None:
         return Cell(None, NO_FIGURE, "", best=False)
     low, high = measure.show(estimate.low), measure.show(estimate.high)
+    over_capacity = measure is PEAK and estimate.value > (capacity_rps or math.inf)
     contenders = _serving_most(rivals) if measure.is_cost else rivals
     best = figures in contenders and (
         _leads(measure, figures, contenders) or _leads(measure, figures, rivals)
     )
     interval = "" if low == high else f"{low} to {high}"
-    return Cell(estimate, measure.show(estimate.value), interval, best)
+    text = measure.show(estimate.value)
+    return Cell(estimate, text, interval, best and not over_capacity, over_capacity)
 
 
 def _leads(measure: Measure, figures: Figures, rivals: Sequence[Figures]) -> bool:

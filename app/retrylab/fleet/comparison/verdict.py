@@ -1,4 +1,4 @@
-"""A comparison in a few plain sentences, each computed from the figures."""
+"""Which policy does best, in a few plain sentences that are computed from the figures."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,11 +14,12 @@ from retrylab.fleet.comparison.measures import (
     RECOVERY,
     SUCCESS,
     Measure,
+    may_serve_fewer,
     percent,
 )
 from retrylab.fleet.simulator.figures import Figures
 from retrylab.fleet.simulator.model import Fleet
-from retrylab.formats.units import counted, listed
+from retrylab.formats.units import listed
 
 _ADVANTAGES = {
     DUPLICATES: "fewer duplicate writes",
@@ -29,11 +30,14 @@ _ADVANTAGES = {
     ATTEMPTS: "fewer attempts per call",
 }
 _MAX_TOLD = 2
+# A policy that overloads the server more than its rival must gain this much in success rate to win:
+MIN_GAIN_FOR_OVERLOAD = 0.05
+GAIN_PER_CAPACITY = 0.2  # for each capacity's worth of extra peak load
 
 
 @dataclass(frozen=True)
 class Verdict:
-    winner: int | None  # its place among the policies; None if no policy is clearly best
+    winner: int | None  # its place among the policies; None for a trade-off or a tie
     headline: str
     details: tuple[str, ...] = ()
 
@@ -42,115 +46,143 @@ class Verdict:
         return " ".join((self.headline, *self.details))
 
 
-class _Candidate(NamedTuple):
+class Candidate(NamedTuple):
     place: int
     name: str
     figures: Figures
 
     def shown(self, measure: Measure) -> str:
-        estimate = measure.of(self.figures)
-        return measure.show(estimate.value) if estimate else ""
+        return measure.text(self.figures)
 
-    def advantages_over(self, other: "_Candidate") -> list[Measure]:
+    def serves_more_than(self, other: "Candidate") -> bool:
+        return SUCCESS.beats(self.figures, other.figures)
+
+    def advantages_over(self, other: "Candidate") -> list[Measure]:
+        """Apart from the success rate."""
         return [measure for measure in _ADVANTAGES if measure.beats(self.figures, other.figures)]
 
 
 def verdict_on(names: Sequence[str], all_figures: Sequence[Figures], fleet: Fleet) -> Verdict:
-    """Serving calls comes first, but never at the price of more duplicate writes."""
-    entrants = [_Candidate(place, names[place], each) for place, each in enumerate(all_figures)]
-    entrants.sort(key=lambda entrant: -entrant.figures.success_rate.value)
-    warnings = tuple(_warnings(entrants, fleet))
-    if len(entrants) == 1:
-        return Verdict(None, f"{names[0]} serves {entrants[0].shown(SUCCESS)} of calls.", warnings)
-    if not entrants[0].figures.success_rate.value:
-        return Verdict(None, "No policy serves any call here.", warnings)
-    serving = [each for each in entrants if each.figures.success_rate.value]
-    leaders = _unbeaten(SUCCESS, _unbeaten(DUPLICATES, serving))
+    """Serving calls comes first, but never at the price of duplicate writes or of overload."""
+    ranked = [Candidate(place, names[place], each) for place, each in enumerate(all_figures)]
+    ranked.sort(key=lambda candidate: -candidate.figures.success_rate.value)
+    if len(ranked) == 1:
+        return Verdict(None, f"{names[0]} serves {ranked[0].shown(SUCCESS)} of calls.")
+    if not ranked[0].figures.success_rate.value:
+        return Verdict(None, "No policy serves any call here.")
+    leaders = _leaders(ranked, fleet.capacity_rps or math.inf)
     winner = next((each for each in leaders if _outdoes_all(each, leaders)), None)
     if winner is None:
-        headline, details = _draw(leaders, len(entrants))
-        return Verdict(None, headline, (*details, *warnings))
-    rival = next(each for each in (*leaders, *entrants) if each is not winner)
-    return Verdict(winner.place, _win(winner, rival), (*_price(winner, entrants), *warnings))
+        return _no_winner(leaders, len(ranked), fleet.capacity_rps or math.inf)
+    rival = next(each for each in (*leaders, *ranked) if each is not winner)
+    return Verdict(winner.place, _win(winner, rival), tuple(_price(winner, ranked)))
 
 
-def _unbeaten(measure: Measure, entrants: list[_Candidate]) -> list[_Candidate]:
+def _leaders(ranked: list[Candidate], capacity_rps: float) -> list[Candidate]:
+    serving = [each for each in ranked if each.figures.success_rate.value]
+    safe = [
+        each
+        for each in serving
+        if not any(DUPLICATES.beats(rival.figures, each.figures) for rival in serving)
+    ] or serving
     return [
-        entrant
-        for entrant in entrants
-        if not any(measure.beats(rival.figures, entrant.figures) for rival in entrants)
+        each
+        for each in safe
+        if not any(
+            rival.serves_more_than(each) and not _gains_by_overload(rival, each, capacity_rps)
+            for rival in safe
+        )
     ]
 
 
-def _outdoes_all(entrant: _Candidate, leaders: list[_Candidate]) -> bool:
+def _gains_by_overload(one: Candidate, other: Candidate, capacity_rps: float) -> bool:
+    """Whether it serves more calls, but too few more to make up for the load that it adds."""
+    mine, theirs = one.figures, other.figures
+    if mine.peak_rps.value <= capacity_rps or not one.serves_more_than(other):
+        return False
+    # Few seeds can leave even a plain difference in load unproven, so the figure itself counts too.
+    if not PEAK.beats(theirs, mine) and mine.peak_rps.value < 1.5 * theirs.peak_rps.value:
+        return False
+    extra = (mine.peak_rps.value - max(theirs.peak_rps.value, capacity_rps)) / capacity_rps
+    gain = mine.success_rate.value - theirs.success_rate.value
+    return gain < max(MIN_GAIN_FOR_OVERLOAD, GAIN_PER_CAPACITY * extra)
+
+
+def _outdoes_all(candidate: Candidate, leaders: list[Candidate]) -> bool:
+    """Giving up is quick and cheap, so lower costs count only if they lose no calls."""
     return all(
-        entrant.advantages_over(rival) and not rival.advantages_over(entrant)
+        candidate.advantages_over(rival)
+        and not rival.advantages_over(candidate)
+        and not candidate.serves_more_than(rival)
+        and not may_serve_fewer(candidate.figures, rival.figures)
         for rival in leaders
-        if rival is not entrant
+        if rival is not candidate
     )
 
 
-def _win(winner: _Candidate, rival: _Candidate) -> str:
+def _win(winner: Candidate, rival: Candidate) -> str:
     opening = f"{winner.name} does best here: it serves {winner.shown(SUCCESS)} of calls"
-    if SUCCESS.beats(winner.figures, rival.figures):
+    if winner.serves_more_than(rival):
         return f"{opening}, against {rival.shown(SUCCESS)} for {rival.name}."
-    if SUCCESS.beats(rival.figures, winner.figures):
+    if rival.serves_more_than(winner):
         return (
             f"{opening}. {rival.name} serves {rival.shown(SUCCESS)}, "
             "but at the price of duplicate writes."
         )
-    return f"{opening}, within the noise of {rival.name}, with {_advantages(winner, rival)}."
+    if not winner.advantages_over(rival):
+        return f"{opening}."
+    return f"{opening}, about as many as {rival.name}, with {advantages_text(winner, rival)}."
 
 
-def _price(winner: _Candidate, entrants: list[_Candidate]) -> Iterator[str]:
+def _price(winner: Candidate, ranked: list[Candidate]) -> Iterator[str]:
     """What the closest policy that is better at something has to offer."""
-    for rival in entrants:
+    for rival in ranked:
         if rival is not winner and rival.advantages_over(winner):
-            offer = f"{rival.name} has {_advantages(rival, winner)}"
-            if SUCCESS.beats(winner.figures, rival.figures):  # giving up is quick and cheap
+            offer = f"{rival.name} has {advantages_text(rival, winner)}"
+            if winner.serves_more_than(rival):
                 yield f"{offer}, but serves only {rival.shown(SUCCESS)}."
             else:
                 yield f"{offer}."
             return
 
 
-def _draw(leaders: list[_Candidate], entrant_count: int) -> tuple[str, list[str]]:
+def _no_winner(leaders: list[Candidate], policy_count: int, capacity_rps: float) -> Verdict:
     details = []
     for leader in leaders:
         if rival := next((each for each in leaders if leader.advantages_over(each)), None):
             than = f" than {rival.name}" if len(leaders) > 2 else ""
-            details.append(f"{leader.name} has {_advantages(leader, rival)}{than}.")
+            details.append(f"{leader.name} has {advantages_text(leader, rival)}{than}.")
+    gentlest_first = sorted(leaders, key=lambda each: each.figures.peak_rps.value)
+    for leader in leaders:
+        for rival in gentlest_first:
+            if _gains_by_overload(leader, rival, capacity_rps):
+                return Verdict(None, _overload_text(leader, rival, capacity_rps), (*details[:3],))
     names = listed([leader.name for leader in leaders])
-    share = percent(sum(leader.figures.success_rate.value for leader in leaders) / len(leaders))
+    rates = [leader.figures.success_rate.value for leader in leaders]
+    lead = "" if len(leaders) == policy_count else " lead, and"
+    serve = f"each serve about {percent(sum(rates) / len(rates))} of calls"
+    if max(rates) - min(rates) > 0.01:
+        serve = f"serve {listed(map(percent, rates))} of calls"
+    if len(details) > 1:
+        return Verdict(None, f"It is a trade-off: {names} {serve}.", (*details[:3],))
+    doubt = "The differences between them are within the noise."
     if details:
-        return f"It is a trade-off: {names} each serve about {share} of calls.", details[:3]
-    lead = "" if len(leaders) == entrant_count else " lead, and"
-    return f"No clear winner: {names}{lead} each serve about {share} of calls.", [
-        "The differences between them are within the noise."
-    ]
+        doubt = "That does not settle it, because it may come with fewer calls served."
+    return Verdict(None, f"No clear winner: {names}{lead} {serve}.", (*details, doubt))
 
 
-def _advantages(better: _Candidate, worse: _Candidate) -> str:
-    return listed(
-        [
-            f"{_ADVANTAGES[measure]} ({better.shown(measure)} against {worse.shown(measure)})"
-            for measure in better.advantages_over(worse)[:_MAX_TOLD]
-        ]
+def _overload_text(heavy: Candidate, gentle: Candidate, capacity_rps: float) -> str:
+    return (
+        f"It is a trade-off: {heavy.name} serves {heavy.shown(SUCCESS)} of calls, against "
+        f"{gentle.shown(SUCCESS)} for {gentle.name}, but only by sending {heavy.shown(PEAK)} "
+        f"to a server that takes {PEAK.show(capacity_rps)}."
     )
 
 
-def _warnings(entrants: list[_Candidate], fleet: Fleet) -> Iterator[str]:
-    for entrant in entrants:
-        if duplicates := round(entrant.figures.duplicate_writes.value):
-            yield f"{entrant.name} risks {counted(duplicates, 'duplicate write')}."
-    stuck = [
-        entrant.name
-        for entrant in entrants
-        if entrant.figures.recover_ms and entrant.figures.recover_ms.value == math.inf
-    ]
-    if stuck:
-        yield f"With {listed(stuck)}, most calls still fail after the outage is over."
-    capacity = fleet.capacity_rps or math.inf
-    if over := [each for each in entrants if each.figures.peak_rps.value > capacity]:
-        peaks = listed([f"{entrant.name} ({entrant.shown(PEAK)})" for entrant in over])
-        yield f"Load passes the server's {PEAK.show(capacity)} with {peaks}."
+def advantages_text(better: Candidate, worse: Candidate, most: int = _MAX_TOLD) -> str:
+    return listed(
+        [
+            f"{_ADVANTAGES[measure]} ({better.shown(measure)} against {worse.shown(measure)})"
+            for measure in better.advantages_over(worse)[:most]
+        ]
+    )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from retrylab.fleet.simulator.link import VirtualLink
-from retrylab.fleet.simulator.messages import SERVED, SHED, SimulatedAnswer
+from retrylab.fleet.simulator.messages import SERVED, SimulatedAnswer
 from retrylab.fleet.simulator.model import SLICE_MS
 from retrylab.network.conditions.kinds.lose_responses import RESPONSE_LOST
 from retrylab.network.draws import DOWN_LOSS, UP_LOSS
@@ -104,9 +104,9 @@ class VirtualAttempt:
         context, lost = link.context, False
         self.injected = answer is not None
         if answer is None:
-            queued_ms = context.server.admit(link.now_ms) if context.server else 0.0
+            queued_ms = link.queued_ms
             self.reached = queued_ms is not None
-            answer = SERVED if self.reached else SHED
+            answer = SERVED if self.reached else context.shed_answer
             if self.reached and link.period.conditions.lose_responses is not None:
                 lost = link.loses_response(key, number)
             if queued_ms:  # the queue moves on while the device is in a dead zone

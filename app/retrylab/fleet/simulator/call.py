@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 from retrylab.fleet.simulator.attempt import TIMED_OUT, VirtualAttempt
 from retrylab.fleet.simulator.link import VirtualLink
@@ -10,7 +11,7 @@ from retrylab.fleet.simulator.sample import SampleRecorder
 from retrylab.network.draws import WAIT, draw
 from retrylab.policy.breaker import Breaker
 from retrylab.policy.budget import Budget
-from retrylab.policy.call import Call
+from retrylab.policy.call import Call, Wait
 
 
 class VirtualCall:
@@ -40,7 +41,8 @@ class VirtualCall:
     ) -> None:
         context, now_ms = link.context, link.now_ms
         self.number = number
-        self.engine = Call(context.policy, context.method, now_ms, self._chance, breaker, budget)
+        chance = partial(draw, key, WAIT)
+        self.engine = Call(context.policy, context.method, now_ms, chance, breaker, budget)
         self.attempt: VirtualAttempt | None = None
         self.reached = 0  # how many of its requests the endpoint carried out
         self._link = link
@@ -54,26 +56,42 @@ class VirtualCall:
         if recorder:
             recorder.call_started(now_ms)
 
-    def run(self) -> Iterator[float]:
+    def run(self) -> Iterator[float]:  # noqa: C901 (each call taken out of this loop shows)
         """Yields each time at which it wants to go on.
 
         At a shared server it stops with no outcome, and `run` takes it up again. A million calls
         may wait there, and suspended generators would double the memory that they take.
         """
-        link, engine = self._link, self.engine
+        link, engine, cancel_ms = self._link, self.engine, self._cancel_ms
         while engine.outcome is None:
-            attempt = self.attempt or self._next_attempt()
+            attempt = self.attempt
             if attempt is None:
-                if engine.outcome is None:
-                    yield from self._hold()
-                continue
-            if attempt.failure is None:
-                yield from self._run_attempt(attempt)
-                if attempt.at_server:
-                    return
-            if (next_ms := self._settle(attempt)) is not None:
-                yield next_ms
-                if link.now_ms >= self._cancel_ms:
+                period, now_ms = link.period, link.now_ms
+                if engine.gate(now_ms, period.offline is not None, period.backgrounded) != "go":
+                    if engine.outcome is None:
+                        yield from self._hold()
+                    continue
+                ends_by_ms = engine.attempt_ends_by_ms(now_ms)
+                limit_ms = ends_by_ms if ends_by_ms < cancel_ms else cancel_ms
+                steady = link.context.steady[period.number]
+                if steady and not self._recorder and steady.run(link, limit_ms):
+                    self.reached += steady.reaches
+                    wait = engine.settle(link.now_ms, steady.status, None, True, steady.asked_ms)
+                else:
+                    attempt = self._start_attempt(limit_ms)
+            if attempt:
+                if attempt.failure is None:
+                    yield from self._run_attempt(attempt)
+                    if attempt.at_server:
+                        return
+                wait = self._settle(attempt)
+            if wait:
+                next_ms = link.now_ms + wait.ms
+                if next_ms < link.period.end_ms and next_ms < link.undisturbed_until_ms:
+                    link.now_ms = next_ms  # nothing else can happen meanwhile
+                    continue
+                yield next_ms if next_ms < cancel_ms else cancel_ms
+                if link.now_ms >= cancel_ms:
                     engine.cancel()
 
     def count(self) -> None:
@@ -91,26 +109,17 @@ class VirtualCall:
             tally.started_unserved[started] += 1
         if self._held or engine.attempts > 1 or not succeeded:
             tally.troubled_ended[ended] += 1
-        del self.engine  # it holds `_chance`, and the collector is off
 
-    def _chance(self, retry: int) -> float:
-        return draw(self._key, WAIT, retry)
-
-    def _next_attempt(self) -> VirtualAttempt | None:
-        """None if the call is held, or has ended."""
+    def _start_attempt(self, limit_ms: float) -> VirtualAttempt:
         link, recorder = self._link, self._recorder
-        period, now_ms = link.period, link.now_ms
-        if self.engine.gate(now_ms, period.offline is not None, period.backgrounded) != "go":
-            return None
         attempt = self.attempt = (
             recorder.attempt_started(self.number, link) if recorder else VirtualAttempt()
         )
-        if period.offline:
-            attempt.failure = period.offline
+        if link.period.offline:
+            attempt.failure = link.period.offline
         else:
-            ends_by_ms = self.engine.attempt_ends_by_ms(now_ms)
-            attempt.limit_ms = ends_by_ms if ends_by_ms < self._cancel_ms else self._cancel_ms
-            attempt.radio = link.meter.start(now_ms, period.profile.kind)
+            attempt.limit_ms = limit_ms
+            attempt.radio = link.meter.start(link.now_ms, link.period.profile.kind)
             attempt.turn = link.turns = link.turns + 1
         return attempt
 
@@ -131,8 +140,8 @@ class VirtualCall:
             yield at_ms
             clear_ms = link.clear_until_ms(limit_ms)
 
-    def _settle(self, attempt: VirtualAttempt) -> float | None:
-        """Returns when the call goes on, if it does."""
+    def _settle(self, attempt: VirtualAttempt) -> Wait | None:
+        """Returns the wait before the next attempt, if there is one."""
         now_ms, failure, wait = self._link.now_ms, attempt.failure, None
         self.attempt = None
         self.reached += attempt.reached
@@ -148,10 +157,7 @@ class VirtualCall:
             )
         if self._recorder:
             self._recorder.attempt_ended(self.number, self._link, self.engine, wait)
-        if wait is None:
-            return None
-        next_ms = now_ms + wait.ms
-        return next_ms if next_ms < self._cancel_ms else self._cancel_ms
+        return wait
 
     def _hold(self) -> Iterator[float]:
         link = self._link

@@ -8,6 +8,8 @@ from retrylab.fleet.simulator.call import VirtualCall
 from retrylab.fleet.simulator.context import SimulationContext
 from retrylab.fleet.simulator.link import VirtualLink
 from retrylab.fleet.simulator.sample import SampleRecorder
+from retrylab.fleet.simulator.staleness import rounded_gap_ms
+from retrylab.fleet.simulator.tally import GROUPS
 from retrylab.network.draws import START, call_key, draw
 from retrylab.policy.breaker import Breaker
 from retrylab.policy.budget import Budget
@@ -19,6 +21,7 @@ _STARTS_FIRST = -1  # so that calls that are made together all start before any 
 
 class VirtualDevice(VirtualLink):
     __slots__ = (
+        "_answered_ms",
         "_at_server",
         "_attempts",
         "_breaker",
@@ -40,6 +43,7 @@ class VirtualDevice(VirtualLink):
         if fleet.spread_ms:
             self._first_ms = fleet.spread_ms * draw(call_key(fleet.seed, number, 0), START, 0)
         super().__init__(context, self._first_ms)
+        self._answered_ms = self._first_ms  # of its newest good answer
         self._number = number
         self._recorder = recorder
         on_change = recorder.on_breaker if recorder else None
@@ -72,6 +76,11 @@ class VirtualDevice(VirtualLink):
             self.move_to(at_ms)
             call, process = running or (call := self._start_call(), call.run())
 
+    def discard(self) -> None:
+        """Lets an unfinished device be freed while the collector is off."""
+        self._at_server = None
+        self._due.clear()
+
     def _turn_of(self, call: VirtualCall) -> int:
         """First come, first served; but attempts that one step breaks end as they began."""
         if call.attempt and call.attempt.failure:
@@ -93,6 +102,9 @@ class VirtualDevice(VirtualLink):
         outcome = call.engine.outcome
         self.succeeded += outcome == "success"
         self._attempts += call.engine.attempts
+        if outcome == "success" and self.context.polls:
+            self.context.tally.gaps_ms[rounded_gap_ms(self.now_ms - self._answered_ms)] += 1
+            self._answered_ms = self.now_ms
         if self.context.writes and is_risky_write(call.reached, outcome):
             self._duplicates += 1
         if self._recorder:
@@ -102,7 +114,19 @@ class VirtualDevice(VirtualLink):
     def _finish(self) -> None:
         tally = self.context.tally
         tally.devices[self.succeeded, self._attempts, self._duplicates, self.traffic_bytes] += 1
-        tally.energy_mj[round(self.meter.joules * 100) * 10] += 1
+        energy_mj = round(self.meter.joules * 100) * 10
+        tally.energy_mj[energy_mj] += 1
+        group = tally.groups[self._number % GROUPS]
+        group.devices += 1
+        group.succeeded += self.succeeded
+        group.attempts += self._attempts
+        group.duplicates += self._duplicates
+        group.traffic_bytes += self.traffic_bytes
+        group.energy_mj += energy_mj
+        if self.context.polls:  # the last gap runs until the next poll would be due
+            fleet = self.context.fleet
+            gap_ms = self._first_ms + fleet.calls * fleet.every_ms - self._answered_ms
+            tally.gaps_ms[rounded_gap_ms(max(0.0, gap_ms))] += 1
         if self._recorder:
             if self._breaker:
                 self._breaker.advance(self.now_ms)

@@ -20,6 +20,7 @@ class VirtualLink:
         "meter",
         "now_ms",
         "period",
+        "queued_ms",
         "server_quota",
         "traffic_bytes",
         "turns",
@@ -36,6 +37,7 @@ class VirtualLink:
         self.up, self.down = Pipe(), Pipe()
         self.server_quota: Quota | None = None
         self.lose_quota: Quota | None = None
+        self.queued_ms: float | None = 0.0  # for its latest request at the server; None if shed
         self.traffic_bytes = 0
         self.meter = EnergyMeter()
         self.turns = 0  # handed out so far, to order what is due at the same time

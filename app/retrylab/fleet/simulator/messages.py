@@ -27,7 +27,6 @@ def empty_answer_bytes(status: int, retry_after: str | None = None) -> int:
 
 
 SERVED = SimulatedAnswer(200, 150)
-SHED = SimulatedAnswer(503, empty_answer_bytes(503))
 
 
 @dataclass(frozen=True)

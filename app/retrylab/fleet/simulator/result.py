@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
-from itertools import accumulate
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 from typing import Self
 
 from retrylab.fleet.simulator.figures import SLICES_PER_SECOND, Figures, figures_of
 from retrylab.fleet.simulator.model import LONGEST_MS, SLICE_MS, Fleet, too_long
-from retrylab.fleet.simulator.schedule import Outage
+from retrylab.fleet.simulator.server import ServerTotals
 from retrylab.fleet.simulator.tally import Tally
 from retrylab.policy.call import Reason
 from retrylab.policy.model import Policy
@@ -28,11 +28,13 @@ class SimulationResult:
     served: list[int]  # calls that succeeded
     started: list[int]
     end_ms: float  # of the slice in which the last call ended
-    overloaded_until_ms: float | None  # None if the server never was
     sample: Run  # the first device
+    server: ServerTotals = field(compare=False)
+    tipping_rates: tuple[float, float] | None = None
+    """The lowest and highest success rates seen, if small changes make them swing widely."""
 
     @classmethod
-    def of(cls, tally: Tally, policy: Policy, fleet: Fleet, outages: list[Outage]) -> Self:
+    def of(cls, tally: Tally, policy: Policy, fleet: Fleet) -> Self:
         assert tally.sample
         end_ms = (max(tally.served.keys() | tally.troubled_ended.keys()) + 1) * SLICE_MS
         if end_ms > LONGEST_MS + SLICE_MS:
@@ -45,13 +47,31 @@ class SimulationResult:
             policy=policy,
             metrics=_metrics(tally),
             reasons=dict(sorted(reasons.items())),
-            figures=figures_of(tally, policy, fleet, outages),
+            figures=figures_of(tally, policy, fleet),
             requests=_series(tally.requests),
             served=_series(tally.served),
             started=_series(tally.started),
             end_ms=end_ms,
-            overloaded_until_ms=tally.overloaded_until_ms,
             sample=tally.sample,
+            server=tally.server,
+        )
+
+    @property
+    def overloaded_until_ms(self) -> float | None:
+        """None if the server never was overloaded."""
+        return self.server.overloaded_until_ms
+
+    def scaled(self, factor: float) -> Self:
+        """As it would be for a fleet and a server that are this many times as large."""
+        counts = {name: round(getattr(self.metrics, name) * factor) for name in Metrics.__slots__}
+        return replace(
+            self,
+            metrics=Metrics(**counts),
+            reasons={reason: round(count * factor) for reason, count in self.reasons.items()},
+            figures=self.figures.scaled(factor),
+            requests=_scaled(self.requests, factor),
+            served=_scaled(self.served, factor),
+            started=_scaled(self.started, factor),
         )
 
     def load_rps(self, slices: int = SLICES_PER_SECOND) -> list[float]:
@@ -71,6 +91,12 @@ class SimulationResult:
     def _running_total(self, counts: list[int]) -> list[int]:
         padding = [0] * (int(self.end_ms // SLICE_MS) - len(counts))
         return list(accumulate(counts + padding))
+
+
+def _scaled(counts: list[int], factor: float) -> list[int]:
+    """The running total is rounded, so that the errors do not add up."""
+    totals = [0, *(round(total * factor) for total in accumulate(counts))]
+    return [later - earlier for earlier, later in pairwise(totals)]
 
 
 def _series(by_slice: Mapping[int, int]) -> list[int]:

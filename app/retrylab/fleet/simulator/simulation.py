@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import partial
 
-from retrylab.fleet.runner import Runner
+from retrylab.fleet.runner import Progress, Runner
 from retrylab.fleet.simulator.driver import run_devices
+from retrylab.fleet.simulator.figures import Figures, figures_of
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.simulator.result import SimulationResult
-from retrylab.fleet.simulator.schedule import LinkSchedule
 from retrylab.policy.model import Policy
 
 _MIN_CALLS_PER_TASK = 1000
@@ -24,14 +24,28 @@ def simulate(
     shards = _shards(fleet, runner.cores)
     tasks = [partial(run_devices, policy, fleet, shard) for policy in policies for shard in shards]
     tallies = iter(runner.map(tasks))
-    outages = LinkSchedule(fleet.scenario, fleet.exchange.target).outages()
     results = []
     for policy in policies:
         tally = next(tallies)
         for _ in shards[1:]:
             tally.add(next(tallies))
-        results.append(SimulationResult.of(tally, policy, fleet, outages))
+        results.append(SimulationResult.of(tally, policy, fleet))
     return results
+
+
+def simulate_scaled(
+    policies: Sequence[Policy], fleet: Fleet, most_calls: int, runner: Runner | None = None
+) -> list[SimulationResult]:
+    """Estimates the results of a large fleet from a scaled-down one."""
+    smaller = fleet.scaled_down(most_calls)
+    factor = fleet.devices / smaller.devices
+    return [result.scaled(factor) for result in simulate(policies, smaller, runner)]
+
+
+def figures_for(policy: Policy, fleet: Fleet, report: Progress) -> Figures:
+    """A task for a runner, for when nothing but the figures is wanted."""
+    tally = run_devices(policy, fleet, range(fleet.devices), report, sample=False)
+    return figures_of(tally, policy, fleet)
 
 
 def _shards(fleet: Fleet, cores: int) -> list[range]:

@@ -4,11 +4,15 @@ All of it is whole numbers, so it adds up to the same however the devices are sh
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field, fields
+from dataclasses import astuple, dataclass, field, fields
+from operator import add
 from typing import Any, NamedTuple, Self
 
+from retrylab.fleet.simulator.server import ServerTotals
 from retrylab.policy.call import Outcome, Reason
 from retrylab.record.model.run import Run
+
+GROUPS = 50  # devices are dealt into this many, which are compared in pairs between policies
 
 
 class DeviceTotals(NamedTuple):
@@ -16,6 +20,19 @@ class DeviceTotals(NamedTuple):
     attempts: int
     duplicates: int
     traffic_bytes: int
+
+
+@dataclass(slots=True)
+class GroupTotals:
+    devices: int = 0
+    succeeded: int = 0
+    attempts: int = 0
+    duplicates: int = 0
+    traffic_bytes: int = 0
+    energy_mj: int = 0
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(add, astuple(self), astuple(other)))
 
 
 def _counts() -> defaultdict[Any, int]:
@@ -37,10 +54,16 @@ class Tally:
     started_unserved: defaultdict[int, int] = field(default_factory=_counts)
     # Of calls that were held, retried or not served:
     troubled_ended: defaultdict[int, int] = field(default_factory=_counts)
-    overloaded_until_ms: float | None = None
+    # Times from one good answer on a device to its next, if the fleet polls:
+    gaps_ms: defaultdict[int, int] = field(default_factory=_counts)
+    groups: list[GroupTotals] = field(
+        default_factory=lambda: [GroupTotals() for _ in range(GROUPS)]
+    )
+    server: ServerTotals = field(default_factory=ServerTotals)
     sample: Run | None = None
 
     def add(self, later: Self) -> None:
+        self.groups = list(map(add, self.groups, later.groups))
         for name in (each.name for each in fields(self)):
             mine = getattr(self, name)
             if isinstance(mine, defaultdict):

@@ -11,13 +11,12 @@ from typing import Literal
 
 from pydantic.alias_generators import to_camel
 
-from retrylab.fleet.comparison.compare import figures_json
 from retrylab.fleet.comparison.measures import percent
+from retrylab.fleet.comparison.simulation_file import figures_json
 from retrylab.fleet.runner import Progress, Runner
 from retrylab.fleet.simulator.driver import run_devices
 from retrylab.fleet.simulator.figures import figures_of
 from retrylab.fleet.simulator.model import Fleet
-from retrylab.fleet.simulator.schedule import LinkSchedule
 from retrylab.fleet.tuning import space
 from retrylab.fleet.tuning.needs import GOAL_TITLES, Goal, Needs, Score, Trial, cost_text, judge
 from retrylab.fleet.tuning.space import Point
@@ -184,9 +183,7 @@ def evaluate(
 
 def _score(policy: Policy, fleet: Fleet, report: Progress) -> Score:
     tally = run_devices(policy, fleet, range(fleet.devices), report, sample=False)
-    figures = figures_of(
-        tally, policy, fleet, LinkSchedule(fleet.scenario, fleet.exchange.target).outages()
-    )
+    figures = figures_of(tally, policy, fleet)
     return Score(figures, sum(tally.requests.values()) / fleet.total_calls)
 
 

@@ -14,11 +14,21 @@ from retrylab.policy.checker.rule import (
     without_statuses,
 )
 from retrylab.policy.envelope import wait_ranges
-from retrylab.policy.model import MAX_LIST_ENTRIES, BreakerSettings, Policy, RetryAfter, ScaleJitter
+from retrylab.policy.model import (
+    MAX_LIST_ENTRIES,
+    BreakerSettings,
+    BudgetSettings,
+    Policy,
+    RetryAfter,
+    ScaleJitter,
+)
 from retrylab.policy.retry_after import reads_retry_after
 
 SHORT_TUNNEL_MS = 10_000
 HASTY_WAIT_MS = 100
+STORM_SENDS = 3  # of one request, from which a queue that has built up is unlikely to drain
+STORM_ATTEMPT_MS = 15_000  # the queue after an outage can outlast a timeout that is shorter
+PATIENT_ATTEMPT_MS = 20_000
 LASTING_ERRORS = frozenset({402, 405, 406, 407, 410, 411, 413, 414, 415, 422, 431, 501, 505})
 
 
@@ -205,6 +215,37 @@ def _no_brake(policy: Policy) -> Flaw | None:
     )
 
 
+def with_budget(policy: Policy) -> Policy:
+    """With the smallest usual budget that still pays for all the retries of one call."""
+    tokens = max(BudgetSettings().max_tokens, 2 * policy.retry.max_retries + 2)
+    return policy.model_copy(update={"budget": BudgetSettings(max_tokens=tokens)})
+
+
+def _retry_storm(policy: Policy) -> Flaw | None:
+    """Without any breaker, `no-brake` speaks first."""
+    breaker, timeouts = policy.breaker, policy.timeouts
+    if policy.budget or breaker is None or breaker.counts == "attempts":
+        return None
+    if "timeout" not in policy.retry.on_error or timeouts.attempt_ms >= STORM_ATTEMPT_MS:
+        return None
+    waits_ms = (timeouts.attempt_ms + wait.typical_ms for wait in wait_ranges(policy.retry))
+    sends = 1 + sum(at_ms < (timeouts.total_ms or math.inf) for at_ms in accumulate(waits_ms))
+    if sends < STORM_SENDS:
+        return None
+    fix_label, fixed = "Add a retry budget", with_budget(policy)
+    if (timeouts.total_ms or math.inf) >= 3 * PATIENT_ATTEMPT_MS:  # a budget costs more calls
+        fix_label = f"Allow an attempt {rough_duration(PATIENT_ATTEMPT_MS)}"
+        fixed = changed(policy, "timeouts", attempt_ms=PATIENT_ATTEMPT_MS)
+    return Flaw(
+        "Can keep an overloaded server down",
+        f"Once a server's queue is longer than {rough_duration(timeouts.attempt_ms)}, every call "
+        f"times out and is sent {sends} times, so the queue never drains. The breaker counts whole "
+        "calls, and opens too late. A longer timeout or a retry budget prevents such a storm.",
+        fix_label,
+        fixed,
+    )
+
+
 ADVICE = {
     "write-not-retried": Rule(_write_not_retried, "retry.unsafeMethods", needs_write=True),
     "gives-up-offline": Rule(_gives_up_offline, "device.whenOffline", needs_retries=False),
@@ -218,5 +259,6 @@ ADVICE = {
     "rate-of-few-results": Rule(_rate_of_few_results, "breaker.minResults"),
     "lasting-errors": Rule(_lasting_errors, "retry.onStatus"),
     "tls-errors": Rule(_retries_tls, "retry.onError"),
+    "retry-storm": Rule(_retry_storm, "timeouts.attemptMs"),
     "no-brake": Rule(_no_brake, "breaker"),
 }

@@ -8,6 +8,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QPushButton
 
 from retrylab.export.reports.comparison_wording import situation_text
+from retrylab.fleet.comparison.simulation_file import comparison_json
 from retrylab.formats.storage import save_atomically
 from retrylab.gui.pages.compare.query import ComparisonAnswer
 from retrylab.gui.pages.compare.results import Results
@@ -80,5 +81,5 @@ def _save(path: Path, study: ComparisonAnswer, suffix: str, image: QImage | None
 
         content = comparison_report(study.comparison, study.survival).encode(errors="replace")
     else:
-        content = study.comparison.to_json().encode(errors="replace")
+        content = comparison_json(study.comparison).encode(errors="replace")
     save_atomically(path, content)

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from retrylab.export.reports.comparison_wording import (
     BEST_MARK,
+    OVER_CAPACITY,
     TABLE_NOTE,
     short_interval,
     shown_rows,
@@ -47,6 +48,8 @@ def _figure(name: str, measure: Measure, cell: Cell) -> QWidget:
     spoken = f"{name}. {measure.title}: {cell.text}"
     if cell.interval:
         spoken += f" (95% interval: {cell.interval})"
+    if cell.over_capacity:
+        return figure(cell.text, OVER_CAPACITY, f"{spoken}, {OVER_CAPACITY}", "missed")
     if cell.best:
         return figure(f"{cell.text} {BEST_MARK}", short_interval(cell), f"{spoken}, best", "best")
     return figure(cell.text, short_interval(cell), spoken)

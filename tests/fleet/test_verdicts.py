@@ -1,0 +1,126 @@
+"""Cases that once gave a wrong verdict, and how often chance alone gives one."""
+
+from dataclasses import replace
+
+import pytest
+
+from retrylab.fleet.comparison.compare import compare
+from retrylab.fleet.comparison.measures import PEAK
+from retrylab.fleet.simulator.estimate import t_quantile
+from retrylab.policy.checker import check
+from retrylab.policy.model import PRESETS
+from support.fleets import fleet, policy, result_of, server_down
+
+NO_RETRY, DEFAULT, NAIVE = map(PRESETS.resolve, ("no-retry", "mobile-default", "naive"))
+STORM = fleet(
+    {"network": "lte"},
+    *server_down(30_000, 90_000),
+    devices=150,
+    calls=20,
+    every_ms=30_000,
+    spread_ms=30_000,
+    capacity_rps=5.6,
+    overload="queue",
+    seed=1,
+)
+
+
+@pytest.fixture(scope="module")
+def storm():
+    return compare([NO_RETRY, DEFAULT, NAIVE], STORM)
+
+
+def test_a_small_gain_bought_with_overload_is_a_trade_off(storm):
+    once, _, naive = (result.metrics.succeeded for result in storm.results)
+    assert naive > once
+    assert storm.verdict.winner is None
+    assert storm.verdict.headline.startswith("It is a trade-off: Naive serves")
+    assert "to a server that takes 6/s" in storm.verdict.headline
+
+
+def test_a_load_past_the_capacity_is_never_ticked(storm):
+    [peaks] = (row.cells for row in storm.rows if row.measure is PEAK)
+    assert [(cell.over_capacity, cell.best) for cell in peaks] == [(True, False)] * 3
+
+
+def test_a_storm_is_explained_with_a_cure_that_was_simulated(storm):
+    assert storm.results[1].figures.success_rate.value < 0.15
+    assert [bool(each) for each in storm.storms] == [False, True, False]
+    cure = storm.storms[1].cure
+    assert result_of(cure.policy, STORM).figures.success_rate.value == cure.success_rate > 0.9
+    assert "Mobile default keeps the server overloaded" in storm.verdict.text
+    assert "Raise the attempt timeout to 20 s" in storm.verdict.text
+
+
+def test_the_checkers_fix_and_the_preset_for_large_fleets_prevent_the_storm():
+    [finding] = check(DEFAULT)
+    assert (finding.code, finding.warns) == ("retry-storm", False)
+    for cured in (finding.fixed, PRESETS.resolve("mobile-at-scale")):
+        assert result_of(cured, STORM).figures.success_rate.value > 0.9
+
+
+def test_a_large_gain_still_wins_though_both_policies_overload_the_server():
+    burst = fleet(devices=200, capacity_rps=100, queue_ms=200)
+    assert compare([NO_RETRY, DEFAULT], burst).verdict.winner == 1
+
+
+def test_a_policy_that_loses_calls_does_not_win_on_cost():
+    eager = {"maxRetries": 3, "baseDelayMs": 0}
+    breaker = {"failureThreshold": 10, "window": 100, "openMs": 5000, "counts": "attempts"}
+    policies = [policy("Plain", **eager), policy("Breaker", **eager, breaker=breaker)]
+    flaky = fleet({"server": {"percent": 5}}, devices=10, calls=500, every_ms=100, seed=1)
+    comparison = compare(policies, flaky)
+    plain, braked = (result.figures.success_rate for result in comparison.results)
+    assert plain.low > 0.998 > braked.value
+    assert comparison.verdict.winner == 0
+
+
+def test_pairing_finds_a_lead_that_overlapping_intervals_hide():
+    policies = [policy(maxRetries=4), policy(maxRetries=5)]
+    comparison = compare(policies, fleet({"server": {"percent": 50}}, seed=2))
+    four, five = (result.figures.success_rate for result in comparison.results)
+    assert four.high > five.low
+    assert comparison.verdict.winner == 1
+
+
+def test_a_queue_gives_fleets_of_any_size_the_same_answer():
+    def outcome(devices):
+        polls = {"calls": 8, "every_ms": 20_000, "spread_ms": 20_000}
+        steady = fleet(devices=devices, capacity_rps=devices / 30, queue_ms=1000, **polls)
+        return result_of(NO_RETRY, steady).figures.success_rate
+
+    small, large = outcome(300), outcome(1500)
+    assert small.value == pytest.approx(large.value, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("server", "warns"),
+    [
+        ({"capacity_rps": 15}, True),
+        ({"capacity_rps": 15, "queue_ms": 1000}, False),
+        ({"capacity_rps": 1000}, False),
+    ],
+)
+def test_it_warns_of_a_slice_too_small_to_mean_much(server, warns):
+    text = compare([NO_RETRY], fleet(devices=300, **server)).verdict.text
+    assert ("too small to mean much" in text) == warns
+
+
+def test_a_fleet_near_a_tipping_point_is_said_to_be():
+    verdict = compare([DEFAULT], replace(STORM, devices=100, capacity_rps=4.25)).verdict
+    assert "Mobile default is near a tipping point" in verdict.text
+
+
+@pytest.mark.parametrize(
+    ("degrees", "outside", "size"),
+    [(1, 0.05, 12.706), (2, 0.05, 4.303), (4, 0.05, 2.776), (4, 0.01, 4.604), (49, 0.005, 2.94)],
+)
+def test_students_t_matches_its_tables(degrees, outside, size):
+    assert t_quantile(degrees, outside) == pytest.approx(size, rel=0.005)
+
+
+def test_the_success_rates_interval_covers_the_truth_on_few_devices():
+    flaky = fleet({"server": {"percent": 30}}, devices=4, calls=15, every_ms=100)
+    found = (result_of(policy(maxRetries=1), replace(flaky, seed=seed)) for seed in range(300))
+    rates = [result.figures.success_rate for result in found]
+    assert 0.92 <= sum(rate.low <= 0.91 <= rate.high for rate in rates) / 300 <= 0.99
