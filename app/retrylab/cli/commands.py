@@ -2,7 +2,7 @@
 
 import typer
 
-from retrylab.cli import check, export, run, simulate, test, tune, window
+from retrylab.cli import check, diff, export, run, simulate, test, tune, window
 from retrylab.formats.errors import InputError, Problem
 
 # The simulator and the tuner name these as the window's forms do.
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command()(window.window)
 app.command()(run.run)
 app.command()(test.test)
+app.command()(diff.diff)
 app.command()(check.check)
 app.command()(simulate.simulate)
 app.command()(tune.tune)

@@ -104,11 +104,11 @@ class RequestTotals:
     most_attempts: int = 0  # in one call
 
 
-def by_request(run: Run) -> list[RequestTotals]:
+def by_request(run: Run, *, across_hosts: bool = False) -> list[RequestTotals]:
     """One for each step, or each method and path. Those with the most attempts come first."""
     totals: dict[tuple[str, str], RequestTotals] = {}
     for call in run.calls:
-        key = call_name(call), call_host(call)
+        key = call_name(call), "" if across_hosts else call_host(call)
         total = totals.get(key) or totals.setdefault(key, RequestTotals(*key))
         total.calls += 1
         total.succeeded += call.outcome == "success"

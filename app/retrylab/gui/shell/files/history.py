@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import datetime
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QDialog, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
@@ -11,8 +13,8 @@ from PySide6.QtWidgets import QDialog, QHeaderView, QTreeWidget, QTreeWidgetItem
 from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
 from retrylab.gui.session import Session
-from retrylab.gui.widgets.basics import STRETCH, button, column, label, row
-from retrylab.gui.widgets.dialogs import answer_of, ask, file_to_save
+from retrylab.gui.widgets.basics import STRETCH, button, column, label, literal, menu_button, row
+from retrylab.gui.widgets.dialogs import answer_of, ask, file_to_open, file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.record.model.run import Run
 from retrylab.workbench.history import MAX_RUNS, Entry, History
@@ -72,8 +74,24 @@ class HistorySaver(QObject):
         self._keep_if_quiet()
         entries = await asyncio.wrap_future(self._writer.submit(self._history.entries))
         dialog = HistoryDialog(self._window, entries, self._history)
-        if await answer_of(dialog) and (entry := dialog.chosen):
+        if not (await answer_of(dialog) and (entry := dialog.chosen)):
+            return
+        if dialog.compared_with:
+            await self._compare(entry.path, dialog.compared_with)
+        else:
             self._show_run(await in_thread(lambda: Run.load(entry.path)), "an earlier run")
+
+    async def _compare(self, *paths: Path) -> None:
+        from retrylab.export.reports.difference import NamedRun
+        from retrylab.gui.timeline.difference import DifferenceDialog
+        from retrylab.record.analysis.difference import RunDifference
+
+        runs = await in_thread(lambda: sorted(map(Run.load, paths), key=_start_of))
+        difference = await in_thread(lambda: RunDifference.of(*runs))
+        before, after = (
+            NamedRun(_when(run.started_at) if run.started_at else "a run file", run) for run in runs
+        )
+        await answer_of(DifferenceDialog(self._window, before, after, difference))
 
     def _keep_if_quiet(self) -> None:
         if not self._session.calling:
@@ -111,8 +129,18 @@ class HistoryDialog(QDialog):
         self.runs.itemActivated.connect(self.accept)
         self.hint = label(role="muted")
         self._delete = button("Delete", lambda: spawn(self, self._delete_chosen()))
+        self.compared_with: Path | None = None
+        self._compare, self.others = menu_button("Compare with…")
+        self.others.aboutToShow.connect(self._list_others)
         self._open = button("Open", self.accept, "primary")
-        foot = row(self.hint, STRETCH, self._delete, button("Cancel", self.reject), self._open)
+        foot = row(
+            self.hint,
+            STRETCH,
+            self._delete,
+            self._compare,
+            button("Cancel", self.reject),
+            self._open,
+        )
         self.setLayout(column(self.runs, foot, margin=14))
         self._show_count()
 
@@ -120,6 +148,24 @@ class HistoryDialog(QDialog):
     def chosen(self) -> Entry | None:
         index = self.runs.currentIndex()
         return self._entries[index.row()] if index.isValid() else None
+
+    def _list_others(self) -> None:
+        self.others.clear()
+        self.others.addAction("A run file…", lambda: spawn(self, self._compare_with_file()))
+        self.others.addSeparator()
+        for entry in self._entries:
+            if entry is not self.chosen:
+                started, request, policy, _, succeeded = _cells(entry)
+                text = f"{started}  ·  {request[:50]}  ·  {policy[:30]}  ·  {succeeded}"
+                self.others.addAction(literal(text), partial(self._compare_with, entry.path))
+
+    def _compare_with(self, path: Path) -> None:
+        self.compared_with = path
+        self.accept()
+
+    async def _compare_with_file(self) -> None:
+        if path := await file_to_open(self, "Compare with a run file"):
+            self._compare_with(path)
 
     async def _delete_chosen(self) -> None:
         if entry := self.chosen:
@@ -130,6 +176,7 @@ class HistoryDialog(QDialog):
 
     def _show_count(self) -> None:
         self._open.setEnabled(bool(self._entries))
+        self._compare.setEnabled(bool(self._entries))
         self._delete.setEnabled(bool(self._entries))
         self.hint.setText(
             f"The last {MAX_RUNS} runs are kept. Export one to keep it for good."
@@ -138,11 +185,19 @@ class HistoryDialog(QDialog):
         )
 
 
+def _start_of(run: Run) -> float:
+    return run.started_at.timestamp() if run.started_at else 0
+
+
+def _when(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
+
+
 def _cells(entry: Entry) -> list[str]:
     summary = entry.summary
     return [
-        f"{summary.started_at.astimezone():%Y-%m-%d %H:%M:%S}",
-        f"{summary.method} {summary.url}",
+        _when(summary.started_at),
+        f"{summary.method} {summary.url}".strip(),
         summary.policy,
         summary.scenario or "None",
         f"{summary.succeeded:,} of {summary.calls:,}",
