@@ -2,7 +2,7 @@
 
 import typer
 
-from retrylab.cli import check, diff, export, run, simulate, test, tune, window
+from retrylab.cli import check, demo_app, diff, export, run, simulate, test, tune, window
 from retrylab.formats.errors import InputError, Problem
 
 # The simulator and the tuner name these as the window's forms do.
@@ -24,10 +24,13 @@ app.command()(check.check)
 app.command()(simulate.simulate)
 app.command()(tune.tune)
 app.command()(export.export)
+app.command("demo-app")(demo_app.demo_app)
 
 
 def run_command(arguments: list[str]) -> None:
-    commands = {each.callback.__name__ for each in app.registered_commands if each.callback}
+    commands = {
+        each.name or each.callback.__name__ for each in app.registered_commands if each.callback
+    }
     named = arguments[0] in {*commands, "-h", "--help"}
     try:
         app(arguments if named else ["window", *arguments], prog_name="retrylab")
