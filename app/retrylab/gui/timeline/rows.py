@@ -1,6 +1,7 @@
 """Painting the calls. Only rows in view are read, so a long run costs no more than a short one."""
 
 import math
+from itertools import pairwise
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
@@ -83,14 +84,19 @@ def _paint_story(painter: QPainter, frame: Frame, story: CallRow, middle: float)
             paint_stretch(painter, stretch, line, frame.colours)
     size = min(frame.row_height - 2.5 * frame.unit, 14 * frame.unit)
     painter.setFont(frame.bold)
+    overlapping = any(later[1] < earlier[2] for earlier, later in pairwise(story.marks))
     for mark, start_ms, end_ms, result in story.marks:
         if end_ms < since_ms or start_ms > until_ms:
             continue
         left, right = frame.x(start_ms), frame.x(end_ms)
         width = max(right - left, size)
         box = QRectF((left + right - width) / 2, middle - size / 2, width, size)
+        if overlapping:  # a gap around each keeps them apart
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(frame.colours.card))
+            painter.drawRoundedRect(box.adjusted(-2, -1, 2, 1), size / 2, size / 2)
         paint_mark(painter, mark, box, frame.colours)
-        if width > 2 * size + 8 * frame.unit * len(result):
+        if not overlapping and width > 2 * size + 8 * frame.unit * len(result):
             painter.setPen(QColor(frame.colours.on_outage))
             painter.drawText(box.adjusted(0, -9, 0, 8), Qt.AlignmentFlag.AlignCenter, result)
 

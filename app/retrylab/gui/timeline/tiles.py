@@ -49,13 +49,14 @@ class Tiles(QWidget):
         self._harmful: set[int] = set()
         self._undecided: set[int] = set()
 
-    def show_run(self, run: Run) -> None:
+    def show_run(self, run: Run, *, is_record: bool = False) -> None:
+        """In the record of a run that is over, a call that has not ended is not running."""
         self._judge_writes(run)
         counts = run.metrics
         running = counts.calls - counts.ended
         self.succeeded.show_figure(
             f"{counts.succeeded:,} of {counts.calls:,}",
-            f"succeeded, {running:,} running" if running else "calls succeeded",
+            f"succeeded, {running:,} {'unknown' if is_record else 'running'}" if running else "calls succeeded",
         )
         self.saved.show_figure(f"{counts.succeeded_after_retry:,}", "saved by a retry")
         retries = counted(counts.retries, "retry", "retries")
