@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-from collections import deque
 from concurrent.futures import Future, wait
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QTimer, Signal
 
+from retrylab.gui.run_feed import RunFeed
 from retrylab.live.background import BackgroundLoop
 from retrylab.live.device import LiveDevice, warm_up
 from retrylab.live.limits import check_load
-from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import Policy
-from retrylab.record.analysis.lanes import latest_opening
 from retrylab.record.file import run_file
-from retrylab.record.model.events import ActivityChanged, Event
 from retrylab.record.model.run import Run
 from retrylab.shaping.clock import Clock
 
@@ -26,22 +23,12 @@ if TYPE_CHECKING:
     from retrylab.request.prepare import Prepared
     from retrylab.sandbox.server import Sandbox
 
-FRAME_MS = 33
 SANDBOX_STARTS_AFTER_MS = 500  # so that importing its server does not delay the first frame
 CLOSE_DEADLINE_S = 5
 
 
-class Session(QObject):
-    updated = Signal()
-    """Events have come or time has moved: about 30 times a second at most, and never when idle."""
-    settled = Signal()
-    """The last call has ended."""
-    stopped = Signal()
-    clearing = Signal(Run)
-    """This run, with all its calls ended, is about to be dropped."""
+class Session(RunFeed):
     sandbox_started = Signal()
-    faulted = Signal(object)
-    _woken = Signal()
 
     def __init__(self, policy: Policy) -> None:
         super().__init__()
@@ -50,35 +37,16 @@ class Session(QObject):
         self._network = BackgroundLoop(self.faulted.emit)
         self._sandbox: Sandbox | None = None
         self._sandbox_url: Future[str] | None = None
-        self._closed = False
-        self._awake = False
-        self._frames = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
-        self._frames.timeout.connect(self.catch_up)
-        self._woken.connect(self._wake, Qt.ConnectionType.QueuedConnection)
         self._sandbox_timer = QTimer(self, singleShot=True)
         self._sandbox_timer.timeout.connect(self.start_sandbox)
         self._sandbox_timer.start(SANDBOX_STARTS_AFTER_MS)
         self._begin()
 
     def _begin(self) -> None:
-        self.run = Run(policy=self._policy)
-        self.now_ms = 0.0
-        self.calling = self.playing = False
+        clock = Clock()
+        emit = self._start_run(Run(policy=self._policy), clock.now_ms)
         self._sends = self._ordered_calls = 0
-        self._clock = Clock()
-        self._events: deque[Event] = deque()
-        emit = partial(self._report, self._events)
-        self._device = LiveDevice(self._policy, emit, attended=True, clock=self._clock)
-
-    @property
-    def conditions(self) -> Conditions:
-        return self.run.network[-1].conditions
-
-    @property
-    def moving(self) -> bool:
-        """Whether the timeline changes with no input."""
-        breaker_open = latest_opening(self.run) is not None
-        return self.calling or self.playing or breaker_open or self.run.network[-1].switching
+        self._device = LiveDevice(self._policy, emit, attended=True, clock=clock)
 
     def start_sandbox(self) -> Future[str]:
         if self._sandbox_url is None:
@@ -138,42 +106,11 @@ class Session(QObject):
             wait([self._network.submit(self._close_sandbox())], CLOSE_DEADLINE_S)
         self._network.close(CLOSE_DEADLINE_S)
 
-    def catch_up(self) -> None:
-        """Folds in what the device has reported."""
-        now_ms, was_moving, settled = self._clock.now_ms(), self.moving, False
-        self._awake = False
-        news = len(self._events)
-        for _ in range(news):
-            event = self._events.popleft()
-            self.run.apply(event)
-            if isinstance(event, ActivityChanged):
-                settled = settled or (self.calling and not event.calling)
-                self.calling, self.playing = event.calling, event.playing
-        self.now_ms = max(self.now_ms, self.run.end_ms, now_ms if self.moving else 0)
-        if news or was_moving:
-            self.updated.emit()
-        else:
-            self._frames.stop()
-        if settled and not self.calling:
-            self.settled.emit()
-
-    def _wake(self) -> None:
-        if not self._frames.isActive() and not self._closed:
-            self._frames.start()
-            self.catch_up()
-
     def _retire(self, cause: str) -> None:
         self.stopped.emit()
         wait([self._network.submit(self._device.close(cause))], CLOSE_DEADLINE_S)
         self.catch_up()
         self.clearing.emit(self.run)
-
-    def _report(self, events: deque[Event], event: Event) -> None:
-        """Runs on the device's thread."""
-        events.append(event)
-        if not self._awake:
-            self._awake = True
-            self._woken.emit()
 
     async def _open_sandbox(self) -> str:
         from retrylab.sandbox.server import Sandbox

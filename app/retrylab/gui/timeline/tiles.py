@@ -54,9 +54,10 @@ class Tiles(QWidget):
         self._judge_writes(run)
         counts = run.metrics
         running = counts.calls - counts.ended
+        unended = f"{running:,} {'unknown' if is_record else 'running'}"
         self.succeeded.show_figure(
             f"{counts.succeeded:,} of {counts.calls:,}",
-            f"succeeded, {running:,} {'unknown' if is_record else 'running'}" if running else "calls succeeded",
+            f"succeeded, {unended}" if running else "calls succeeded",
         )
         self.saved.show_figure(f"{counts.succeeded_after_retry:,}", "saved by a retry")
         retries = counted(counts.retries, "retry", "retries")

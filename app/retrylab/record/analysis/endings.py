@@ -21,7 +21,9 @@ def ending_at(run: Run, index: int) -> CallEnding:
     call = run.calls[index]
     ending = CallEnding(caption(call), "good" if call.outcome == "success" else "plain")
     if (duplicate := duplicate_at(run, index)) and duplicate.undecided:
-        ending = CallEnding(f"{ending.text}, could not tell if duplicated", "doubt", "Could not tell")
+        ending = CallEnding(
+            f"{ending.text}, could not tell if duplicated", "doubt", "Could not tell"
+        )
     elif duplicate and duplicate.verdict == "unconfirmed":
         ending = CallEnding(f"{ending.text}, yet the write arrived", "alarm", "Write arrived")
     elif duplicate and not duplicate.harmless:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from retrylab.gui.editors.conditions.options import OptionsPopup, ToggleSettings
 from retrylab.gui.editors.conditions.profiles import KINDS, Network, NetworkChoice, figures_of
-from retrylab.gui.session import Session
+from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.widgets.basics import (
     STRETCH,
     ShrinkingLabel,
@@ -31,7 +31,7 @@ SWITCH_SHORTCUT, SILENT_SHORTCUT = "Alt+N", "Alt+0"
 
 
 class ConditionBar(QFrame):
-    def __init__(self, session: Session, *extras: QWidget) -> None:
+    def __init__(self, session: RunFeed, *extras: QWidget) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self._session = session

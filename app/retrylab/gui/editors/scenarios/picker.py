@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QPushButton
 
 from retrylab.formats.units import counted
 from retrylab.gui.editors.scenarios import library
-from retrylab.gui.session import Session
+from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.widgets.basics import add_menu, describe, literal, tooltip
 from retrylab.gui.widgets.dialogs import answer_of, ask, file_name, file_to_open, file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
@@ -24,7 +24,7 @@ LONGEST_IN_MENU = 60
 
 
 class ScenarioPicker(QPushButton):
-    def __init__(self, workspace: Workspace, session: Session) -> None:
+    def __init__(self, workspace: Workspace, session: RunFeed) -> None:
         super().__init__()
         self._workspace = workspace
         self._session = session

@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPushButton
 
 from retrylab.gui.editors.conditions.bar import ConditionBar
-from retrylab.gui.session import Session
+from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.widgets.basics import button, label
 
 _PROFILE_WIDTH = 150
@@ -15,7 +15,7 @@ _PROFILE_WIDTH = 150
 class LiveControls(ConditionBar):
     used = Signal()
 
-    def __init__(self, session: Session, send: Callable[[], object]) -> None:
+    def __init__(self, session: RunFeed, send: Callable[[], object]) -> None:
         actions = (
             button("Send", send, "primary", "Send the Live page's request (Ctrl+Enter)"),
             button("Stop", session.stop, "", "Stop the running calls (S)"),

@@ -10,7 +10,7 @@ from retrylab.gui.pages.present.panels import RunPanel, span_for
 from retrylab.gui.pages.present.replay_controls import ReplayControls
 from retrylab.gui.pages.present.scaled_text import FigureStrip, ScaledText
 from retrylab.gui.pages.present.scene import Headline, Scene, SceneStatus, replay_badge
-from retrylab.gui.session import Session
+from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.timeline.legend import Legend
 from retrylab.gui.widgets.basics import column, row
 from retrylab.gui.widgets.tasks import in_thread, spawn
@@ -26,7 +26,7 @@ _LONGEST_NAME = 60
 
 
 class RunScene(Scene):
-    def __init__(self, session: Session, send: Callable[[], object]) -> None:
+    def __init__(self, session: RunFeed, send: Callable[[], object]) -> None:
         super().__init__("scene")
         self._session = session
         self.run = session.run

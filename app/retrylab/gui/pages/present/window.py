@@ -14,13 +14,13 @@ from retrylab.gui.pages.present.run_scene import RunScene
 from retrylab.gui.pages.present.scaled_text import DESIGN_SIZE, ScaledText, scale_for, style_sheet
 from retrylab.gui.pages.present.scene import Scene
 from retrylab.gui.pages.present.story_scene import StoryScene
-from retrylab.gui.session import Session
+from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.widgets.basics import button, column, framed, label, restyle, row
 from retrylab.record.model.run import Run
 
 
 class PresentWindow(QFrame):
-    def __init__(self, session: Session, send: Callable[[], object]) -> None:
+    def __init__(self, session: RunFeed, send: Callable[[], object]) -> None:
         super().__init__()
         self.setObjectName("stage")
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QDialog, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
-from retrylab.gui.session import Session
+from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.widgets.basics import STRETCH, button, column, label, literal, menu_button, row
 from retrylab.gui.widgets.dialogs import answer_of, ask, file_to_open, file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
@@ -25,7 +25,7 @@ RUN_NAME = "retrylab.run.json"
 
 class HistorySaver(QObject):
     def __init__(
-        self, window: QWidget, session: Session, show_run: Callable[[Run, str], None]
+        self, window: QWidget, session: RunFeed, show_run: Callable[[Run, str], None]
     ) -> None:
         super().__init__(window)
         self._window = window
