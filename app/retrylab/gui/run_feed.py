@@ -8,6 +8,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from retrylab.network.conditions import Conditions
+from retrylab.record.analysis.lanes import latest_opening
 from retrylab.record.model.events import ActivityChanged, Event
 from retrylab.record.model.run import Run
 
@@ -42,7 +43,7 @@ class RunFeed(QObject):
     @property
     def moving(self) -> bool:
         """Whether the timeline changes with no input."""
-        breaker_open = bool(self.run.breaker) and self.run.breaker[-1].state == "open"
+        breaker_open = latest_opening(self.run) is not None
         return self.calling or self.playing or breaker_open or self.run.network[-1].switching
 
     def change(self, **conditions: Any) -> None:

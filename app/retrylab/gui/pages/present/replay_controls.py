@@ -7,7 +7,7 @@ from PySide6.QtCore import QElapsedTimer, Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QMouseEvent
 from PySide6.QtWidgets import QSlider, QWidget
 
-from retrylab.gui.session import FRAME_MS
+from retrylab.gui.run_feed import FRAME_MS
 from retrylab.gui.widgets.basics import button, describe, framed, label, row
 from retrylab.presentation.playhead import SPEEDS, Playhead
 

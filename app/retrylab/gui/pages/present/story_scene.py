@@ -11,7 +11,7 @@ from retrylab.gui.pages.present.replay_controls import ReplayControls
 from retrylab.gui.pages.present.scene import Scene, SceneStatus, replay_badge
 from retrylab.gui.pages.present.side_by_side import SideBySide
 from retrylab.gui.pages.present.slides import Slide, closing, introduction
-from retrylab.gui.session import FRAME_MS
+from retrylab.gui.run_feed import FRAME_MS
 from retrylab.gui.widgets.basics import restyle
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.presentation.event_index import turning_points_ms
