@@ -3,6 +3,7 @@
 import typer
 
 from retrylab.cli import check, demo_app, diff, export, run, simulate, test, tune, window
+from retrylab.cli.help import PlainCommand, PlainGroup
 from retrylab.formats.errors import InputError, Problem
 
 # The simulator and the tuner name these as the window's forms do.
@@ -10,21 +11,22 @@ _OPTIONS = {"clients", "calls", "every", "spread", "capacity", "trials", "succes
 _OPTIONS |= {"queue-ms", "shed-retry-after", "warm-up", "sweep"}
 
 app = typer.Typer(
+    cls=PlainGroup,
     help="See how an API client's retry policy copes with a bad mobile network. "
     "With no command, the window opens.",
     add_completion=False,
     pretty_exceptions_enable=False,  # they print local variables, which may hold credentials
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(window.window)
-app.command()(run.run)
-app.command()(test.test)
-app.command()(diff.diff)
-app.command()(check.check)
-app.command()(simulate.simulate)
-app.command()(tune.tune)
-app.command()(export.export)
-app.command("demo-app")(demo_app.demo_app)
+app.command(cls=PlainCommand)(window.window)
+app.command(cls=PlainCommand)(run.run)
+app.command(cls=PlainCommand)(test.test)
+app.command(cls=PlainCommand)(diff.diff)
+app.command(cls=PlainCommand)(check.check)
+app.command(cls=PlainCommand)(simulate.simulate)
+app.command(cls=PlainCommand)(tune.tune)
+app.command(cls=PlainCommand)(export.export)
+app.command(cls=PlainCommand, name="demo-app")(demo_app.demo_app)
 
 
 def run_command(arguments: list[str]) -> None:

@@ -1,9 +1,7 @@
 """Runs a range of devices to their end, and counts what happens."""
 
-import gc
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from heapq import heapify, heappop, heappush
 
 from retrylab.fleet.runner import Progress
@@ -14,6 +12,7 @@ from retrylab.fleet.simulator.sample import SampleRecorder
 from retrylab.fleet.simulator.server import Server
 from retrylab.fleet.simulator.tally import Tally
 from retrylab.policy.model import Policy
+from retrylab.runtime import collector
 
 MAX_DEVICES_IN_MEMORY = 330_000
 _MAX_WAITS_REPLAYED = 8  # past this, bringing a device back costs more than keeping it
@@ -33,7 +32,8 @@ def run_devices(
         VirtualDevice(context, number, SampleRecorder(context) if sample and number == 0 else None)
         for number in numbers
     )
-    with _without_collector():
+    # Finished devices leave no cycles, and searching live ones for some costs a third of a run.
+    with collector.paused():
         if context.server is None:
             _one_by_one(devices, len(numbers), max(1, _CALLS_PER_REPORT // fleet.calls), report)
         else:
@@ -125,15 +125,3 @@ class _SharedServerRun:
 def _share_done(context: SimulationContext, devices_started: int) -> float:
     ended = sum(context.tally.endings.values())
     return 0.2 * devices_started / context.fleet.devices + 0.8 * ended / context.fleet.total_calls
-
-
-@contextmanager
-def _without_collector() -> Iterator[None]:
-    """Finished devices leave no cycles, and searching live ones for some costs a third of a run."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

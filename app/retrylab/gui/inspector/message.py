@@ -21,7 +21,7 @@ class MessageTab(QWidget):
     def __init__(self, name: str, write: Writer) -> None:
         super().__init__()
         self._write = write
-        self._focus: Focus | None = None
+        self.focus: Focus | None = None
         self.text = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.text.setFont(code_font())
         self.text.setProperty("role", "bare")
@@ -36,21 +36,26 @@ class MessageTab(QWidget):
         self.search.textChanged.connect(lambda: self._find(from_start=True))
         self.search.returnPressed.connect(self._find)
         self.matches = label(role="muted")
-        tools = column(self.search, row(self.pretty, STRETCH, self.matches), STRETCH, gap=6)
+        self._tools = tools = column(
+            self.search, row(self.pretty, STRETCH, self.matches), STRETCH, gap=6
+        )
         layout = row(self.text, tools, margin=(4, 4, 8, 0))
         layout.setStretch(0, 1)
         self.setLayout(layout)
 
+    def add_tool(self, tool: QWidget) -> None:
+        self._tools.insertWidget(self._tools.count() - 1, tool)
+
     def show_focus(self, focus: Focus) -> None:
-        if self._focus is None or any(
-            new is not old for new, old in zip(focus[:3], self._focus[:3], strict=True)
+        if self.focus is None or any(
+            new is not old for new, old in zip(focus[:3], self.focus[:3], strict=True)
         ):
-            self._focus = focus
+            self.focus = focus
             self._fill()
 
     def _fill(self) -> None:
-        if self._focus:
-            self.text.setPlainText(self._write(self._focus, self.pretty.isChecked()))
+        if self.focus:
+            self.text.setPlainText(self._write(self.focus, self.pretty.isChecked()))
             self._find(from_start=True)
 
     def _find(self, *, from_start: bool = False) -> None:

@@ -18,7 +18,8 @@ class StepForm(QWidget):
     edited = Signal(str)
     """The key whose input was used."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, timed: bool = True) -> None:
+        """A flow's step has conditions too, but no time."""
         super().__init__()
         self.time = duration_field()
         describe(self.time, "Time", "From the press of Send. Steps at 0 set the starting state.")
@@ -31,7 +32,8 @@ class StepForm(QWidget):
         self._grid.setContentsMargins(0, 0, 6, 0)
         self._grid.setVerticalSpacing(4)
         self._grid.setColumnStretch(1, 1)
-        self._add_row("at_ms", label("Time"))
+        if timed:
+            self._add_row("at_ms", label("Time"))
         for key, condition in CONDITIONS.items():
             tick = self.ticks[key] = QCheckBox(condition.title)
             widget = self._widgets[key] = input_for(condition)
