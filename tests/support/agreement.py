@@ -43,6 +43,8 @@ class SkippingLoop(asyncio.SelectorEventLoop):
 
 
 class LoopClock(Clock):
+    is_real_time = False
+
     def start(self):
         self._zero_s = asyncio.get_running_loop().time()
 

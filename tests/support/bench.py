@@ -64,6 +64,8 @@ class _JumpingSelector(selectors.SelectSelector):
 
 
 class _LoopClock(Clock):
+    is_real_time = False
+
     def now_ms(self):
         return asyncio.get_running_loop().time() * 1000
 

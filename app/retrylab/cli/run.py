@@ -57,6 +57,9 @@ def run(
         bool, _request("-k", "--insecure", help="Do not check the server's certificate.")
     ] = False,
     ca_file: Annotated[str, _request("--cacert", metavar="F", help="Also trust this CA.")] = "",
+    http2: Annotated[
+        bool, _request("--http2", help="Use HTTP/2 if an https server agrees to it.")
+    ] = False,
     policy: PolicyOption = None,
     scenario: ScenarioOption = None,
     calls: CallsOption = 1,
@@ -66,13 +69,16 @@ def run(
     secrets: SecretOption = None,
     environment: EnvOption = None,
     environments: EnvFileOption = None,
-    save: Annotated[Path | None, _file(help="The run file.")] = None,
+    save: Annotated[Path | None, _file(help="Save the run, to open it again.")] = None,
     html: Annotated[Path | None, _file(help="A self-contained report.")] = None,
     har: Annotated[Path | None, _file(help="Every attempt, as HAR 1.2.")] = None,
     csv: Annotated[Path | None, _file(help="Every attempt, as a table.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print only the run file.")] = False,
     yes: Annotated[
-        bool, typer.Option("-y", "--yes", help="Agree to a large run at another machine.")
+        bool,
+        typer.Option(
+            "-y", "--yes", help="Do not ask before sending over 100 calls to another machine."
+        ),
     ] = False,
 ) -> None:
     """Send real requests under a policy and a scenario."""
@@ -87,6 +93,7 @@ def run(
     overrides = variables_from(assignments, secrets)
     names = {each.name for each in (*saved.variables, *overrides)}
     request = _with_tls(request_from(url, method, body, headers, curl, names), insecure, ca_file)
+    request = request.model_copy(update={"http2": request.http2 or http2})
     variables = gather(request, saved, overrides, ask_for_secret)
     job = Job(
         request,
@@ -117,7 +124,7 @@ def _with_tls(request: "Request", insecure: bool, ca_file: str) -> "Request":
 
 
 async def _play(job: "Job", record: "Run", *, quiet: bool) -> None:
-    from retrylab.cli.summary import progress
+    from retrylab.cli.progress import progress
 
     with progress(record, job.load.calls, quiet=quiet) as on_event:
         await job.play(record, on_event)

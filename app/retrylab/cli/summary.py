@@ -1,11 +1,9 @@
-"""A run for a reader at a terminal: progress while it lasts, and a summary after."""
+"""A run for a reader at a terminal, once it has ended."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 from rich.text import Text
 
 from retrylab.cli.terminal import plain, tolerate_any_encoding
@@ -15,7 +13,6 @@ from retrylab.record.analysis.duplicates import duplicates_in
 from retrylab.record.analysis.endings import FAILED, PASSED, ending_at
 from retrylab.record.analysis.explain import caption, explain
 from retrylab.record.analysis.lanes import Span, breaker_spans, network_spans
-from retrylab.record.model.events import AttemptFinished, CallFinished, Event
 from retrylab.record.model.run import Run
 
 MAX_CALLS_TOLD = 20
@@ -23,22 +20,6 @@ MAX_SPANS_TOLD = 12
 MAX_ENDINGS_TOLD = 40
 _TONE_STYLES = {"alarm": "red", "doubt": "yellow"}
 _STYLES = {"success": "green", "failed": "red", "rejected": "yellow", "cancelled": "dim"}
-
-
-@contextmanager
-def progress(run: Run, calls: int, *, quiet: bool) -> Iterator[Callable[[Event], None]]:
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
-    hidden = quiet or not console.is_terminal
-    with Progress(*columns, console=console, transient=True, disable=hidden) as bar:
-        task = bar.add_task("Sending", total=calls)
-
-        def show(event: Event) -> None:
-            if not hidden and isinstance(event, AttemptFinished | CallFinished):
-                attempts = counted(run.metrics.attempts, "attempt")
-                bar.update(task, completed=run.metrics.ended, description=attempts)
-
-        yield show
 
 
 def print_summary(run: Run) -> None:

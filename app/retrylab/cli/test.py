@@ -1,4 +1,4 @@
-"""`retrylab test FILE...`"""
+"""`retrylab test FILE_OR_FOLDER...`"""
 
 import sys
 from collections.abc import Callable
@@ -35,7 +35,13 @@ class _Case(NamedTuple):
 
 
 def test(
-    files: Annotated[list[Path], typer.Argument(help="Test files. - is standard input.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE_OR_FOLDER...",
+            help="Test files, or folders to search for them. - is standard input.",
+        ),
+    ],
     junit: Annotated[Path | None, typer.Option(metavar="F", help="Write JUnit XML.")] = None,
     reports: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Write an HTML report of each test.")
@@ -45,12 +51,16 @@ def test(
     environment: EnvOption = None,
     environments: EnvFileOption = None,
     yes: Annotated[
-        bool, typer.Option("-y", "--yes", help="Agree to large runs at another machine.")
+        bool,
+        typer.Option(
+            "-y", "--yes", help="Do not ask before sending over 100 calls to another machine."
+        ),
     ] = False,
 ) -> None:
     """Run test files. Exits with 1 if an expectation fails."""
     from retrylab.cli.signals import interruptible
     from retrylab.formats.storage import save_atomically
+    from retrylab.suite.discovery import files_among
     from retrylab.suite.job import job_of
     from retrylab.suite.junit import SuiteResult, junit_xml
 
@@ -61,6 +71,7 @@ def test(
         overrides=variables_from(assignments, secrets),
         ask=ask_for_secret,
     )
+    files = files_among(files)
     cases = _cases(files, make_job)
     if reports:
         _make_folder(reports)
@@ -103,15 +114,17 @@ def _cases(files: list[Path], make_job: Callable[["TestFile", Path], "Job"]) -> 
 
 
 async def _play_all(cases: list[_Case], results: list["SuiteResult"], reports: Path | None) -> None:
-    from retrylab.cli.summary import progress
+    from retrylab.cli.progress import progress
     from retrylab.record.model.run import Run
     from retrylab.suite.junit import SuiteResult
 
     for number, case in enumerate(cases, 1):
         run = Run()
-        with progress(run, case.job.load.calls, quiet=False) as on_event:
+        with progress(run, case.job.calls, quiet=False) as on_event:
             await case.job.play(run, on_event)
-        results.append(SuiteResult.of(case.name, case.file, run, case.expect))
+        results.append(
+            SuiteResult.of(case.name, case.file, run, case.expect, case.job.step_results)
+        )
         _print(results[-1])
         if reports:
             from retrylab.export.reports.html import save_html
@@ -130,7 +143,10 @@ def _print(result: "SuiteResult") -> None:
         typer.echo(f"     Not judged: {result.skipped}.")
     for judgement in result.judgements:
         if not judgement.passed:
-            typer.echo(f"     {judgement}")
+            step = f"{judgement.step}: " if judgement.step else ""
+            typer.echo(f"     {printable(f'{step}{judgement}')}")
+    for text in result.notes:
+        typer.echo(f"     Note: {printable(text)}")
 
 
 def _make_folder(folder: Path) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from retrylab.policy.breaker import Breaker, BreakerState, DeviceBreakers
 from retrylab.policy.budget import Budget
-from retrylab.policy.model import Policy
+from retrylab.policy.model import BreakerSettings, Policy
 from retrylab.record.model.entries import BreakerChange, PolicyChange
 from retrylab.record.model.events import Event
 from retrylab.shaping.clock import Clock, Timer
@@ -21,6 +21,8 @@ class ActivePolicy:
         self.policy = policy
         self.breakers: DeviceBreakers | None = None
         self.budget: Budget | None = None
+        self._step_breakers: dict[BreakerSettings, DeviceBreakers] = {}
+        self._step_budgets: dict[object, Budget] = {}
         self._shown_origins: dict[str, str] = {}
         self._clock = clock
         self._emit = emit
@@ -31,14 +33,26 @@ class ActivePolicy:
         if policy != self.policy:
             self._adopt(policy)
 
-    def breaker_for(self, origin: str, shown_origin: str) -> Breaker | None:
+    def breaker_for(self, policy: Policy, origin: str, shown_origin: str) -> Breaker | None:
         """`shown_origin` is the origin as the run may hold it, with any secret masked."""
         self._shown_origins[origin] = shown_origin
-        return self.breakers.for_origin(origin) if self.breakers else None
+        own = policy.breaker != self.policy.breaker
+        breakers = self._breakers_of_step(policy) if own else self.breakers
+        return breakers.for_origin(origin) if breakers else None
+
+    def budget_for(self, policy: Policy) -> Budget | None:
+        if policy.budget == self.policy.budget:
+            return self.budget
+        settings = policy.budget
+        return self._step_budgets.setdefault(settings, Budget(settings)) if settings else None
+
+    def all_breakers(self) -> list[Breaker]:
+        groups = (self.breakers or (), *self._step_breakers.values())
+        return [breaker for group in groups for breaker in group]
 
     def catch_up(self) -> None:
-        if self.breakers:
-            self.breakers.advance(self._clock.now_ms())
+        for breaker in sorted(self.all_breakers(), key=lambda each: each.half_opens_at_ms):
+            breaker.advance(self._clock.now_ms())
 
     def close(self) -> None:
         self.catch_up()
@@ -63,6 +77,18 @@ class ActivePolicy:
         breakers = self.breakers = DeviceBreakers(settings, announce) if settings else None
         self._emit(BreakerChange(self._clock.now_ms(), "closed" if breakers else "off"))
 
+    def _breakers_of_step(self, policy: Policy) -> DeviceBreakers | None:
+        """Steps whose policies have the same breaker settings share one breaker."""
+
+        def announce(origin: str, at_ms: float, state: BreakerState) -> None:
+            name = f"{self._shown_origins.get(origin, '')} under {policy.name}".strip()
+            self._emit(BreakerChange(at_ms, state, name if origin else f"steps {name}"))
+            self._set_timer()
+
+        if policy.breaker and policy.breaker not in self._step_breakers:
+            self._step_breakers[policy.breaker] = DeviceBreakers(policy.breaker, announce)
+        return self._step_breakers[policy.breaker] if policy.breaker else None
+
     def _set_timer(self) -> None:
-        opened = (breaker for breaker in self.breakers or () if breaker.state == "open")
+        opened = (breaker for breaker in self.all_breakers() if breaker.state == "open")
         self._half_opening.set(min((each.half_opens_at_ms for each in opened), default=math.inf))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import httpx
 
 from retrylab.formats.errors import quoted
-from retrylab.live.capture import PartialResponse
+from retrylab.live.messages import PartialResponse
 from retrylab.policy.body import failure_text
 from retrylab.policy.model import Retry
 from retrylab.policy.retry_after import asked_wait, has_own_unit, wait_headers

@@ -1,47 +1,69 @@
 """One call in real time: it asks the engine what to do, does it, and reports."""
 
+import asyncio
 import math
+from dataclasses import replace
 from functools import partial
 
 from retrylab.live.answer import AnswerReading, read_answer
 from retrylab.live.context import DeviceContext
-from retrylab.live.exchange import Exchange
+from retrylab.live.dialing import NoSocketError
+from retrylab.live.exchange import Exchange, with_cookies
+from retrylab.live.messages import PartialResponse, recorded_request, secrets_in_cookies
+from retrylab.live.plan import CallEnding, CallPlan
 from retrylab.network.draws import WAIT, draw
 from retrylab.policy.breaker import origin_of
 from retrylab.policy.call import Call, Wait, needs_key
 from retrylab.record.model import events
 from retrylab.record.model.causes import BACKGROUNDED, STRANDED, rejected_by
-from retrylab.record.model.entries import Attempt
-from retrylab.request.prepare import Prepared
+from retrylab.record.model.entries import Attempt, RecordedBody, Response, SentRequest
+from retrylab.request.prepare import CallValues
+from retrylab.shaping.clock import Timer
 from retrylab.shaping.transfer import Transfer
 
 _LONGEST_CAUSE = 300
 _NO_ANSWER = AnswerReading(None)
+_NO_SOCKET = "this computer had no socket left for RetryLab"
+_HIDDEN_BODY = "The body is not shown, because it is incomplete and may hold a captured secret."
 
 
 class LiveCall:
     """Starts when it is made; `run` takes it to its end."""
 
-    def __init__(self, index: int, key: int, prepared: Prepared, context: DeviceContext) -> None:
+    def __init__(self, index: int, key: int, plan: CallPlan, context: DeviceContext) -> None:
         self.cause = ""
         self._index = index
         self._key = key
-        self._prepared = prepared
+        self._plan = plan
+        self._masker = plan.prepared.masker
         self._context = context
         self._now_ms = context.shaper.clock.now_ms
         self._emit = context.emit
-        policy, start_ms = context.active_policy.policy, self._now_ms()
+        self._attempts = 0
+        self._response: PartialResponse | None = None
+        self._failure = ""
+        self._refresh_is_due = False
+        self._changed_request: SentRequest | None = None
+        self._stood_still_ms = context.stalls.stood_still_ms()
+        prepared, shared = plan.prepared, context.active_policy
+        policy, start_ms = plan.policy or shared.policy, self._now_ms()
         origin = origin_of(prepared.url.scheme, prepared.url.host, prepared.url.port)
         self._shown_origin = prepared.masker.text(origin)
-        self._breaker = context.active_policy.breaker_for(origin, self._shown_origin)
+        self._breaker = shared.breaker_for(policy, origin, self._shown_origin)
         chance = partial(draw, key, WAIT)
         self.engine = Call(
-            policy, prepared.method, start_ms, chance, self._breaker, context.active_policy.budget
+            policy, prepared.method, start_ms, chance, self._breaker, shared.budget_for(policy)
         )
-        key_header = policy.retry.key_header if needs_key(policy, prepared.method) else None
-        self._request = prepared.for_call(key_header)
-        shown = context.recorder.request(self._request, prepared.masker)
-        self._emit(events.CallStarted(start_ms, shown))
+        self._key_header = policy.retry.key_header if needs_key(policy, prepared.method) else None
+        self._values = CallValues()
+        self._request = prepared.for_call(self._key_header, self._values)
+        self._emit(events.CallStarted(start_ms, self._shown_request(), plan.step, plan.policy))
+
+    @property
+    def ending(self) -> CallEnding:
+        outcome = self.engine.outcome or "cancelled"
+        cause = self.cause if outcome in ("rejected", "cancelled") else self._failure
+        return CallEnding(self._index, outcome, self._response, cause)
 
     async def run(self) -> None:
         moved_breaker_to = None
@@ -49,9 +71,13 @@ class LiveCall:
             while (start_ms := await self._await_turn()) is not None:
                 if (next_ms := await self._attempt(start_ms)) is None:
                     break
+                if self._refresh_is_due and not await self._refresh():
+                    break
                 await self._context.shaper.clock.sleep_until(next_ms)
             else:
                 moved_breaker_to = self.engine.moved_breaker_to
+        except NoSocketError:
+            self.cause = _NO_SOCKET
         finally:
             if self.engine.outcome is None:
                 self.engine.cancel()
@@ -63,10 +89,44 @@ class LiveCall:
                 )
             )
 
+    async def _refresh(self) -> bool:
+        """Returns whether the call goes on. If its deadline passes first, `gate` will end it."""
+        assert self._plan.refresh
+        refreshing = asyncio.ensure_future(self._plan.refresh())
+        self._plan, self._refresh_is_due = replace(self._plan, refresh=None), False
+        deadline = Timer(self._context.shaper.clock, refreshing.cancel)
+        deadline.set(self.engine.deadline_ms)
+        try:
+            await asyncio.wait([refreshing])
+        finally:
+            deadline.cancel()
+            refreshing.cancel()
+        if refreshing.cancelled() and self._now_ms() >= self._deadline_ms():
+            return True
+        if refreshing.cancelled() or (prepared := refreshing.result()) is None:
+            self.engine.give_up()
+            return False
+        self._plan, self._masker = replace(self._plan, prepared=prepared), prepared.masker
+        self._request = prepared.for_call(self._key_header, self._values)
+        self._changed_request = self._shown_request()
+        return True
+
+    def _deadline_ms(self) -> float:
+        """Moves the call's deadline by the time for which RetryLab itself has stood still."""
+        stood_still_ms = self._context.stalls.stood_still_ms()
+        self.engine.deadline_ms += stood_still_ms - self._stood_still_ms
+        self._stood_still_ms = stood_still_ms
+        return self.engine.deadline_ms
+
+    def _shown_request(self) -> SentRequest:
+        request = with_cookies(self._request, self._plan.cookies)
+        return recorded_request(request, self._context.recorder, self._masker)
+
     async def _await_turn(self) -> float | None:
         """When the next attempt starts, or None if the call ended before it."""
         shaper, player, held = self._context.shaper, self._context.player, False
         while True:
+            timed = self._deadline_ms() < math.inf
             player.catch_up()
             # The steps just played may have left the background as well as entered it.
             backgrounded = shaper.link.conditions.app == "background" or self.cause == BACKGROUNDED
@@ -80,7 +140,6 @@ class LiveCall:
             if not held:
                 held = True
                 self._emit(events.CallHeld(now_ms, self._index))
-            timed = self.engine.deadline_ms < math.inf
             if not (timed or self._context.attended or player.may_release):
                 self.cause = STRANDED
                 return None
@@ -90,7 +149,7 @@ class LiveCall:
         breaker = self._breaker
         assert breaker
         which = "the breaker"
-        if breaker not in (self._context.active_policy.breakers or ()):
+        if breaker not in self._context.active_policy.all_breakers():
             which += " of the policy that it started with"
         elif breaker.settings.per == "host":
             which += f" for {self._shown_origin}"
@@ -99,19 +158,26 @@ class LiveCall:
     async def _attempt(self, start_ms: float) -> float | None:
         """Returns when the next attempt is due, if there is one."""
         self._emit(events.AttemptStarted(start_ms, self._index))
-        shaper = self._context.shaper
-        transfer = Transfer(shaper, self._key, self.engine.attempts)
-        exchange = Exchange(shaper, self._context.pool, self._prepared, transfer)
+        self._attempts += 1
+        self._response = None
+        transfer = Transfer(self._context.shaper, self._key, self._attempts)
+        exchange = Exchange(self._context, self._plan, transfer)
         try:
             await exchange.run(self._request, start_ms, self.engine.attempt_ends_by_ms(start_ms))
         except BaseException:
             exchange.failure, exchange.injected = None, False
             self._record(exchange, start_ms, self._now_ms())
             raise
+        self._deadline_ms()
         end_ms, answer = self._now_ms(), _NO_ANSWER
         if exchange.response_so_far and not exchange.failure:
-            retry = self.engine.policy.retry
-            answer = read_answer(exchange.response_so_far, retry, self._prepared.masker)
+            self._response = exchange.response_so_far
+            answer = read_answer(self._response, self.engine.policy.retry, self._masker)
+        if answer.status == 401 and self._plan.refresh:
+            self._refresh_is_due = True
+            self.engine.settle_for_refresh(end_ms)
+            self._record(exchange, start_ms, end_ms, answer)
+            return end_ms
         error = exchange.failure.error if exchange.failure else None
         wait = self.engine.settle(
             end_ms, answer.status, error, exchange.sent, answer.asked_ms, bool(answer.failed_body)
@@ -127,8 +193,9 @@ class LiveCall:
         answer: AnswerReading = _NO_ANSWER,
         wait: Wait | None = None,
     ) -> None:
-        masker, transfer, failure = self._prepared.masker, exchange.transfer, exchange.failure
-        response_so_far = exchange.response_so_far
+        response = self._recorded(exchange.response_so_far) if exchange.response_so_far else None
+        masker, transfer, failure = self._masker, exchange.transfer, exchange.failure
+        self._failure = masker.text(failure.cause)[:_LONGEST_CAUSE] if failure else ""
         attempt = Attempt(
             start_ms,
             end_ms,
@@ -136,7 +203,7 @@ class LiveCall:
             failure.error if failure else None,
             exchange.sent,
             wait.ms if wait else None,
-            cause=masker.text(failure.cause)[:_LONGEST_CAUSE] if failure else "",
+            cause=self._failure,
             injected=exchange.injected,
             reached=transfer.reached,
             probe=self.engine.is_probe,
@@ -149,9 +216,20 @@ class LiveCall:
             bytes_up=transfer.bytes_up,
             bytes_down=transfer.bytes_down,
             timing=transfer.timing(),
-            response=self._context.recorder.response(response_so_far, masker)
-            if response_so_far
-            else None,
+            response=response,
+            request=self._changed_request,
+            http_version=exchange.http_version,
+            led_to_refresh=self._refresh_is_due,
             notes=tuple(map(masker.text, (*exchange.notes, *answer.notes))),
         )
         self._emit(events.AttemptFinished(end_ms, self._index, attempt))
+
+    def _recorded(self, response: PartialResponse) -> Response:
+        hides_body = False
+        if self._plan.masking_for:
+            self._masker, hides_body = self._plan.masking_for(response)
+        masker = self._masker.including(secrets_in_cookies(response.head.headers.raw))
+        recorded = response.recorded(self._context.recorder, masker)
+        if hides_body:
+            return replace(recorded, body=RecordedBody("", response.body.size, _HIDDEN_BODY))
+        return recorded

@@ -1,14 +1,16 @@
 """The link, connections, policy and event sink that one device's calls share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from retrylab.live.active_policy import ActivePolicy
-from retrylab.live.capture import MessageRecorder
 from retrylab.live.pool import ConnectionPool
+from retrylab.record.messages import MessageRecorder
 from retrylab.record.model import events
+from retrylab.record.model.entries import Note
 from retrylab.shaping.player import ScenarioPlayer
 from retrylab.shaping.shaper import Shaper
+from retrylab.shaping.stalls import StallMonitor
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,13 @@ class DeviceContext:
     pool: ConnectionPool
     player: ScenarioPlayer
     active_policy: ActivePolicy
-    recorder: MessageRecorder
+    stalls: StallMonitor
     emit: Callable[[events.Event], None]
     attended: bool  # someone may yet restore the signal by hand
+    recorder: MessageRecorder = field(default_factory=MessageRecorder)
+    _noted: set[str] = field(default_factory=set)
+
+    def note_once(self, text: str) -> None:
+        if text not in self._noted:
+            self._noted.add(text)
+            self.emit(Note(self.shaper.clock.now_ms(), text))

@@ -6,23 +6,24 @@ import asyncio
 import secrets
 from collections.abc import Callable, Coroutine
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from retrylab.formats.units import counted
 from retrylab.live.active_policy import ActivePolicy
-from retrylab.live.capture import MessageRecorder
 from retrylab.live.context import DeviceContext
-from retrylab.live.limits import MAX_IN_FLIGHT, allow_enough_sockets
+from retrylab.live.limits import allow_enough_sockets, held_back_note, max_in_flight
+from retrylab.live.plan import CallEnding, CallPlan, CallSequence, Returned
 from retrylab.live.pool import ConnectionPool
 from retrylab.network.draws import call_key
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import Policy
 from retrylab.record.model import events
 from retrylab.record.model.causes import BACKGROUNDED, steps_unplayed
-from retrylab.record.model.entries import NetworkChange, Note, Send
+from retrylab.record.model.entries import NetworkChange, Note, Send, StepCheck
 from retrylab.shaping.clock import Clock
 from retrylab.shaping.player import ScenarioPlayer
 from retrylab.shaping.shaper import Shaper
+from retrylab.shaping.stalls import StallMonitor
 
 if TYPE_CHECKING:
     from retrylab.live.call import LiveCall
@@ -35,13 +36,9 @@ def new_seed() -> int:
 
 async def warm_up() -> None:
     """Loads the HTTP stack, which must hold up neither the first frame nor the first attempt."""
-    import httpcore
-
     import retrylab.live.call  # noqa: F401
 
     allow_enough_sockets()
-    async with httpcore.AsyncConnectionPool():
-        pass
 
 
 class LiveDevice:
@@ -62,22 +59,23 @@ class LiveDevice:
         self._shaper.idle_holders.append(self._pool.hit_idle)
         self._player = ScenarioPlayer(self._shaper, self._report_activity)
         self._active_policy = ActivePolicy(policy, self._clock, emit)
+        self._stalls = StallMonitor(self._clock, emit)
         self._context = DeviceContext(
             self._shaper,
             self._pool,
             self._player,
             self._active_policy,
-            MessageRecorder(),
+            self._stalls,
             emit,
             attended,
         )
         self._seed = 0
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._calls: dict[asyncio.Task[None], LiveCall] = {}
-        self._places = asyncio.Semaphore(MAX_IN_FLIGHT)
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._calls: dict[asyncio.Task[Any], LiveCall] = {}
+        self._max_in_flight = max_in_flight()
+        self._places = asyncio.Semaphore(self._max_in_flight)
         self._started_calls = 0
         self._unstarted_calls = 0
-        self._held_back = False
 
     def set_policy(self, policy: Policy) -> None:
         self._active_policy.set_policy(policy)
@@ -91,7 +89,7 @@ class LiveDevice:
 
     def send(
         self,
-        prepared: Prepared,
+        work: Prepared | CallSequence,
         load: Load,
         scenario: Scenario | None = None,
         seed: int | None = None,
@@ -106,11 +104,13 @@ class LiveDevice:
             self._seed = new_seed() if seed is None else seed
             self._emit(events.RunStarted(datetime.now(UTC), self._seed))
             self._clock.start()
-        self._emit(Send(start_ms, prepared.stored, load, scenario))
+        self._emit(Send(start_ms, work.stored, load, scenario))
         if scenario:
             self._player.play(scenario, start_ms)
-        self._unstarted_calls += load.calls
-        self._start(self._launch(prepared, load, start_ms))
+        plan = work if isinstance(work, CallSequence) else CallPlan(work)
+        self._unstarted_calls += load.calls * plan.calls_each
+        self._stalls.start()
+        self.start(self._launch(plan, load, start_ms))
         self._report_activity()
 
     def stop(self, cause: str = "it was stopped") -> None:
@@ -121,10 +121,10 @@ class LiveDevice:
             task.cancel()
         self._pool.drop_idle()
         if self._unstarted_calls:
-            self._note(f"{counted(self._unstarted_calls, 'call')} had not started, and never did.")
+            self.note(f"{counted(self._unstarted_calls, 'call')} had not started, and never did.")
             self._unstarted_calls = 0
         if left := self._player.steps_left:
-            self._note(steps_unplayed(left))
+            self.note(steps_unplayed(left))
         self._player.stop()
         self._report_activity()
 
@@ -139,44 +139,76 @@ class LiveDevice:
     async def close(self, cause: str = "it was stopped") -> None:
         self.stop(cause)
         await self.finished()
+        self._stalls.stop()
         self._player.close()
         self._active_policy.close()
         await asyncio.sleep(0)  # sockets close on the loop's next turn
 
-    async def _launch(self, prepared: Prepared, load: Load, start_ms: float) -> None:
-        for number in range(load.calls):
-            await self._clock.sleep_until(start_ms + number * load.every_ms)
-            if self._places.locked() and not self._held_back:
-                self._held_back = True
-                self._note(f"{MAX_IN_FLIGHT:,} calls were in flight, so later ones started late.")
-            await self._places.acquire()
-            self._start(self._call(prepared)).add_done_callback(lambda _: self._places.release())
+    async def call(self, plan: CallPlan) -> CallEnding:
+        """For a flow. The call gets a task of its own, so that the flow outlives its cancelling."""
+        return await self.start(self._call_for_flow(plan))
 
-    async def _call(self, prepared: Prepared) -> None:
-        from retrylab.live.call import LiveCall  # see warm_up
+    def set_conditions(self, step: Step) -> None:
+        self._player.for_flow_step(step, starting=not self._started_calls)
 
-        task = asyncio.current_task()
-        assert task
-        self._player.catch_up()  # steps that are due come before this call, and cannot hit it
-        index = self._started_calls
-        self._started_calls += 1
-        self._unstarted_calls -= 1
-        key = call_key(self._seed, 0, index)
-        self._calls[task] = LiveCall(index, key, prepared, self._context)
-        try:
-            await self._calls[task].run()
-        finally:
-            del self._calls[task]
+    def note(self, text: str) -> None:
+        self._emit(Note(self._clock.now_ms(), text))
 
-    def _start(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+    def report_checks(self, call: int, checks: tuple[StepCheck, ...]) -> None:
+        self._emit(events.CallChecked(self._clock.now_ms(), call, checks))
+
+    def start(self, work: Coroutine[None, None, Returned]) -> asyncio.Task[Returned]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._forget)
         return task
 
-    def _forget(self, task: asyncio.Task[None]) -> None:
+    async def _launch(self, plan: CallPlan | CallSequence, load: Load, start_ms: float) -> None:
+        for number in range(load.calls):
+            await self._clock.sleep_until(start_ms + number * load.every_ms)
+            if self._places.locked():
+                self._context.note_once(held_back_note(self._max_in_flight))
+            await self._places.acquire()
+            task = self.start(self._repetition(plan, number))
+            task.add_done_callback(lambda _: self._places.release())
+
+    async def _repetition(self, plan: CallPlan | CallSequence, number: int) -> None:
+        self._unstarted_calls -= plan.calls_each
+        if isinstance(plan, CallPlan):
+            await self._run(self._new_call(plan))
+        else:
+            await plan.perform(self, number)
+
+    async def _call_for_flow(self, plan: CallPlan) -> CallEnding:
+        call = self._new_call(plan)
+        try:
+            await self._run(call)
+        except asyncio.CancelledError:
+            if call.cause != BACKGROUNDED:
+                raise
+        return call.ending
+
+    def _new_call(self, plan: CallPlan) -> LiveCall:
+        from retrylab.live.call import LiveCall  # see warm_up
+
+        self._player.catch_up()  # steps that are due come before this call, and cannot hit it
+        index = self._started_calls
+        self._started_calls += 1
+        return LiveCall(index, call_key(self._seed, 0, index), plan, self._context)
+
+    async def _run(self, call: LiveCall) -> None:
+        task = asyncio.current_task()
+        assert task
+        self._calls[task] = call
+        try:
+            await call.run()
+        finally:
+            del self._calls[task]
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
         self._tasks.remove(task)
         if not self._tasks:
+            self._stalls.stop()
             self._report_activity()
         if not task.cancelled():
             task.result()  # a fault of ours goes to the loop's exception handler
@@ -192,6 +224,3 @@ class LiveDevice:
     def _report_activity(self) -> None:
         playing = self._player.steps_left > 0
         self._emit(events.ActivityChanged(self._clock.now_ms(), bool(self._tasks), playing))
-
-    def _note(self, text: str) -> None:
-        self._emit(Note(self._clock.now_ms(), text))

@@ -2,55 +2,68 @@
 
 import asyncio
 
-import httpcore
 import httpx
 
 from retrylab.formats.errors import InputError
-from retrylab.live.capture import PartialResponse
 from retrylab.live.connection import AttemptError, Connection, failure_of
-from retrylab.live.pool import ConnectionPool
-from retrylab.live.redirects import MAX_REDIRECTS, next_request
+from retrylab.live.context import DeviceContext
+from retrylab.live.dialing import Dialer
+from retrylab.live.digest import DigestChallengeError, digest_header
+from retrylab.live.messages import PartialResponse
+from retrylab.live.plan import CallPlan
+from retrylab.live.redirects import next_request
+from retrylab.live.response_head import BadAnswerError, ResponseHead
 from retrylab.live.route import Route
+from retrylab.live.wire import RoundTrip
 from retrylab.network.conditions import InjectedAnswer, RequestTarget
 from retrylab.network.conditions.definition import ConnectionEffect
 from retrylab.network.conditions.kinds.lose_responses import RESPONSE_LOST
 from retrylab.network.failures import NetworkFailure
-from retrylab.network.timing import CONNECT, TLS
-from retrylab.record.model.causes import timed_out
-from retrylab.request.prepare import Prepared
+from retrylab.record.messages import BodyPrefix
+from retrylab.record.model.causes import followed_redirect, timed_out
+from retrylab.record.model.entries import HttpVersion
+from retrylab.request.cookies import CookieJar
 from retrylab.shaping.clock import Timer
-from retrylab.shaping.shaper import Shaper
 from retrylab.shaping.transfer import Transfer
 
 _UNREAD = httpx.ByteStream(b"")  # given no stream, httpx sets up a decoder for each coding
+# If the timer itself is this late, an answer that came in time may still lie unread.
+_LATE_TIMER_MS = 50
+_TIME_TO_READ_MS = 25
 
 
 class Exchange:
     """After `run`, even a cancelled one, its attributes say how far it got."""
 
-    def __init__(
-        self, shaper: Shaper, pool: ConnectionPool, prepared: Prepared, transfer: Transfer
-    ) -> None:
+    def __init__(self, context: DeviceContext, plan: CallPlan, transfer: Transfer) -> None:
         self.transfer = transfer
         self.failure: NetworkFailure | None = None
         self.injected = False
         self.sent = False
+        self.http_version: HttpVersion = "HTTP/1.1"
         self.response_so_far: PartialResponse | None = None
         self.notes: list[str] = []
-        self._shaper = shaper
-        self._pool = pool
-        self._prepared = prepared
-        self._connection: Connection | None = None
+        self._context = context
+        self._shaper = context.shaper
+        self._plan = plan
+        self._prepared = plan.prepared
+        self._cookies = plan.cookies
+        self._dialer = Dialer(context, transfer)
+        self._round_trip: RoundTrip | None = None
         self._connected = False
         self._task = asyncio.current_task()
+        self._timeout = Timer(self._shaper.clock, self._on_timeout)
+        self._start_ms = self._ends_by_ms = self._stood_still_before_ms = 0.0
+        self._had_time_to_read = False
 
     async def run(self, request: httpx.Request, start_ms: float, ends_by_ms: float) -> None:
         if offline := self._shaper.link.offline:
             self.failure, self.injected = offline, True
             return
-        timeout = Timer(self._shaper.clock, lambda: self._time_out(ends_by_ms - start_ms))
-        timeout.set(ends_by_ms)
-        self._shaper.exposed[self._suffer] = None
+        self._start_ms, self._ends_by_ms = start_ms, ends_by_ms
+        self._stood_still_before_ms = self._context.stalls.stood_still_ms()
+        self._timeout.set(ends_by_ms)
+        self._shaper.exposed[self._on_network_change] = None
         try:
             await self._follow(request)
         except AttemptError as error:
@@ -59,10 +72,9 @@ class Exchange:
             if not (self.failure and self._task and self._task.uncancel() == 0):
                 raise
         finally:
-            timeout.cancel()
-            del self._shaper.exposed[self._suffer]
-            if self._connection:
-                self._connection.close()
+            self._timeout.cancel()
+            del self._shaper.exposed[self._on_network_change]
+            self._release(completed=False)
 
     def _interrupt(self, failure: NetworkFailure, injected: bool) -> None:
         # A cancel is exact: the task takes no further step, so it writes nothing more.
@@ -70,23 +82,41 @@ class Exchange:
             self.failure, self.injected = failure, injected
             self._task.cancel()
 
-    def _suffer(self, effect: ConnectionEffect) -> None:
+    def _on_network_change(self, effect: ConnectionEffect) -> None:
         fate = effect.connected if self._connected else effect.connecting
         if fate == "hang":
             self.transfer.hung = True
         elif fate:
             self._interrupt(fate, injected=True)
 
-    def _time_out(self, after_ms: float) -> None:
-        phase, conditions = self.transfer.phase or "connect", self.transfer.conditions
-        cause, injected = timed_out(after_ms, phase, conditions, hung=self.transfer.hung)
-        self._interrupt(NetworkFailure("timeout", cause), injected)
+    def _on_timeout(self) -> None:
+        stood_still_ms = self._context.stalls.stood_still_ms() - self._stood_still_before_ms
+        due_ms = self._ends_by_ms + stood_still_ms + self._dialer.held_ms
+        now_ms = self._shaper.clock.now_ms()
+        if now_ms < due_ms or self._dialer.is_held:
+            return self._timeout.set(max(due_ms, now_ms + 1))
+        if now_ms - due_ms > _LATE_TIMER_MS and not self._had_time_to_read:
+            self._had_time_to_read = True
+            return self._timeout.set(now_ms + _TIME_TO_READ_MS)
+        if self._dialer.connection:
+            # A client cannot tell a slow server from a dead connection, so it stops using it.
+            self._context.pool.retire(self._dialer.connection)
+        transfer, after_ms = self.transfer, self._ends_by_ms - self._start_ms
+        phase = transfer.phase or "connect"
+        cause, injected = timed_out(after_ms, phase, transfer.conditions, hung=transfer.hung)
+        return self._interrupt(NetworkFailure("timeout", cause), injected)
 
     async def _follow(self, request: httpx.Request) -> None:
-        for _ in range(MAX_REDIRECTS + 1):
-            head = await self._round_trip(request)
+        rules, origin = self._prepared.stored.redirects, _origin_of(request)
+        if rules.cookies and self._cookies is None:
+            self._cookies = CookieJar()
+        for _ in range(rules.limit + 1):
+            if self._prepared.digest and (rules.trusted or _origin_of(request) == origin):
+                head = await self._fetch_with_digest(request, self._prepared.digest)
+            else:
+                head = await self._fetch(request)
             try:
-                following = self._prepared.follow_redirects and next_request(request, head)
+                following = self._prepared.follow_redirects and next_request(request, head, rules)
             except httpx.InvalidURL as error:
                 raise AttemptError(
                     NetworkFailure("reset", f"the redirect is broken: {error}")
@@ -95,80 +125,61 @@ class Exchange:
                 return
             request = following
             shown = self._prepared.masker.url(str(request.url))[:300]
-            self.notes.append(f"It followed a {head.status_code} to {shown}.")
-        raise AttemptError(NetworkFailure("reset", f"it was redirected over {MAX_REDIRECTS} times"))
+            self.notes.append(followed_redirect(head.status_code, shown))
+        raise AttemptError(NetworkFailure("reset", f"it was redirected over {rules.limit} times"))
 
-    async def _round_trip(self, request: httpx.Request) -> httpx.Response:
+    async def _fetch_with_digest(
+        self, request: httpx.Request, login: httpx.DigestAuth
+    ) -> httpx.Response:
+        reached_before = self.transfer.reached
+        head = await self._fetch(_with(request, "Authorization", digest_header(login, request)))
+        try:
+            header = head.status_code == 401 and digest_header(login, request, head)
+        except DigestChallengeError as error:
+            self.notes.append(str(error))
+            return head
+        if not header:
+            return head
+        self.notes.append("It answered the server's Digest challenge.")
+        self.transfer.reached = reached_before  # the server did nothing but ask for the login
+        return await self._fetch(_with(request, "Authorization", header))
+
+    async def _fetch(self, request: httpx.Request) -> httpx.Response:
         self.response_so_far, self._connected = None, False
         self.transfer.target = RequestTarget(request.method, request.url.raw_path.decode())
         try:
-            connection = await self._find_connection(request.url)
-            head = await self._ask(connection, request)
-        except (OSError, httpcore.ProtocolError, AttemptError) as error:
+            route = Route.to(request.url, self._prepared)
+        except InputError as error:
+            raise AttemptError(NetworkFailure("connect", str(error))) from None
+        try:
+            connection = await self._dialer.find(route)
+            self._connected = True
+            head = await self._ask(connection, with_cookies(request, self._cookies))
+        except (OSError, BadAnswerError, AttemptError) as error:
+            if self._round_trip and self._round_trip.refused:
+                self.transfer.reached = False
             await self.transfer.spend()  # bad news does not cross a dead zone either
             if isinstance(error, AttemptError):
                 raise
             raise AttemptError(failure_of(error)) from None
         if self.transfer.loses_response:
             raise AttemptError(RESPONSE_LOST, injected=True)
-        connection.pace, self._connection = None, None
-        if connection.reusable:
-            self._pool.keep_idle(connection)
-        else:
-            connection.close()
+        self._release(completed=True)
         return head
 
-    async def _find_connection(self, url: httpx.URL) -> Connection:
-        try:
-            route = Route.to(url, self._prepared)
-        except InputError as error:
-            raise AttemptError(NetworkFailure("connect", str(error))) from None
-        connection = self._connection = self._pool.take_idle(route)
-        if connection:
-            self.transfer.hung = connection.hung
-        else:
-            connection = self._connection = Connection(route)
-            await self._open(connection)
-        self._connected = True
-        return connection
-
-    async def _open(self, connection: Connection) -> None:
-        transfer = self.transfer
-        transfer.enter("dns")
-        await transfer.spend()
-        if refusal := self._shaper.link.refusal:
-            raise AttemptError(refusal, injected=True)
-        if not self._shaper.would_hit("server", transfer.key, transfer.number, transfer.target):
-            await self._dial(connection, modelled=True)
-            return
-        transfer.enter("connect")
-        await transfer.handshake(CONNECT)
-        if connection.route.tls:
-            transfer.enter("tls")
-            await transfer.handshake(TLS)
-
-    async def _dial(self, connection: Connection, *, modelled: bool) -> None:
-        transfer, route = self.transfer, connection.route
-        transfer.enter("dns")
-        try:
-            addresses = await self._pool.resolver.resolve(*route.first_hop)
-        except (OSError, UnicodeError) as error:
-            why = str(getattr(error, "strerror", None) or error).lower()
-            raise AttemptError(
-                NetworkFailure("dns", f"{route.first_hop[0]} was not found: {why}")
-            ) from None
-        transfer.enter("connect")
-        await (transfer.handshake(CONNECT) if modelled else transfer.spend())
-        await connection.connect(addresses)
-        if route.tls:
-            transfer.enter("tls")
-            await (transfer.handshake(TLS) if modelled else transfer.spend())
-            await connection.start_secure(route.tls)
+    def _release(self, *, completed: bool) -> None:
+        if self._round_trip:
+            self._round_trip.finish(silently=self.transfer.hung)
+            self._round_trip = None
+        self._dialer.give_back(completed=completed)
 
     async def _ask(self, connection: Connection, request: httpx.Request) -> httpx.Response:
-        transfer, sent_before = self.transfer, self.sent
+        transfer, sent_before, now_ms = self.transfer, self.sent, self._shaper.clock.now_ms
+        self._note_version(connection)
         transfer.enter("send")
-        await self._pool.turn_to_send()
+        queued_ms = now_ms()
+        await self._context.pool.turn_to_send()
+        self._context.stalls.lagged(now_ms() - queued_ms)
         self.sent = True
         await transfer.cross()
         injected_answer = self._shaper.link.conditions.server
@@ -176,24 +187,35 @@ class Exchange:
         if injected_answer and self.injected:
             return await self._injected_answer(injected_answer, request)
         if connection.stream is None:
-            # It was opened for an injected answer, and its modelled handshakes are paid for.
             self.sent = sent_before
-            await self._dial(connection, modelled=False)
+            connection = await self._dialer.find_with_socket(connection.route)
+            self._note_version(connection)
             self.sent = True
             transfer.enter("send")
-        connection.pace = transfer
-        response = await connection.exchange(connection.route.on_wire(request))
-        transfer.reached = True
-        phrase = {"reason_phrase": response.extensions["reason_phrase"]}
-        head = httpx.Response(
-            response.status, headers=response.headers, stream=_UNREAD, extensions=phrase
+        round_trip = self._round_trip = connection.round_trip(transfer)
+        response = self._receive(await round_trip.send(connection.route.on_wire(request)), request)
+        if round_trip.answered_early:
+            self.notes.append("The server answered before it had the whole request.")
+        await round_trip.read_body(response.body.add)
+        response.complete = True
+        return response.head
+
+    def _note_version(self, connection: Connection) -> None:
+        self.http_version = "HTTP/2" if connection.http2 else "HTTP/1.1"
+        if self._prepared.stored.http2 and connection.stream and not connection.http2:
+            why = "did not agree to it" if connection.route.tls else "was not reached over https"
+            self._context.note_once(f"HTTP/1.1 was used in place of HTTP/2: the server {why}.")
+
+    def _receive(self, head: ResponseHead, request: httpx.Request) -> PartialResponse:
+        phrase = {"reason_phrase": head.phrase}
+        response = httpx.Response(
+            head.status, headers=head.headers, stream=_UNREAD, extensions=phrase
         )
-        self.response_so_far = PartialResponse(head)
-        async for chunk in response.aiter_stream():
-            self.response_so_far.add(chunk)
-            connection.expect_chunks_of(len(chunk))
-        await response.aclose()
-        return head
+        if self._cookies is not None and not self.transfer.loses_response:
+            lines = (value for name, value in head.headers if name.lower() == b"set-cookie")
+            self._cookies.store(*_cookie_scope(request), (line.decode("latin-1") for line in lines))
+        self.response_so_far = PartialResponse(response, BodyPrefix(self._plan.kept_body_bytes))
+        return self.response_so_far
 
     async def _injected_answer(
         self, injected_answer: InjectedAnswer, request: httpx.Request
@@ -209,9 +231,37 @@ class Exchange:
         self.transfer.enter("waiting")
         first_line = f"HTTP/1.1 {head.status_code} {head.reason_phrase}"
         await self.transfer.carry_down(_head_bytes(first_line, head.headers) + len(content))
-        self.response_so_far = PartialResponse(head)
-        self.response_so_far.add(content)
+        self.response_so_far = PartialResponse(head, BodyPrefix.of(content), complete=True)
         return head
+
+
+def with_cookies(request: httpx.Request, jar: CookieJar | None) -> httpx.Request:
+    if not jar:
+        return request
+    typed = b"; ".join(value for name, value in request.headers.raw if name.lower() == b"cookie")
+    secure = request.url.scheme == "https"
+    header = jar.header_for(*_cookie_scope(request), secure=secure, typed=typed.decode("latin-1"))
+    return _with(request, "Cookie", header.encode("latin-1"))
+
+
+def _cookie_scope(request: httpx.Request) -> tuple[str, str]:
+    return request.url.raw_host.decode(), request.url.raw_path.decode().partition("?")[0]
+
+
+def _with(request: httpx.Request, name: str, value: str | bytes | None) -> httpx.Request:
+    """A copy with this header, unless `value` is empty."""
+    if not value:
+        return request
+    headers = [header for header in request.headers.raw if header[0].decode().title() != name]
+    headers.append((name.encode(), value.encode() if isinstance(value, str) else value))
+    stream = httpx.ByteStream(request.content)
+    copy = httpx.Request(request.method, request.url, headers=headers, stream=stream)
+    copy.read()
+    return copy
+
+
+def _origin_of(request: httpx.Request) -> tuple[str, bytes]:
+    return request.url.scheme, request.url.netloc
 
 
 def _head_bytes(first_line: str, headers: httpx.Headers) -> int:

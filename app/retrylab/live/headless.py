@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from retrylab.live.device import LiveDevice, warm_up
 from retrylab.live.limits import check_load
+from retrylab.live.plan import CallSequence
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import Policy
 from retrylab.record.model.events import Event
@@ -13,7 +14,7 @@ from retrylab.request.prepare import Prepared
 
 async def run_headless(
     run: Run,
-    prepared: Prepared,
+    work: Prepared | CallSequence,
     policy: Policy,
     scenario: Scenario | None = None,
     load: Load | None = None,
@@ -32,7 +33,7 @@ async def run_headless(
     await warm_up()
     device = LiveDevice(policy, emit)
     try:
-        device.send(prepared, load, scenario, seed)
+        device.send(work, load, scenario, seed)
         await device.finished()
     finally:
         await device.close("the run was interrupted")

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from retrylab.formats.errors import InputError
+from retrylab.formats.units import listed
 from retrylab.network.scenario import Load
 from retrylab.policy.model import Policy
 
@@ -16,13 +18,16 @@ if TYPE_CHECKING:
 MAX_CALLS = 10_000
 MAX_IN_FLIGHT = 1_000
 MAX_CALLS_UNASKED = 100
+_OTHER_FILES = 48  # that the window, the sandbox and the outputs may have open
 
 
-def check_load(load: Load, earlier_calls: int = 0) -> None:
-    if load.calls > MAX_CALLS:
-        cause = f"a live run has at most {MAX_CALLS:,} calls (got {load.calls:,})"
-        raise InputError(cause, "calls")
-    if earlier_calls + load.calls > MAX_CALLS:
+def check_load(load: Load, earlier_calls: int = 0, calls_each: int = 1) -> None:
+    """`calls_each` is the number of steps, if `load` repeats a flow."""
+    calls = load.calls * calls_each
+    if calls > MAX_CALLS:
+        got = f"{load.calls:,}" + (f" times {calls_each:,} steps" if calls_each > 1 else "")
+        raise InputError(f"a live run has at most {MAX_CALLS:,} calls (got {got})", "calls")
+    if earlier_calls + calls > MAX_CALLS:
         cause = f"a run has at most {MAX_CALLS:,} calls, and this one has {earlier_calls:,}"
         raise InputError(f"{cause}; clear it to start afresh", "calls")
     if load.calls > MAX_IN_FLIGHT and not load.every_ms:
@@ -32,13 +37,19 @@ def check_load(load: Load, earlier_calls: int = 0) -> None:
 
 def warning_before(prepared: Prepared, load: Load, policy: Policy) -> str | None:
     """What the user must agree to before a large run leaves this machine."""
-    if prepared.is_loopback or load.calls <= MAX_CALLS_UNASKED:
+    return warning_before_all([(prepared, policy)], load)
+
+
+def warning_before_all(requests: Iterable[tuple[Prepared, Policy]], load: Load) -> str | None:
+    """For a flow, whose requests `load` repeats."""
+    leaving = [(prepared, policy) for prepared, policy in requests if not prepared.is_loopback]
+    calls = load.calls * len(leaving)
+    if calls <= MAX_CALLS_UNASKED:
         return None
-    most_requests = load.calls * (policy.retry.max_retries + 1)
-    return (
-        f"This sends {load.calls:,} calls, which may be up to {most_requests:,} requests, "
-        f"to {prepared.masker.text(prepared.url.host)}."
-    )
+    most_requests = load.calls * sum(policy.retry.max_retries + 1 for _, policy in leaving)
+    hosts = list(dict.fromkeys(each.masker.text(each.url.host) for each, _ in leaving))
+    named = listed(hosts if len(hosts) <= 4 else [*hosts[:3], "other hosts"])
+    return f"This sends {calls:,} calls, which may be up to {most_requests:,} requests, to {named}."
 
 
 def allow_enough_sockets() -> None:
@@ -53,3 +64,22 @@ def allow_enough_sockets() -> None:
                 resource.setrlimit(
                     resource.RLIMIT_NOFILE, (min(wanted, hard) if hard > 0 else wanted, hard)
                 )
+
+
+def max_in_flight() -> int:
+    """How many calls this process has sockets for."""
+    allow_enough_sockets()
+    if sys.platform == "win32":
+        return MAX_IN_FLIGHT
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    # A call takes two sockets if it goes to the sandbox, or while it tries two addresses at once.
+    return MAX_IN_FLIGHT if limit < 0 else max(1, min(MAX_IN_FLIGHT, (limit - _OTHER_FILES) // 2))
+
+
+def held_back_note(in_flight: int) -> str:
+    note = f"{in_flight:,} calls were in flight, so later ones were held back and started late."
+    if in_flight < MAX_IN_FLIGHT:
+        return f"{note} This computer's limit on open files (ulimit -n) allows RetryLab no more."
+    return note

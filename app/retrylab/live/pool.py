@@ -1,4 +1,4 @@
-"""What a device needs to open connections, and the idle ones that it may use again."""
+"""What a device needs to open connections, and the open ones that it may use again."""
 
 from __future__ import annotations
 
@@ -10,14 +10,18 @@ from retrylab.network.conditions.definition import ConnectionEffect
 from retrylab.shaping.resolver import Resolver
 
 if TYPE_CHECKING:  # they import httpx, which the first window must not wait for
-    from retrylab.live.connection import Connection
+    from retrylab.live.connection import AttemptError, Connection
     from retrylab.live.route import Route
 
 
 class ConnectionPool:
     def __init__(self) -> None:
         self.resolver = Resolver()
+        # While one attempt opens a connection that may turn out to be HTTP/2, others wait for it.
+        self.opening: dict[Route, asyncio.Future[AttemptError | None]] = {}
+        self.http1_only: set[Route] = set()
         self._idle: defaultdict[Route, list[Connection]] = defaultdict(list)
+        self._shared: dict[Route, Connection] = {}
         self._turn = asyncio.Lock()
 
     async def turn_to_send(self) -> None:
@@ -28,16 +32,45 @@ class ConnectionPool:
         await self._turn.acquire()
         asyncio.get_running_loop().call_soon(self._turn.release)
 
-    def take_idle(self, route: Route) -> Connection | None:
+    def take_idle(self, route: Route, *, needs_socket: bool = False) -> Connection | None:
         idle = self._idle[route]
         while idle:
-            if (newest := idle.pop()).reusable:
+            if (newest := idle.pop()).reusable and (newest.stream or not needs_socket):
                 return newest
             newest.close()
         return None
 
-    def keep_idle(self, connection: Connection) -> None:
-        self._idle[connection.route].append(connection)
+    def shared(self, route: Route) -> Connection | None:
+        """The HTTP/2 connection that this route's attempts share."""
+        connection = self._shared.get(route)
+        if connection and not connection.reusable:
+            self.retire(connection)
+            return None
+        return connection
+
+    def share(self, connection: Connection) -> None:
+        if earlier := self._shared.get(connection.route):
+            self.retire(earlier)
+        self._shared[connection.route] = connection
+
+    def retire(self, connection: Connection) -> None:
+        """An HTTP/2 connection gets no more requests, and closes when its last one ends."""
+        if connection.http2 and self._shared.get(connection.route) is connection:
+            del self._shared[connection.route]
+            connection.http2.announce_change()
+            if not connection.users:
+                connection.close()
+
+    def give_back(self, connection: Connection, *, completed: bool) -> None:
+        if connection.http2:
+            connection.users -= 1
+            connection.http2.announce_change()
+            if not connection.users and self._shared.get(connection.route) is not connection:
+                connection.close()
+        elif completed and connection.reusable:
+            self._idle[connection.route].append(connection)
+        else:
+            connection.close()
 
     def drop_idle(self) -> None:
         self.hit_idle(ConnectionEffect("drop"))
@@ -45,6 +78,13 @@ class ConnectionPool:
     def hit_idle(self, effect: ConnectionEffect) -> None:
         if effect.idle == "keep":
             return
+        for connection in list(self._shared.values()):
+            if effect.idle == "hang":
+                connection.hung = connection.reusable
+                continue
+            self.retire(connection)
+            if effect.connected not in (None, "hang"):
+                connection.close()  # at once, so that not even a cancelled stream is announced
         for connections in self._idle.values():
             for connection in connections:
                 if effect.idle == "drop":

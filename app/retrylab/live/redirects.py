@@ -6,39 +6,13 @@ from retrylab.request.bodies import FORM_TYPE
 from retrylab.request.credentials import is_credential_parameter
 from retrylab.request.model import Redirects
 
-MAX_REDIRECTS = Redirects().limit
 _BODY_HEADERS = ("content-length", "content-type", "content-encoding", "transfer-encoding")
 
 
-class RedirectChain:
-    """Follows the redirects of one attempt."""
-
-    def __init__(self, rules: Redirects) -> None:
-        self._rules = rules
-        self._cookies = httpx.Cookies() if rules.cookies else None
-        self._from_jar: set[str] = set()
-
-    def next_request(self, request: httpx.Request, head: httpx.Response) -> httpx.Request | None:
-        """None if this is no redirect. Raises httpx.InvalidURL if it cannot be followed."""
-        following = next_request(request, head, self._rules)
-        if following and self._cookies is not None:
-            head.request = request
-            self._cookies.extract_cookies(head)
-            earlier = following.headers.pop("cookie", "").split("; ")
-            typed = [cookie for cookie in earlier if cookie and cookie not in self._from_jar]
-            self._cookies.set_cookie_header(following)
-            from_jar = [each for each in following.headers.pop("cookie", "").split("; ") if each]
-            self._from_jar = set(from_jar)
-            if cookies := "; ".join(dict.fromkeys(from_jar + typed)):
-                following.headers["Cookie"] = cookies
-        return following
-
-
 def next_request(
-    request: httpx.Request,
-    response: httpx.Response,
-    rules: Redirects = Redirects(),  # noqa: B008 - frozen
+    request: httpx.Request, response: httpx.Response, rules: Redirects
 ) -> httpx.Request | None:
+    """None if this is no redirect. Raises httpx.InvalidURL if it cannot be followed."""
     if not response.has_redirect_location:
         return None
     url = _target(request.url, response.headers["location"])

@@ -3,9 +3,9 @@
 import ssl
 from typing import NamedTuple
 
-import httpcore
 import httpx
 
+from retrylab.live.wire import WireRequest
 from retrylab.request.masking import basic_token
 from retrylab.request.prepare import Prepared
 from retrylab.request.urls import address_of
@@ -20,6 +20,7 @@ class Route(NamedTuple):
     proxy: tuple[str, int] | None
     proxy_login: str
     connect_to: tuple[str, int] | None = None
+    offers_http2: bool = False
 
     @classmethod
     def to(cls, url: httpx.URL, prepared: Prepared) -> "Route":
@@ -31,38 +32,28 @@ class Route(NamedTuple):
             address_of(proxy.url) if proxy else None,
             basic_token(*proxy.auth) if proxy and proxy.auth else "",
             connect_to,
+            prepared.stored.http2 and url.scheme == "https",
         )
 
     @property
     def first_hop(self) -> tuple[str, int]:
         return self.connect_to or self.proxy or (self.host, self.port)
 
-    @property
-    def origin(self) -> httpcore.Origin:
-        return httpcore.Origin(b"http", self.host.encode(), self.port)
-
-    def on_wire(self, request: httpx.Request) -> httpcore.Request:
+    def on_wire(self, request: httpx.Request) -> WireRequest:
         headers, target = request.headers.raw, request.url.raw_path
         if self.proxy and not self.tls:
             headers, target = (
                 headers + self._proxy_headers,
                 b"http://" + request.url.netloc + target,
             )
-        return self._request(request.method, target, headers, request.content)
+        return WireRequest(request.method, target, headers, request.content)
 
-    def tunnel_request(self) -> httpcore.Request:
+    def tunnel_request(self) -> WireRequest:
         host = f"[{self.host}]" if ":" in self.host else self.host
         target = f"{host}:{self.port}".encode()
-        return self._request("CONNECT", target, [(b"Host", target), *self._proxy_headers], b"")
+        return WireRequest("CONNECT", target, [(b"Host", target), *self._proxy_headers])
 
     @property
     def _proxy_headers(self) -> list[tuple[bytes, bytes]]:
         login = f"Basic {self.proxy_login}".encode()
         return [(b"Proxy-Authorization", login)] if self.proxy_login else []
-
-    def _request(
-        self, method: str, target: bytes, headers: list[tuple[bytes, bytes]], content: bytes
-    ) -> httpcore.Request:
-        # TLS is set up beneath httpcore, so to it every origin is plain HTTP.
-        url = httpcore.URL(scheme=b"http", host=self.host.encode(), port=self.port, target=target)
-        return httpcore.Request(method, url, headers=headers, content=content)

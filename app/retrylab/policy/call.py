@@ -144,6 +144,19 @@ class Call:
         self._end("failed", reason or "deadline", now_ms)
         return None
 
+    def settle_for_refresh(self, now_ms: float) -> None:
+        """In place of `settle`, for a 401 after which the app logs in again. It uses no retry.
+
+        The ticket is not kept, or a half-open breaker could refuse the login.
+        """
+        self.attempts -= 1
+        self._last_failed = False
+        self._report(now_ms)
+
+    def give_up(self) -> None:
+        """The login that followed `settle_for_refresh` failed, so the 401 stands."""
+        self.outcome, self.reason = "failed", "notRetryable"
+
     def cancel(self) -> None:
         self.outcome = "cancelled"
         self._give_back()

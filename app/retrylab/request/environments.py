@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import StringConstraints, model_validator
 
@@ -21,6 +21,20 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 Source = Literal["plain", "process", "keyring", "ask"]
 
 
+class NeededVariables(NamedTuple):
+    """The names that a flow's steps use, and those that its captures will supply."""
+
+    names: tuple[str, ...]
+    captured: frozenset[str] = frozenset()
+
+
+def check_variable_name(name: str) -> None:
+    if not re.fullmatch(NAME, name):
+        raise InputError("needs a name of letters, digits, _ . and -, with no digit first")
+    if name in PER_CALL_NAMES:
+        raise InputError(f"{reference(name)} is built in; choose another name")
+
+
 class Variable(Model):
     name: Name
     source: Source = "plain"
@@ -31,10 +45,7 @@ class Variable(Model):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not re.fullmatch(NAME, self.name):
-            raise ValueError("needs a name of letters, digits, _ . and -, with no digit first")
-        if self.name in PER_CALL_NAMES:
-            raise ValueError(f"{reference(self.name)} is built in; choose another name")
+        check_variable_name(self.name)
         if self.value and self.source != "plain":
             raise ValueError(f"{reference(self.name)} is a secret, so it cannot hold a value")
         if is_certainly_credential(self.name, self.value):
@@ -59,13 +70,13 @@ class Environment(Model):
         by_name = {variable.name: variable for variable in (*self.variables, *variables)}
         return self.model_copy(update={"variables": tuple(by_name.values())})
 
-    def to_ask(self, request: Request) -> tuple[str, ...]:
+    def to_ask(self, request: Request | NeededVariables) -> tuple[str, ...]:
         """The secrets that must be typed before `request` can be sent."""
         return tuple(each.name for each in self._needed_by(request) if each.source == "ask")
 
     def resolve(
         self,
-        request: Request,
+        request: Request | NeededVariables,
         typed: Mapping[str, str] | None = None,
         ask: Callable[[str], str] | None = None,
     ) -> Variables:
@@ -83,9 +94,10 @@ class Environment(Model):
         problems.raise_any()
         return Variables(values | secrets, frozenset(secrets))
 
-    def _needed_by(self, request: Request) -> list[Variable]:
-        unseen = {variable.name: variable for variable in self.variables}
-        needed = [unseen.pop(name) for name in variables_used(request) if name in unseen]
+    def _needed_by(self, request: Request | NeededVariables) -> list[Variable]:
+        used = NeededVariables(variables_used(request)) if isinstance(request, Request) else request
+        unseen = {each.name: each for each in self.variables if each.name not in used.captured}
+        needed = [unseen.pop(name) for name in used.names if name in unseen]
         for variable in needed:
             needed += [unseen.pop(name) for name in names_in([variable.value]) if name in unseen]
         return needed

@@ -60,6 +60,12 @@ class Masker:
         wider._spellings |= self._spellings
         return wider
 
+    def __or__(self, other: "Masker") -> "Masker":
+        """A masker that knows the secrets of both."""
+        both = Masker()
+        both._spellings = self._spellings | other._spellings
+        return both
+
     def text(self, text: str) -> str:
         return self._masked(text, credential_values(text))
 

@@ -21,9 +21,18 @@ from retrylab.request.model import Auth, Request
 from retrylab.request.proxies import ProxyChoice
 from retrylab.request.tls import ssl_context_for
 from retrylab.request.urls import add_to_query, address_of, is_loopback, parse_url, percent_encoded
-from retrylab.request.variables import Filler, Variables
+from retrylab.request.variables import Drawn, Filler, Variables
 
 SEARCHED_FILE_BYTES = 64 * 1024
+
+
+@dataclass(frozen=True)
+class CallValues:
+    """What is made up for one call. It stays the same if the call is prepared again."""
+
+    uuid: str = field(default_factory=lambda: str(uuid4()))
+    idempotency_key: str = field(default_factory=lambda: str(uuid4()))
+    dynamic: Drawn = field(default_factory=dict)
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,25 +48,30 @@ class Prepared:
     masker: Masker
     stored: Request
     connect_to: ConnectTo = field(kw_only=True)
+    digest: httpx.DigestAuth | None = field(kw_only=True)
     _headers: tuple[tuple[bytes, bytes], ...] = field(kw_only=True)
     _content: bytes = field(kw_only=True)
     _stand_in: str = field(kw_only=True)
     """Marks each {{uuid}}. It is a UUID itself, so no encoding or length changes with it."""
     _url_varies: bool = field(kw_only=True)
     _content_varies: bool = field(kw_only=True)
-    _prepare_again: "Callable[[], Prepared] | None" = field(kw_only=True, default=None)
+    _prepare_again: "Callable[..., Prepared] | None" = field(kw_only=True, default=None)
     """Set if the request holds a dynamic variable, whose value is new for each call."""
 
-    def for_call(self, key_header: str | None = None) -> httpx.Request:
+    def for_call(
+        self, key_header: str | None = None, values: CallValues | None = None
+    ) -> httpx.Request:
+        values = values or CallValues()
         if self._prepare_again:
             # It was prepared once, so only a file that has gone since can make this fail.
             with suppress(InputError):
-                return replace(self._prepare_again(), _prepare_again=None).for_call(key_header)
-        uuid = str(uuid4())
+                again = self._prepare_again(drawn=values.dynamic)
+                return replace(again, _prepare_again=None).for_call(key_header, values)
+        uuid = values.uuid
         old, new = self._stand_in.encode(), uuid.encode()
         headers = [(name.replace(old, new), text.replace(old, new)) for name, text in self._headers]
         if key_header and all(name.lower() != key_header.lower().encode() for name, _ in headers):
-            headers.append((key_header.encode(), str(uuid4()).encode()))
+            headers.append((key_header.encode(), values.idempotency_key.encode()))
         url = str(self.url).replace(self._stand_in, uuid) if self._url_varies else self.url
         content = self._content.replace(old, new) if self._content_varies else self._content
         # Given a stream, httpx adds no header of its own.
@@ -71,10 +85,11 @@ def prepare(
     variables: Variables = Variables(),  # noqa: B008 - frozen
     *,
     folder: Path = Path(),
+    drawn: Drawn | None = None,
 ) -> Prepared:
     """Raises InputError, naming every field at fault. Relative paths start at `folder`."""
     stand_in = str(uuid4())
-    filler = Filler(variables, stand_in)
+    filler = Filler(variables, stand_in, drawn)
     filled = fill_with(request, filler)
     secrets = [*variables.secret_values, *secrets_in(filled)]
     try:
@@ -103,7 +118,7 @@ def _prepare_filled(
         body = encode_body(filled.body, value_of(headers, "content-type"), folder, filled.encoding)
     with problems.under("tls"):
         if url and (url.scheme == "https" or filled.follow_redirects):
-            context = ssl_context_for(filled.tls, folder)
+            context = ssl_context_for(filled.tls, folder, http2=filled.http2)
     with problems.under("proxy"):
         proxy_for = ProxyChoice(filled.proxy)
         proxy = proxy_for(url) if url else None
@@ -112,6 +127,7 @@ def _prepare_filled(
     problems.raise_any()
     assert url is not None
     url = url.copy_with(userinfo=b"", fragment=None)
+    auth = filled.auth
     wire = wire_headers(method, url, headers, body)
     return Prepared(
         method,
@@ -123,6 +139,7 @@ def _prepare_filled(
         Masker([*secrets, *_late_secrets(filled, body, proxy)]),
         without_secrets(typed, secrets),
         connect_to=connect_to,
+        digest=httpx.DigestAuth(auth.username, auth.password) if auth.kind == "digest" else None,
         _headers=tuple((name.encode(), value.encode()) for name, value in wire),
         _content=body.content,
         _stand_in=stand_in,
@@ -152,6 +169,9 @@ def _auth_headers(
 ) -> list[Header]:
     if stand_in in auth.username + auth.password + (url.userinfo.decode() if url else ""):
         raise InputError("cannot use {{uuid}} in a user name or password")
+    if auth.kind == "digest":
+        _check_digest(auth, typed)
+        return []
     added = []
     if header := auth_header(auth):
         added.append(checked_header(*header, typed))
@@ -161,6 +181,15 @@ def _auth_headers(
         login = auth_header(Auth(kind="basic", username=url.username, password=url.password))
         added += [login] if login else []
     return added
+
+
+def _check_digest(auth: Auth, typed: list[Header]) -> None:
+    if not auth.username:
+        raise InputError("needs a user name")
+    if not auth.username.isprintable() or {'"', "\\"} & set(auth.username):
+        raise InputError("cannot have a quote, a backslash or a line break in a Digest user name")
+    if value_of(typed, "authorization") is not None:
+        raise InputError("sets Authorization, which is also among the headers; remove one")
 
 
 def _late_secrets(filled: Request, body: Encoded, proxy: httpx.Proxy | None) -> Iterator[str]:

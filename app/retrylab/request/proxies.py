@@ -2,7 +2,9 @@
 
 import ipaddress
 import urllib.request
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import httpx
 
@@ -16,7 +18,7 @@ class ProxyChoice:
 
     def __init__(self, setting: Proxy) -> None:
         self._named = _parse_proxy(setting.url) if setting.kind == "named" else None
-        self._system = urllib.request.getproxies() if setting.kind == "system" else {}
+        self._system = _system_proxies() if setting.kind == "system" else {}
         self._by_origin: dict[tuple[str, bytes], httpx.Proxy | None] = {}
 
     def __call__(self, url: httpx.URL) -> httpx.Proxy | None:
@@ -43,7 +45,30 @@ class ProxyChoice:
             with suppress(ValueError):
                 if ipaddress.ip_address(url.host) in ipaddress.ip_network(entry.strip(), False):
                     return True
-        return bool(urllib.request.proxy_bypass(url.netloc.decode()))
+        host = url.netloc.decode()
+        if urllib.request.proxy_bypass_environment(host, self._system):  # type: ignore[attr-defined]
+            return True
+        bypass = _of_the_platform("proxy_bypass")
+        return bool(bypass and not _environment_names_a_proxy() and bypass(host))
+
+
+def _system_proxies() -> dict[str, str]:
+    """urllib passes over the system's settings if any *_proxy variable is set, even NO_PROXY."""
+    from_environment = urllib.request.getproxies_environment()
+    from_settings = _of_the_platform("getproxies")
+    if from_settings is None or _environment_names_a_proxy():
+        return from_environment
+    return from_environment | dict(from_settings())
+
+
+def _environment_names_a_proxy() -> bool:
+    return not urllib.request.getproxies_environment().keys().isdisjoint(("http", "https", "all"))
+
+
+def _of_the_platform(name: str) -> Callable[..., Any] | None:
+    """urllib's function for Windows' registry or macOS's settings. Linux has none."""
+    names = (f"{name}_registry", f"{name}_macosx_sysconf")
+    return next(filter(None, (getattr(urllib.request, each, None) for each in names)), None)
 
 
 def _parse_proxy(address: str) -> httpx.Proxy:

@@ -1,10 +1,12 @@
 """SSL contexts: the system's trust store, plus what the request adds."""
 
+import secrets
 import ssl
 import sys
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import truststore
@@ -32,7 +34,11 @@ def _trusting_the_system() -> ssl.SSLContext:
 
 
 def ssl_context_for(
-    tls: Tls, folder: Path, trusting: Callable[[], ssl.SSLContext] = _trusting_the_system
+    tls: Tls,
+    folder: Path,
+    trusting: Callable[[], ssl.SSLContext] = _trusting_the_system,
+    *,
+    http2: bool = False,
 ) -> ssl.SSLContext:
     """`trusting` makes the context to start from, unless the request checks no certificate."""
     authority = _file(tls.ca_file, folder, "tls.caFile") if tls.verify else None
@@ -41,7 +47,7 @@ def ssl_context_for(
     if key and not certificate:
         raise InputError("is needed with a client key", "tls.clientCert")
     start = trusting if tls.verify else _trusting_anyone
-    return _context(start, authority, certificate, key, tls.key_password)
+    return _context(start, authority, certificate, key, tls.key_password, http2)
 
 
 def _file(typed: str, folder: Path, field: str) -> _File | None:
@@ -61,12 +67,17 @@ def _context(
     certificate: _File | None,
     key: _File | None,
     password: str,
+    http2: bool,
 ) -> ssl.SSLContext:
     context = start()
-    context.set_alpn_protocols(["http/1.1"])
+    if authority and isinstance(context, truststore.SSLContext) and _holds_a_leaf(authority):
+        context = _trusting_through_openssl()
+    context.set_alpn_protocols(["h2", "http/1.1"] if http2 else ["http/1.1"])
     if authority:
         _add_authority(context, authority)
-    if certificate:
+    if certificate and _is_pkcs12(certificate):
+        _add_pkcs12_identity(context, certificate, password)
+    elif certificate:
         _add_identity(context, certificate, key or certificate, password)
     return context
 
@@ -78,7 +89,26 @@ def _trusting_anyone() -> ssl.SSLContext:
     return context
 
 
+def _holds_a_leaf(file: _File) -> bool:
+    """On macOS and Windows, truststore passes over a certificate that is not marked as a CA."""
+    probe = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    _add_authority(probe, file)
+    counts = probe.cert_store_stats()
+    return counts["x509"] > counts["x509_ca"]
+
+
+def _trusting_through_openssl() -> ssl.SSLContext:
+    import certifi  # OpenSSL cannot read macOS's keychain
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_default_certs()
+    context.load_verify_locations(certifi.where())
+    return context
+
+
 def _add_authority(context: ssl.SSLContext, file: _File) -> None:
+    # As in curl, a certificate in the file is trusted even if its issuer is not.
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     is_pem = b"-----BEGIN" in file.content
     try:
         context.load_verify_locations(
@@ -89,11 +119,42 @@ def _add_authority(context: ssl.SSLContext, file: _File) -> None:
         raise InputError(cause, "tls.caFile") from None
 
 
+def _is_pkcs12(file: _File) -> bool:
+    """Such a file is a DER sequence that begins with its version, 3."""
+    return file.content.startswith(b"\x30") and b"\x02\x01\x03" in file.content[:9]
+
+
+def _add_pkcs12_identity(context: ssl.SSLContext, file: _File, password: str) -> None:
+    from cryptography.hazmat.primitives import serialization
+    from cryptography.hazmat.primitives.serialization import pkcs12
+
+    name, pem = quoted(file.path.name), serialization.Encoding.PEM
+    try:
+        key, own, chain = pkcs12.load_key_and_certificates(file.content, password.encode() or None)
+    except ValueError:
+        cause = f"does not open {name}" if password else f"is needed to open {name}"
+        raise InputError(f"{cause}, or that file is damaged", "tls.keyPassword") from None
+    if key is None or own is None:
+        raise InputError(f"{name} must hold a certificate and its private key", "tls.clientCert")
+    # Python reads an identity only from a file. The key in it has a password that is never stored.
+    one_time = secrets.token_hex(32).encode()
+    locked = serialization.BestAvailableEncryption(one_time)
+    content = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, locked)
+    content += b"".join(certificate.public_bytes(pem) for certificate in (own, *chain))
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "identity.pem")
+        path.write_bytes(content)
+        try:
+            context.load_cert_chain(path, password=one_time)
+        except ssl.SSLError as error:
+            why = (error.reason or "it is damaged").replace("_", " ").lower()
+            raise InputError(f"{name} cannot be used: {why}", "tls.clientCert") from None
+
+
 def _add_identity(context: ssl.SSLContext, certificate: _File, key: _File, password: str) -> None:
     if b"CERTIFICATE-----" not in certificate.content:
         raise InputError(
-            f"{quoted(certificate.path.name)} holds no PEM certificate; convert a .p12 or .pfx "
-            "file with: openssl pkcs12 -in FILE -out client.pem",
+            f"{quoted(certificate.path.name)} holds no PEM certificate, and is no .p12 file",
             "tls.clientCert",
         )
     if b"PRIVATE KEY-----" not in key.content:

@@ -16,6 +16,8 @@ PER_CALL_NAMES = frozenset({"uuid", "$uuid", "$guid", "$randomUUID"})
 DEEPEST_NESTING = 10
 LONGEST_FILLED = 16 * MIB
 
+Drawn = dict[tuple[str, int], str]
+
 
 @dataclass(frozen=True)
 class Variables:
@@ -34,7 +36,10 @@ class Variables:
 class Filler:
     """Replaces references. A plain value may hold references; a secret is taken as it is."""
 
-    def __init__(self, variables: Variables, uuid: str) -> None:
+    def __init__(self, variables: Variables, uuid: str, drawn: Drawn | None = None) -> None:
+        """`drawn` remembers the dynamic values, so that another filler can repeat them."""
+        self._drawn = {} if drawn is None else drawn
+        self._draws = 0
         self.used_dynamic = False
         self._variables = variables
         self._uuid = uuid
@@ -65,7 +70,8 @@ class Filler:
         if name not in self._variables.values:
             if name in DYNAMIC:
                 self.used_dynamic = True
-                return DYNAMIC[name]()
+                self._draws += 1
+                return self._drawn.setdefault((name, self._draws), DYNAMIC[name]())
             raise InputError(self._undefined(name))
         if name in self._variables.secret_names:
             return self._variables.values[name]

@@ -46,4 +46,11 @@ ROUTES = (
         '{"username": "demo", "password": "not-the-right-one"}',
         "Answers 401 to a wrong password, and locks the account after 3",
     ),
+    SandboxRoute(
+        "POST",
+        "/shop/login?seconds=60",
+        '{"username": "demo"}',
+        "Gives an access token that expires after 60 s",
+    ),
+    SandboxRoute("GET", "/shop/orders", "", "Like /orders, but answers 401 without a valid token"),
 )

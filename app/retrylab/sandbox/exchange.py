@@ -3,6 +3,7 @@
 import hashlib
 import json
 from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
 
 from aiohttp import web
 
@@ -24,6 +25,10 @@ class Upload(NamedTuple):
         except (ValueError, RecursionError):
             return {}
         return data if isinstance(data, dict) else {}
+
+    def fields(self) -> dict[str, Any]:
+        """Those of a JSON object, or else of a form."""
+        return self.json_object() or dict(parse_qsl(self.text))
 
 
 async def read_upload(request: web.Request) -> Upload:

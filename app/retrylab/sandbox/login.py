@@ -2,7 +2,6 @@
 
 import math
 import time
-from urllib.parse import parse_qsl
 
 from aiohttp import web
 
@@ -19,8 +18,7 @@ class Login:
         self._unlocks_at_s = -math.inf
 
     async def handle(self, request: web.Request) -> web.Response:
-        upload = await read_upload(request)
-        fields = upload.json_object() or dict(parse_qsl(upload.text))
+        fields = (await read_upload(request)).fields()
         if (left_s := self._unlocks_at_s - time.monotonic()) > 0:
             cause = f"The account is locked after {TRIES} failed logins."
             return answer({"error": cause}, 423, {"Retry-After": str(math.ceil(left_s))})

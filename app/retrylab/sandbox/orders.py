@@ -15,7 +15,8 @@ Order = dict[str, Any]
 
 
 class Orders:
-    def __init__(self) -> None:
+    def __init__(self, count_field: str = "ordersThatExist") -> None:
+        self._count_field = count_field
         self._count = 0
         self._latest: deque[Order] = deque(maxlen=LISTED_ORDERS)
         self._by_key: OrderedDict[str, tuple[bytes, Order]] = OrderedDict()
@@ -53,4 +54,4 @@ class Orders:
     def _answer(
         self, data: dict[str, Any], status: int = 200, headers: dict[str, str] | None = None
     ) -> web.Response:
-        return answer(data | {"ordersThatExist": self._count}, status, headers)
+        return answer(data | {self._count_field: self._count}, status, headers)

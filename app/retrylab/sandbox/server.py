@@ -10,6 +10,7 @@ from aiohttp.typedefs import Handler
 from retrylab.sandbox import faults
 from retrylab.sandbox.login import Login
 from retrylab.sandbox.orders import Orders
+from retrylab.sandbox.shop import Shop
 
 BACKLOG = 2048
 
@@ -33,12 +34,16 @@ class Sandbox:
         await self.stop()
 
     def reset(self) -> None:
-        """Forgets orders, failed logins and counts."""
+        """Forgets orders, tokens, failed logins and counts."""
+        shop = Shop()
         self._stateful: dict[str, Handler] = {
             "flaky": faults.Flaky().handle,
             "rate-limited": faults.RateLimit().handle,
             "orders": Orders().handle,
             "login": Login().handle,
+            "shop/login": shop.log_in,
+            "shop/token": shop.token,
+            "shop/orders": shop.orders,
         }
 
     async def start(self) -> str:

@@ -2,12 +2,24 @@
 
 import asyncio
 import math
+import sys
 import time
 from collections.abc import Callable
+from functools import partial
+
+# A clock that goes on while the computer sleeps, so that a closed lid shows as a gap.
+if sys.platform == "linux":
+    _seconds = partial(time.clock_gettime, time.CLOCK_BOOTTIME)
+elif sys.platform == "darwin":
+    _seconds = partial(time.clock_gettime, time.CLOCK_MONOTONIC)
+else:
+    _seconds = time.perf_counter
 
 
 class Clock:
     """Stands at 0 until it is started."""
+
+    is_real_time = True
 
     def __init__(self) -> None:
         self._zero_s: float | None = None
@@ -17,10 +29,10 @@ class Clock:
         return self._zero_s is not None
 
     def start(self) -> None:
-        self._zero_s = time.perf_counter()
+        self._zero_s = _seconds()
 
     def now_ms(self) -> float:
-        return 0.0 if self._zero_s is None else (time.perf_counter() - self._zero_s) * 1000
+        return 0.0 if self._zero_s is None else (_seconds() - self._zero_s) * 1000
 
     async def sleep_until(self, at_ms: float) -> None:
         # A loop's timer may fire a tick of its own clock early: 16 ms on Windows.

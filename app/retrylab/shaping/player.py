@@ -55,6 +55,12 @@ class ScenarioPlayer:
         self._shaper.apply(step, clock.now_ms(), starting=not clock.started, by_hand=True)
         self.catch_up()
 
+    def for_flow_step(self, step: Step, *, starting: bool) -> None:
+        """Conditions that a flow sets. Those that it starts with cause no handover."""
+        self.catch_up()
+        self._shaper.apply(step, self._now_ms(), starting=starting)
+        self.catch_up()
+
     def catch_up(self) -> None:
         """Called before each attempt too, so that at equal times a step comes first."""
         while (due_ms := min(self._step_due_ms(), self._gap_due_ms())) <= self._now_ms():

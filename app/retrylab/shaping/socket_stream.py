@@ -39,6 +39,30 @@ class SocketStream(asyncio.Protocol):
         """An idle connection that was closed, or spoken on, cannot carry a request."""
         return not self._ended and not self._received
 
+    @property
+    def readable(self) -> bool:
+        """Whether `read` would return, or raise, without waiting."""
+        return not self.quiet
+
+    @property
+    def writable(self) -> bool:
+        """Whether `write` would return, or raise, without waiting."""
+        return self._ended or not self._write_blocked
+
+    @property
+    def negotiated_protocol(self) -> str | None:
+        secured = self._transport.get_extra_info("ssl_object")
+        return secured.selected_alpn_protocol() if secured else None
+
+    async def changes_within(self, seconds: float) -> bool:
+        """Waits for data, for room to write, or for the end of the connection."""
+        try:
+            async with asyncio.timeout(seconds):
+                await self._next_stir()
+        except TimeoutError:
+            return False
+        return True
+
     async def start_tls(self, context: ssl.SSLContext, host: str) -> None:
         secured = await asyncio.get_running_loop().start_tls(
             self._transport,
@@ -69,6 +93,11 @@ class SocketStream(asyncio.Protocol):
             raise BrokenPipeError
         self._transport.write(data)
 
+    def write_now(self, data: bytes) -> None:
+        """Neither waits for room nor raises. The reader learns if the connection has ended."""
+        if not self._ended and not self._transport.is_closing():
+            self._transport.write(data)
+
     def close(self, *, discard_unsent: bool = False) -> None:
         """Unless told to discard it, the system goes on sending what it has queued."""
         if not self._ended:
@@ -81,6 +110,17 @@ class SocketStream(asyncio.Protocol):
     async def _next_stir(self) -> None:
         self._stirred.clear()
         await self._stirred.wait()
+
+    def _read_what_is_left(self) -> None:
+        """A failed write closes the transport, though the peer's last words may lie unread."""
+        transport = getattr(self, "_transport", None)
+        if transport and not transport.get_extra_info("sslcontext"):
+            with (
+                suppress(OSError, AttributeError),
+                transport.get_extra_info("socket").dup() as sock,
+            ):
+                sock.setblocking(False)
+                self._received += sock.recv(_MAX_BUFFERED)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -96,6 +136,8 @@ class SocketStream(asyncio.Protocol):
         self._stirred.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        if exc and not self._ended:
+            self._read_what_is_left()
         self._ended, self._error = True, exc
         self._stirred.set()
 

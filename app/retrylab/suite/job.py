@@ -18,6 +18,7 @@ from retrylab.request.model import Request
 from retrylab.request.prepare import Prepared, prepare
 from retrylab.request.variables import Variables, names_in
 from retrylab.sandbox.catalogue import PLACEHOLDER_URL, VARIABLE
+from retrylab.suite.flow import Flow, StepResult, variables_needed
 from retrylab.suite.model import TestFile
 from retrylab.suite.references import policy_in, scenario_in
 from retrylab.suite.variables import environment_named, gather, plain_variable, secret_variable
@@ -32,30 +33,47 @@ class Job:
     seed: int | None
     variables: Variables = field(default_factory=Variables)
     folder: Path = Path()
+    flow: TestFile | None = None  # its steps take the place of `request`
+    step_results: list[StepResult] = field(default_factory=list)
+    _prepared: dict[str, Prepared | Flow] = field(default_factory=dict)
+
+    @property
+    def calls(self) -> int:
+        steps = sum(step.enabled for step in self.flow.steps) if self.flow else 1
+        return self.load.calls * steps
 
     def check(self) -> str | None:
         """Raises InputError for whatever would stop it. Returns what the user must agree to."""
         check_load(self.load)
-        return warning_before(self._prepare(PLACEHOLDER_URL), self.load, self.policy)
+        work = self._prepare(PLACEHOLDER_URL)
+        if isinstance(work, Flow):
+            return work.check(self.load, self.policy)
+        return warning_before(work, self.load, self.policy)
 
     async def play(self, run: Run, on_event: Callable[[Event], None] | None = None) -> Run:
-        """Fills `run`. If the request names the sandbox, it gets a new one."""
+        """Fills `run` and `step_results`. If a request names the sandbox, it gets a new one."""
         async with self._sandbox() as url:
-            prepared = self._prepare(url)
             return await run_headless(
-                run, prepared, self.policy, self.scenario, self.load, self.seed, on_event
+                run, self._prepare(url), self.policy, self.scenario, self.load, self.seed, on_event
             )
 
-    def _prepare(self, sandbox_url: str) -> Prepared:
+    def _prepare(self, sandbox_url: str) -> Prepared | Flow:
+        if sandbox_url not in self._prepared:
+            self._prepared[sandbox_url] = self._prepare_anew(sandbox_url)
+        return self._prepared[sandbox_url]
+
+    def _prepare_anew(self, sandbox_url: str) -> Prepared | Flow:
         values = {VARIABLE: sandbox_url, **self.variables.values}
         variables = Variables(values, self.variables.secret_names)
+        if self.flow:
+            return Flow(self.flow, variables, self.folder, on_result=self.step_results.append)
         return prepare(self.request, variables, folder=self.folder)
 
     @asynccontextmanager
     async def _sandbox(self) -> AsyncIterator[str]:
-        used = (*variables_used(self.request), *names_in(self.variables.values.values()))
-        if VARIABLE not in used:
-            yield ""
+        used = variables_needed(self.flow).names if self.flow else variables_used(self.request)
+        if VARIABLE not in (*used, *names_in(self.variables.values.values())):
+            yield PLACEHOLDER_URL
             return
         from retrylab.sandbox.server import Sandbox
 
@@ -73,10 +91,12 @@ def job_of(
     ask: Callable[[str], str] | None = None,
 ) -> Job:
     """The test's own variables go before its environment's, and `overrides` before both."""
-    if test.steps:
-        raise InputError("cannot be run yet", "steps")
+    if not test.steps and (
+        test.refresh or ("steps" in test.model_fields_set and not test.request.url)
+    ):
+        raise InputError("needs at least one step", "steps")
     variables = gather(
-        test.request,
+        variables_needed(test),
         environment_named(environment or test.environment, environments_file),
         (
             *(plain_variable(name, value) for name, value in test.variables.items()),
@@ -86,4 +106,5 @@ def job_of(
         ask,
     )
     policy, scenario = policy_in(test, folder), scenario_in(test, folder)
-    return Job(test.request, policy, scenario, test.traffic, test.seed, variables, folder)
+    flow = test if test.steps else None
+    return Job(test.request, policy, scenario, test.traffic, test.seed, variables, folder, flow)

@@ -1,13 +1,15 @@
 """Test results as JUnit XML: a suite for each file, and a case for each expectation."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from retrylab.formats.units import counted
 from retrylab.record.analysis.expectations import Expectations, Judgement, judge
 from retrylab.record.model.run import Run
+from retrylab.suite.flow import StepResult
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -19,21 +21,46 @@ class SuiteResult(NamedTuple):
     summary: str = ""
     took_ms: float = 0
     skipped: str = ""  # why it was not judged
+    notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, name: str, file: str, run: Run, expect: Expectations) -> Self:
+    def of(
+        cls, name: str, file: str, run: Run, expect: Expectations, steps: Sequence[StepResult] = ()
+    ) -> Self:
         counts = run.metrics
         summary = (
             f"{counts.succeeded:,} of {counted(counts.calls, 'call')} succeeded, "
             f"{counted(counts.attempts, 'attempt')}, seed {run.seed}"
         )
-        judgements = tuple(judge(run, expect))
+        judgements = (*_step_judgements(steps), *judge(run, expect))
         skipped = "" if judgements else "it has no expectations"
-        return cls(name, file, judgements, summary, run.end_ms, skipped)
+        notes = tuple(note.text for note in run.notes)
+        return cls(name, file, judgements, summary, run.end_ms, skipped, notes)
 
     @property
     def failed(self) -> bool:
         return not all(judgement.passed for judgement in self.judgements)
+
+
+def _step_judgements(results: Sequence[StepResult]) -> Iterator[Judgement]:
+    """One for each expectation of each step. It fails if it failed in any pass of the flow."""
+    by_step: defaultdict[int, list[StepResult]] = defaultdict(list)
+    for result in sorted(results, key=lambda result: result.index):
+        by_step[result.index].append(result)
+    name_counts = Counter(passes[0].name for passes in by_step.values())
+    for index, passes in by_step.items():
+        name = passes[0].name
+        name += f" (step {index + 1})" if name_counts[name] > 1 else ""
+        by_field: defaultdict[str, list[Judgement]] = defaultdict(list)
+        for judgement in (each for result in passes for each in result.judgements):
+            by_field[judgement.field].append(judgement)
+        for judgements in by_field.values():
+            failed = [each for each in judgements if not each.passed]
+            shown = (failed or judgements)[0]
+            if failed and len(passes) > 1:
+                count = f"it failed in {len(failed):,} of {len(passes):,} passes"
+                shown = shown._replace(found=f"{count}, and in the first of them {shown.found}")
+            yield shown._replace(step=name)
 
 
 def junit_xml(results: Sequence[SuiteResult]) -> bytes:
@@ -47,11 +74,12 @@ def junit_xml(results: Sequence[SuiteResult]) -> bytes:
             case = SubElement(suite, "testcase", shared, name="run")
             SubElement(case, "skipped", message=result.skipped)
         for judgement in result.judgements:
-            case = SubElement(suite, "testcase", shared, name=judgement.field)
+            case = SubElement(suite, "testcase", shared, name=_clean(judgement.title))
             if not judgement.passed:
-                failure = SubElement(case, "failure", message=str(judgement), type="expectation")
-                failure.text = f"{judgement}\n{result.summary}"
-        SubElement(suite, "system-out").text = result.summary
+                message = _clean(str(judgement))
+                failure = SubElement(case, "failure", message=message, type="expectation")
+                failure.text = f"{message}\n{result.summary}"
+        SubElement(suite, "system-out").text = _clean("\n".join((result.summary, *result.notes)))
     indent(root)
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
 

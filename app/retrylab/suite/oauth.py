@@ -17,7 +17,10 @@ def client_credentials_step(
     credentials_in_body: bool = False,
 ) -> FlowStep:
     """Captures {{accessToken}}."""
-    fields = [Part("grant_type", "client_credentials"), *([Part("scope", scope)] if scope else [])]
+    fields = [
+        Part(name="grant_type", value="client_credentials"),
+        *([Part(name="scope", value=scope)] if scope else []),
+    ]
     request = _token_request(token_url, fields, client_id, client_secret, credentials_in_body)
     return FlowStep(
         name="Get a token",
@@ -35,7 +38,10 @@ def refresh_token_step(
     credentials_in_body: bool = False,
 ) -> FlowStep:
     """Trades {{refreshToken}} for {{accessToken}}, and keeps a new refresh token if one comes."""
-    fields = [Part("grant_type", "refresh_token"), Part("refresh_token", reference(REFRESH_TOKEN))]
+    fields = [
+        Part(name="grant_type", value="refresh_token"),
+        Part(name="refresh_token", value=reference(REFRESH_TOKEN)),
+    ]
     request = _token_request(token_url, fields, client_id, client_secret, credentials_in_body)
     return FlowStep(
         name="Refresh the token",
@@ -55,8 +61,8 @@ def _token_request(
     if client_secret and not in_body:
         auth = Auth(kind="basic", username=client_id, password=client_secret)
     else:
-        fields = [*fields, Part("client_id", client_id)]
-        fields += [Part("client_secret", client_secret)] if client_secret else []
+        fields = [*fields, Part(name="client_id", value=client_id)]
+        fields += [Part(name="client_secret", value=client_secret)] if client_secret else []
     return Request(
         method="POST",
         url=url,

@@ -17,12 +17,16 @@ def policy_in(test: TestFile, folder: Path) -> Policy:
     return _found(test.policy, PRESETS, folder, "policy")
 
 
+def policy_named(name_or_path: str, folder: Path) -> Policy:
+    return _found(name_or_path, PRESETS, folder, "")
+
+
 def scenario_in(test: TestFile, folder: Path) -> Scenario | None:
     return None if test.scenario is None else _found(test.scenario, SCENARIOS, folder, "scenario")
 
 
 def _found(
-    given: SomeDocument | str, shelf: BundledDocuments[SomeDocument], folder: Path, key: str
+    given: SomeDocument | str, bundled: BundledDocuments[SomeDocument], folder: Path, key: str
 ) -> SomeDocument:
     if not isinstance(given, str):
         return given
@@ -32,6 +36,6 @@ def _found(
         raise InputError("must be a short name or path, on one line", key)
     try:
         is_path = "." in name or "/" in name
-        return shelf.resolve(str((folder / name).absolute()) if is_path else name)
+        return bundled.resolve(str((folder / name).absolute()) if is_path else name)
     except InputError as error:
         raise InputError.of([Problem(key, line) for line in str(error).splitlines()]) from None

@@ -6,7 +6,7 @@ from pathlib import Path
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError, quoted
 from retrylab.formats.home import home
-from retrylab.request.environments import Environment, Environments, Variable
+from retrylab.request.environments import Environment, Environments, NeededVariables, Variable
 from retrylab.request.model import Request
 from retrylab.request.variables import Variables
 
@@ -37,7 +37,7 @@ def environment_named(name: str | None, file: Path | None = None) -> Environment
 
 
 def gather(
-    request: Request,
+    request: Request | NeededVariables,
     environment: Environment,
     overrides: Iterable[Variable],
     ask: Callable[[str], str] | None = None,

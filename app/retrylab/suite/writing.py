@@ -61,7 +61,11 @@ def _masked_expectations(expect: StepExpectations) -> StepExpectations:
     masked = without_secrets(
         Request(
             headers=tuple(Pair(name, value) for name, value in headers.items()),
-            body=Body(parts=tuple(Part(last_name_in(path), text) for path, text in texts.items())),
+            body=Body(
+                parts=tuple(
+                    Part(name=last_name_in(path), value=text) for path, text in texts.items()
+                )
+            ),
         )
     )
     return expect.model_copy(

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from retrylab.formats.model import Duration, Model, Percent, Whole
-from retrylab.formats.units import counted, exact_duration, exact_number
+from retrylab.formats.units import counted, exact_duration, exact_number, rough_duration
 from retrylab.record.analysis.duplicates import duplicates_in
 from retrylab.record.analysis.statistics import call_durations
 from retrylab.record.model.run import Run
@@ -33,6 +33,11 @@ class Judgement(NamedTuple):
     passed: bool
     expected: str
     found: str
+    step: str = ""  # the name of the flow's step that it is about
+
+    @property
+    def title(self) -> str:
+        return f"{self.step}: {self.field}" if self.step else self.field
 
     def __str__(self) -> str:
         return f"Expected {self.expected}; {self.found}."
@@ -53,6 +58,10 @@ def _success(run: Run, expect: Expectations) -> Iterator[Judgement]:
     if (most_ms := expect.max_p95_ms) is not None:
         p95_ms = durations.p95_ms if (durations := call_durations(run)) else None
         found = "no call ran" if p95_ms is None else f"it was {exact_duration(math.ceil(p95_ms))}"
+        if paused_ms := sum(note.pause_ms or 0 for note in run.notes):
+            # A pause can only lengthen a call, so a figure within the limit still holds.
+            found += f", but RetryLab itself was paused for {rough_duration(paused_ms)}"
+            found += ", so run the test again" if (p95_ms or 0) > most_ms else ""
         expected = f"a p95 call duration of at most {exact_duration(most_ms)}"
         yield Judgement("maxP95Ms", p95_ms is not None and p95_ms <= most_ms, expected, found)
 

@@ -38,11 +38,12 @@ class Explanation(NamedTuple):
 def caption(call: CallRecord) -> str:
     """A few words on how a call came out."""
     last = call.attempts[-1] if call.attempts else None
-    retries = len(call.attempts) - 1
+    retries = call.retries
     if call.outcome == "rejected":
         return "Retry rejected" if last else "Rejected, not sent"
     if call.outcome == "success" and last:
         text = f"{last.status} on retry {retries}" if retries else str(last.status)
+        text += " after a refresh" * any(attempt.led_to_refresh for attempt in call.attempts)
         return f"{text}, the probe" if last.probe else text
     if call.reason is None:
         return "Cancelled" if call.outcome else "Ending unknown"
@@ -92,7 +93,11 @@ def explain(call: CallRecord, policy: Policy | None, *, reach: bool = True) -> l
 
 
 def _decided(call: CallRecord, attempt: Attempt, policy: Policy) -> Iterator[str]:
-    if attempt.wait_ms is not None:
+    if attempt.led_to_refresh:
+        yield "The flow runs its refresh step and then tries once more, which uses no retry."
+        if call.reason == "notRetryable" and attempt is call.attempts[-1]:
+            yield "That step failed, so the 401 stands."
+    elif attempt.wait_ms is not None:
         yield _waiting(attempt, policy)
     elif call.outcome == "failed" and attempt is call.attempts[-1]:
         yield _why_it_stopped(call, attempt, policy)
@@ -203,6 +208,7 @@ def _ended_between_attempts(call: CallRecord, policy: Policy | None) -> str:
     if call.outcome == "cancelled":
         return f"Cancelled{': ' if call.cause else ''}{call.cause}."
     waiting = not call.attempts or call.attempts[-1].wait_ms is not None
+    waiting = waiting or (call.attempts[-1].led_to_refresh and call.reason == "deadline")
     if policy and call.outcome == "failed" and waiting:
         total = rough_duration(policy.timeouts.total_ms or 0)
         probe = any(attempt.probe for attempt in call.attempts)

@@ -90,6 +90,7 @@ class Attempt:
     request: Annotated[SentRequest | None, _IF_SET] = None  # if it differs from its call's
     before_request: Annotated[bool, _IF_SET] = False  # it ended before a request could be read
     http_version: Annotated[HttpVersion, _IF_NOT_HTTP_1_1] = "HTTP/1.1"
+    led_to_refresh: Annotated[bool, _IF_SET] = False  # a 401, after which a flow logged in again
     failed_body: Annotated[str, _IF_SET] = ""  # the text of `retry.onBody` that the answer holds
     wait_header: Annotated[str, _IF_SET] = ""  # what gave `retry_after_ms`, if not Retry-After
 
@@ -157,6 +158,13 @@ class CallRecord:
     @property
     def attempts_started(self) -> int:
         return len(self.attempts) + len(self.running)
+
+    @property
+    def retries(self) -> int:
+        """The attempt that follows a refresh is not a retry."""
+        started = self.attempts_started
+        followed = self.attempts[: started - 1] if self.step else ()
+        return max(0, started - 1 - sum(attempt.led_to_refresh for attempt in followed))
 
     def request_of(self, attempt: Attempt) -> SentRequest | None:
         return None if attempt.before_request else attempt.request or self.request

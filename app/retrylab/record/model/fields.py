@@ -109,6 +109,7 @@ def _newer_in_call(call: CallRecord) -> Iterator[str]:
             ("beforeRequest", attempt.before_request),
             ("failedBody", attempt.failed_body),
             ("waitHeader", attempt.wait_header),
+            ("ledToRefresh", attempt.led_to_refresh),
             ("httpVersion", attempt.http_version != "HTTP/1.1"),
         ):
             if newer:

@@ -26,9 +26,9 @@ class Metrics:
             attempts = call.attempts_started
             metrics.calls += 1
             metrics.attempts += attempts
-            metrics.retries += max(0, attempts - 1)
+            metrics.retries += call.retries
             if call.outcome:
-                metrics.count_outcome(call.outcome, attempts)
+                metrics.count_outcome(call.outcome, call.retries + 1)
         return metrics
 
     @property

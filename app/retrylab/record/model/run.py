@@ -196,14 +196,15 @@ class Run(RunFields):
                 call.holds.append(Hold(event.at_ms))
             case events.AttemptStarted():
                 self.metrics.attempts += 1
-                self.metrics.retries += call.attempts_started > 0
+                retries_before = call.retries
                 call.start_attempt(event.at_ms, event.request)
+                self.metrics.retries += call.retries - retries_before
             case events.AttemptFinished():
                 call.finish_attempt(event.attempt)
             case events.CallFinished():
                 call.end_ms, call.outcome, call.reason = event.at_ms, event.outcome, event.reason
                 call.cause, call.moved_breaker_to = event.cause, event.moved_breaker_to
-                self.metrics.count_outcome(event.outcome, len(call.attempts))
+                self.metrics.count_outcome(event.outcome, call.retries + 1)
         if call.attempts and self.source == "proxy":
             call.measure_waits()
 

@@ -1,0 +1,39 @@
+"""httpx's messages, as they arrive and as a run keeps them."""
+
+from dataclasses import dataclass, field
+
+import httpx
+
+from retrylab.record.messages import BodyPrefix, MessageRecorder, RawHeaders
+from retrylab.record.model.entries import Response, SentRequest
+from retrylab.request.masking import Masker, secrets_in_message
+
+
+@dataclass(slots=True)
+class PartialResponse:
+    """A response as far as it has come."""
+
+    head: httpx.Response
+    body: BodyPrefix = field(default_factory=BodyPrefix)
+    complete: bool = False
+
+    def recorded(self, recorder: MessageRecorder, masker: Masker) -> Response:
+        head = self.head
+        return recorder.response(
+            head.status_code, head.reason_phrase, head.headers.raw, self.body, masker
+        )
+
+
+def secrets_in_cookies(headers: RawHeaders) -> list[str]:
+    """A session's cookie that an answer sets may also be in its body, under any name."""
+    lines = [
+        value.decode(errors="replace") for name, value in headers if name.lower() == b"set-cookie"
+    ]
+    return list(secrets_in_message("", (("Set-Cookie", line) for line in lines))) if lines else []
+
+
+def recorded_request(
+    request: httpx.Request, recorder: MessageRecorder, masker: Masker
+) -> SentRequest:
+    body = BodyPrefix.of(request.content)
+    return recorder.request(request.method, str(request.url), request.headers.raw, body, masker)

@@ -1,0 +1,116 @@
+"""A step's answer as the app got it, with nothing masked. It lives in memory only."""
+
+from __future__ import annotations
+
+import json
+import re
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from retrylab.formats.content_coding import UndecodableError, as_text
+from retrylab.formats.errors import InputError, quoted
+from retrylab.formats.storage import MIB
+from retrylab.record.messages import BodyPrefix, RawHeaders, header_value
+from retrylab.suite.steps import Capture
+
+if TYPE_CHECKING:
+    from jsonpath import CompoundJSONPath, JSONPath
+
+LARGEST_READ_BODY = 16 * MIB
+
+
+class UnreadableError(Exception):
+    """The answer does not hold what was asked for. The message says why, as a clause."""
+
+
+class Answer:
+    def __init__(self, status: int, headers: RawHeaders, body: BodyPrefix) -> None:
+        self.status = status
+        self.size = body.size
+        self._headers = headers
+        self._body = body
+
+    def header_values(self, name: str) -> list[str]:
+        wanted = name.strip().lower().encode(errors="replace")
+        values = (value for found, value in self._headers if found.lower() == wanted)
+        return [value.decode(errors="replace") for value in values]
+
+    def header(self, name: str) -> str | None:
+        """The first, if it is repeated."""
+        return next(iter(self.header_values(name)), None)
+
+    @cached_property
+    def text(self) -> str:
+        """Raises UnreadableError."""
+        try:
+            content = self._body.decoded(self._headers, LARGEST_READ_BODY + 1)
+            if len(content) > LARGEST_READ_BODY or self._body.size > len(self._body.start):
+                raise UnreadableError(
+                    f"the body is over the limit of {LARGEST_READ_BODY // MIB} MiB"
+                )
+            text = as_text(content, header_value(self._headers, "content-type"))
+        except UndecodableError:
+            raise UnreadableError("the body could not be decoded") from None
+        return text.removeprefix("\ufeff")
+
+    @cached_property
+    def data(self) -> Any:
+        """The body as JSON. Raises UnreadableError."""
+        try:
+            return json.loads(self.text)
+        except (ValueError, RecursionError):
+            raise UnreadableError(f"the body was {'not JSON' if self.text else 'empty'}") from None
+
+    def matches(self, json_path: str) -> list[Any]:
+        """Raises UnreadableError, or InputError if `json_path` is no JSONPath."""
+        from jsonpath import JSONPathError
+
+        path = compiled_json_path(json_path)
+        try:
+            # The library takes a string for a document that it has yet to parse.
+            return list(path.findall(self.text if isinstance(self.data, str) else self.data))
+        except (JSONPathError, RecursionError):
+            raise UnreadableError("the JSONPath could not be applied to the body") from None
+
+    def captured_by(self, capture: Capture) -> str:
+        """Raises UnreadableError if there is no such value."""
+        if capture.json_path is not None:
+            if matches := self.matches(capture.json_path):
+                return as_variable(matches[0])
+        elif capture.header is not None:
+            if (value := self.header(capture.header)) is not None:
+                return value
+            raise UnreadableError(f"the answer had no header {quoted(capture.header)}")
+        elif match := compiled_regex(capture.expression).search(self.text):
+            found: str | None = match[1 if match.re.groups else 0]
+            if found is not None:
+                return found
+        raise UnreadableError(f"nothing in the body matched {quoted(capture.expression)}")
+
+
+def as_variable(value: Any) -> str:
+    """A JSON value as a variable holds it: a string without its quotes, anything else as JSON."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+
+
+@lru_cache(maxsize=4096)
+def compiled_json_path(text: str) -> JSONPath | CompoundJSONPath:
+    import jsonpath
+
+    try:
+        if not text.strip():
+            raise ValueError("it is empty")
+        return jsonpath.compile(text.strip())
+    except (jsonpath.JSONPathError, ValueError, re.error, RecursionError, OverflowError) as error:
+        why = str(error.args[0] if error.args else error).splitlines()[0][:100]
+        raise InputError(f"{quoted(text)} is not a JSONPath such as $.items[0].id: {why}") from None
+
+
+def compiled_regex(text: str) -> re.Pattern[str]:
+    try:
+        # JavaScript, Java and Swift write a named group without the P.
+        return re.compile(re.sub(r"(?<!\\)\(\?<(?=\w+>)", "(?P<", text))
+    except (re.error, RecursionError, OverflowError) as error:
+        raise InputError(f"{quoted(text)} is not a regular expression: {error}") from None
