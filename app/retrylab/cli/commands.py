@@ -2,7 +2,7 @@
 
 import typer
 
-from retrylab.cli import check, demo_app, diff, export, run, simulate, test, tune, window
+from retrylab.cli import check, demo_app, diff, export, importing, run, simulate, test, tune, window
 from retrylab.cli.help import PlainCommand, PlainGroup
 from retrylab.formats.errors import InputError, Problem
 
@@ -27,11 +27,14 @@ app.command(cls=PlainCommand)(simulate.simulate)
 app.command(cls=PlainCommand)(tune.tune)
 app.command(cls=PlainCommand)(export.export)
 app.command(cls=PlainCommand, name="demo-app")(demo_app.demo_app)
+app.command("import")(importing.import_)
 
 
 def run_command(arguments: list[str]) -> None:
     commands = {
-        each.name or each.callback.__name__ for each in app.registered_commands if each.callback
+        each.name or each.name or each.callback.__name__
+        for each in app.registered_commands
+        if each.callback
     }
     named = arguments[0] in {*commands, "-h", "--help"}
     try:

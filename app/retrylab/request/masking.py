@@ -23,7 +23,7 @@ from retrylab.request.typed_commands import is_typed_command, masked_command
 from retrylab.request.urls import split_url, user_and_password
 from retrylab.request.variables import REFERENCE
 
-__all__ = ["MASK", "Masker", "is_credential", "secrets_in", "secrets_in_message", "without_secrets"]
+__all__ = ["MASK", "Masker", "is_credential", "secrets_in", "without_secrets"]
 
 MASK = "***masked***"
 SHORTEST_SECRET = 3
@@ -33,11 +33,11 @@ MAX_FIELD_SECRETS = 100
 # How many of the credentials found in a text are also searched for in the rest of that text.
 MAX_REPEATED_SECRETS = 8
 
-_AUTH_SCHEME = re.compile(r"(?i)\A\s*+(?:Bearer|Basic|Token|Digest|Api-?Key|OAuth|JWT) +")
+AUTH_SCHEME = re.compile(r"(?i)\A\s*+(?:Bearer|Basic|Token|Digest|Api-?Key|OAuth|JWT) +")
 _COOKIE_NAME = re.compile(r"(?:^|;) *+[\w.-]++=")
 _PASSWORD_WITH_SLASH = re.compile(r"[^:/?#\[]*+:(?!\d*+(?:[/?#]|$)|\{\{)([^@]*+)@")
 _QUERY_ITEM = re.compile(r"[?&#]([^=&#?]*+)=([^&#]++)")
-_URL_HEADERS = frozenset({"location", "content-location", "referer", "origin"})
+URL_HEADERS = frozenset({"location", "content-location", "referer", "origin"})
 
 
 class Masker:
@@ -77,9 +77,9 @@ class Masker:
 
     def header(self, name: str, value: str) -> str:
         if is_credential_parameter(name):
-            scheme = match[0] if (match := _AUTH_SCHEME.match(value)) else ""
+            scheme = match[0] if (match := AUTH_SCHEME.match(value)) else ""
             return scheme + self.whole(value[len(scheme) :])
-        return self.url(value) if name.lower() in _URL_HEADERS else self.text(value)
+        return self.url(value) if name.lower() in URL_HEADERS else self.text(value)
 
     def whole(self, value: str) -> str:
         return MASK if self._is_sensitive(value) else value
@@ -130,7 +130,7 @@ class _TemplateMasker(Masker):
         rest, references = REFERENCE.subn("", value)
         if not references:
             return bool(value.strip())
-        return any(map(str.isalnum, _COOKIE_NAME.sub("", _AUTH_SCHEME.sub("", rest))))
+        return any(map(str.isalnum, _COOKIE_NAME.sub("", AUTH_SCHEME.sub("", rest))))
 
     def _known_values(self, text: str) -> Iterator[Found]:
         blanked = REFERENCE.sub(lambda match: "\0" * len(match[0]), text)
@@ -158,11 +158,14 @@ def without_secrets(request: Request, known: Iterable[str] = ()) -> Request:
 
 def is_certainly_credential(name: str, value: str) -> bool:
     """Whether a variable is so plainly a credential that it may not have a plain value at all."""
-    is_sensitive = _TemplateMasker()._is_sensitive
     if meaning_of(name).is_certain:
-        return is_sensitive(_AUTH_SCHEME.sub("", value))
-    found = _url_values(value) if "://" in value else credential_values(value)
-    return any(each.is_certain and is_sensitive(value[each.start : each.end]) for each in found)
+        return has_literal_text(AUTH_SCHEME.sub("", value))
+    return any(found.is_certain for found in literal_credentials(value, is_url="://" in value))
+
+
+def literal_credentials(template: str, *, is_url: bool = False) -> list[Found]:
+    found = _url_values(template) if is_url else credential_values(template)
+    return [each for each in found if has_literal_text(template[each.start : each.end])]
 
 
 def has_literal_text(template: str) -> bool:
@@ -193,7 +196,7 @@ def _login_secrets(username: str, password: str) -> Iterator[str]:
 def _field_secrets(request: Request) -> Iterator[str]:
     yield from secrets_in_headers((header.name, header.value) for header in request.headers)
     yield from secrets_in_url(request.url)
-    yield from (part.value for part in _credential_parts(request.body))
+    yield from (part.value for part in credential_parts(request.body))
     yield from secrets_in_text(request.body.text)
 
 
@@ -233,7 +236,7 @@ def _header_secrets(name: str, value: str) -> Iterator[str]:
     elif name.lower() == "location":
         yield from secrets_in_url(value)
     elif is_credential_parameter(name):
-        yield (token := _AUTH_SCHEME.sub("", value))
+        yield (token := AUTH_SCHEME.sub("", value))
         if value.lower().startswith("basic "):
             yield (_decoded(token) or b"").decode(errors="replace").partition(":")[2]
 
@@ -246,7 +249,7 @@ def _cookie_secrets(cookie: str) -> Iterator[str]:
         yield from {content, unquote(content)}
 
 
-def _credential_parts(body: Body) -> list[Part]:
+def credential_parts(body: Body) -> list[Part]:
     context = "".join(f"&{part.name}=" for part in body.parts[:MAX_FIELD_SECRETS])
     return [part for part in body.parts if is_credential_field(part.name, part.value, context)]
 
@@ -272,7 +275,7 @@ def _masked_header(header: Pair, masker: Masker) -> Pair:
 
 
 def _masked_body(body: Body, masker: Masker) -> Body:
-    credentials = set(_credential_parts(body))
+    credentials = set(credential_parts(body))
     parts = tuple(
         part.model_copy(
             update={"value": (masker.whole if part in credentials else masker.text)(part.value)}

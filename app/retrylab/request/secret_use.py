@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
-from retrylab.formats.model import Model
 from retrylab.request.credentials import marks_credential
 from retrylab.request.masking import has_literal_text, secrets_in, without_secrets
 from retrylab.request.model import Request
+from retrylab.request.texts import with_texts
 from retrylab.request.variables import DEEPEST_NESTING, REFERENCE
 
 # A marker is all digits, so that it can stand for a JSON number as well as for text.
@@ -29,11 +28,11 @@ def secret_names_among(values: Mapping[str, str], requests: Iterable[Request]) -
     for request in set(requests) if candidates else ():
         if "{{" not in request.model_dump_json():
             continue
-        marked = _with_texts(request, _Expansion(values, markers))
+        marked = with_texts(request, _Expansion(values, markers))
         gone = _markers_in(marked) - _markers_in(without_secrets(marked))
         secrets.update(candidates[index] for index in gone if index < len(candidates))
         # Some places, such as `code=`, hold a credential only if the value looks like one.
-        found = set(secrets_in(_with_texts(request, _Expansion(values, {}))))
+        found = set(secrets_in(with_texts(request, _Expansion(values, {}))))
         secrets.update(
             name for name in candidates if values[name] in found and len(values[name]) > 7
         )
@@ -65,18 +64,6 @@ class _Expansion:
             return marker or value
 
         return REFERENCE.sub(expanded, text)
-
-
-def _with_texts(value: Any, change: Callable[[str, str], str], field: str = "") -> Any:
-    """Changes every text, also in rows that are switched off: those are saved too."""
-    if isinstance(value, str):
-        return change(field, value) if "{{" in value else value
-    if isinstance(value, tuple):
-        return tuple(_with_texts(item, change, field) for item in value)
-    if isinstance(value, Model):
-        fields = {name: _with_texts(item, change, name) for name, item in value.__dict__.items()}
-        return value if fields == value.__dict__ else value.model_copy(update=fields)
-    return value
 
 
 def _markers_in(request: Request) -> Counter[int]:

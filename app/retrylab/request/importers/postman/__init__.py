@@ -1,0 +1,1 @@
+"""Postman collections, read so that they send what newman sends."""
