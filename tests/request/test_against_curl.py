@@ -143,6 +143,17 @@ COMMANDS = {
     "form": "curl URL -F a=1 -F 'b=<raw.bin' -F 'c=@raw.bin;filename=x.png' --form-string 'd=@x;y'",
     "form type": "curl URL -F 'a=@note.txt;type=text/x; charset=utf-8;filename=n' -F 'b=1;x'",
     "proxy": "curl -x HOST -U 'bob:p@ss' http://localhost:1/a",
+    "here-document": "curl URL -d @- <<EOF | cat\n-a=\\$1\\\n2 '\\n\n&b\nEOF\n",
+    "quoted here-document": "curl --json @- <<-'E' URL \\\n -H 'A: 1'\n\t{\"a\": \"$b\"}\n\tE",
+    "here-string": "curl URL --data-urlencode q@- <<< 'a b'",
+    "headers from input": "curl URL -H @- <<EOF\nA: 1\nB: 2\nEOF",
+    "input from a file": "curl URL --data-binary @- < note.txt",
+    "file without line breaks": "curl URL -d @note.txt",
+    "removed login": "curl http://c:d@HOST/ -u a:b -H 'Authorization:'",
+    "removed token": "curl URL --oauth2-bearer a -H 'authorization: '",
+    "removed implied headers": "curl URL -e a -b a=1 --compressed -H Referer: -H Cookie: "
+    "-H Accept-Encoding:",
+    "exempt from the proxy": "curl URL -x 127.0.0.1:1 --noproxy a.test,127.0.0.1",
     "shell around it": r"curl -s URL/a\?b=c --no-location -o out 2>&1 | cat # note",
 }
 

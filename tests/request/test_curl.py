@@ -61,6 +61,7 @@ def test_cmd_escapes_follow_the_windows_rules(argument, body):
         "\ufeff  curl localhost \\\r\n -d 'a\r\nb'\r\n",
         "$ curl localhost \\  \n -d 'a\nb'",
         "curl localhost \\   -d 'a\nb'",
+        "ann@box:~/api$ curl localhost \\\n -d 'a\nb' \\\n > out.json",
         "curl\xa0localhost\n  -d 'a\nb';",
         "#!/bin/sh\n# Orders\n/usr/bin/curl localhost -d 'a\nb' > out.json\n",
         "```bash\nCURL localhost --data-r='a\nb'\n```",
@@ -69,6 +70,27 @@ def test_cmd_escapes_follow_the_windows_rules(argument, body):
 def test_a_command_as_people_paste_it_reads_like_a_clean_one(command):
     assert looks_like_command(command)
     assert parse_curl(command) == parse_curl("curl localhost -d 'a\nb'")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "curl localhost \\\n> -H 'A: 1' \\\n> --data-binary 'a\n> b\n> '",
+        "$ curl localhost -H 'A: 1' --data-binary 'a\n> b\n> '\nHTTP/1.1 200 OK",
+        "> curl localhost \\\r\n>   -H 'A: 1' --data-binary 'a\r\n> b\r\n>'\r\n",
+        "% curl localhost \\\n> -H 'A: 1' --data-binary 'a\nquote> b\nquote> '",
+        "curl localhost -H 'A: 1' --data-binary @- <<'EOF'\n> a\n> b\n> EOF\n",
+        'C:\\>curl localhost ^\nMore? -H "A: 1" '
+        '--data-binary ^"a^\nMore? \nMore? b^\nMore? \nMore? ^"',
+    ],
+)
+def test_a_shells_prompts_are_no_part_of_the_command(command):
+    request = sent(command)
+    assert (request.headers["a"], request.content) == ("1", b"a\nb\n")
+
+
+def test_a_body_keeps_its_own_quotes_and_quotations():
+    assert sent("curl localhost -d '\u2018a\u2019\n> b'").content.decode() == "\u2018a\u2019\n> b"
 
 
 def test_a_pasted_content_length_is_recomputed():
@@ -83,12 +105,10 @@ def test_escaped_surrogate_pairs_become_one_character():
     ("arguments", "note"),
     [
         ("--retry 3", "--retry is ignored: the policy sets the retries"),
-        ("--resolve a:80:b", "--resolve is ignored"),
-        ("--http2", "--http2 is ignored"),
-        ("-K file", "-K is ignored"),
+        ("--resolve a:80:b", "another address than the URL's: 'a:80:b:80'"),
+        ("--http3", "--http3 is ignored"),
+        ("-d '{\u201ca\u201d: 1}'", "curly quotes"),
         ("--new-thing value", "'--new-thing' is not an option"),
-        ("-b jar.txt", "cookie file"),
-        ("-H @headers.txt", "-H @file"),
         ("-d @a.json", "sends the local file 'a.json'"),
         ("-F f=@a.png", "sends the local file 'a.png'"),
         ("--cert c.pem:pw", "the local file 'c.pem'"),
@@ -146,6 +166,21 @@ def test_references_stay_variables_if_known_or_in_a_template():
         ("curl localhost -d @-", "standard input"),
         ("curl localhost -d a -F b=1", "only one"),
         ("curl localhost -H \u201cA: b\u201d", "curly quotes"),
+        ("curl localhost -d \u2018n=1\u2019", "curly quotes"),
+        ("curl.exe localhost --data=\u201cn=1\u201d", "curly quotes"),
+        ("curl localhost \u2013d n=1", "long dashes"),
+        ("curl localhost -d @- <<EOF\n1", "never ends"),
+        ("curl localhost -K file", "uses -K, but .* does not read that file"),
+        ("curl localhost -b jar.txt", "cookie file"),
+        ("curl localhost -H @headers.txt", "-H @file"),
+        ("curl localhost --unix-socket s", "cannot connect in that way"),
+        ("curl localhost --aws-sigv4 a -u a:b", "has only Basic"),
+        ("curl localhost --path-as-is --url-query a --request-target /", "cannot change"),
+        ("curl localhost/a/../b --path-as-is", "cannot send"),
+        ("curl 'localhost/{a,b}'", "add -g"),
+        ("curl localhost --resolve a:b", "HOST:PORT:ADDRESS"),
+        ("curl localhost --connect-to a:1:b:99999", "HOST:PORT:OTHER_HOST"),
+        ("curl localhost --connect-to ::b: -x p", "both a proxy"),
         ("curl localhost -d " + "é" * 600_000, "limit of 1 MiB"),
     ],
     ids=lambda text: text[:30],
@@ -214,7 +249,23 @@ def test_a_copied_body_comes_back_unchanged(text, shell):
 FRAGMENTS = [
     *" \n\r'\"\\^$`%&|;<>=@:#{}[]-/é\0\ud800",
     *(f" {option} " for option in "-d -F -H -T -G -u -x -U -E -X -b --json --url-query".split()),  # noqa: SIM905
-    *["$'", "\\xff", "\\u", "d83d", "$A", "{{a}}", "a=", ";type=", " --data-urlencode ", "token"],
+    *[
+        "$'",
+        "\\xff",
+        "\\u",
+        "d83d",
+        "$A",
+        "{{a}}",
+        "<<A",
+        "\nA\n",
+        "\n> ",
+        " --resolve ",
+        " --connect-to ",
+        "a=",
+        ";type=",
+        " --data-urlencode ",
+        "token",
+    ],
 ]
 
 

@@ -32,9 +32,7 @@ app.command("import")(importing.import_)
 
 def run_command(arguments: list[str]) -> None:
     commands = {
-        each.name or each.name or each.callback.__name__
-        for each in app.registered_commands
-        if each.callback
+        each.name or each.callback.__name__ for each in app.registered_commands if each.callback
     }
     named = arguments[0] in {*commands, "-h", "--help"}
     try:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from uuid import uuid4
 
 from retrylab.formats.errors import InputError, quoted
 from retrylab.live.limits import check_load, warning_before_all
@@ -21,9 +22,9 @@ from retrylab.request.credentials import marks_credential
 from retrylab.request.masking import Masker, without_secrets
 from retrylab.request.model import Request
 from retrylab.request.prepare import Prepared, prepare
-from retrylab.request.variables import Variables, reference
+from retrylab.request.variables import Filler, Variables, reference
 from retrylab.suite.answers import LARGEST_READ_BODY, Answer, UnreadableError
-from retrylab.suite.flow_memory import FlowMemory, read_capture
+from retrylab.suite.flow_memory import Captured, FlowMemory, read_capture
 from retrylab.suite.flow_plan import FlowPlan, PlannedStep, variables_needed
 from retrylab.suite.model import TestFile
 from retrylab.suite.step_checks import StepJudge
@@ -109,6 +110,7 @@ class _FlowPass:
         if step.conditions and step.conditions.changes:
             self._caller.set_conditions(step.conditions)
         try:
+            self._keep_random_values(step.keep)
             self._check_captured(name for name in planned.expect_names if name not in step.capture)
             prepared = self._prepare(planned)
         except InputError as error:
@@ -132,6 +134,18 @@ class _FlowPass:
             checks = tuple(StepCheck(each.passed, str(each)) for each in judgements)
             self._caller.report_checks(ending.call, checks)
         return StepResult(planned.index, planned.name, ending.call, judgements)
+
+    def _keep_random_values(self, names: Iterable[str]) -> None:
+        given = self._flow.variables
+        for name in names:
+            others = self._memory.over(given, {*given.values, *self._memory.captured} - {name})
+            own = {name: given.values[name]} if name in given.values else {}
+            variables = Variables(
+                {**others.values, **own}, others.secret_names | given.secret_names
+            )
+            value = Filler(variables, str(uuid4())).fill(reference(name))
+            is_secret = name in given.secret_names or marks_credential(name, value=value)
+            self._memory.captured = self._memory.captured | {name: Captured(value, is_secret)}
 
     def _not_sent(self, planned: PlannedStep, why: str) -> StepResult:
         masker = self._memory.widen(self._flow.masker)

@@ -73,7 +73,7 @@ def _needed_names(
                 pending += names_in([values.get(name, "")])
 
     for call in calls:
-        need(variables_used(call.request))
+        need((*call.keep, *variables_used(call.request)))
         checks = call.checks
         expected = (*checks.json_values.values(), *checks.headers.values(), *checks.body_contains)
         need(names_in(text for text in expected if isinstance(text, str)))

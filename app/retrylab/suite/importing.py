@@ -94,15 +94,10 @@ def import_file(
     kind, collection = read_collection(path, given)
     calls = collection.calls
     generated = Assignments(collection.variables.values | given.values).apply(calls)
+    collection.variables.values |= generated
+    given.values = {name: value for name, value in given.values.items() if name not in generated}
     secrets = _take_out_credentials(collection, given)
     variables = sort_variables(calls, collection.variables, given, secrets)
-    for name, template in generated.items():
-        variables.plain[name] = template
-        if name in variables.undefined:
-            variables.undefined.remove(name)
-        collection.left_out.append(
-            f"A script gave {reference(name)} one random value; here it is new for each use."
-        )
     secrets = variables.secrets | secrets
     mask = Masker(value for value in list(secrets.values())[:100] if not value.isalpha()).text
     names = [mask(name)[:_LONGEST_NAME] for name in _step_names(calls)]
@@ -163,7 +158,9 @@ def _step(name: str, call: ImportedCall, request: Request) -> FlowStep:
         for variable, (kind, expression, optional) in call.captures.items()
     }
     expect = StepExpectations.model_validate(vars(call.checks))
-    return FlowStep(name=name, request=request, capture=captures, expect=expect)
+    return FlowStep(
+        name=name, keep=tuple(call.keep), request=request, capture=captures, expect=expect
+    )
 
 
 def _checked_test(

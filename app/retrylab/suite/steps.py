@@ -94,6 +94,9 @@ class FlowStep(Model):
         default=None, description="They apply as the step begins, and stay."
     )
     policy: PolicyOrName | None = Field(default=None, description="In place of the file's.")
+    keep: tuple[Text, ...] = Field(
+        default=(), description="Variables whose random value is made now, and kept from then on."
+    )
     request: Request = Request()
     capture: dict[Text, Capture] = Field(default={}, description="By the variable's name.")
     expect: StepExpectations = StepExpectations()

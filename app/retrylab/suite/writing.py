@@ -23,6 +23,8 @@ def written_step(step: FlowStep) -> dict[str, Any]:
         del written["conditions"]["atMs"]
     if (policy := step.policy) is not None:
         written["policy"] = policy if isinstance(policy, str) else policy.model_dump(mode="json")
+    if step.keep:
+        written["keep"] = list(step.keep)
     written["request"] = written_request(step.request)
     if step.capture:
         written["capture"] = {name: without_defaults(how) for name, how in step.capture.items()}

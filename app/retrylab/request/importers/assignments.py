@@ -20,26 +20,26 @@ class Assignments:
     def __init__(self, values: Mapping[str, str]) -> None:
         self._values = values
         self._current: dict[str, str] = {}
-        self._random: dict[str, tuple[str, str]] = {}
-        """By a temporary name: the variable's own name, and its template."""
+        self._random: dict[str, tuple[str, str, ImportedCall]] = {}
+        """By a temporary name: the variable's own name, its template, and where it is made."""
         self._uses: Counter[str] = Counter()
 
     def apply(self, calls: list[ImportedCall]) -> dict[str, str]:
-        """Returns the variables whose value must be made once for each run of the flow."""
+        """Returns the templates of the variables that the calls now `keep`."""
         for call in calls:
             for name, template in call.assignments.items():
-                self._assign(name, self._inlined("", template)[:_LONGEST_VALUE])
+                self._assign(name, self._inlined("", template)[:_LONGEST_VALUE], call)
             if self._current:
                 _change_texts(call, self._inlined)
             for name in call.captures:
                 self._current.pop(name, None)
         return self._name_random_values(calls) if self._random else {}
 
-    def _assign(self, name: str, template: str) -> None:
+    def _assign(self, name: str, template: str, call: ImportedCall) -> None:
         names = REFERENCE.findall(template)
         if any(each in DYNAMIC or each in PER_CALL_NAMES for each in names):
             temporary = f"$assigned{len(self._random)}"
-            self._random[temporary], template = (name, template), reference(temporary)
+            self._random[temporary], template = (name, template, call), reference(temporary)
         self._current[name] = template
 
     def _inlined(self, _field: str, text: str) -> str:
@@ -60,12 +60,13 @@ class Assignments:
         generated: dict[str, str] = {}
         final: dict[str, str] = {}
         numbers = count(2)
-        for temporary, (name, template) in self._random.items():
+        for temporary, (name, template, call) in self._random.items():
             final[temporary] = template = resolved(template, final)
             if self._uses[temporary] > 1:
                 is_taken = name in generated or name in captured
                 own = f"{name[:90]}_{next(numbers)}" if is_taken else name
                 generated[own], final[temporary] = template, reference(own)
+                call.keep.append(own)
         for call in calls:
             _change_texts(call, lambda _, text: resolved(text, final))
         return generated

@@ -33,6 +33,8 @@ class ImportedCall:
     folder: str = ""
     assignments: dict[str, str] = field(default_factory=dict)
     """Variables that get a value before the request is sent."""
+    keep: list[str] = field(default_factory=list)
+    """Variables whose random value is made for this request, and used again later."""
     captures: dict[str, ValueSource] = field(default_factory=dict)
     checks: AnswerChecks = field(default_factory=AnswerChecks)
     left_out: list[str] = field(default_factory=list)

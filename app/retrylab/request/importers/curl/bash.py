@@ -3,7 +3,13 @@
 import re
 
 from retrylab.formats.errors import InputError
-from retrylab.request.importers.curl.words import Notes, marked, shell_variable
+from retrylab.request.importers.curl.words import (
+    Notes,
+    ShellCommand,
+    check_unquoted,
+    marked,
+    shell_variable,
+)
 
 _EXPANSION = r"""
       (?P<uuid>\$\(uuidgen\)|`uuidgen`)
@@ -27,6 +33,9 @@ _PIECE = re.compile(
 )
 _IN_DOUBLE_QUOTES = re.compile(rf'\\\n | \\(?P<escaped>["\\$`]) | {_EXPANSION}', re.VERBOSE)
 _REDIRECTION = re.compile(r"[012&]?>>?(?:&[12]|[ \t]*+[^\s;&|<>]++)")
+_INPUT = re.compile(r"0?(<<<|<<-?|<)[ \t]*+")
+_REST_OF_LINE = re.compile(r"""(?>[^\n'"\\]++|\\.|'[^']*+'|"(?>[^"\\]++|\\.)*+")*+""", re.DOTALL)
+_IN_HERE_DOCUMENT = re.compile(rf"\\\n | \\(?P<escaped>[\\$`]) | {_EXPANSION}", re.VERBOSE)
 _ANSI_ESCAPE = re.compile(
     r"""\\(?: u(?P<high>[dD][89abAB]\w\w)\\u(?P<low>[dD][c-fC-F]\w\w)
             | u(?P<short>\w{1,4}) | U(?P<long>\w{1,8}) | x(?P<hex>\w{1,2})
@@ -40,22 +49,55 @@ _PLAIN_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\udc80-\udcff]")
 
 
-def split(text: str, notes: Notes) -> tuple[list[str], str]:
-    """The words of the first command, and the text that follows it."""
+def split(text: str, notes: Notes) -> ShellCommand:
     words: list[str] = []
+    input_text = input_file = None
     position = 0
     while True:
         position = gap.end() if (gap := _GAP.match(text, position)) else position
         if redirection := _REDIRECTION.match(text, position):
             position = redirection.end()
             continue
-        pieces = []
-        while piece := _PIECE.match(text, position):
-            pieces.append(_meaning(piece, notes))
-            position = piece.end()
-        if not pieces:
-            return words, text[position:]
-        words.append("".join(pieces))
+        operator = _INPUT.match(text, position)
+        start = operator.end() if operator else position
+        word, position = _word(text, start, notes)
+        if position == start:
+            return ShellCommand(words, text[position:], input_text, input_file)
+        if not operator:
+            words.append(word)
+        elif input_text is not None or input_file is not None:
+            raise InputError("has more than one standard input")
+        elif operator[1] == "<":
+            input_file = word
+        elif operator[1] == "<<<":
+            input_text = word + "\n"
+        else:
+            input_text, text = _cut_here_document(text, position, word, operator[1] == "<<-")
+            if text[start:position] == word:  # with quotes around it, nothing is expanded
+                input_text = _IN_HERE_DOCUMENT.sub(lambda each: _meaning(each, notes), input_text)
+
+
+def _word(text: str, position: int, notes: Notes) -> tuple[str, int]:
+    pieces = []
+    while piece := _PIECE.match(text, position):
+        pieces.append(_meaning(piece, notes))
+        position = piece.end()
+    return "".join(pieces), position
+
+
+def _cut_here_document(text: str, position: int, last: str, strips_tabs: bool) -> tuple[str, str]:
+    """The document that starts on the next line, and `text` without it."""
+    line_end = line.end() if (line := _REST_OF_LINE.match(text, position)) else position
+    lines = text[line_end + 1 :].split("\n")
+    lines = [line.lstrip("\t") for line in lines] if strips_tabs else lines
+    # A command that is copied from a document may be indented as a whole.
+    count = lines.index(last) if last in lines else None
+    if count is None:
+        count = next((n for n, line in enumerate(lines) if line.strip() == last), None)
+    if count is None:
+        raise InputError("has a here-document that never ends; is it cut short?")
+    document = "".join(f"{line}\n" for line in lines[:count])
+    return document, text[:line_end] + ";" + "\n".join(lines[count + 1 :])
 
 
 def quote(word: str) -> str:
@@ -73,6 +115,8 @@ def _meaning(piece: re.Match[str], notes: Notes) -> str:
     match kind := piece.lastgroup:
         case None:
             return ""
+        case "plain":
+            check_unquoted(piece[kind])
         case "double":
             return _IN_DOUBLE_QUOTES.sub(lambda inner: _meaning(inner, notes), piece[kind])
         case "ansi":

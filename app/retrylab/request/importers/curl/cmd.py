@@ -3,7 +3,13 @@
 import re
 
 from retrylab.formats.errors import InputError
-from retrylab.request.importers.curl.words import RAW_BYTE, Notes, shell_variable
+from retrylab.request.importers.curl.words import (
+    RAW_BYTE,
+    Notes,
+    ShellCommand,
+    check_unquoted,
+    shell_variable,
+)
 
 _FOR_CMD = re.compile(
     r"""\^[ \t]*+\n(?P<after_break>\n?) | \^(?P<escaped>.?) | "
@@ -20,8 +26,7 @@ _DOUBLED_BACKSLASH = re.compile(r'(?<!\^\\)(?>\^\\\^\\)++(?!\^[\\"])')
 _PLAIN_WORD = re.compile(r"[\w@+:./-]+", re.ASCII)
 
 
-def split(text: str, notes: Notes) -> tuple[list[str], str]:
-    """The words of the first command, and the text that follows it."""
+def split(text: str, notes: Notes) -> ShellCommand:
     line = _without_carets(text.replace("\r\n", "\n"), notes)
     words: list[str] = []
     position = 0
@@ -29,7 +34,7 @@ def split(text: str, notes: Notes) -> tuple[list[str], str]:
         start = gap.end() if (gap := _GAP.match(line, position)) else position
         word, position = _word(line, start)
         if position == start:
-            return words, line[position:]
+            return ShellCommand(words, line[position:])
         words.append(word)
 
 
@@ -77,6 +82,7 @@ def _word(line: str, position: int) -> tuple[str, int]:
     while (piece := _PIECE.match(line, position)) and (quoted or not piece["stop"]):
         position = piece.end()
         if not piece["quote"]:
+            check_unquoted("" if quoted else piece[0])
             pieces.append(piece[0])
             continue
         pairs, odd = divmod(len(piece["slashes"]), 2)

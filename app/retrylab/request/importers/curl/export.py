@@ -12,7 +12,7 @@ from retrylab.request.filling import fill_request, map_texts, variables_used
 from retrylab.request.headers import LEFT_OUT_WHEN_EMPTY
 from retrylab.request.importers.curl import bash, cmd
 from retrylab.request.masking import MASK, without_secrets
-from retrylab.request.model import Body, Part, Request
+from retrylab.request.model import Body, Part, Redirects, Request
 from retrylab.request.urls import add_to_query, percent_encoded, split_url, usual_scheme
 from retrylab.request.variables import Variables, names_in, reference
 
@@ -59,12 +59,15 @@ def _lines(request: Request) -> Iterator[Line]:
     if re.search(r"[][{}]", url):
         yield ("--globoff",)
     method = request.method.strip().upper()
+    keeps_method = request.redirects.method == "keep"
     if method == "HEAD" and request.body.kind == "none":
         yield ("--head",)
-    elif method != ("GET" if request.body.kind == "none" else "POST"):
+    elif method != ("GET" if request.body.kind == "none" else "POST") or keeps_method:
         yield "-X", method
     yield from (("-H", header) for header in _headers(request))
-    if request.auth.kind == "basic":
+    if request.auth.kind == "digest":
+        yield ("--digest",)
+    if request.auth.kind in ("basic", "digest"):
         yield "-u", f"{request.auth.username}:{request.auth.password}"
     yield from _body(request.body, request.encoding)
     yield from _connection(request)
@@ -113,7 +116,10 @@ def _body(body: Body, encoding: str) -> Iterator[Line]:
     elif body.kind == "multipart":
         yield from map(_part, parts)
     elif body.kind == "file":
-        yield "--data-binary", "@" + body.file.strip().strip('"')
+        yield (
+            "--data" if body.strip_line_breaks else "--data-binary",
+            "@" + body.file.strip().strip('"'),
+        )
     elif body.kind == "base64":
         try:
             yield "--data-raw", base64.b64decode(body.text).decode(errors="surrogateescape")
@@ -138,10 +144,24 @@ def _form_quoted(text: str) -> str:
     return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
 
 
+def _redirects(rules: Redirects) -> Iterator[Line]:
+    yield ("--location-trusted" if rules.trusted else "--location",)
+    yield from ((f"--post{status}",) for status in rules.resend_on)
+    if rules.cookies:
+        yield "--cookie", ""
+    if rules.referer:
+        yield "--referer", ";auto"
+    if rules.limit != Redirects().limit:
+        yield "--max-redirs", str(rules.limit)
+
+
 def _connection(request: Request) -> Iterator[Line]:
     tls = request.tls
     if request.follow_redirects:
-        yield ("--location",)
+        yield from _redirects(request.redirects)
+    yield from (("--connect-to", rule) for rule in request.connect_to)
+    if request.http2:
+        yield ("--http2",)
     if not tls.verify:
         yield ("--insecure",)
     settings = {

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from retrylab.formats.errors import InputError, quoted
-from retrylab.request.importers.curl.words import Notes
+from retrylab.request.importers.curl.words import Notes, ShellCommand
 
 _SHORT = dict(
     item.split("=")
@@ -25,13 +25,14 @@ _HONOURED = """
     data= data-ascii= data-binary= data-raw= data-urlencode= json= form= form-string= upload-file=
     get head globoff compressed location location-trusted insecure cacert= cert= key= pass=
     proxy= proxy-user= noproxy= socks4= socks4a= socks5= socks5-hostname= proto-default= next
+    resolve= connect-to= max-redirs= post301 post302 post303 cookie-jar= digest http2 path-as-is
 """
 _ONLY_ABOUT_OUTPUT = """
     silent show-error verbose include show-headers fail fail-early fail-with-body progress-bar
     progress-meter buffer output= output-dir= remote-name remote-name-all remote-header-name
     remote-time create-dirs create-file-mode= clobber remove-on-error write-out= dump-header=
     stderr= trace= trace-ascii= trace-config= trace-time trace-ids styled-output libcurl= xattr
-    disable http1.1 tcp-nodelay proxy-basic suppress-connect-headers cookie-jar= etag-save=
+    disable http1.1 tcp-nodelay proxy-basic suppress-connect-headers etag-save= cert-type= key-type=
 """
 _REPLACED = {
     "the policy sets the timeouts": "max-time= connect-timeout= speed-time= speed-limit=",
@@ -39,28 +40,38 @@ _REPLACED = {
         "retry= retry-delay= retry-max-time= retry-all-errors retry-connrefused"
     ),
     "the scenario sets the network's speed": "limit-rate= rate=",
-    "RetryLab speaks HTTP/1.1": "http0.9 http1.0 http2 http2-prior-knowledge http3 http3-only",
-    "the request goes to the URL's own host": (
-        "resolve= connect-to= unix-socket= abstract-unix-socket= preproxy= proxy1.0= alt-svc="
-    ),
-    "only Basic, Bearer and API-key auth are offered": (
-        "digest ntlm ntlm-wb negotiate anyauth aws-sigv4= netrc netrc-optional netrc-file="
-    ),
-    "RetryLab does not read that file": "config= etag-compare= hsts= capath= crlfile=",
+    "RetryLab speaks HTTP/1.1 and HTTP/2": "http0.9 http1.0 http3",
+    "RetryLab does not read that file": "capath= crlfile=",
     "RetryLab has no such setting": """
-        append use-ascii continue-at= help manual version junk-session-cookies list-only ftp-port=
-        quote= telnet-option= time-cond= parallel parallel-max= parallel-immediate proxytunnel ipv4
-        ipv6 sslv2 sslv3 tlsv1 tlsv1.0 tlsv1.1 tlsv1.2 tlsv1.3 tls-max= tls13-ciphers= ciphers=
-        curves= cert-type= key-type= cert-status pinnedpubkey= engine= ech= ssl ssl-reqd ca-native
-        ssl-no-revoke ssl-revoke-best-effort alpn npn sessionid keepalive keepalive-time=
-        interface= local-port= dns-servers= dns-interface= dns-ipv4-addr= dns-ipv6-addr= doh-url=
-        happy-eyeballs-timeout-ms= expect100-timeout= max-filesize= max-redirs= post301 post302
-        post303 proto= proto-redir= path-as-is request-target= raw crlf tr-encoding form-escape
-        ignore-content-length haproxy-protocol haproxy-clientip= tcp-fastopen variable=
-        delegation= service-name= login-options= tlsuser= tlspassword= tlsauthtype= random-file=
-        proxy-header= proxy-insecure proxy-cacert= proxy-capath= proxy-cert= proxy-cert-type=
-        proxy-key= proxy-key-type= proxy-pass= proxy-ciphers= proxy-digest proxy-ntlm
-        proxy-negotiate proxy-anyauth expand-url= expand-data= expand-header= expand-json=
+        append use-ascii help manual version junk-session-cookies list-only ftp-port= quote=
+        telnet-option= parallel parallel-max= parallel-immediate proxytunnel ipv4 ipv6 sslv2 sslv3
+        tlsv1 tlsv1.0 tlsv1.1 tlsv1.2 tlsv1.3 tls-max= tls13-ciphers= ciphers= curves= cert-status
+        engine= ech= ssl ssl-reqd ca-native ssl-no-revoke ssl-revoke-best-effort alpn npn sessionid
+        keepalive keepalive-time= local-port= happy-eyeballs-timeout-ms= expect100-timeout=
+        max-filesize= proto= proto-redir= raw ignore-content-length tcp-fastopen variable=
+        delegation= service-name= login-options= random-file= proxy-insecure proxy-cacert=
+        proxy-capath= proxy-cert= proxy-cert-type= proxy-key= proxy-key-type= proxy-pass=
+        proxy-ciphers=
+    """,
+}
+# Without one of these, another request than curl's would be sent, or it would go elsewhere.
+_REFUSED = {
+    "RetryLab cannot connect in that way": """
+        unix-socket= abstract-unix-socket= preproxy= proxy1.0= interface= dns-servers= doh-url=
+        dns-interface= dns-ipv4-addr= dns-ipv6-addr= haproxy-protocol haproxy-clientip=
+        http3-only http2-prior-knowledge pinnedpubkey=
+    """,
+    "RetryLab has only Basic, Digest, Bearer and API-key auth": """
+        ntlm ntlm-wb negotiate anyauth aws-sigv4= tlsuser= tlspassword= tlsauthtype= proxy-digest
+        proxy-ntlm proxy-negotiate proxy-anyauth
+    """,
+    "RetryLab does not read that file; put what it holds into the command": """
+        config= etag-compare= hsts= alt-svc= netrc netrc-optional netrc-file=
+    """,
+    "RetryLab cannot change the request in that way": """
+        continue-at= time-cond= request-target= crlf tr-encoding form-escape proxy-header=
+        expand-url= expand-data= expand-header= expand-json= expand-user= expand-form=
+        expand-data-raw= expand-data-binary= expand-data-urlencode= expand-url-query=
     """,
 }
 
@@ -71,24 +82,26 @@ def _names(listing: str) -> list[str]:
 
 _TAKES_VALUE = {
     item.removesuffix("="): item.endswith("=")
-    for listing in (_HONOURED, _ONLY_ABOUT_OUTPUT, *_REPLACED.values())
+    for listing in (_HONOURED, _ONLY_ABOUT_OUTPUT, *_REPLACED.values(), *_REFUSED.values())
     for item in listing.split()
 }
 _WHY_IGNORED = {name: why for why, listing in _REPLACED.items() for name in _names(listing)}
+_WHY_REFUSED = {name: why for why, listing in _REFUSED.items() for name in _names(listing)}
 _OFF = "off"
+_STANDARD_INPUT = ("@-", "@/dev/stdin")
 
 
 class Options:
     """A command's options by their long names, in order. A URL counts as `url`."""
 
-    def __init__(self, words: list[str], notes: Notes) -> None:
+    def __init__(self, command: ShellCommand, notes: Notes) -> None:
         self._notes = notes
         self._given: list[tuple[str, str]] = []
-        for name, value in self._read(iter(words)):
+        for name, value in self._read(iter(command.words)):
             if name == "next":
                 notes.add("Only the request before --next is imported.")
                 break
-            self._given.append((name, value))
+            self._given += _with_input(name, value, command)
         self._last = dict(self._given)
 
     def each(self, *names: str) -> list[tuple[str, str]]:
@@ -131,6 +144,8 @@ class Options:
         if name is None:
             self._notes.add(f"{quoted(typed, 40)} is not an option that RetryLab knows: ignored.")
             return "", ""
+        if name in _WHY_REFUSED and not spelling.startswith("no-"):
+            raise InputError(f"uses {typed}, but {_WHY_REFUSED[name]}")
         if name in _WHY_IGNORED:
             self._notes.add(f"{typed} is ignored: {_WHY_IGNORED[name]}.")
         if not _TAKES_VALUE[name]:
@@ -139,6 +154,26 @@ class Options:
         if value is None:
             raise InputError(f"ends before the value of {typed}")
         return name, value
+
+
+def _with_input(name: str, value: str, command: ShellCommand) -> list[tuple[str, str]]:
+    """An option that reads standard input, as options that hold that input themselves."""
+    field, at, source = value.partition("@")
+    text, file = command.input_text, command.input_file
+    if at + source not in _STANDARD_INPUT or name in ("data-raw", "form-string", "url"):
+        return [(name, value)]
+    if text is None or (field and name != "data-urlencode") or "=" in field:
+        return [(name, value if file is None or field else f"@{file}")]
+    match name:
+        case "data" | "data-ascii":
+            return [("data-raw", text.replace("\r", "").replace("\n", ""))]
+        case "data-binary":
+            return [("data-raw", text)]
+        case "data-urlencode":
+            return [(name, f"{field}={text}")]
+        case "header":
+            return [(name, line) for line in text.split("\n") if line.strip()]
+    return [(name, text if name == "json" and not text.startswith("@") else value)]
 
 
 @lru_cache(maxsize=256)

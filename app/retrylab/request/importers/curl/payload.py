@@ -77,9 +77,8 @@ class Payload:
         return value.startswith("@") and option not in ("data-raw", "data-urlencode")
 
     def _file_body(self, option: str, value: str) -> Body:
-        if option in ("data", "data-ascii"):
-            self._notes.add("The file is sent as it is, where curl's -d would drop line breaks.")
-        return Body(kind="file", file=self._file(value[1:]))
+        strips = option in ("data", "data-ascii")
+        return Body(kind="file", file=self._file(value[1:]), strip_line_breaks=strips)
 
     def _form_rows(self) -> list[tuple[str, str]]:
         """The data as a table, if that gives the very same bytes."""
@@ -134,9 +133,10 @@ class Payload:
                 settings[key].append(setting[0])
             elif (key := (setting[1] or "").lower()) in ("type", "filename"):
                 settings[key] = [value]
-            elif key or value:
-                what = f";{key}=" if key else "text after a semicolon"
-                self._notes.add(f"In a -F field, {what} is left out.")
+            elif key:
+                raise InputError(f"has ;{key}= in a -F field, which RetryLab cannot send")
+            elif value:
+                self._notes.add("In a -F field, text after a semicolon is left out, as by curl.")
         return _unquoted(*first.groups()), {key: "".join(text) for key, text in settings.items()}
 
     def _file(self, name: str) -> str:

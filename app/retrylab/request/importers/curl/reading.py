@@ -10,8 +10,9 @@ from retrylab.formats.errors import InputError, coming_from
 from retrylab.formats.storage import MIB, read_bounded, too_large
 from retrylab.request.importers.curl import bash, cmd
 from retrylab.request.importers.curl.options import Options
+from retrylab.request.importers.curl.prompts import without_prompts
 from retrylab.request.importers.curl.translation import Translation, chosen_url
-from retrylab.request.importers.curl.words import FieldText, Notes
+from retrylab.request.importers.curl.words import FieldText, Notes, ShellCommand
 from retrylab.request.model import Request
 from retrylab.request.urls import split_url
 
@@ -20,7 +21,8 @@ LARGEST_COMMAND = MIB
 # What comes along when a command is copied: comments, a code fence, a prompt, curl's own path.
 _CURL = re.compile(
     r"""(?>[\s\ufeff\u200b]++|(?:\#|```|::|@?rem\s|@echo\s)[^\n]*+\n)*+
-        (?:(?:PS\ )?[A-Z]:\\[^>\n]{0,260}+>\ *+|[$%>\#]\ ++)?
+        (?P<prompt>(?:PS\ )?[A-Z]:\\[^>\n]{0,260}+>\ *+
+          | (?:\[?[\w.-]{1,40}+@[^\n$%\#]{1,200}+|bash-[\d.]++)?[$%>\#\u276f]\ ++)?
         (?:/(?>[\w.-]++/)++|[A-Z]:\\(?>[\w.-]++\\)*+)?
         curl(?P<exe>\.exe)?(?=\s|\Z|[\\^]\r?\n)""",
     re.VERBOSE | re.IGNORECASE,
@@ -35,10 +37,11 @@ _COPY_INSTEAD = (
     '"Copy as cURL (bash)" or "Copy as cURL (cmd)" instead'
 )
 _SHELL_CLUE = re.compile(
-    r"""(?P<bash>'|\\[ \t\r]*+\n) | (?P<cmd>\^["\s&]) | (?P<powershell>[ ]`\r?\n|[ ]-Uri[ ])
+    r"""(?P<bash>'|<<|\\[ \t\r]*+\n) | (?P<cmd>\^["\s&]) | (?P<powershell>[ ]`\r?\n|[ ]-Uri[ ])
         | "(?P<content>(?>[^"\\]++|\\.)*+)"?(?P<doubled>")?""",
     re.VERBOSE | re.DOTALL,
 )
+_CURLY_JSON = re.compile(r"[\s\[]*+\{\s*+[\u201c\u201d]")
 _CMD_IN_QUOTES = re.compile(r"\^\\\^|\^\r?\n|%[A-Z]{3}[A-Z_]*+%")
 
 
@@ -73,7 +76,7 @@ def _parse(text: str, variables: Container[str]) -> CurlImport:
     if len(text) > LARGEST_COMMAND or len(raw := text.encode(errors="replace")) > LARGEST_COMMAND:
         raise too_large(LARGEST_COMMAND)
     notes = Notes()
-    options = Options(_words(raw.decode(), notes), notes)
+    options = Options(_command(raw.decode(), notes), notes)
     url = chosen_url(options, notes)
     # curl could not send to {{host}}, so such a command is a template throughout.
     is_template = "{{" in split_url(url).host
@@ -81,28 +84,23 @@ def _parse(text: str, variables: Container[str]) -> CurlImport:
     return CurlImport(Translation(options, field_text, notes).request(url), notes.all())
 
 
-def _words(text: str, notes: Notes) -> list[str]:
+def _command(text: str, notes: Notes) -> ShellCommand:
     start = _CURL.match(text)
     if not start:
         if not text.strip("\ufeff \t\r\n"):
             raise InputError("is empty")
         raise InputError(_COPY_INSTEAD if _POWERSHELL.search(text) else "must start with curl")
     arguments = _with_plain_line_ends(text[start.end() :])
+    arguments = without_prompts(arguments, notes, had_prompt=bool(start["prompt"]))
     shell = _shell_of(arguments) or ("cmd" if start["exe"] else "bash")
     if shell == "powershell":
         raise InputError(_COPY_INSTEAD)
     split = cmd.split if shell == "cmd" else bash.split
-    words, rest = split(arguments, notes)
-    if any(word.startswith(("\u2018", "\u201c", "\u2013", "\u2014")) for word in _unvalued(words)):
-        raise InputError("has curly quotes or long dashes from an editor; retype them as ' and -")
-    _note_rest(rest, notes)
-    return words
-
-
-def _unvalued(words: list[str]) -> list[str]:
-    """Leaves out data, which may well begin with a curly quote."""
-    before = ["", *words]
-    return [word for option, word in zip(before, words, strict=False) if "-d" not in option[:3]]
+    command = split(arguments, notes)
+    if any(_CURLY_JSON.match(word) for word in command.words):
+        notes.add('The JSON has curly quotes, which are sent as they are; retype them as ".')
+    _note_rest(command.rest, notes)
+    return command
 
 
 def _with_plain_line_ends(text: str) -> str:

@@ -3,16 +3,17 @@
 import re
 from pathlib import PureWindowsPath
 
-from retrylab.formats.errors import InputError, quoted
+from retrylab.formats.errors import InputError
 from retrylab.request.bodies import FORM_TYPE, JSON_TYPE
 from retrylab.request.headers import LEFT_OUT_WHEN_EMPTY, Header, value_of
 from retrylab.request.importers.curl.options import Options
 from retrylab.request.importers.curl.payload import Payload, local_file, url_encoded
+from retrylab.request.importers.curl.routing import connect_to_of, proxy_of, redirects_of
 from retrylab.request.importers.curl.words import RAW_BYTE, FieldText, Notes
-from retrylab.request.model import Auth, Body, Pair, Proxy, Request, Tls
+from retrylab.request.model import Auth, Body, Pair, Redirects, Request, Tls
 from retrylab.request.urls import add_to_query, percent_encoded, split_url
 
-_SOCKS = ("socks4", "socks4a", "socks5", "socks5-hostname")
+_NO_COOKIE_FILE = ("", "/dev/null", "NUL", "nul")
 _GLOB = re.compile(r"(?<![\\{])\{[^{}]*+\}|(?<!\\)\[\w++-\w++(?::\d++)?\]")
 _CERTIFICATE = re.compile(r"((?:[A-Za-z]:[\\/])?(?>\\.?|[^:\\]++)*+):?(.*)", re.DOTALL)
 
@@ -34,20 +35,31 @@ class Translation:
         self._notes = notes
         self._payload = Payload(options, text, notes)
         self._data_in_query = options.is_on("get") and bool(self._payload.data)
+        # Also `-H 'Name:'`, which has no value, keeps curl from adding that header itself.
+        lines = options.values("header")
+        self._typed_names = {line.partition(":")[0].strip(" ;").lower() for line in lines}
 
     def request(self, url: str) -> Request:
         options = self._options
         headers = self._headers()
         content_type = value_of(headers, "content-type") or ""
+        method, url = self._method(), self._text(self._url(url))
+        body = Body() if self._data_in_query else self._payload.body(content_type)
+        follows = options.is_on("location") or options.is_on("location-trusted")
+        redirects = redirects_of(options, method, has_body=body.kind != "none")
         return Request(
-            method=self._method(),
-            url=self._text(self._url(url)),
+            method=method,
+            url=url,
             headers=tuple(Pair(self._text(name), self._text(value)) for name, value in headers),
-            body=Body() if self._data_in_query else self._payload.body(content_type),
-            auth=self._auth() if value_of(headers, "authorization") is None else Auth(),
+            body=body,
+            auth=Auth() if "authorization" in self._typed_names else self._auth(),
             tls=self._tls(),
-            follow_redirects=options.is_on("location") or options.is_on("location-trusted"),
-            proxy=self._proxy(),
+            follow_redirects=follows,
+            redirects=redirects if follows else Redirects(),
+            proxy=proxy_of(options, url, self._text, self._notes),
+            connect_to=connect_to_of(options, url, self._text, self._notes),
+            # Over plain HTTP, curl only offers to upgrade, and few servers accept.
+            http2=options.is_on("http2") and not url.lower().startswith("http://"),
         )
 
     def _method(self) -> str:
@@ -56,6 +68,8 @@ class Translation:
                 self._notes.add("The method is sent in capitals.")
             return self._text(method).upper()
         if self._options.is_on("head"):
+            if self._payload.form or (self._payload.data and not self._data_in_query):
+                raise InputError("mixes -I with a body, which curl refuses")
             return "HEAD"
         if self._payload.upload:
             return "PUT"
@@ -65,10 +79,17 @@ class Translation:
     def _url(self, url: str) -> str:
         if not self._options.is_on("globoff"):
             if _GLOB.search(url):
-                self._notes.add("The URL is sent as written; curl would expand its {} or [].")
+                raise InputError(
+                    "has {} or [] in its URL, which curl expands; add -g to send them as they are"
+                )
             url = re.sub(r"\\([][{}])", r"\1", url)
         if not split_url(url).scheme and not url.startswith(("{{", "\ud800")):
             url = f"{self._options.last('proto-default') or 'http'}://{url}"
+        typed = split_url(url)
+        if self._options.is_on("path-as-is") and re.search(r"/\.\.?(?:[/?]|$)", typed.rest):
+            raise InputError("uses --path-as-is, but RetryLab cannot send /./ or /../ in a path")
+        if "authorization" in self._typed_names:
+            url = typed.scheme + typed.host + typed.rest
         if self._payload.upload:
             url = _with_file_name(url, self._text(self._payload.upload))
         items = [self._payload.joined_data()] if self._data_in_query else []
@@ -83,19 +104,22 @@ class Translation:
         typed = [
             header for line in self._options.values("header") if (header := self._header(line))
         ]
-        names = {name.lower() for name, _ in typed}
         implied = self._implied_headers().items()
-        return typed + [(name, value) for name, value in implied if name.lower() not in names]
+        return typed + [
+            (name, value) for name, value in implied if name.lower() not in self._typed_names
+        ]
 
     def _header(self, line: str) -> Header | None:
         name, colon, value = (piece.strip() for piece in line.partition(":"))
         if line.startswith("@"):
-            self._notes.add("-H @file is ignored: RetryLab does not read that file.")
-        elif not colon and name.endswith(";"):
+            raise InputError("uses -H @file, but RetryLab does not read that file; paste it in")
+        if colon and not value and name.lower() == "host":
+            raise InputError("removes the Host header, without which RetryLab cannot send")
+        if not colon and name.endswith(";"):
             if name[:-1].lower() in LEFT_OUT_WHEN_EMPTY:
                 self._notes.add(f"An empty {name[:-1]} header is left out.")
             return name[:-1], ""
-        elif not colon or not name:
+        if not colon or not name:
             self._notes.add("A header that is not of the form 'Name: value' is left out.")
         elif name.lower() == "content-length":
             self._notes.add("Content-Length is worked out from the body.")
@@ -126,8 +150,10 @@ class Translation:
 
     def _cookies(self) -> str:
         cookies = self._options.values("cookie")
-        if any(cookie and "=" not in cookie for cookie in cookies):
-            self._notes.add("-b with a cookie file is ignored: RetryLab does not read that file.")
+        if any("=" not in cookie and cookie not in _NO_COOKIE_FILE for cookie in cookies):
+            raise InputError(
+                "uses -b with a cookie file, which RetryLab does not read; use -b 'name=value'"
+            )
         return "; ".join(cookie for cookie in cookies if "=" in cookie)
 
     def _auth(self) -> Auth:
@@ -137,13 +163,12 @@ class Translation:
             return Auth()
         username, colon, password = login.partition(":")
         if not colon:
-            self._notes.add("-u has no password, which curl would ask for; add it to the auth.")
-        auth = Auth(kind="basic", username=self._text(username), password=self._text(password))
-        if any(map(self._options.is_on, ("digest", "ntlm", "negotiate", "anyauth", "aws-sigv4"))):
-            # Basic would hand over a password that those schemes keep back.
-            self._notes.insist("The login is filled in but not sent; choose Basic auth to send it.")
-            return auth.model_copy(update={"kind": "none"})
-        return auth
+            self._notes.add("-u has no password, which curl would ask for; it became {{password}}.")
+        return Auth(
+            kind="digest" if self._options.is_on("digest") else "basic",
+            username=self._text(username),
+            password=self._text(password) if colon else "{{password}}",
+        )
 
     def _tls(self) -> Tls:
         options = self._options
@@ -160,30 +185,6 @@ class Translation:
 
     def _tls_file(self, name: str | None) -> str:
         return local_file(self._text(name), "sets up TLS with", self._notes) if name else ""
-
-    def _proxy(self) -> Proxy:
-        named = self._options.each("proxy", *_SOCKS)
-        exempt = self._options.last("noproxy")
-        if exempt == "*" or (named and not named[-1][1]):
-            return Proxy(kind="none")
-        if exempt:
-            self._notes.add("--noproxy is ignored, since it is not '*'.")
-        if not named:
-            if self._options.last("proxy-user"):
-                self._notes.add("--proxy-user is ignored, since the command names no proxy.")
-            return Proxy()
-        option, address = named[-1]
-        typed = split_url(self._text(address))
-        scheme = typed.scheme or ("http://" if option == "proxy" else f"{option[:6]}://")
-        has_port = re.search(r":\d+$|\}\}$", typed.host[-10:])
-        host = typed.host if has_port else f"{typed.host}:1080"
-        self._notes.insist(f"The request goes through the proxy {quoted(scheme + host, 200)}.")
-        return Proxy(kind="named", url=scheme + (self._proxy_login() or typed.userinfo) + host)
-
-    def _proxy_login(self) -> str:
-        login = self._text(self._options.last("proxy-user") or "")
-        encoded = re.sub(r"[^\w:{}]", lambda match: percent_encoded(match[0]), login)
-        return encoded and f"{encoded}@"
 
 
 def _with_file_name(url: str, file: str) -> str:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Container
+from typing import NamedTuple
 
+from retrylab.formats.errors import InputError
 from retrylab.request.variables import REFERENCE, as_literal, reference
 
 MAX_NOTES = 30
@@ -11,6 +13,26 @@ MAX_NOTES = 30
 MARKED = re.compile("\ud800([^\ud800\ud801]*)\ud801")
 # Python's "surrogateescape" form of bytes that are not UTF-8.
 RAW_BYTE = re.compile("[\udc80-\udcff]")
+
+
+# A word processor or a web page puts these in the place of ' " and -.
+_TYPOGRAPHIC = re.compile(
+    "[\u2018\u201c\u201e]|\\A[\u2019\u201d\u2010-\u2015\u2212]|[\u2019\u201d]\\Z"
+)
+
+
+class ShellCommand(NamedTuple):
+    words: list[str]
+    rest: str
+    """The text after the first command."""
+    input_text: str | None = None
+    """Standard input, from a here-document."""
+    input_file: str | None = None
+
+
+def check_unquoted(text: str) -> None:
+    if not text.isascii() and _TYPOGRAPHIC.search(text):
+        raise InputError("has curly quotes or long dashes from an editor; retype them as ' and -")
 
 
 class Notes:
