@@ -94,7 +94,7 @@ def _expiry_s(attributes: dict[str, str]) -> float:
     except ValueError:
         return math.inf
     if at_s is None:  # which is also the answer for a date before 1970
-        return 0 if re.search(r"\b(?:1[6-8]\d\d|19[0-6]\d)\b", expires) else math.inf
+        return 0 if re.search(r"\b(?:00\d\d|1[6-8]\d\d|19[0-6]\d)\b", expires) else math.inf
     return float(at_s)
 
 

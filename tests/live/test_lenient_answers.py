@@ -1,0 +1,87 @@
+"""Answers that curl and browsers accept."""
+
+import socket
+import threading
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from support.bench import policy, results
+from support.server import answer, raw
+
+OK = b"HTTP/1.1 200 OK\r\n"
+BODY = b"Content-Length: 2\r\n\r\nhi"
+CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
+ODD = {
+    "space before the colon": OK + b"X-Id : 7\r\nContent-Length : 2\r\n\r\nhi, and more",
+    "space in a name": OK + b"X Id: 7\r\n" + BODY,
+    "odd names": OK + b"X-\xc3\xa9[]: 7\r\n: 7\r\nno colon\r\n" + BODY,
+    "control characters": OK + b"A: \x01\x7f\x0b\r\n" + BODY,
+    "a folded line": OK + b"A: 1\r\n\t2\r\n" + BODY,
+    "bare line feeds": b"HTTP/1.1 200 OK\nContent-Length: 2\n\nhi",
+    "a loose status line": b"\r\nhttp/1.0  200\r\n" + BODY,
+    "a repeated length": OK + b"Content-Length: 2, 02\r\n" + BODY,
+    "identity": OK + b"Transfer-Encoding: identity\r\n" + BODY,
+    "chunked with a length": OK + b"Content-Length: 9\r\n" + CHUNKED[17:] + b"2\r\nhi\r\n0\r\n\r\n",
+    "loose chunks": CHUNKED + b"1 ;a=b\nh\n001\r\ni\r\n0\r\nX Id : 7\r\n\r\n",
+    "interim answers": b"HTTP/1.1 103 Hints\r\nX Id: 7\r\n\r\n" + OK + BODY,
+    "a long header": OK + b"A: " + b"a" * 200_000 + b"\r\n" + BODY,
+}
+
+
+@pytest.mark.parametrize("kind", ODD)
+async def test_the_body_is_read(bench, serve, kind):
+    [attempt] = (await bench(serve(raw(ODD[kind])).url).call()).attempts
+    assert (attempt.status, attempt.response.body.text) == (200, "hi")
+
+
+@contextmanager
+def answering_early(reply, then):
+    """A server that answers once it has a request's head."""
+    finished = threading.Event()
+
+    def serve():
+        with suppress(OSError), listener.accept()[0] as sock:
+            sock.recv(1000)
+            sock.sendall(reply)
+            while then == "reads" and sock.recv(65536):
+                pass
+            finished.wait(0 if then == "closes" else 20)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finished.set()
+
+
+@pytest.mark.parametrize(
+    ("status", "then", "up_kbps"),
+    [
+        (413, "reads", 100),
+        (401, "waits", 100),
+        (413, "closes", 100),
+        (413, "closes", None),
+        (413, "waits", None),
+        (202, "waits", None),
+    ],
+)
+async def test_an_answer_during_an_upload_is_the_result(bench, tmp_path, status, then, up_kbps):
+    (tmp_path / "big").write_bytes(b"x" * 15_000_000)
+    body = {"kind": "file", "file": str(tmp_path / "big")}
+    with answering_early(b"HTTP/1.1 100 Go on\r\n\r\n" + answer(status), then) as url:
+        phone = bench(url, policy(timeouts={"attemptMs": 15_000}), method="PUT", body=body)
+        phone.set(network={"kind": "wifi", "upKbps": up_kbps})
+        assert results(await phone.call()) == [status]
+
+
+@pytest.mark.parametrize("host", ["shop.localhost", "A.b.LOCALHOST.", "localhost."])
+async def test_a_name_under_localhost_is_this_machine(bench, serve, host):
+    server = serve()
+    assert results(await bench(f"http://{host}:{server.port}").call()) == [200]
+    assert server.seen[0].headers["Host"] == f"{host.lower()}:{server.port}"
+
+
+async def test_an_ipv6_literal_is_dialled_in_the_form_that_windows_needs():
+    from retrylab.shaping.resolver import Resolver
+
+    assert [found[4] for found in await Resolver().resolve("::1", 80)] == [("::1", 80, 0, 0)]
