@@ -2,13 +2,26 @@
 
 import typer
 
-from retrylab.cli import check, demo_app, diff, export, importing, run, simulate, test, tune, window
+from retrylab.cli import (
+    check,
+    demo_app,
+    diff,
+    export,
+    importing,
+    proxy,
+    run,
+    simulate,
+    test,
+    tune,
+    window,
+)
 from retrylab.cli.help import PlainCommand, PlainGroup
 from retrylab.formats.errors import InputError, Problem
 
 # The simulator and the tuner name these as the window's forms do.
 _OPTIONS = {"clients", "calls", "every", "spread", "capacity", "trials", "success", "p95", "peak"}
 _OPTIONS |= {"queue-ms", "shed-retry-after", "warm-up", "sweep"}
+_OPTIONS |= {"listen", "upstream", "host", "allow", "cacert"}  # and so does the proxy
 
 app = typer.Typer(
     cls=PlainGroup,
@@ -21,6 +34,7 @@ app = typer.Typer(
 app.command(cls=PlainCommand)(window.window)
 app.command(cls=PlainCommand)(run.run)
 app.command(cls=PlainCommand)(test.test)
+app.command(cls=PlainCommand)(proxy.proxy)
 app.command(cls=PlainCommand)(diff.diff)
 app.command(cls=PlainCommand)(check.check)
 app.command(cls=PlainCommand)(simulate.simulate)

@@ -1,8 +1,6 @@
 """`retrylab run URL`"""
 
-import sys
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,7 +15,15 @@ from retrylab.cli.options import (
     policy_from,
     scenario_from,
 )
-from retrylab.cli.outputs import check_outputs, write_all
+from retrylab.cli.outputs import (
+    CsvOption,
+    HarOption,
+    HtmlOption,
+    JsonOption,
+    SaveOption,
+    check_outputs,
+    deliver_run,
+)
 from retrylab.cli.request_options import (
     REQUEST_PANEL,
     BodyOption,
@@ -42,7 +48,6 @@ if TYPE_CHECKING:
     from retrylab.suite.job import Job
 
 _request = partial(typer.Option, rich_help_panel=REQUEST_PANEL)
-_file = partial(typer.Option, metavar="F", rich_help_panel="Files to write")
 
 
 def run(
@@ -69,11 +74,11 @@ def run(
     secrets: SecretOption = None,
     environment: EnvOption = None,
     environments: EnvFileOption = None,
-    save: Annotated[Path | None, _file(help="Save the run, to open it again.")] = None,
-    html: Annotated[Path | None, _file(help="A self-contained report.")] = None,
-    har: Annotated[Path | None, _file(help="Every attempt, as HAR 1.2.")] = None,
-    csv: Annotated[Path | None, _file(help="Every attempt, as a table.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print only the run file.")] = False,
+    save: SaveOption = None,
+    html: HtmlOption = None,
+    har: HarOption = None,
+    csv: CsvOption = None,
+    as_json: JsonOption = False,
     yes: Annotated[
         bool,
         typer.Option(
@@ -109,12 +114,7 @@ def run(
         ask_to_agree(warning)
     record = Run()
     exit_code = interruptible(_play(job, record, quiet=as_json))
-    try:
-        _print(record, as_json=as_json)
-    finally:  # also when the reader of a pipe has gone
-        write_all(
-            partial(_write, record, job, option, path) for option, path in outputs.items() if path
-        )
+    deliver_run(record, outputs, as_json=as_json, variables=job.variables)
     raise typer.Exit(exit_code)
 
 
@@ -128,26 +128,3 @@ async def _play(job: "Job", record: "Run", *, quiet: bool) -> None:
 
     with progress(record, job.load.calls, quiet=quiet) as on_event:
         await job.play(record, on_event)
-
-
-def _print(record: "Run", *, as_json: bool) -> None:
-    from retrylab.cli.summary import print_summary
-
-    if as_json:
-        record.write(sys.stdout.buffer)
-        return
-    print_summary(record)
-
-
-def _write(record: "Run", job: "Job", option: str, path: Path) -> None:
-    from retrylab.export.reports import har, html, table
-
-    match option:
-        case "--save":
-            record.save(path)
-        case "--html":
-            html.save_html(record, path, job.variables)
-        case "--har":
-            har.save_har(record, path)
-        case "--csv":
-            table.save_csv(record, path)

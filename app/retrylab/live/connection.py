@@ -61,8 +61,7 @@ class Connection:
             if is_out_of_sockets(error):
                 raise
             who = "the proxy" if self.route.proxy else "the server"
-            cause = f"could not connect to {who}: {_reason(error)}"
-            raise AttemptError(NetworkFailure(error_kind(error, connected=False), cause)) from None
+            raise AttemptError(connect_failure(who, error)) from None
 
     async def start_secure(self, context: ssl.SSLContext) -> None:
         assert self.stream
@@ -102,6 +101,16 @@ class Connection:
 def is_out_of_sockets(error: Exception) -> bool:
     """Whether this computer, and not the network, kept a socket from being opened."""
     return isinstance(error, OSError) and error.errno in _OUT_OF_SOCKETS
+
+
+def lookup_failure(host: str, error: Exception) -> NetworkFailure:
+    why = str(getattr(error, "strerror", None) or error).lower()
+    return NetworkFailure("dns", f"{host} was not found: {why}")
+
+
+def connect_failure(who: str, error: OSError) -> NetworkFailure:
+    cause = f"could not connect to {who}: {_reason(error)}"
+    return NetworkFailure(error_kind(error, connected=False), cause)
 
 
 def failure_of(error: Exception, *, setting_up: str = "") -> NetworkFailure:

@@ -2,10 +2,9 @@
 
 import asyncio
 
-from retrylab.live.connection import AttemptError, Connection, is_out_of_sockets
+from retrylab.live.connection import AttemptError, Connection, is_out_of_sockets, lookup_failure
 from retrylab.live.context import DeviceContext
 from retrylab.live.route import Route
-from retrylab.network.failures import NetworkFailure
 from retrylab.network.timing import CONNECT, TLS
 from retrylab.shaping.transfer import Transfer
 
@@ -136,8 +135,7 @@ class Dialer:
         except (OSError, UnicodeError) as error:
             if is_out_of_sockets(error):
                 raise
-            why = str(getattr(error, "strerror", None) or error).lower()
-            raise AttemptError(NetworkFailure("dns", f"{host} was not found: {why}")) from None
+            raise AttemptError(lookup_failure(host, error)) from None
         transfer.enter("connect")
         await (transfer.handshake(CONNECT) if modelled else transfer.spend())
         await connection.connect(addresses)

@@ -66,16 +66,17 @@ def allow_enough_sockets() -> None:
                 )
 
 
-def max_in_flight() -> int:
-    """How many calls this process has sockets for."""
+def max_in_flight(wanted: int = 0) -> int:
+    """How many calls, or connections through the proxy, this process has sockets for."""
+    wanted = wanted or MAX_IN_FLIGHT
     allow_enough_sockets()
     if sys.platform == "win32":
-        return MAX_IN_FLIGHT
+        return wanted
     import resource
 
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     # A call takes two sockets if it goes to the sandbox, or while it tries two addresses at once.
-    return MAX_IN_FLIGHT if limit < 0 else max(1, min(MAX_IN_FLIGHT, (limit - _OTHER_FILES) // 2))
+    return wanted if limit < 0 else max(1, min(wanted, (limit - _OTHER_FILES) // 2))
 
 
 def held_back_note(in_flight: int) -> str:

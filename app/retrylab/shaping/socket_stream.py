@@ -1,4 +1,4 @@
-"""A real socket, which can be closed at once and knows when its peer has stirred."""
+"""A real socket, which can be closed at once and knows if its peer has written or closed."""
 
 import asyncio
 import socket
@@ -18,6 +18,17 @@ _NEXT_ADDRESS_AFTER_S = 0.25  # RFC 8305
 _NO_LINGER = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
 
 
+async def connected_socket(addresses: Addresses) -> socket.socket:
+    stagger_s = _NEXT_ADDRESS_AFTER_S if len(addresses) > 1 else None
+    return await aiohappyeyeballs.start_connection(addresses, happy_eyeballs_delay=stagger_s)
+
+
+def discard_unsent_on_close(sock: socket.socket) -> None:
+    """The peer then sees a reset."""
+    with suppress(OSError):
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _NO_LINGER)
+
+
 class SocketStream(asyncio.Protocol):
     def __init__(self) -> None:
         self._transport: asyncio.Transport
@@ -25,12 +36,11 @@ class SocketStream(asyncio.Protocol):
         self._ended = False
         self._error: Exception | None = None
         self._write_blocked = False
-        self._stirred = asyncio.Event()
+        self._changed = asyncio.Event()
 
     @classmethod
     async def connect(cls, addresses: Addresses) -> Self:
-        stagger_s = _NEXT_ADDRESS_AFTER_S if len(addresses) > 1 else None
-        sock = await aiohappyeyeballs.start_connection(addresses, happy_eyeballs_delay=stagger_s)
+        sock = await connected_socket(addresses)
         _, stream = await asyncio.get_running_loop().create_connection(cls, sock=sock)
         return stream
 
@@ -58,7 +68,7 @@ class SocketStream(asyncio.Protocol):
         """Waits for data, for room to write, or for the end of the connection."""
         try:
             async with asyncio.timeout(seconds):
-                await self._next_stir()
+                await self._next_change()
         except TimeoutError:
             return False
         return True
@@ -77,7 +87,7 @@ class SocketStream(asyncio.Protocol):
 
     async def read(self, most_bytes: int) -> bytes:
         while not self._received and not self._ended:
-            await self._next_stir()
+            await self._next_change()
         if not self._received and self._error:
             raise self._error
         data = bytes(self._received[:most_bytes])
@@ -88,7 +98,7 @@ class SocketStream(asyncio.Protocol):
 
     async def write(self, data: bytes) -> None:
         while self._write_blocked and not self._ended:
-            await self._next_stir()
+            await self._next_change()
         if self._ended or self._transport.is_closing():
             raise BrokenPipeError
         self._transport.write(data)
@@ -103,13 +113,12 @@ class SocketStream(asyncio.Protocol):
         if not self._ended:
             self._ended = True
             if discard_unsent and (sock := self._transport.get_extra_info("socket")):
-                with suppress(OSError):
-                    sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _NO_LINGER)
+                discard_unsent_on_close(sock)
             self._transport.abort()
 
-    async def _next_stir(self) -> None:
-        self._stirred.clear()
-        await self._stirred.wait()
+    async def _next_change(self) -> None:
+        self._changed.clear()
+        await self._changed.wait()
 
     def _read_what_is_left(self) -> None:
         """A failed write closes the transport, though the peer's last words may lie unread."""
@@ -129,21 +138,21 @@ class SocketStream(asyncio.Protocol):
         self._received += data
         if len(self._received) > _MAX_BUFFERED:
             self._transport.pause_reading()
-        self._stirred.set()
+        self._changed.set()
 
     def eof_received(self) -> None:
         self.close()
-        self._stirred.set()
+        self._changed.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
         if exc and not self._ended:
             self._read_what_is_left()
         self._ended, self._error = True, exc
-        self._stirred.set()
+        self._changed.set()
 
     def pause_writing(self) -> None:
         self._write_blocked = True
 
     def resume_writing(self) -> None:
         self._write_blocked = False
-        self._stirred.set()
+        self._changed.set()

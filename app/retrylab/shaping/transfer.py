@@ -22,6 +22,7 @@ class Transfer:
         self.key = key
         self.number = number
         self.target = RequestTarget("", "")  # its driver sets this once the request is known
+        self.meets_server_faults = True  # the proxy spares hosts that it does not watch
         self.hung = False
         self.reached = False
         self.loses_response = False
@@ -30,6 +31,7 @@ class Transfer:
         self.phase: Phase | None = None
         self._shaper = shaper
         self._link = shaper.link
+        self._forks: list[Transfer] = []
         self._phase_since_ms = 0.0
         self._phases_ms: dict[str, float] = {}
         # Two marks in link time: where the model has got to, and when we really woke for it.
@@ -41,6 +43,19 @@ class Transfer:
     def conditions(self) -> Conditions:
         """Those that this request meets now."""
         return self._link.conditions.as_met_by(self.target)
+
+    def fork(self) -> "Transfer":
+        """Another with the same draws, for bytes that move at the same time as this one's."""
+        other = Transfer(self._shaper, self.key, self.number)
+        other.hung = self.hung
+        self._forks.append(other)
+        return other
+
+    def hang(self) -> None:
+        """Nothing moves for it again."""
+        self.hung = True
+        for fork in self._forks:
+            fork.hang()
 
     def enter(self, phase: Phase | None) -> None:
         now_ms = self._shaper.clock.now_ms()
@@ -78,14 +93,15 @@ class Transfer:
 
     def request_written(self) -> None:
         self.reached = True
-        self.loses_response = self._shaper.hits(
+        self.loses_response = self.meets_server_faults and self._shaper.hits(
             "lose_responses", self.key, self.number, self.target
         )
         self.enter("waiting")
 
     async def carry_down(self, size: int) -> None:
         if self.phase != "download":
-            await self.spend(self.conditions.server_delay_ms)
+            if self.meets_server_faults and self._link.conditions.server_delay_ms:
+                await self.spend(self.conditions.server_delay_ms)
             await self.cross()
             self.enter("download")
         await self._share_the_loop(mid_body := self.bytes_down > PACKET_BYTES)

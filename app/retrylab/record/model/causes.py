@@ -25,6 +25,19 @@ def timed_out(
     after_ms: float, phase: Phase, conditions: Conditions, *, hung: bool
 ) -> tuple[str, bool]:
     """The cause, and whether a condition brought it about."""
+    return _gave_up("timed out", after_ms, phase, conditions, hung=hung)
+
+
+def hung_up(
+    after_ms: float, phase: Phase, conditions: Conditions, *, hung: bool
+) -> tuple[str, bool]:
+    """The same for somebody else's app, whose reason for closing cannot be seen."""
+    return _gave_up("the app hung up", after_ms, phase, conditions, hung=hung)
+
+
+def _gave_up(
+    how: str, after_ms: float, phase: Phase, conditions: Conditions, *, hung: bool
+) -> tuple[str, bool]:
     hindrance = ""
     if hung:
         hindrance = " on a connection that the change of network left hanging"
@@ -32,7 +45,7 @@ def timed_out(
         hindrance = " in a dead zone"
     elif phase == "waiting" and conditions.server_delay_ms:
         hindrance = f", which was delayed by {rough_duration(conditions.server_delay_ms)}"
-    cause = f"timed out after {rough_duration(after_ms)}, {_DOING[phase]}{hindrance}"
+    cause = f"{how} after {rough_duration(after_ms)}, {_DOING[phase]}{hindrance}"
     return cause, bool(hindrance)
 
 

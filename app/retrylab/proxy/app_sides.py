@@ -1,0 +1,185 @@
+"""One request's side of a connection from an app, in HTTP/1 or HTTP/2."""
+
+import asyncio
+
+from h2.errors import ErrorCodes
+
+from retrylab.formats.http import is_token
+from retrylab.live.response_head import ResponseHead
+from retrylab.network.failures import NetworkFailure
+from retrylab.proxy.attempt import ProxiedAttempt
+from retrylab.proxy.connection import AppConnection
+from retrylab.proxy.exchange import ProxiedExchange
+from retrylab.proxy.http1 import (
+    BrokenBodyError,
+    Http1BodyReader,
+    Http1Writer,
+    asks_to_keep_alive,
+    status_line,
+)
+from retrylab.proxy.http2 import Http2Endpoint, Http2Stream
+from retrylab.proxy.messages import END_OF_BODY, BadRequestError, BodyQueue, Header, RequestHead
+from retrylab.proxy.routing import Destination
+
+
+def note_bad_request(connection: AppConnection, why: str) -> None:
+    connection.context.note(f"A connection from {connection.client} was closed, because {why}.")
+
+
+class Http1AppSide(Http1Writer):
+    def __init__(self, connection: AppConnection, head: RequestHead) -> None:
+        super().__init__(connection.socket)
+        self.body = BodyQueue()
+        self._connection = connection
+        self._request = head
+        self._reader = Http1BodyReader(
+            self.socket, head.body_bytes, chunked=head.body_bytes is None
+        )
+        self._attempt: ProxiedAttempt
+        self._keeps_alive = False
+
+    @property
+    def reusable(self) -> bool:
+        return self._keeps_alive and self.written and self.body.complete
+
+    def read_for(self, attempt: ProxiedAttempt) -> None:
+        """Reads ahead of the link, so that it is known at once if the app hangs up."""
+        self._attempt = attempt
+        self.socket.on_input = self._read
+        self._read()
+        if not self.body.complete:
+            self.body.on_taken = lambda _size: self._read()
+
+    def start_response(self, head: ResponseHead, *, empty: bool = False) -> None:
+        bodiless = self._request.has_bodiless_answer(head.status)
+        chunked = not bodiless and head.is_chunked
+        self._keeps_alive = (
+            (bodiless or chunked or head.content_length is not None)
+            and asks_to_keep_alive(head.version, head.headers)
+            and asks_to_keep_alive(self._request.version, self._request.headers)
+        )
+        self.start(status_line(head), head.headers, chunked=chunked)
+
+    def reset(self, stream_error: int | None = None) -> None:
+        self._connection.reset(once_sent=True)
+
+    def _read(self) -> None:
+        socket, body = self.socket, self.body
+        try:
+            while not body.complete and (socket.ended or not body.full):
+                if (piece := self._reader.poll()) is None:
+                    break
+                body.put(piece)
+        except BrokenBodyError as error:
+            if not socket.ended:
+                failure = NetworkFailure("reset", f"the app's request {error}")
+                self._attempt.fail(failure, injected=False)
+                return
+        if socket.ended:
+            self._attempt.hang_up(still_reading=not (socket.closed or socket.error))
+
+
+class Http2App(Http2Endpoint):
+    """An HTTP/2 connection from an app. In a dead zone not even a ping gets its reply."""
+
+    def __init__(self, connection: AppConnection) -> None:
+        super().__init__(connection.socket, client_side=False)
+        self.connection = connection
+        self._attempts: dict[ProxiedAttempt, None] = {}
+
+    @property
+    def may_send(self) -> bool:
+        return self.connection.moving
+
+    async def serve(self) -> None:
+        self.connection.flush = self.flush
+        try:
+            self.start()
+            while not self.over:
+                await self.next_change()
+            # Requests that the app has hung up on may still be on their way to the server.
+            if tasks := [attempt.task for attempt in self._attempts if attempt.task]:
+                await asyncio.wait(tasks)
+        finally:
+            self.over = True
+            for attempt in list(self._attempts):
+                attempt.cut(None, "its connection was closed")
+
+    def on_head(self, stream_id: int, headers: list[Header], *, ends: bool) -> None:
+        side = self.streams[stream_id] = Http2AppSide(self, stream_id)
+        try:
+            destination = self._destination_of(headers, ends=ends)
+        except BadRequestError as error:
+            self.connection.context.note(f"An HTTP/2 request was refused, because {error}.")
+            side.close(ErrorCodes.PROTOCOL_ERROR)
+            return
+        attempt = ProxiedAttempt(self.connection, side, destination)
+        side.on_reset = lambda _code: attempt.hang_up(still_reading=False)
+        if ends:
+            side.body.put(END_OF_BODY)
+        self._attempts[attempt] = None
+        attempt.task = asyncio.create_task(ProxiedExchange(attempt).run())
+        attempt.task.add_done_callback(lambda task: self._finish(attempt, side, task))
+
+    def on_end(self, *, broke_rules: bool) -> None:
+        if broke_rules:
+            note_bad_request(self.connection, "it broke the rules of HTTP/2")
+            self.connection.cancel("the app broke the rules of HTTP/2")
+            return
+        for attempt in list(self._attempts):
+            attempt.hang_up(still_reading=False)
+
+    def _finish(
+        self, attempt: ProxiedAttempt, side: "Http2AppSide", task: asyncio.Task[None]
+    ) -> None:
+        del self._attempts[attempt]
+        attempt.leave()
+        side.close(ErrorCodes.NO_ERROR if side.written else ErrorCodes.INTERNAL_ERROR)
+        if not task.cancelled():
+            task.result()  # a fault of ours goes to the loop's exception handler
+
+    def _destination_of(self, headers: list[Header], *, ends: bool) -> Destination:
+        connection, router = self.connection, self.connection.context.router
+        pseudo = {name: value for name, value in headers if name.startswith(b":")}
+        fields = [each for each in headers if each[0] not in pseudo and each[0] != b"host"]
+        host = pseudo.get(b":authority") or dict(headers).get(b"host", b"")
+        method, target = pseudo[b":method"], pseudo.get(b":path", b"")
+        if method == b"CONNECT" or not is_token(method.decode("latin-1")) or b" " in target:
+            raise BadRequestError("its method or its target cannot be passed on")
+        if not (connection.tunnel or router.upstream):
+            target = b"%s://%s%s" % (pseudo[b":scheme"], host, target)
+        declared = dict(fields).get(b"content-length", b"")
+        length = 0 if ends else int(declared) if declared.isdigit() else None
+        head = RequestHead(method, target, [(b"host", host), *fields], b"2", length)
+        destination = router.route(head, connection.tunnel, secure=connection.secure)
+        if not isinstance(destination, Destination):
+            raise BadRequestError("RetryLab's own pages speak only HTTP/1.1")
+        return destination
+
+
+class Http2AppSide(Http2Stream):
+    def __init__(self, app: Http2App, stream_id: int) -> None:
+        super().__init__(app)
+        self.id = stream_id
+        self._app = app
+
+    def start_response(self, head: ResponseHead, *, empty: bool = False) -> None:
+        headers = head.headers
+        if head.version != b"2":
+            unwanted = b"content-length" if head.is_chunked else b""
+            headers = [
+                (name, value)
+                for name, value in headers
+                if is_token(name.decode("latin-1")) and name.lower() != unwanted
+            ]
+        self.send_headers([(b":status", b"%d" % head.status), *headers], ends=empty)
+
+    def reset(self, stream_error: int | None = None) -> None:
+        """The whole connection breaks, as on a real network, unless other requests are using it."""
+        connection = self._app.connection
+        if self.open and stream_error is None and not connection.activities:
+            self.flush()
+            self.open = False
+            connection.reset(once_sent=True)
+        else:
+            self.close(ErrorCodes.INTERNAL_ERROR if stream_error is None else stream_error)

@@ -1,0 +1,226 @@
+"""One request from an app: how far it has got, how it ends, and its entry in the run."""
+
+import asyncio
+from collections.abc import Callable
+from typing import NamedTuple
+
+from retrylab.live.response_head import ResponseHead
+from retrylab.network.conditions import RequestTarget
+from retrylab.network.failures import NetworkFailure
+from retrylab.proxy.connection import PROMPT_MS, AppConnection
+from retrylab.proxy.hooks import EndingKind, GiveAnswer, RequestEnding
+from retrylab.proxy.messages import AppSide, ServerSide
+from retrylab.proxy.recorder import ObservedRequest
+from retrylab.proxy.routing import Destination
+from retrylab.record.messages import BodyPrefix
+from retrylab.record.model.causes import hung_up
+from retrylab.record.model.entries import Attempt, AttemptErrorKind, HttpVersion, Timing
+
+_VERSIONS: dict[bytes, HttpVersion] = {b"1.0": "HTTP/1.0", b"2": "HTTP/2"}
+_LONGEST_CAUSE = 300
+_SHOW_UPLOAD_AFTER_S = 0.1
+_SOCKET_BUFFER_BYTES = 16 * 1024  # about what a phone goes on sending once its app has closed
+_WAIT_AFTER_HANG_UP_S = 60
+
+
+class _Ending(NamedTuple):
+    at_ms: float
+    how: EndingKind
+    error: AttemptErrorKind | None
+    cause: str
+    injected: bool
+    timing: Timing
+
+
+class ProxiedAttempt:
+    """Each way of ending takes effect at once, so that the app's retry cannot overtake it."""
+
+    def __init__(self, connection: AppConnection, app: AppSide, destination: Destination) -> None:
+        self.connection = connection
+        self.app = app
+        self.destination = destination
+        self.server: ServerSide | None = None
+        self.task: asyncio.Task[None] | None = None  # its own, on an HTTP/2 connection
+        self.connected = connection.is_open_to(destination.origin)
+        self.sent = False
+        self.injected = False
+        self.response: tuple[ResponseHead, BodyPrefix] | None = None
+        self.kept_answer: GiveAnswer | None = None
+        self.ended: asyncio.Future[RequestEnding] | None = None  # for the hook
+        self.observed: ObservedRequest | None = None
+        context, head = connection.context, destination.head
+        self._clock = context.clock
+        self._arrived_ms = self._clock.now_ms()
+        self._ending: _Ending | None = None
+        self._recorded = self._settled = self._hung_up = self._still_reading = False
+        self._timer: asyncio.TimerHandle | None = None
+        start_ms, self.transfer = connection.begin_attempt(
+            self._arrived_ms, watched=destination.watched
+        )
+        connection.activities[self] = None
+        if not destination.watched:
+            context.state.add("unread_hosts", destination.origin.host)
+            return
+        context.state.add("read_hosts", destination.origin.host)
+        context.state.remove("refusing_hosts", destination.origin.host)
+        self.transfer.target = RequestTarget(head.method.decode(), head.target.decode("latin-1"))
+        self.observed = ObservedRequest(
+            context.recorder, connection.client, destination, start_ms, self._arrived_ms
+        )
+        app.body.on_put = self.observed.feed
+
+    @property
+    def http_version(self) -> HttpVersion:
+        return _VERSIONS.get(self.destination.head.version, "HTTP/1.1")
+
+    def show_soon(self) -> None:
+        """A request joins the run once its body is whole, but a long upload cannot wait."""
+        if self.observed and not self.app.body.complete:
+            self._set_timer(_SHOW_UPLOAD_AFTER_S, self.observed.place_if_certain)
+
+    def request_delivered(self) -> None:
+        """The server has the whole request, or has answered without waiting for it."""
+        if not self.transfer.reached:
+            self.transfer.request_written()
+            self.request_settled()
+
+    def request_settled(self) -> None:
+        """Whether the request reaches the server is now known."""
+        self._settled = True
+        if self._hung_up:
+            self._follow_hang_up()
+
+    def answer_came(self, head: ResponseHead, body: BodyPrefix) -> None:
+        self.response = head, body
+        if self._hung_up and self._timer:
+            self._timer.cancel()
+
+    def succeed(self) -> None:
+        self._end("answered", injected=self.injected)
+        self._record()
+
+    def fail(
+        self, failure: NetworkFailure, *, injected: bool, stream_error: int | None = None
+    ) -> None:
+        self._end("reset", failure.error, failure.cause, injected=injected)
+        self._abort(stream_error)
+
+    def cut(self, failure: NetworkFailure | None, cause: str) -> None:
+        if failure:
+            self._end("reset", failure.error, failure.cause, injected=True)
+        else:
+            self._end("cancelled", cause=cause, injected=False)
+        self._record()
+        if self.task:
+            self.task.cancel()
+
+    def hang_up(self, *, still_reading: bool) -> None:
+        """The app closed its side. It may be `still_reading` if it did not reset the connection.
+
+        A request that had left the app goes on to the server, as it would on a real network.
+        """
+        if self._hung_up and still_reading:
+            return
+        self._hung_up, self._still_reading = True, still_reading
+        waited_ms = self._clock.now_ms() - self._arrived_ms
+        transfer, body = self.transfer, self.app.body
+        on_its_way = body.complete and (
+            waited_ms <= PROMPT_MS / 2 or (self.sent and body.size <= _SOCKET_BUFFER_BYTES)
+        )
+        goes_on = self.connection.moving and on_its_way and not self._recorded
+        phase = transfer.phase or "connect"
+        cause, hindered = hung_up(waited_ms, phase, transfer.conditions, hung=transfer.hung)
+        self._end("abandoned", "abandoned", cause, injected=hindered)
+        if not goes_on:
+            self._abort()
+            return
+        self._set_timer(_WAIT_AFTER_HANG_UP_S, self._abort)
+        if self._settled:
+            self._follow_hang_up()
+
+    def on_network_change(self) -> None:
+        if self._hung_up and not self.connection.moving:
+            self._abort()
+
+    def leave(self) -> None:
+        """Nothing more happens to it."""
+        self._end("cancelled", cause="its connection was closed", injected=False)
+        self._record()
+        self.connection.activities.pop(self, None)
+        if self._timer:
+            self._timer.cancel()
+        if self.server:
+            self.server.finish()
+
+    def _follow_hang_up(self) -> None:
+        """The server learns of it too. An app that only half closed still gets its answer."""
+        self._record()
+        if not (
+            self._still_reading and (self.server.half_close() if self.server else self.injected)
+        ):
+            self._abort()
+
+    def _abort(self, stream_error: int | None = None) -> None:
+        self._record()
+        self.connection.activities.pop(self, None)
+        self.app.reset(stream_error)
+        if self.task:
+            self.task.cancel()
+
+    def _set_timer(self, delay_s: float, then: Callable[[], None]) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(delay_s, then)
+
+    def _end(
+        self,
+        how: EndingKind,
+        error: AttemptErrorKind | None = None,
+        cause: str = "",
+        *,
+        injected: bool,
+    ) -> None:
+        """Only the first ending counts."""
+        if self._ending or not self.observed:
+            return
+        at_ms = self.observed.recorder.now_ms()
+        self._ending = _Ending(at_ms, how, error, cause, injected, self.transfer.timing())
+        status = self._status()
+        self.observed.end(at_ms, failed=error is not None or (status or 0) >= 400)
+
+    def _status(self) -> int | None:
+        answered = self._ending and self._ending.how == "answered"
+        return self.response[0].status if answered and self.response else None
+
+    def _record(self) -> None:
+        observed, ending = self.observed, self._ending
+        if self._recorded:
+            return
+        self._recorded = True
+        if not (observed and ending):
+            return
+        cause = observed.recorder.masker.text(ending.cause, observed.secrets)[:_LONGEST_CAUSE]
+        observed.finish(self._entry(observed, ending, cause) if observed.call else None)
+        if self.ended and not self.ended.done():
+            call = observed.call.index if observed.call else None
+            told = ending.at_ms, ending.how, self._status(), ending.error, cause
+            self.ended.set_result(RequestEnding(*told, call, observed.number, self.kept_answer))
+
+    def _entry(self, observed: ObservedRequest, ending: _Ending, cause: str) -> Attempt:
+        masker, transfer, request = observed.recorder.masker, self.transfer, observed.shown()
+        return Attempt(
+            observed.start_ms,
+            max(observed.start_ms, ending.at_ms),
+            self._status(),
+            ending.error,
+            self.sent,
+            cause=cause,
+            injected=ending.injected,
+            reached=transfer.reached,
+            bytes_up=transfer.bytes_up,
+            bytes_down=transfer.bytes_down,
+            timing=ending.timing,
+            response=masker.response(*self.response, observed.secrets) if self.response else None,
+            request=request if observed.differs_from_its_call(request) else None,
+            http_version=self.http_version,
+        )

@@ -1,0 +1,159 @@
+"""One connection from an app, and what the conditions do to it."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Protocol
+
+from retrylab.network.conditions.definition import ConnectionEffect
+from retrylab.network.failures import NetworkFailure
+from retrylab.network.timing import CONNECT, TLS
+from retrylab.proxy.context import ProxyContext
+from retrylab.proxy.hosts import Origin
+from retrylab.proxy.server_pool import ServerPool
+from retrylab.proxy.stream import ProxySocket
+from retrylab.shaping.transfer import Transfer
+
+# A request this soon after its connection was set up is what the connection was opened for.
+PROMPT_MS = 100
+
+
+class ConditionError(Exception):
+    """A condition ends the attempt."""
+
+    def __init__(self, failure: NetworkFailure) -> None:
+        super().__init__(failure.cause)
+        self.failure = failure
+
+
+class Activity(Protocol):
+    """A request, a handshake or a tunnel that is under way on a connection."""
+
+    transfer: Transfer
+    connected: bool
+
+    def cut(self, failure: NetworkFailure | None, cause: str) -> None:
+        """Its connection is being reset: by a condition, or else for this cause of ours."""
+
+    def on_network_change(self) -> None: ...
+
+
+class AppConnection:
+    def __init__(
+        self,
+        context: ProxyContext,
+        socket: ProxySocket,
+        client: str,
+        accepted_ms: float,
+        *,
+        remote: bool,
+    ) -> None:
+        self.context = context
+        self.socket = socket
+        self.client = client
+        self.remote = remote  # the client is another machine
+        self.accepted_ms = accepted_ms
+        self.ready_ms = accepted_ms  # when its handshakes, if any, were over
+        self.tunnel: Origin | None = None  # where its CONNECT went
+        self.unread_host = ""  # where it went, if that is not watched
+        self.secure = False
+        self.hung = False
+        self.used = False
+        self.activities: dict[Activity, None] = {}
+        self._first_transfer: Transfer | None = None
+        self.flush: Callable[[], None] | None = None  # sends what a dead zone held back
+        self.task: asyncio.Task[None] | None = None
+        self._opened: set[Origin] = set()
+        self._servers: ServerPool | None = None
+
+    @property
+    def servers(self) -> ServerPool:
+        if self._servers is None:
+            self._servers = ServerPool(self.context.dialer, remote=self.remote)
+        return self._servers
+
+    @property
+    def moving(self) -> bool:
+        return not (self.hung or self.context.shaper.link.stalled)
+
+    def begin_attempt(self, now_ms: float, *, watched: bool) -> tuple[float, Transfer]:
+        """When an attempt that shows itself now began, and its transfer."""
+        prompt = not self.used and now_ms - self.ready_ms <= PROMPT_MS
+        start_ms = self.accepted_ms if prompt else now_ms
+        transfer, self._first_transfer = self._first_transfer, None
+        self.used = True
+        if watched or self.context.router.watches_everything:
+            self.context.start_run(start_ms)
+        if transfer is None:
+            transfer = self.context.new_transfer(watched=watched)
+        elif not prompt:
+            transfer = transfer.fork()
+        transfer.hung, transfer.meets_server_faults = self.hung, watched
+        return start_ms, transfer
+
+    def await_first_request(self, transfer: Transfer) -> None:
+        """Its handshakes are over, and their times will count towards a request that follows."""
+        self.ready_ms = self.context.clock.now_ms()
+        self._first_transfer, self.used = transfer, False
+
+    def count_as_open_to(self, origin: Origin) -> None:
+        self._opened.add(origin)
+
+    def is_open_to(self, origin: Origin) -> bool:
+        return origin in self._opened
+
+    async def open_to(self, origin: Origin, transfer: Transfer, *, tls: bool) -> None:
+        """Spends what the app would spend on connecting to the server. Raises ConditionError."""
+        link = self.context.shaper.link
+        waited_ms = self.context.clock.now_ms() - self.accepted_ms
+        if link.offline and not self.hung:
+            raise ConditionError(link.offline)
+        transfer.enter("dns")
+        await transfer.spend()
+        if link.refusal:
+            raise ConditionError(link.refusal)
+        # An app that connected well ahead of its first request has already waited.
+        if self._opened or waited_ms <= PROMPT_MS + link.profile.rtt_ms:
+            transfer.enter("connect")
+            await transfer.handshake(CONNECT)
+            if tls:
+                transfer.enter("tls")
+                await transfer.handshake(TLS)
+        self._opened.add(origin)
+
+    def suffer(self, effect: ConnectionEffect) -> None:
+        fates = {
+            activity: effect.connected if activity.connected else effect.connecting
+            for activity in self.activities
+        }
+        if "hang" in fates.values() or (not fates and effect.idle == "hang"):
+            self.hung = True
+            for activity in fates:
+                activity.transfer.hang()
+        elif any(fates.values()) or (not fates and effect.idle == "drop"):
+            for activity, fate in fates.items():
+                activity.cut(fate if isinstance(fate, NetworkFailure) else None, "")
+            self.reset()
+
+    def on_network_change(self) -> None:
+        for activity in list(self.activities):
+            activity.on_network_change()
+        if self.flush:
+            self.flush()
+
+    def cancel(self, cause: str) -> None:
+        for activity in list(self.activities):
+            activity.cut(None, cause)
+        self.reset()
+
+    def reset(self, *, once_sent: bool = False) -> None:
+        if once_sent:
+            self.socket.reset_once_sent()
+        else:
+            self.socket.reset()
+        if self.task:
+            self.task.cancel()
+
+    def close(self) -> None:
+        self.socket.close()
+        if self._servers:
+            self._servers.close()

@@ -1,0 +1,190 @@
+"""Reading and writing HTTP/1 messages, with their headers exactly as they came.
+
+h11 reads requests and chunked bodies. It never writes here, because it would reorder headers.
+"""
+
+import asyncio
+import re
+from collections.abc import Sequence
+
+import h11
+
+from retrylab.live.response_head import BadAnswerError, ResponseHead, take_head
+from retrylab.proxy.limits import MAX_HEAD_BYTES
+from retrylab.proxy.messages import END_OF_BODY, BadRequestError, BodyPiece, Header, RequestHead
+from retrylab.proxy.stream import ProxySocket
+
+HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n"
+_HEAD_END = re.compile(rb"\n\r?\n")
+_CAN_BEGIN_A_REQUEST = re.compile(rb"\r?\Z|[A-Za-z][^\n]*+\Z|[A-Za-z][^\n]* HTTP/1\.\d\r?\n")
+_FRAMING = (b"content-length", b"transfer-encoding")
+_CHUNKED_HEAD = b"POST / HTTP/1.1\r\nHost: -\r\nTransfer-Encoding: chunked\r\n\r\n"
+# Parsing costs by the chunk, and one read of tiny chunks must not hold up other connections.
+_CHUNKS_AT_ONCE = 256
+
+
+class BrokenBodyError(Exception):
+    """The message says how the body broke."""
+
+
+async def read_request_head(socket: ProxySocket) -> RequestHead | None:
+    """None if the client went away first. Raises BadRequestError."""
+    received = b""
+    while not (end := _HEAD_END.search(received, 0, MAX_HEAD_BYTES)):
+        if len(received) >= MAX_HEAD_BYTES:
+            raise BadRequestError(f"its headers were larger than {MAX_HEAD_BYTES // 1024} KiB")
+        if received and not _CAN_BEGIN_A_REQUEST.match(received):
+            raise BadRequestError("it was not HTTP")
+        await socket.wait_for_input()
+        if not (data := socket.take()):
+            return None
+        received = (received + data).lstrip(b"\r\n")
+    socket.put_back(received[end.end() :])
+    try:
+        return _parse_request(received[: end.end()])
+    except h11.RemoteProtocolError:
+        return _parse_unusual_request(received[: end.end()])
+
+
+def _parse_request(head: bytes) -> RequestHead:
+    parser = h11.Connection(h11.SERVER)
+    parser.receive_data(head)
+    request = parser.next_event()
+    if not isinstance(request, h11.Request) or not request.http_version.startswith(b"1."):
+        raise BadRequestError("it was not HTTP")
+    headers = request.headers.raw_items()
+    framing = {name.lower(): value for name, value in headers if name.lower() in _FRAMING}
+    length = None if b"transfer-encoding" in framing else int(framing.get(b"content-length", 0))
+    return RequestHead(request.method, request.target, headers, request.http_version, length)
+
+
+def _parse_unusual_request(head: bytes) -> RequestHead:
+    """Servers take some heads that h11 refuses, such as one with UTF-8 in its target, or no Host.
+
+    h11 still judges all that decides where the request ends.
+    """
+    line, _, rest = head.partition(b"\n")
+    try:
+        method, target, version = line.rstrip(b"\r").split(b" ")
+        fields = take_head(bytearray(b"HTTP/1.1 200\n" + rest))
+        assert fields
+        framing = [header for header in fields.headers if header[0].lower() in _FRAMING]
+        plain = _parse_request(_head(b"%s / %s" % (method, version), [(b"Host", b"-"), *framing]))
+    except (ValueError, BadAnswerError, h11.RemoteProtocolError):
+        raise BadRequestError("it was not valid HTTP") from None
+    return plain._replace(target=target, headers=fields.headers)
+
+
+async def read_response_head(socket: ProxySocket) -> ResponseHead:
+    """Raises OSError or BadAnswerError."""
+    received = bytearray()
+    while data := await socket.read():
+        received += data
+        if head := take_head(received):
+            socket.put_back(received)
+            return head
+    raise BadAnswerError("the server closed the connection before it had answered")
+
+
+def asks_to_keep_alive(version: bytes, headers: Sequence[Header]) -> bool:
+    words = b",".join([value for name, value in headers if name.lower() == b"connection"]).lower()
+    return b"keep-alive" in words if version == b"1.0" else b"close" not in words
+
+
+class Http1BodyReader:
+    """A body of `length` bytes, or a chunked one, or else one that ends with the connection."""
+
+    def __init__(self, socket: ProxySocket, length: int | None, *, chunked: bool) -> None:
+        self.done = False
+        self._socket = socket
+        self._left = length
+        self._chunks: h11.Connection | None = None
+        self._error: BrokenBodyError | None = None
+        if chunked:
+            self._chunks = h11.Connection(h11.SERVER, MAX_HEAD_BYTES)
+            self._chunks.receive_data(_CHUNKED_HEAD)
+            self._chunks.next_event()
+
+    def poll(self) -> BodyPiece | None:
+        """What has come, if anything. Raises BrokenBodyError."""
+        if self._error:
+            raise self._error
+        piece = self._poll_chunks(self._chunks) if self._chunks else self._poll_bytes()
+        if piece is None and self._socket.ended and not self._error:
+            if self._chunks or self._left is not None or self._socket.error:
+                raise BrokenBodyError("was cut short")
+            piece = END_OF_BODY
+        if piece is None and self._error:
+            raise self._error
+        self.done = piece is not None and piece.last
+        return piece
+
+    async def read(self) -> BodyPiece:
+        if self._chunks:
+            await asyncio.sleep(0)
+        while (piece := self.poll()) is None:
+            await self._socket.wait_for_input()
+        return piece
+
+    def _poll_bytes(self) -> BodyPiece | None:
+        if self._left == 0:
+            return END_OF_BODY
+        if not (data := self._socket.take()):
+            return None
+        if self._left is None:
+            return BodyPiece(data)
+        self._socket.put_back(data[self._left :])
+        data = data[: self._left]
+        self._left -= len(data)
+        return BodyPiece(data, self._left == 0)
+
+    def _poll_chunks(self, parser: h11.Connection) -> BodyPiece | None:
+        parts: list[bytes] = []
+        try:
+            while len(parts) < _CHUNKS_AT_ONCE:
+                event = parser.next_event()
+                if isinstance(event, h11.Data):
+                    parts.append(event.data)
+                elif isinstance(event, h11.EndOfMessage):
+                    self._socket.put_back(parser.trailing_data[0])
+                    return BodyPiece(b"".join(parts), True, event.headers.raw_items())
+                elif parts or not (data := self._socket.take()):
+                    break
+                else:
+                    parser.receive_data(data)
+        except h11.RemoteProtocolError:
+            self._error = BrokenBodyError("had a chunk that is not valid HTTP")
+        return BodyPiece(b"".join(parts)) if parts else None
+
+
+class Http1Writer:
+    def __init__(self, socket: ProxySocket) -> None:
+        self.socket = socket
+        self.written = False  # the whole message has been
+        self._head = b""
+        self._chunked = False
+
+    def start(self, first_line: bytes, headers: Sequence[Header], *, chunked: bool) -> None:
+        self._head, self._chunked = _head(first_line, headers), chunked
+
+    def flush(self) -> None:
+        head, self._head = self._head, b""
+        self.socket.write(head)
+
+    async def send(self, piece: BodyPiece) -> None:
+        data = piece.data
+        if self._chunked:
+            data = b"%x\r\n%s\r\n" % (len(data), data) if data else b""
+            data += _head(b"0", piece.trailers) if piece.last else b""
+        await self.socket.wait_for_room()
+        head, self._head = self._head, b""
+        self.written = piece.last and not self.socket.closed
+        self.socket.write(head + data)
+
+
+def status_line(head: ResponseHead) -> bytes:
+    return b"HTTP/%s %d %s" % (head.version, head.status, head.phrase)
+
+
+def _head(first_line: bytes, headers: Sequence[Header]) -> bytes:
+    return b"\r\n".join([first_line, *map(b": ".join, headers), b"\r\n"])

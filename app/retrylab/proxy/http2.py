@@ -1,0 +1,224 @@
+"""One HTTP/2 connection, to an app or to a server, and the streams on it. It drives `h2`."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+from h2 import events
+from h2.config import H2Configuration
+from h2.connection import H2Connection
+from h2.errors import ErrorCodes
+from h2.exceptions import H2Error
+from h2.settings import SettingCodes, Settings
+
+from retrylab.formats.storage import MIB
+from retrylab.proxy.limits import MAX_HEAD_BYTES, MAX_STREAMS, READ_AHEAD_BYTES
+from retrylab.proxy.messages import END_OF_BODY, BodyPiece, BodyQueue, Header
+from retrylab.proxy.stream import ProxySocket
+
+_CONNECTION_WINDOW = 64 * MIB  # so that a few slow streams cannot hold up the others
+_MAX_UNSENT_BYTES = 8 * MIB  # only a peer that asks for replies and reads none gets this far
+
+
+class _GracefulConnection(H2Connection):
+    """h2 takes no frame after a GOAWAY, though the streams that it spares may still finish."""
+
+    def _receive_goaway_frame(self, frame: Any) -> tuple[list[Any], list[events.Event]]:
+        event = events.ConnectionTerminated()
+        event.last_stream_id = frame.last_stream_id
+        return [], [event]
+
+
+class Http2Endpoint:
+    """Subclasses say what becomes of a head, and of the connection's end."""
+
+    def __init__(self, socket: ProxySocket, *, client_side: bool) -> None:
+        self.socket = socket
+        self.streams: dict[int, Http2Stream] = {}
+        self.h2 = _GracefulConnection(
+            H2Configuration(
+                client_side=client_side,
+                validate_inbound_headers=not client_side,
+                validate_outbound_headers=False,
+                normalize_inbound_headers=False,  # it would join cookies and move them
+            )
+        )
+        self.h2.local_settings = Settings(
+            client=client_side,
+            initial_values={
+                SettingCodes.ENABLE_PUSH: 0,
+                SettingCodes.INITIAL_WINDOW_SIZE: READ_AHEAD_BYTES,
+                SettingCodes.MAX_CONCURRENT_STREAMS: MAX_STREAMS,
+                SettingCodes.MAX_HEADER_LIST_SIZE: MAX_HEAD_BYTES,
+            },
+        )
+        self.h2.decoder.max_header_list_size = MAX_HEAD_BYTES
+        self.over = False
+        self.greeted = False  # the peer's settings have come
+        self._changed = asyncio.Event()
+        self._unsent = bytearray()
+
+    def start(self) -> None:
+        self.h2.initiate_connection()
+        self.h2.increment_flow_control_window(_CONNECTION_WINDOW)
+        self.socket.on_input = self._receive
+        self._receive()
+
+    @property
+    def may_send(self) -> bool:
+        return True
+
+    def flush(self) -> None:
+        self._unsent += self.h2.data_to_send()
+        if len(self._unsent) + self.socket.unsent_bytes > _MAX_UNSENT_BYTES:
+            self._end(broke_rules=True)
+        elif self._unsent and self.may_send:
+            self.socket.write(bytes(self._unsent))
+            self._unsent.clear()
+
+    async def next_change(self) -> None:
+        """Returns when a window or a setting has changed, or something has ended."""
+        await self._changed.wait()
+
+    def on_head(self, stream_id: int, headers: list[Header], *, ends: bool) -> None:
+        raise NotImplementedError
+
+    def on_going_away(self, last_stream_id: int) -> None:
+        pass
+
+    def on_end(self, *, broke_rules: bool) -> None:
+        raise NotImplementedError
+
+    def _receive(self) -> None:
+        try:
+            while not self.over and (data := self.socket.take()):
+                if not self.greeted and data.startswith((b"HTTP/", b"<")):
+                    raise H2Error  # h2 would take an HTTP/1 error page for a very long frame
+                for event in self.h2.receive_data(data):
+                    self._handle(event)
+        except H2Error:
+            self._end(broke_rules=True)
+            return
+        self.flush()
+        if self.socket.ended:
+            self._end(broke_rules=False)
+
+    def _handle(self, event: events.Event) -> None:
+        stream = self.streams.get(getattr(event, "stream_id", 0))
+        if isinstance(event, events.DataReceived):
+            # Bytes are acknowledged once they are passed on, which holds the sender back.
+            unused = event.flow_controlled_length - (len(event.data) if stream else 0)
+            self.acknowledge(unused, event.stream_id)
+            if stream:
+                stream.body.put(BodyPiece(event.data, event.stream_ended is not None))
+        elif isinstance(event, _HEAD_EVENTS):
+            ends = getattr(event, "stream_ended", None) is not None
+            self.on_head(event.stream_id, _as_bytes(event.headers), ends=ends)
+        elif isinstance(event, events.TrailersReceived) and stream:
+            stream.body.put(BodyPiece(b"", True, _as_bytes(event.headers)))
+        elif isinstance(event, events.StreamEnded) and stream and not stream.body.complete:
+            stream.body.put(END_OF_BODY)
+        elif isinstance(event, events.StreamReset) and stream:
+            stream.open = False
+            stream.on_reset(event.error_code)
+            self._announce_change()
+        elif isinstance(event, events.ConnectionTerminated):
+            self.on_going_away(event.last_stream_id or 0)
+            self._announce_change()
+        elif isinstance(event, events.WindowUpdated | events.RemoteSettingsChanged):
+            self.greeted = True
+            self._announce_change()
+
+    def acknowledge(self, size: int, stream_id: int) -> None:
+        if size and not self.over:
+            self.h2.acknowledge_received_data(size, stream_id)
+
+    def _end(self, *, broke_rules: bool) -> None:
+        if not self.over:
+            self.over = True
+            for stream in self.streams.values():
+                stream.open = False
+            self.on_end(broke_rules=broke_rules)
+            self._announce_change()
+
+    def _announce_change(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+
+_HEAD_EVENTS = (
+    events.RequestReceived,
+    events.ResponseReceived,
+    events.InformationalResponseReceived,
+)
+
+
+class Http2Stream:
+    """`body` is what the peer sends on it. Sending on one that has closed does nothing."""
+
+    def __init__(self, endpoint: Http2Endpoint) -> None:
+        self.id = 0
+        self.open = True
+        self.written = False  # our whole message has been
+        self.body = BodyQueue()
+        self.body.on_taken = self._on_taken
+        self.on_reset: Callable[[int], None] = lambda _code: None
+        self._endpoint = endpoint
+        self._h2 = endpoint.h2
+
+    def send_headers(self, headers: Iterable[Header], *, ends: bool) -> None:
+        if self.open:
+            try:
+                self._h2.send_headers(self.id, headers, end_stream=ends)
+                self.written = ends
+            except H2Error:
+                self.open = False
+
+    def flush(self) -> None:
+        self._endpoint.flush()
+
+    async def send(self, piece: BodyPiece) -> None:
+        try:
+            if not self.written:
+                await self._send_data(piece.data, ends=piece.last and not piece.trailers)
+        except H2Error:
+            self.open = False
+        if piece.trailers:
+            self.send_headers(piece.trailers, ends=True)
+        self.flush()
+
+    def close(self, error_code: int = ErrorCodes.CANCEL) -> None:
+        """Resets it with this code, unless it has ended in both directions."""
+        if self._endpoint.streams.pop(self.id, None):
+            if self.open and not (self.written and self.body.complete):
+                with suppress(H2Error):
+                    self._h2.reset_stream(self.id, error_code)
+            self._endpoint.acknowledge(self.body.size, self.id)
+            self.flush()
+        self.open, self.body.on_taken = False, None
+
+    async def _send_data(self, data: bytes, *, ends: bool) -> None:
+        done = 0
+        while done < len(data) or (ends and not self.written):
+            await self._endpoint.socket.wait_for_room()
+            if not self.open:
+                return
+            window = self._h2.local_flow_control_window(self.id)
+            part = data[done : done + max(0, min(window, self._h2.max_outbound_frame_size))]
+            if data and not part:
+                self.flush()
+                await self._endpoint.next_change()
+                continue
+            done += len(part)
+            self._h2.send_data(self.id, part, end_stream=ends and done == len(data))
+            self.written = ends and done == len(data)
+            self.flush()
+
+    def _on_taken(self, size: int) -> None:
+        self._endpoint.acknowledge(size, self.id)
+        self.flush()
+
+
+def _as_bytes(headers: Iterable[Any]) -> list[Header]:
+    return [(bytes(name), bytes(value)) for name, value in headers]

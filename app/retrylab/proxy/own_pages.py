@@ -1,0 +1,103 @@
+"""What the proxy answers itself: the control API, and the page that offers its CA to a phone."""
+
+import asyncio
+import hmac
+import json
+import secrets
+from collections.abc import Callable
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from retrylab.formats.document import parse_json_object, validate
+from retrylab.formats.errors import InputError
+from retrylab.formats.storage import MIB, too_large
+from retrylab.network.scenario import Step
+from retrylab.proxy.certificates import CertificateAuthority
+from retrylab.proxy.hooks import GiveAnswer
+from retrylab.proxy.http1 import BrokenBodyError, Http1BodyReader, Http1Writer, status_line
+from retrylab.proxy.messages import BodyPiece, RequestHead
+from retrylab.proxy.routing import path_of
+from retrylab.proxy.stream import ProxySocket
+from retrylab.record.model.run import Run
+
+CERTIFICATE_PATH = "/retrylab-ca.crt"
+MAX_CONTROL_BYTES = MIB
+_JSON = ("Content-Type", "application/json")
+_TEXT = ("Content-Type", "text/plain; charset=utf-8")
+NOT_FOUND = GiveAnswer(404, (_TEXT,), b"Not found.\n")
+_NOT_A_SERVER = GiveAnswer(
+    404,
+    (_TEXT,),
+    b"This is RetryLab's forward proxy. Set it as your app's HTTP proxy. To use it as your "
+    b"app's base URL, start it as a reverse proxy instead, with --upstream.\n",
+)
+
+
+class ControlApi:
+    def __init__(self, change: Callable[[Step], None], run: Callable[[], Run]) -> None:
+        self.token = secrets.token_urlsafe(24)
+        self._change = change
+        self._run = run
+
+    async def answer(self, head: RequestHead, socket: ProxySocket) -> GiveAnswer:
+        token, _, resource = path_of(head.target).removeprefix("/").partition("/")
+        method = {"conditions": b"PUT", "run": b"GET"}.get(resource.removesuffix("/"))
+        if not (hmac.compare_digest(token.encode(), self.token.encode()) and method):
+            return NOT_FOUND
+        if head.method != method:
+            return GiveAnswer(405, (("Allow", method.decode()),))
+        if method == b"GET":
+            # A long run takes a while to write, and traffic must not wait for that.
+            text = await asyncio.to_thread(self._run().snapshot().to_json)
+            return GiveAnswer(200, (_JSON,), text.encode())
+        try:
+            step = validate(Step, parse_json_object(await _read_body(head, socket)))
+        except InputError as error:
+            field = error.problems[0].field
+            problem = {"error": str(error) if field else f"The body {error}", "field": field}
+            return GiveAnswer(400, (_JSON,), json.dumps(problem).encode())
+        self._change(step.model_copy(update={"at_ms": 0}))
+        return GiveAnswer(204)
+
+
+def setup_answer(head: RequestHead, authority: CertificateAuthority) -> GiveAnswer:
+    path = path_of(head.target)
+    if head.method not in (b"GET", b"HEAD") or path not in ("/", CERTIFICATE_PATH):
+        return _NOT_A_SERVER
+    if path == CERTIFICATE_PATH:
+        return GiveAnswer(200, (("Content-Type", "application/x-x509-ca-cert"),), authority.pem)
+    loader = PackageLoader("retrylab_resources", "templates/proxy")
+    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    host, _, port = head.header(b"host").decode("latin-1").rpartition(":")
+    page = templates.get_template("setup.html.j2").render(
+        authority=authority, certificate_path=CERTIFICATE_PATH, host=host, port=port
+    )
+    return GiveAnswer(200, (("Content-Type", "text/html; charset=utf-8"),), page.encode())
+
+
+async def send_own_answer(answer: GiveAnswer, request: RequestHead, socket: ProxySocket) -> None:
+    """The connection then closes, because it is no longer on the modelled link."""
+    head, writer = answer.head_for(request), Http1Writer(socket)
+    headers = [*head.headers, (b"Cache-Control", b"no-store"), (b"Connection", b"close")]
+    writer.start(status_line(head), headers, chunked=False)
+    await writer.send(BodyPiece(b"" if request.method == b"HEAD" else answer.body, True))
+    socket.close()
+
+
+async def _read_body(head: RequestHead, socket: ProxySocket) -> bytes:
+    if (head.body_bytes or 0) > MAX_CONTROL_BYTES:
+        raise too_large(MAX_CONTROL_BYTES)
+    if head.expects_continue:
+        socket.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    body, reader = (
+        bytearray(),
+        Http1BodyReader(socket, head.body_bytes, chunked=head.body_bytes is None),
+    )
+    while not reader.done:
+        try:
+            body += (await reader.read()).data
+        except BrokenBodyError as error:
+            raise InputError(str(error)) from None
+        if len(body) > MAX_CONTROL_BYTES:
+            raise too_large(MAX_CONTROL_BYTES)
+    return bytes(body)

@@ -1,0 +1,112 @@
+"""The connections to servers that stand behind one connection from an app, and end with it."""
+
+import asyncio
+import time
+from functools import partial
+
+from retrylab.network.failures import NetworkFailure
+from retrylab.proxy.dialer import Dialer, Enter, ServerConnection
+from retrylab.proxy.hosts import Origin
+from retrylab.proxy.messages import ServerSide, UpstreamError
+from retrylab.proxy.server_sides import Http1ServerSide, Http2Server, Http2ServerSide
+
+_MAX_IDLE = 16
+_FAILURE_STANDS_S = 1
+
+
+class ServerPool:
+    """A request goes on in the app's own version of HTTP, unless the server lacks HTTP/2."""
+
+    def __init__(self, dialer: Dialer, *, remote: bool) -> None:
+        self.server_name = ""  # for TLS, if the app asked for another than it connected to
+        self._dialer = dialer
+        self._remote = remote
+        self._idle: list[ServerConnection] = []
+        self._multiplexed: list[Http2Server] = []
+        self._lacks_http2: set[Origin] = set()
+        self._dialing = asyncio.Lock()
+        self._failure: tuple[float, UpstreamError] | None = None
+        self._closed = False
+
+    async def take(self, origin: Origin, enter: Enter, *, http2: bool) -> ServerSide:
+        """Raises UpstreamError."""
+        if self._failure:
+            (failed_s, error), self._failure = self._failure, None
+            if time.monotonic() - failed_s < _FAILURE_STANDS_S:
+                raise error  # or the server would see two tries where the app made one
+        if http2 and (server := await self._http2_server(origin, enter)):
+            return Http2ServerSide(server)
+        connection = self._take_idle(origin) or await self._connect(origin, enter, http2=False)
+        keep = partial(self._keep_idle, connection)
+        return Http1ServerSide(connection.socket, origin, connection.via_proxy, keep)
+
+    async def finds_http2(self, origin: Origin, enter: Enter) -> bool:
+        """Connects ahead of the first request, which gets the connection, or else the failure."""
+        try:
+            return await self._http2_server(origin, enter) is not None
+        except UpstreamError as error:
+            self._failure = time.monotonic(), error
+            return False
+
+    def close(self) -> None:
+        self._closed = True
+        for connection in self._idle:
+            connection.socket.close()
+        for server in self._multiplexed:
+            server.socket.close()
+        self._idle, self._multiplexed = [], []
+
+    async def _http2_server(self, origin: Origin, enter: Enter) -> Http2Server | None:
+        async with self._dialing:
+            if origin in self._lacks_http2:
+                return None
+            self._multiplexed = [each for each in self._multiplexed if not each.socket.closed]
+            for each in self._multiplexed:
+                if each.origin == origin and each.has_room:
+                    return each
+            if origin.scheme == "http" and self._dialer.speaks_http2.get(origin) is False:
+                return None
+            server = await self._connect_http2(origin, enter)
+            self._dialer.speaks_http2[origin] = server is not None
+            if server is None:
+                self._lacks_http2.add(origin)
+            return server
+
+    async def _connect_http2(self, origin: Origin, enter: Enter) -> Http2Server | None:
+        """With no TLS there is no ALPN, so the server's reply to the HTTP/2 preface decides."""
+        made = await self._connect(origin, enter, http2=True)
+        if not made.speaks_http2 and (origin.scheme == "https" or made.via_proxy is not None):
+            self._keep_idle(made)
+            return None
+        server = Http2Server(made.socket, origin)
+        try:
+            server.start()
+            while not (server.greeted or server.over):
+                await server.next_change()
+        except BaseException:
+            made.socket.reset()
+            raise
+        if server.greeted:
+            self._multiplexed.append(server)
+            return server
+        if made.speaks_http2:
+            raise UpstreamError(NetworkFailure("connect", "the server broke off as HTTP/2 began"))
+        return None
+
+    async def _connect(self, origin: Origin, enter: Enter, *, http2: bool) -> ServerConnection:
+        name = self.server_name or origin.host
+        return await self._dialer.connect(origin, name, enter, remote=self._remote, http2=http2)
+
+    def _take_idle(self, origin: Origin) -> ServerConnection | None:
+        for connection in self._idle[::-1]:
+            if connection.origin == origin:
+                self._idle.remove(connection)
+                if connection.socket.quiet:
+                    return connection
+                connection.socket.close()
+        return None
+
+    def _keep_idle(self, connection: ServerConnection) -> None:
+        self._idle.append(connection)
+        if self._closed or len(self._idle) > _MAX_IDLE:
+            self._idle.pop(0).socket.close()

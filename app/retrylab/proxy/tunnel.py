@@ -1,0 +1,232 @@
+"""What follows a CONNECT: a tunnel that is never read, or TLS with RetryLab's certificate."""
+
+import ssl
+
+from retrylab.network.failures import NetworkFailure
+from retrylab.network.timing import TLS
+from retrylab.proxy.connection import AppConnection, ConditionError
+from retrylab.proxy.hosts import Origin
+from retrylab.proxy.limits import READ_AHEAD_BYTES
+from retrylab.proxy.messages import UpstreamError
+from retrylab.proxy.stream import ProxySocket
+from retrylab.proxy.tls import TlsSession
+from retrylab.record.model import events
+from retrylab.record.model.causes import hung_up
+from retrylab.record.model.entries import Attempt, AttemptErrorKind
+from retrylab.shaping.relay import relay
+from retrylab.shaping.transfer import Transfer
+
+ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
+TLS_HANDSHAKE = b"\x16"  # the first byte that a TLS client sends
+_PREFER_HTTP2, _PREFER_HTTP1 = ("h2", "http/1.1"), ("http/1.1", "h2")
+_REFUSED = "the app refused RetryLab's certificate"
+
+
+class Tunnel:
+    """Bytes that are shaped and cut with the link, and never read."""
+
+    def __init__(self, connection: AppConnection, transfer: Transfer) -> None:
+        self.transfer = transfer
+        self.connected = False
+        self._connection = connection
+
+    async def open(self, origin: Origin) -> None:
+        connection, context = self._connection, self._connection.context
+        context.state.add("unread_hosts", origin.host)
+        connection.activities[self] = None
+        connection.socket.on_input = self._drop_if_abandoned
+        recorder = context.recorder
+        recorder.emit(events.TunnelOpened(recorder.now_ms(), origin.host))
+        try:
+            await connection.open_to(origin, self.transfer, tls=False)
+            server = await context.dialer.open_tunnel(
+                origin, self.transfer.enter, remote=connection.remote
+            )
+            await self.join(server, ESTABLISHED)
+        except (ConditionError, UpstreamError):
+            await self.transfer.spend()
+            connection.socket.reset()
+        finally:
+            carried = self.transfer.bytes_up, self.transfer.bytes_down
+            recorder.emit(events.TunnelClosed(recorder.now_ms(), origin.host, *carried))
+
+    async def join(self, server: ProxySocket, greeting: bytes = b"") -> None:
+        app, shaper = self._connection.socket, self._connection.context.shaper
+        self._connection.activities[self] = None
+        try:
+            await self.transfer.spend()
+            self.connected, app.on_input = True, None
+            app.write(greeting)
+            await relay(shaper, self.transfer, app, server, READ_AHEAD_BYTES)
+        except OSError:
+            app.reset_once_sent()
+            server.reset_once_sent()
+        except BaseException:
+            server.reset()
+            raise
+        else:
+            server.close()
+
+    def cut(self, failure: NetworkFailure | None, cause: str) -> None:
+        pass
+
+    def on_network_change(self) -> None:
+        pass
+
+    def _drop_if_abandoned(self) -> None:
+        socket = self._connection.socket
+        if socket.ended and not (socket.has_input and self._connection.moving):
+            self._connection.reset()
+
+
+class Interception:
+    """Sets up a connection to a watched host. If that fails, it is an attempt of its own."""
+
+    def __init__(self, connection: AppConnection, origin: Origin) -> None:
+        self.connected = False
+        self.speaks_http2 = False
+        self._connection = connection
+        self._context = connection.context
+        self._origin = origin
+        self._start_ms, self.transfer = connection.begin_attempt(
+            self._context.clock.now_ms(), watched=True
+        )
+        self._recorder = self._context.recorder
+        self._sent_certificate = False
+        self._over = False
+
+    async def run(self, *, own_name: str = "") -> bool:
+        """Returns whether requests can now be read. `own_name` is for TLS with no CONNECT."""
+        connection, socket = self._connection, self._connection.socket
+        connection.activities[self] = None
+        socket.on_input = self._on_input
+        self._recorder.running += 1
+        try:
+            self._on_input()
+            await connection.open_to(self._origin, self.transfer, tls=False)
+            if not own_name:
+                socket.write(ESTABLISHED)
+                connection.tunnel = self._origin
+            self.transfer.enter("tls")
+            if (await socket.peek()).startswith(TLS_HANDSHAKE):
+                await self._shake_hands(own_name or self._origin.host)
+            else:  # browsers send a ws:// request through a CONNECT too
+                connection.tunnel = self._origin._replace(scheme="http")
+                connection.count_as_open_to(connection.tunnel)
+        except ConditionError as error:
+            self._fail(error.failure.error, error.failure.cause, injected=True)
+        except OSError as error:
+            self._fail_in_handshake(error)
+        finally:
+            socket.on_input = None
+            del connection.activities[self]
+            self._recorder.running -= 1
+        self.transfer.enter(None)
+        connection.await_first_request(self.transfer)
+        return not self._over
+
+    def cut(self, failure: NetworkFailure | None, cause: str) -> None:
+        if failure:
+            self._fail(failure.error, failure.cause, injected=True)
+        else:
+            self._fail(None, cause)
+
+    def on_network_change(self) -> None:
+        pass
+
+    async def _shake_hands(self, name: str) -> None:
+        socket = self._connection.socket
+        session, hello, name = await self._read_hello(name)
+        if session.speaks_http2 and not await self._server_speaks_http2():
+            session = TlsSession(self._context.authority.context_for(name, _PREFER_HTTP1))
+            session.shake_hands(hello)
+        await self.transfer.handshake(TLS)
+        self._sent_certificate, done = True, False
+        while not done:
+            socket.write(session.output())
+            if not (received := await socket.read()):
+                raise ssl.SSLEOFError
+            done = session.shake_hands(received)
+        if session.tls.version() != "TLSv1.3":  # only in older versions does the app wait for this
+            socket.write(session.output())
+        socket.on_input = None
+        socket.start_tls(session)
+        self._connection.secure, self.speaks_http2 = True, session.speaks_http2
+
+    async def _read_hello(self, name: str) -> tuple[TlsSession, bytes, str]:
+        """The name may change, because an app can connect by address and then ask for a name."""
+        authority, hello = self._context.authority, b""
+        session = TlsSession(authority.context_for(name, _PREFER_HTTP2))
+        while not session.has_output:
+            if not (received := await self._connection.socket.read()):
+                raise ssl.SSLEOFError
+            hello += received
+            session.shake_hands(received)
+        asked = Origin.parse("https", session.asked_name or name)
+        router = self._context.router
+        if asked and asked.host != name and (router.upstream or asked.host in router.hosts):
+            name = asked.host
+            session = TlsSession(authority.context_for(name, _PREFER_HTTP2))
+            session.shake_hands(hello)
+            if not router.upstream:
+                self._connection.servers.server_name = name
+        return session, hello, name
+
+    async def _server_speaks_http2(self) -> bool:
+        """The app is offered what the server would offer it."""
+        context, origin = self._context, self._origin
+        if (known := context.dialer.speaks_http2.get(origin)) is not None:
+            return known
+        if context.shaper.link.conditions.server or origin.scheme == "http":
+            return True  # the server must see nothing yet, and HTTP/2 can be translated
+        await self.transfer.spend()
+        found = await self._connection.servers.finds_http2(origin, self.transfer.enter)
+        self.transfer.enter("tls")
+        return found
+
+    def _on_input(self) -> None:
+        """Once the certificate is out, an alert may lie unread, and the handshake reads it."""
+        if self._connection.socket.ended and not self._sent_certificate:
+            self._abandon()
+
+    def _abandon(self) -> None:
+        transfer, waited_ms = self.transfer, self._context.clock.now_ms() - self._start_ms
+        phase = transfer.phase or "connect"
+        cause, hindered = hung_up(waited_ms, phase, transfer.conditions, hung=transfer.hung)
+        self._fail("abandoned", cause, injected=hindered)
+
+    def _fail_in_handshake(self, error: OSError) -> None:
+        reason = (getattr(error, "reason", None) or "").replace("_", " ").lower()
+        if not self._sent_certificate and reason:
+            self._fail("tls", f"TLS with the app failed: {reason}")
+        elif self._sent_certificate and self._connection.moving:
+            self._context.state.add("refusing_hosts", self._origin.host)
+            self._context.note(certificate_advice(self._origin.host))
+            self._fail("tls", _REFUSED)
+        else:
+            self._abandon()
+
+    def _fail(self, error: AttemptErrorKind | None, cause: str, *, injected: bool = False) -> None:
+        if self._over:
+            return
+        self._over = True
+        start_ms = self._context.clock.in_run(self._start_ms)
+        attempt = Attempt(
+            start_ms,
+            max(start_ms, self._recorder.now_ms()),
+            error=error,
+            cause=cause,
+            injected=injected,
+            timing=self.transfer.timing(),
+            before_request=True,
+        )
+        self._recorder.failed_connection(self._connection.client, self._origin.host, attempt)
+        self._connection.reset()
+
+
+def certificate_advice(host: str, *, certain: bool = True) -> str:
+    what = "refused" if certain else "hung up with no request, so it may have refused"
+    return (
+        f"The app {what} RetryLab's certificate for {host}. Make the app trust RetryLab's CA. "
+        "If it pins its certificates, point it at a reverse proxy instead."
+    )

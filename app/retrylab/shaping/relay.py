@@ -1,0 +1,141 @@
+"""Two byte streams joined across the modelled link, for traffic that has no requests to time."""
+
+import asyncio
+import math
+from collections import deque
+from typing import Protocol
+
+from retrylab.network.draws import DOWN_LOSS, UP_LOSS
+from retrylab.network.timing import EXCHANGE, round_trip_ms, stalls_ms
+from retrylab.shaping.shaper import Shaper
+from retrylab.shaping.transfer import Transfer
+
+_MAX_CATCH_UP_MS = 5  # a late wake-up is made good, but a slow reader earns no burst
+
+
+class ByteStream(Protocol):
+    closed: bool
+
+    async def read(self) -> bytes:
+        """Empty once the peer has closed its side. Raises OSError if the connection broke."""
+
+    async def wait_for_room(self) -> None: ...
+    def write(self, data: bytes) -> None: ...
+    def write_eof(self) -> None: ...
+
+
+async def relay(
+    shaper: Shaper, transfer: Transfer, device: ByteStream, server: ByteStream, window_bytes: int
+) -> None:
+    """Returns when both sides have closed, and raises OSError if one broke.
+
+    Each direction holds up to `window_bytes`. The bytes are counted in `transfer`.
+    """
+    lines = (
+        _DelayLine(shaper, transfer, window_bytes, up=True),
+        _DelayLine(shaper, transfer, window_bytes, up=False),
+    )
+    readers = [
+        asyncio.create_task(lines[0].fill(device)),
+        asyncio.create_task(lines[1].fill(server)),
+    ]
+    writers = [
+        asyncio.create_task(lines[0].deliver(server)),
+        asyncio.create_task(lines[1].deliver(device)),
+    ]
+    pending = {*readers, *writers}
+    try:
+        while not all(writer.done() for writer in writers):
+            done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+            if errors := [error for task in done if (error := task.exception())]:
+                raise errors[0]
+    finally:
+        for task in pending:
+            task.cancel()
+
+
+class _DelayLine:
+    """One direction. Bytes keep the time at which they came, so they all cross side by side."""
+
+    def __init__(self, shaper: Shaper, transfer: Transfer, window_bytes: int, *, up: bool) -> None:
+        self._shaper = shaper
+        self._link = shaper.link
+        self._transfer = transfer
+        self._window_bytes = window_bytes
+        self._up = up
+        self._queue: deque[tuple[float, bytes]] = deque()  # an empty one stands for the end
+        self._queued_bytes = 0
+        self._source_ended = False
+        self._error: OSError | None = None
+        self._filled, self._drained = asyncio.Event(), asyncio.Event()
+        self._due_ms = 0.0
+
+    async def fill(self, source: ByteStream) -> None:
+        while not self._source_ended:
+            while self._queued_bytes >= self._window_bytes:
+                self._drained.clear()
+                await self._drained.wait()
+            try:
+                data = await source.read()
+            except OSError as error:
+                data, self._error = b"", error
+            self._source_ended = not data
+            self._queue.append((self._now_ms(), data))
+            self._queued_bytes += len(data)
+            self._filled.set()
+        self._give_up_if_abandoned()
+
+    async def deliver(self, sink: ByteStream) -> None:
+        while not sink.closed:
+            while not self._queue:
+                self._filled.clear()
+                await self._filled.wait()
+            came_ms, data = self._queue.popleft()
+            one_way_ms = round_trip_ms(self._link.profile, self._transfer.key, 1, EXCHANGE) / 2
+            await self._reach(arrives_ms := came_ms + one_way_ms)
+            if not data:
+                if self._error:
+                    raise self._error
+                sink.write_eof()
+                return
+            await self._carry(data, arrives_ms, sink)
+
+    async def _carry(self, data: bytes, arrives_ms: float, sink: ByteStream) -> None:
+        transfer, done = self._transfer, 0
+        while done < len(data):
+            part = data[done : done + transfer.slice_bytes(up=self._up)]
+            await sink.wait_for_room()
+            ready_ms = max(arrives_ms, self._due_ms, self._now_ms() - _MAX_CATCH_UP_MS)
+            self._due_ms = self._carried_at_ms(ready_ms, len(part))
+            await self._reach(self._due_ms)
+            sink.write(part)
+            done += len(part)
+            self._queued_bytes -= len(part)
+            self._drained.set()
+
+    def _carried_at_ms(self, ready_ms: float, size: int) -> float:
+        transfer, profile = self._transfer, self._link.profile
+        if self._up:
+            stalls = stalls_ms(profile, transfer.key, UP_LOSS, 1, transfer.bytes_up, size)
+            transfer.bytes_up += size
+            return self._shaper.up.carry(ready_ms, size, profile.up_kbps) + stalls
+        stalls = stalls_ms(profile, transfer.key, DOWN_LOSS, 1, transfer.bytes_down, size)
+        transfer.bytes_down += size
+        return self._shaper.down.carry(ready_ms, size, profile.down_kbps) + stalls
+
+    async def _reach(self, due_ms: float) -> None:
+        while True:
+            self._give_up_if_abandoned()
+            at_ms = math.inf if self._transfer.hung else self._link.reaches_at_ms(due_ms)
+            if self._shaper.clock.now_ms() >= at_ms:
+                return
+            await self._shaper.next_change(at_ms)
+
+    def _give_up_if_abandoned(self) -> None:
+        """What a device wrote while nothing moved is never delivered once it has hung up."""
+        stuck = self._transfer.hung or (self._link.stalled and self._queued_bytes > 0)
+        if self._up and self._source_ended and stuck:
+            raise ConnectionAbortedError
+
+    def _now_ms(self) -> float:
+        return self._link.link_ms(self._shaper.clock.now_ms())
