@@ -19,12 +19,23 @@ def export(tmp_path):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_prints_the_file_and_nothing_else(export, tmp_path, target):
+def test_prints_the_file_and_only_a_native_targets_limitations(export, tmp_path, target):
     policy = PRESETS.resolve("payments").model_copy(update={"name": "Café 支払い"})
     policy.save(tmp_path / "policy.json")
-    text = generate(Policy.load(tmp_path / "policy.json"), target).text
+    text, limitations = generate(Policy.load(tmp_path / "policy.json"), target)
+    notes = "".join(f"note: {each}\n" for each in limitations) if TARGETS[target].native else ""
     done = export("policy.json", "--to", target)
-    assert (done.returncode, done.stdout, done.stderr) == (0, text, "")
+    assert (done.returncode, done.stdout, done.stderr) == (0, text, notes)
+
+
+def test_a_policy_that_the_target_cannot_express_is_refused_and_no_file_is_written(
+    export, tmp_path
+):
+    (tmp_path / "policy.json").write_text('{"retry": {"backoff": "incremental"}}')
+    done = export("policy.json", "--to", "grpc", "-o", "config.json")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "retry.backoff" in done.stderr
+    assert not (tmp_path / "config.json").exists()
 
 
 def test_saving_a_file_prints_its_limitations(export, tmp_path):

@@ -196,7 +196,10 @@ def test_the_kind_of_outage_comes_from_the_scenario():
         ("alamofire", [(0.5, 0.5), (1, 1)]),
         ("okhttp", [(0, 0)]),
         ("resilience4j", [(0.5, 0.5), (0.5, 0.5)]),
-        ("botocore", [(0, 1), (0, 2)]),
+        ("botocore", [(0, 0.05), (0, 0.1)]),
+        ("urllib3", [(0, 0)] * 3),
+        ("axios-retry", [(0, 0)] * 3),
+        ("grpc", [(0.08, 0.12), (0.16, 0.24), (0.32, 0.48)]),
     ],
 )
 def test_a_librarys_preset_waits_as_it_does_and_says_where_it_differs(key, waits_s):

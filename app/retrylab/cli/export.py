@@ -25,7 +25,12 @@ def export(
     policy: Annotated[str, typer.Argument(help="A policy file, or a preset's name.")],
     to: Annotated[
         str,
-        typer.Option("--to", metavar="TARGET", help="json, kotlin, okhttp, ktor, swift or locust."),
+        typer.Option(
+            "--to",
+            metavar="TARGET",
+            help="json, kotlin, okhttp, ktor, swift or locust; or a short set-up for a library: "
+            "ktor-plugin, resilience4j, axios-retry or grpc.",
+        ),
     ],
     output: Annotated[
         Path | None,
@@ -55,7 +60,9 @@ def export(
     text, limitations = generate(policy_from(policy), target, request)
     if output is None:
         sys.stdout.buffer.write(text.encode())
-        return
-    save_atomically(output, text.encode())
-    for limitation in limitations:
-        note(str(limitation))
+        sys.stdout.flush()
+    else:
+        save_atomically(output, text.encode())
+    if output or target.native:
+        for limitation in limitations:
+            note(str(limitation))

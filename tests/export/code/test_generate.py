@@ -15,7 +15,7 @@ from retrylab.policy.model import PRESETS, Policy
 from retrylab.request.masking import MASK, without_secrets
 from retrylab.request.model import Auth, Body, Pair, Part, Proxy, Request, Tls
 
-CODE = [key for key in TARGETS if key != "json"]
+CODE = [key for key in TARGETS if TARGETS[key].suffix != ".json"]
 APPS = ("kotlin", "okhttp", "ktor", "swift")
 SECRET = "hunter2-hunter2"
 

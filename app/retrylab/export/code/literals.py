@@ -21,6 +21,19 @@ def _kotlin_escape(character: str) -> str:
     return "".join(f"\\u{unit}" for unit in units)
 
 
+def java_string(text: str) -> str:
+    """Also safe in a comment. Java undoes Unicode escapes first, so a line break is octal."""
+    return "".join(map(_java_ascii, _quoted(text, '"\\', _java_escape)))
+
+
+def _java_escape(character: str) -> str:
+    return f"\\{ord(character):03o}" if character.isascii() else character
+
+
+def _java_ascii(character: str) -> str:
+    return character if character.isascii() else _kotlin_escape(character)
+
+
 def swift_string(text: str) -> str:
     return _quoted(text, '"\\', lambda character: f"\\u{{{ord(character):x}}}")
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from retrylab.export.code import limitations as limits
 from retrylab.export.code.limitations import Limitation
 from retrylab.export.code.load_request import load_request
+from retrylab.export.code.native import native_export
 from retrylab.export.code.rendering import render
 from retrylab.formats.errors import InputError, quoted
 from retrylab.formats.model import respell
@@ -20,6 +21,8 @@ class Target(NamedTuple):
     """What the conformance suite proves of this target, as a sentence to show."""
     verified: bool = True
     takes_request: bool = False
+    native: bool = False
+    """It sets up somebody else's retry library, and so may honour only part of a policy."""
 
     @property
     def suffix(self) -> str:
@@ -29,7 +32,7 @@ class Target(NamedTuple):
 class Export(NamedTuple):
     text: str
     limitations: tuple[Limitation, ...]
-    """They are also in the head of `text`."""
+    """They are also in the head of `text`, unless that is JSON."""
 
 
 _ON_THE_JVM = "Compiled and checked against the engine on the JVM, not on an Android device."
@@ -54,6 +57,34 @@ TARGETS = {
             "Runs on RetryLab's own engine; tried with a master and two workers.",
             takes_request=True,
         ),
+        Target(
+            "ktor-plugin",
+            "Ktor's own plugins",
+            "RetryPolicy.kt",
+            "Run with Ktor 3.6.1 against a server, on the JVM and not on an Android device.",
+            native=True,
+        ),
+        Target(
+            "resilience4j",
+            "resilience4j (Java)",
+            "RetryPolicy.java",
+            "Run with resilience4j 2.4.0 and Java 17 against a server.",
+            native=True,
+        ),
+        Target(
+            "axios-retry",
+            "axios-retry (JavaScript)",
+            "retryPolicy.mjs",
+            "Run with axios-retry 4.5.0 and axios 1.23.0 against a server, in Node.",
+            native=True,
+        ),
+        Target(
+            "grpc",
+            "gRPC service config",
+            "service_config.json",
+            "Run with grpcio 1.86.1 against a server.",
+            native=True,
+        ),
     )
 }
 
@@ -67,11 +98,14 @@ def find_target(key: str) -> Target:
 def generate(policy: Policy, target: Target | str, request: Request | None = None) -> Export:
     """`request` is as typed, with its `{{variables}}`. Only Locust uses it.
 
-    Raises InputError for an unknown target, or a URL that could never be sent to.
+    Raises InputError for an unknown target, a policy that the target cannot express, or a URL
+    that could never be sent to.
     """
     target = find_target(target) if isinstance(target, str) else target
     if target.key == "json":
         return Export(policy.to_json(), ())
+    if target.native:
+        return Export(*native_export(policy, target.key, target.suffix))
     limitations = tuple(limits.OF_TARGET[target.key](policy))
     template = f"{target.key}{target.suffix}.j2"
     if not target.takes_request:

@@ -1,0 +1,39 @@
+"""Prints the waits that urllib3 or botocore makes, with nothing set, in a call to each URL.
+
+No wait is slept, and every random draw is 1, so each is the longest that the library can choose.
+"""
+
+import json
+import random
+import sys
+import time
+from contextlib import suppress
+
+waits = []
+time.sleep = lambda seconds: waits.append(seconds * 1000)
+random.random = lambda: 1.0
+
+
+def with_urllib3(method, url):
+    import urllib3
+
+    urllib3.PoolManager().request(method, url)
+
+
+def with_botocore(_method, url):
+    import botocore.session
+
+    keys = {"aws_access_key_id": "made-up", "aws_secret_access_key": "made-up"}
+    if url not in clients:
+        session = botocore.session.get_session()
+        clients[url] = session.create_client("sts", "us-east-1", endpoint_url=url, **keys)
+    clients[url].get_caller_identity()
+
+
+clients = {}
+library, *calls = sys.argv[1:]
+for call in calls:
+    waits.clear()
+    with suppress(Exception):
+        {"urllib3": with_urllib3, "botocore": with_botocore}[library](*call.split("=", 1))
+    print(json.dumps(waits))
