@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 ATTEMPTS = 5
 WAIT_S = 0.4
 TIMEOUT_S = 2
-PAUSE_S = 0.6  # between two things that its user does
+PAUSE_S = 0.9  # between two things that its user does
 _ITEMS = ("espresso", "flat white", "green tea")
 
 
@@ -28,9 +28,9 @@ class DemoApp:
         """Without a number of `orders`, it goes on until nothing listens at its URL."""
         for number in islice(count(1), orders):
             order = {"item": _ITEMS[number % len(_ITEMS)], "basket": number}
-            self._call("GET", "/catalog")
+            self._call("GET", f"/catalog?visit={number}")
             self._call("POST", "/orders", json.dumps(order))
-            self._call("GET", "/flaky?fail=2")
+            self._call("GET", f"/flaky?fail=2&visit={number}")
 
     def _call(self, method: str, path: str, body: str | None = None) -> None:
         for attempt in range(1, ATTEMPTS + 1):

@@ -20,7 +20,7 @@ class TimelinePanel(QFrame):
             self._zoom("plus", "Zoom in", ZOOM_STEP),
         ]
         self.legend = Legend()
-        foot = row(
+        foot = self._foot = row(
             self.legend, *zooms, self.follow, self.fit, *actions, gap=4, margin=(74, 0, 6, 0)
         )
         layout = column(timeline, foot, gap=0, margin=(1, 6, 1, 4))
@@ -30,6 +30,12 @@ class TimelinePanel(QFrame):
             each.setCheckable(True)
         timeline.moved.connect(self._show_mode)
         self._show_mode()
+
+    def put_first(self, control: QWidget) -> None:
+        """Under the rows' names, before the legend."""
+        self._foot.insertWidget(0, control)
+        self._foot.insertSpacing(1, 12)
+        self._foot.setContentsMargins(10, 0, 6, 0)
 
     def _zoom(self, picture: str, name: str, factor: float) -> QPushButton:
         zoom = button("", lambda: self.timeline.zoom(factor), "icon")

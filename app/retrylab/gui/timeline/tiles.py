@@ -49,6 +49,10 @@ class Tiles(QWidget):
         self._harmful: set[int] = set()
         self._undecided: set[int] = set()
 
+    @property
+    def duplicate_writes(self) -> int:
+        return len(self._harmful)
+
     def show_run(self, run: Run, *, is_record: bool = False) -> None:
         """In the record of a run that is over, a call that has not ended is not running."""
         self._judge_writes(run)

@@ -41,7 +41,7 @@ class ScenarioPicker(QPushButton):
         shown = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, WIDEST_NAME)
         self.setText(literal(f"Scenario: {shown}"))
         help_text = f"{name}. {scenario.description[:400]}" if scenario else ""
-        describe(self, "Scenario", help_text or "Changes of the network that Send plays.")
+        describe(self, "Scenario", help_text or "Changes of the network, played on a timer.")
 
     def _fill_menu(self) -> None:
         self._menu.clear()
@@ -113,7 +113,8 @@ class ScenarioPicker(QPushButton):
         scenario = await in_thread(lambda: scenario_of(run, name))
         await in_thread(lambda: library.keep(scenario), must_finish=True)
         self._workspace.edit(scenario=scenario, load=scenario.suggests or Load(), seed=run.seed)
-        notify(self, f"Saved as {name}, with seed {run.seed}. Clear and Send replay it.")
+        how = "It is now the chosen scenario" if run.inferred else "Clear and Send replay it"
+        notify(self, f"Saved as {name}, with seed {run.seed}. {how}.")
 
 
 def _title(scenario: Scenario | None) -> str:

@@ -15,14 +15,17 @@ _PROFILE_WIDTH = 150
 class LiveControls(ConditionBar):
     used = Signal()
 
-    def __init__(self, session: RunFeed, send: Callable[[], object]) -> None:
+    def __init__(self, session: RunFeed, send: Callable[[], object] | None) -> None:
+        """Without `send`, the calls are an app's own, which RetryLab cannot start or stop."""
         actions = (
             button("Send", send, "primary", "Send the Live page's request (Ctrl+Enter)"),
             button("Stop", session.stop, "", "Stop the running calls (S)"),
             button("Clear", session.clear, "", "Start again with a new device (Ctrl+K)"),
         )
-        super().__init__(session, label("Live device", "muted"), *actions)
+        super().__init__(session, label("Live device" if send else "Your app", "muted"), *actions)
         self.send_button, self.stop_button, self.clear_button = actions
+        self.send_button.setVisible(send is not None)
+        self.stop_button.setVisible(send is not None)
         self.options.hide()  # it opens a form
         for each in self.findChildren(QPushButton):
             each.clicked.connect(self.used)

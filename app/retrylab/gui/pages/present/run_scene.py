@@ -26,7 +26,7 @@ _LONGEST_NAME = 60
 
 
 class RunScene(Scene):
-    def __init__(self, session: RunFeed, send: Callable[[], object]) -> None:
+    def __init__(self, session: RunFeed, send: Callable[[], object] | None) -> None:
         super().__init__("scene")
         self._session = session
         self.run = session.run
@@ -41,7 +41,9 @@ class RunScene(Scene):
         )
         self.transport = ReplayControls()
         self.live_controls = LiveControls(session, send)
-        top = row(self.headline, Legend())
+        legend = Legend()
+        legend.has_breaker = not session.run.inferred
+        top = row(self.headline, legend)
         top.setStretch(0, 8)
         top.setStretch(1, 9)
         layout = column(top, self.panel, self.transport, self.live_controls, gap=6)
@@ -144,7 +146,8 @@ class RunScene(Scene):
             self.panel.frame_time(self._span_ms(head))
         self.panel.show_moment(head, jumped)
         if head.following and not self.run.calls:
-            self.panel.caption.setText("Press Send, then try a toggle.")
+            first = "Use your app" if self.run.inferred else "Press Send"
+            self.panel.caption.setText(f"{first}, then try a toggle.")
         text = "Reading the run…" if self._reading else headline_at(self.run, head.now_ms)
         self.headline.say(text, at_once=jumped or not head.moving)
         self.changed.emit()

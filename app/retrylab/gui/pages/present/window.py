@@ -20,7 +20,7 @@ from retrylab.record.model.run import Run
 
 
 class PresentWindow(QFrame):
-    def __init__(self, session: RunFeed, send: Callable[[], object]) -> None:
+    def __init__(self, session: RunFeed, send: Callable[[], object] | None) -> None:
         super().__init__()
         self.setObjectName("stage")
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -34,10 +34,11 @@ class PresentWindow(QFrame):
         self.scenes = QStackedWidget()
         self.badge = label(role="badge")
         self.subject = ScaledText("subject")
+        device = "Your app" if session.run.inferred else "This device"
         self.tabs = {
             "stories": button("Stories", self.show_stories, "segment", "The list of stories (M)"),
             "opened": button("Opened run", self.replay, "segment", "Replay it from its start (R)"),
-            "live": button("This device", self.go_live, "segment", "Show it live (L)"),
+            "live": button(device, self.go_live, "segment", "Show it live (L)"),
         }
         layout = column(self._top_bar(), self.scenes, gap=2)
         layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)  # type fits the screen
@@ -49,6 +50,9 @@ class PresentWindow(QFrame):
         self._bind_keys()
         self.resize(DESIGN_SIZE)
         self._fit_type()
+
+    def shows(self, session: RunFeed) -> bool:
+        return session is self._session
 
     @property
     def scene(self) -> Scene:

@@ -1,6 +1,7 @@
 """Keeping each run in the history, and choosing an earlier one."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
@@ -20,6 +21,7 @@ from retrylab.record.model.run import Run
 from retrylab.workbench.history import MAX_RUNS, Entry, History
 
 KEPT_AFTER_MS = 2000  # so that a string of sends by hand is written once
+_REMEMBERED_RUNS = 100
 RUN_NAME = "retrylab.run.json"
 
 
@@ -29,15 +31,19 @@ class HistorySaver(QObject):
     ) -> None:
         super().__init__(window)
         self._window = window
-        self._session = session
+        self._sessions: list[RunFeed] = []
         self._show_run = show_run
         self._history = History(home() / "history")
         self._writer = ThreadPoolExecutor(1)  # in order, and finished before the process exits
-        self._kept: object = None
+        self._kept: deque[object] = deque(maxlen=_REMEMBERED_RUNS)
         self._last_run = session.run
         self._last_write: Future[Entry] | None = None
         self._timer = QTimer(self, singleShot=True, interval=KEPT_AFTER_MS)
         self._timer.timeout.connect(self._keep_if_quiet)
+        self.keep_runs_of(session)
+
+    def keep_runs_of(self, session: RunFeed) -> None:
+        self._sessions.append(session)
         session.settled.connect(self._timer.start)
         session.clearing.connect(self._keep)
 
@@ -94,13 +100,21 @@ class HistorySaver(QObject):
         await answer_of(DifferenceDialog(self._window, before, after, difference))
 
     def _keep_if_quiet(self) -> None:
-        if not self._session.calling:
-            self._keep(self._session.run)
+        for session in self._sessions:
+            if not session.calling:
+                self._keep(session.run)
 
     def _keep(self, run: Run) -> None:
-        state = (run.started_at, len(run.calls), len(run.network), len(run.breaker))
-        if run.calls and (state != self._kept or self.failure):
-            self._kept, self._last_run = state, run.snapshot()
+        state = (
+            run.started_at,
+            len(run.calls),
+            run.metrics.attempts,
+            len(run.network),
+            len(run.breaker),
+        )
+        if run.calls and (state not in self._kept or self.failure):
+            self._kept.append(state)
+            self._last_run = run.snapshot()
             self._last_write = self._writer.submit(self._history.add, self._last_run)
             spawn(self._window, _outcome_of(self._last_write))
 

@@ -1,0 +1,106 @@
+"""The Your app tab: Live's views of a run, with the proxy's panels in place of the policy."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from retrylab.gui.pages.run_view import RunView
+from retrylab.gui.pages.your_app.connect import ConnectPanel
+from retrylab.gui.pages.your_app.proxy_session import ProxySession
+from retrylab.gui.pages.your_app.state_messages import timeline_hint
+from retrylab.gui.session import Session
+from retrylab.gui.widgets.basics import button, column, describe, framed, row
+from retrylab.gui.widgets.inputs import text_field
+from retrylab.gui.widgets.pages import Pages
+from retrylab.gui.widgets.tasks import spawn
+from retrylab.gui.widgets.toast import notify
+from retrylab.gui.workspace import Workspace
+from retrylab.record.model.entries import SentRequest
+from retrylab.workbench.captured import request_from_capture
+from retrylab.workbench.draft import blank_draft
+
+PANEL_WIDTH = 304
+SPAN_MS = 20_000
+
+
+class YourAppPage(QWidget):
+    show_live = Signal()
+
+    def __init__(self, workspace: Workspace, live_session: Session) -> None:
+        super().__init__()
+        self._live_workspace = workspace
+        self._sandbox_url = live_session.sandbox_url
+        # A scenario and expectations of its own, so that Live's never act on an app unasked.
+        self.workspace = Workspace(blank_draft())
+        self.session = ProxySession()
+        self.connect_panel = ConnectPanel(self.session, live_session.sandbox_url)
+        self.panels = Pages("Panels", {"Connect": lambda: self.connect_panel})
+        self.filter = text_field("Filter rows")
+        self.filter.setFixedWidth(130)
+        describe(
+            self.filter,
+            "Filter rows",
+            "Words of the method, path or host. A minus before a word hides the rows that have it.",
+        )
+        self.open_in_live = button(
+            "Open in Live",
+            lambda: spawn(self, self._open_in_live()),
+            "link",
+            "Put the selected call's request in Live's form.",
+        )
+        clear = button("Clear", self.clear, "link", "Begin another run (Ctrl+K)")
+        self.view = RunView(self.workspace, self.session, "", self.open_in_live, clear)
+        self.view.panel.put_first(self.filter)
+        self.view.conditions.chips["Background"].hide()  # only the device can do that to an app
+        self.timeline = self.view.timeline
+        left = framed(column(self.panels.tabs, self.panels, gap=0, margin=1))
+        left.setFixedWidth(PANEL_WIDTH)
+        self.setLayout(row(left, self.view, margin=(12, 8, 12, 10)))
+        self._server: object = None
+        self.filter.textChanged.connect(self.timeline.filter_rows)
+        self.timeline.selected.connect(self._show_progress)
+        self.view.shown.connect(self._show_progress)
+        self.workspace.changed.connect(self._take_change)
+        self.session.state_changed.connect(self._show_state)
+        self._show_state()
+        self._show_progress()
+
+    def clear(self) -> None:
+        self.view.clear()
+        self.timeline.follow(SPAN_MS)
+
+    def stop(self) -> None:
+        self.connect_panel.stop()
+
+    def shut_down(self) -> None:
+        self.connect_panel.demo.stop()
+        self.session.close()
+
+    def _take_change(self, names: set[str]) -> None:
+        if "scenario" in names:
+            self.session.play(self.workspace.draft.scenario)
+
+    def _show_state(self) -> None:
+        server = self.session.server
+        if server and server is not self._server:
+            self.view.show_live()
+            self.timeline.follow(SPAN_MS)
+        self._server = server
+        settings, url = (server.settings, server.url) if server else (None, "")
+        self.timeline.hint = timeline_hint(settings, self.session.state, url)
+        self.timeline.update()
+
+    def _show_progress(self) -> None:
+        self.open_in_live.setEnabled(self._selected_request() is not None)
+        if self.view.figures.duplicate_writes and self.view.run is self.session.run:
+            self.connect_panel.show_duplicate_of_demo()
+
+    def _selected_request(self) -> SentRequest | None:
+        call = self.timeline.selection
+        return None if call is None else self.timeline.run.calls[call].request
+
+    async def _open_in_live(self) -> None:
+        if sent := self._selected_request():
+            request, remarks = request_from_capture(sent, await self._sandbox_url())
+            self._live_workspace.paste_request(request)
+            self.show_live.emit()
+            notify(self, " ".join(["The form now holds the app's request.", *remarks]))
