@@ -115,3 +115,38 @@ def test_the_simulator_counts_the_writes_that_a_live_run_would_flag(seed):
     result = result_of(validate(Policy, random_policy(chance)), writes)
     counted = result.figures.duplicate_writes.value + result.figures.keyed_duplicates.value
     assert counted == pytest.approx(sum(map(is_flagged, result.sample.calls)))
+
+
+@pytest.mark.parametrize(
+    ("retry", "breaker", "server"),
+    [
+        ({"backoff": "list", "delaysMs": [0, 700]}, {"windowMs": 2500, "openMs": 900}, {}),
+        ({"onBody": ["BUSY"]}, {"per": "host"}, {"status": 200, "body": "BUSY", "retryAfter": "2"}),
+        ({"onBody": ["BUSY"]}, None, {"status": 200, "body": "fine", "retryAfter": "2"}),
+        ({"retryAfter": {"headers": ["retry-after-ms"]}}, None, {"retryAfter": "9"}),
+        (
+            {"retryAfter": {"headers": ["retry-after-ms"]}},
+            {"failurePercent": 50, "minResults": 4, "window": 6, "openMs": 900},
+            {"retryAfter": "2500", "waitHeader": "Retry-After-Ms", "percent": 70},
+        ),
+    ],
+)
+def test_version_2_rules_act_alike_live_and_simulated(retry, breaker, server):
+    policy = validate(Policy, {"retry": {"maxRetries": 2} | retry, "breaker": breaker})
+    steps = [{"atMs": 0, "server": server}, {"atMs": 6000, "server": None}]
+    scenario, load = validate(Scenario, {"steps": steps}), Load(calls=12, every_ms=610)
+    live, simulated = assert_they_agree(policy, scenario, load, 5, "GET")
+    live_read, simulated_read = (
+        [(each.failed_body, each.wait_header) for call in run.calls for each in call.attempts]
+        for run in (live, simulated)
+    )
+    assert simulated_read == live_read
+    assert (live.metrics.retries == 0) == (server.get("body") == "fine")
+
+
+def test_every_device_of_a_fleet_sees_a_failure_inside_a_200():
+    crowd = fleet({"atMs": 0, "server": {"status": 200, "body": "BUSY"}}, devices=20)
+    results = [
+        result_of(validate(Policy, {"retry": {"onBody": on}}), crowd) for on in ([], ["BUSY"])
+    ]
+    assert [result.figures.success_rate.value for result in results] == [1, 0]

@@ -214,7 +214,7 @@ def test_exporting_before_any_run_says_what_to_do(qtbot, window):
 
 def test_code_is_previewed_with_its_limits_copied_and_saved(qtbot, window, tmp_path):
     choose(window.live.policy.presets, "Payments")
-    trigger(window, "Kotlin, Swift or Locust…")
+    trigger(window, "Code for an app or a load test…")
     preview = open_dialog(qtbot)
     choose(preview.target, "Swift (URLSession)")
     assert "device.whenOffline" in preview.limitations.text()

@@ -5,12 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QLineEdit
 
 from retrylab.gui.editors.policy.editor import PolicyEditor
 from retrylab.gui.editors.policy.values import values_of
+from retrylab.gui.pages.compare.policy_list import ComparedPolicy
 from retrylab.policy.model import PRESETS, Policy
 from support.live import trigger, until
-from support.window import choose, pick_file, press, toast_text, type_into
+from support.window import choose, open_dialog, pick_file, press, toast_text, type_into
 
 ODD = {
     "name": "<b>Odd</b> & ünïcode",
@@ -31,6 +33,17 @@ ODD = {
     "budget": {"maxTokens": 1, "tokenRatio": 0.125},
     "device": {"whenOffline": "wait", "whenBackgrounded": "continue"},
 }
+
+NEWER = {
+    "retry": {
+        "backoff": "list",
+        "delaysMs": [0, 1500.5, 90_000],
+        "onBody": [' "a, b" ', "two\nlines", "<b>é</b>"],
+        "retryAfter": {"headers": ["retry-after-ms", "X-RateLimit-Reset"]},
+    },
+    "breaker": {"failurePercent": 12.5, "minResults": 4, "windowMs": 2500, "per": "host"},
+}
+UNUSUAL = [Policy.from_json(json.dumps(fields)) for fields in (ODD, NEWER)]
 
 
 @pytest.fixture
@@ -59,7 +72,7 @@ def test_every_field_of_the_file_has_a_row_with_help(editor):
     assert all(each.widget.accessibleDescription() for each in editor.rows.values())
 
 
-@pytest.mark.parametrize("policy", [*PRESETS.by_key.values(), Policy.from_json(json.dumps(ODD))])
+@pytest.mark.parametrize("policy", [*PRESETS.by_key.values(), *UNUSUAL])
 def test_a_policy_comes_back_from_the_form_unchanged(editor, policy):
     editor.show_policy(policy)
     assert retyped(editor) == policy
@@ -82,11 +95,10 @@ def test_any_duration_comes_back_from_its_field_unchanged(editor):
         ("retry.maxRetries", "101", "Retries must be at most 100"),
         ("retry.maxRetries", "2.5", "Retries must be a whole number"),
         ("retry.baseDelayMs", "5", "First delay needs a unit"),
-        ("retry.maxDelayMs", "25 h", "Longest delay must be at most 24 h"),
+        ("retry.maxDelayMs", "25 h", "Maximum delay must be at most 24 h"),
         ("retry.multiplier", "0.5", "Multiplier must be at least 1"),
         ("retry.onStatus", "200", "On status must be from 400 to 599"),
         ("timeouts.attemptMs", "0", "Each attempt must be above 0"),
-        ("breaker.window", "2 results", "Among the last must hold at least the failures"),
     ],
 )
 def test_bad_text_stays_beside_its_cause_and_leaves_no_trace_when_mended(
@@ -176,10 +188,10 @@ def test_a_policy_goes_to_a_file_and_the_clipboard_and_comes_back_unchanged(
     pick_file(qtbot, path)
     until(qtbot, path.exists)
     assert path.read_text(encoding="utf-8") == QGuiApplication.clipboard().text() == odd.to_json()
-    for action in ("Import from the clipboard", "Import from a file…"):
+    for action in ("Import a policy from the clipboard", "Import a policy…"):
         choose(window.live.policy.presets, "No retry")
         trigger(window, action)
-        if "file" in action:
+        if "clipboard" not in action:
             pick_file(qtbot, path)
         until(qtbot, lambda: window.live.policy.policy == odd)
 
@@ -187,7 +199,7 @@ def test_a_policy_goes_to_a_file_and_the_clipboard_and_comes_back_unchanged(
 def test_a_bad_import_names_the_field_and_keeps_the_form(qtbot, window):
     before = window.workspace.draft
     QGuiApplication.clipboard().setText('{"retry": {"maxRetries": -1}}')
-    trigger(window, "Import from the clipboard")
+    trigger(window, "Import a policy from the clipboard")
     until(qtbot, lambda: toast_text(window))
     assert toast_text(window) == "The clipboard: retry.maxRetries: must be at least 0 (got -1)"
     assert window.workspace.draft == before
@@ -199,3 +211,113 @@ def test_a_half_typed_policy_is_not_exported(qtbot, window):
     trigger(window, "Copy as JSON")
     until(qtbot, lambda: "Retries must be a number" in toast_text(window))
     assert QGuiApplication.clipboard().text() == "untouched"
+
+
+def test_rare_fields_appear_only_when_chosen_and_leave_no_trace(editor):
+    choices = {
+        "retry.delaysMs": ("retry.backoff", "A list of delays", "Exponential"),
+        "retry.onBody": ("body", "If it holds a text", "Never"),
+        "retry.retryAfter.headers": ("otherHeaders", "Other headers", "Retry-After"),
+        "breaker.window": ("opensOn", "Recent failures", "Failures in a row"),
+        "breaker.minResults": ("opensOn", "Failure rate", "Failures in a row"),
+    }
+    for rare, (key, on, off) in choices.items():
+        assert not editor.rows[rare].widget.isVisible()
+        choose(editor.rows[key].widget, on)
+        assert editor.rows[rare].widget.isVisible()
+        assert not editor.problems()
+        choose(editor.rows[key].widget, off)
+        assert editor.policy == PRESETS.by_key["mobile-default"]
+
+
+def test_a_version_2_policy_can_be_typed(editor):
+    def widget(key):
+        return editor.rows[key].widget
+
+    choose(widget("retry.backoff"), "A list of delays")
+    assert widget("retry.delaysMs").text() == "1 s, 2 s, 4 s, 8 s"
+    type_into(widget("retry.delaysMs"), "0, 250ms;1.5 S, ")
+    choose(widget("body"), "If it holds a text")
+    widget("retry.onBody").setPlainText(' "errors", \n\nBUSY')
+    choose(widget("otherHeaders"), "Other headers")
+    type_into(widget("retry.retryAfter.headers"), "retry-after-ms , Retry-After")
+    choose(widget("opensOn"), "Failure rate")
+    type_into(widget("breaker.failurePercent"), "25 %")
+    choose(widget("timedWindow"), "Stretch of time")
+    choose(widget("breaker.per"), "Each host apart")
+    retry, breaker = editor.policy.retry, editor.policy.breaker
+    assert (retry.delays_ms, retry.on_body) == ((0, 250, 1500), ('"errors",', "BUSY"))
+    assert retry.retry_after.headers == ("retry-after-ms", "Retry-After")
+    assert (breaker.failure_percent, breaker.window, breaker.window_ms) == (25, None, 60_000)
+    assert (breaker.per, editor.policy.version) == ("host", 2)
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "message"),
+    [
+        ("retry.delaysMs", "1 s 2 s", "Delays need commas"),
+        ("retry.delaysMs", "0,5 s", "Delays need a unit after each number"),
+        ("retry.delaysMs", "1, 2 s", "Delays have an entry that needs a unit"),
+        ("retry.delaysMs", "", "Delays must be a list"),
+        ("retry.retryAfter.headers", "Retry-After:", "Headers have an entry that must be a header"),
+        ("retry.retryAfter.headers", "", "Headers must name at least one"),
+        ("breaker.failurePercent", "101", "Opens at must be at most 100"),
+    ],
+)
+def test_a_bad_version_2_field_names_its_cause(editor, key, text, message):
+    editor.show_policy(UNUSUAL[1])
+    type_into(editor.rows[key].widget, text)
+    assert editor.rows[key].error.text().startswith(message)
+    assert editor.problems()
+
+
+def test_a_window_too_small_to_open_the_breaker_is_refused(editor):
+    choose(editor.rows["opensOn"].widget, "Recent failures")
+    type_into(editor.rows["breaker.window"].widget, "2 results")
+    assert "must hold at least the failures" in editor.problems()[0].cause
+    choose(editor.rows["opensOn"].widget, "Failure rate")
+    assert editor.problems()[0].cause.startswith("Minimum must be at most window (2)")
+
+
+@pytest.mark.parametrize("preset", ["mobile-default", "quick-to-give-up"])
+def test_the_breakers_switch_and_main_fields_show_on_a_small_screen(qtbot, window, preset):
+    window.workspace.edit(policy=PRESETS.by_key[preset])
+    window.resize(1280, 720)
+    qtbot.wait(50)
+    editor = window.live.policy
+    main = [editor.rows[key].widget for key in ("breaker.failureThreshold", "breaker.openMs")]
+    assert window.height() == 720
+    for widget in (editor.switches["breaker"], *main):
+        assert widget.visibleRegion().boundingRect() == widget.rect()
+
+
+def titles(choice):
+    choice.opening.emit()
+    return [choice.itemText(index) for index in range(choice.count())]
+
+
+def test_saved_and_exported_policies_are_listed_in_live_and_compare(qtbot, window, tmp_path):
+    editor, exported = window.live.policy, tmp_path / "team.json"
+    type_into(editor.rows["retry.maxRetries"].widget, "1")
+    press(editor, "Save the policy to the list")
+    dialog = open_dialog(qtbot)
+    type_into(dialog.findChild(QLineEdit), " Checkout ")
+    press(dialog, "Save")
+    until(qtbot, lambda: editor.presets.currentText() == "Saved: Checkout")
+    window.workspace.edit(policy=UNUSUAL[1].model_copy(update={"name": "Team"}))
+    trigger(window, "Save as JSON…")
+    pick_file(qtbot, exported)
+    until(qtbot, exported.exists)
+
+    rival = ComparedPolicy(window.workspace, None)
+    qtbot.addWidget(rival)
+    assert titles(editor.presets)[-2:] == titles(rival.choice)[-3:-1]
+    choose(rival.choice, "Saved: Checkout")
+    assert rival.policy.retry.max_retries == 1
+
+    for name in ("Checkout", "Team"):
+        choose(editor.presets, f"Saved: {name}")
+        press(editor, "Remove from the list…")
+        press(open_dialog(qtbot), "Remove")
+        until(qtbot, lambda name=name: f"Saved: {name}" not in titles(editor.presets))
+    assert Policy.load(exported) == window.workspace.draft.policy

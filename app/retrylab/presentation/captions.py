@@ -70,10 +70,11 @@ def _breaker_changes(run: Run, until_ms: float, after_ms: float) -> list[Breaker
 def _breaker(run: Run, change: BreakerChange) -> str:
     settings = run.breaker_settings_at(change.at_ms)
     how_long = f" for {rough_duration(settings.open_ms)}" if settings else ""
+    breaker = f"The breaker for {change.origin}" if change.origin else "The breaker"
     return {
-        "open": f"The breaker opens{how_long}.",
-        "halfOpen": "The breaker will let a probe through.",
-        "closed": "The breaker closes.",
+        "open": f"{breaker} opens{how_long}.",
+        "halfOpen": f"{breaker} will let a probe through.",
+        "closed": f"{breaker} closes.",
         "off": "The breaker is switched off.",
     }[change.state]
 

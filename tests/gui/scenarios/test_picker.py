@@ -1,13 +1,13 @@
 import pytest
 from PySide6.QtWidgets import QWidget
 
-from retrylab.gui.editors.scenarios import library
 from retrylab.gui.editors.scenarios.editor import FIX_FIRST, ScenarioEditor
 from retrylab.gui.editors.scenarios.picker import ScenarioPicker
 from retrylab.gui.widgets.basics import row
 from retrylab.network.scenario import MAX_STEPS, SCENARIOS, Load, Scenario, Step
 from retrylab.request.model import Request
 from retrylab.request.prepare import prepare
+from retrylab.workbench.libraries import SCENARIO_LIBRARY
 from support.window import PATIENCE_MS, choose, open_dialog, press, toast_text, type_into
 
 
@@ -53,7 +53,7 @@ def test_a_new_step_names_only_what_is_ticked_and_shows_its_gap(qtbot, picker, w
     press(editor, "Undo")
     press(editor, "Save and use")
     qtbot.waitUntil(lambda: workspace.draft.scenario.name == "My scenario", timeout=PATIENCE_MS)
-    assert library.all_scenarios()[-1].steps[1] == Step(at_ms=3000, network="lte")
+    assert SCENARIO_LIBRARY.all()[-1].steps[1] == Step(at_ms=3000, network="lte")
 
 
 def test_the_longest_scenario_can_be_edited_but_not_added_to(qtbot, picker, workspace):
@@ -74,12 +74,12 @@ def test_a_run_is_saved_with_its_seed_and_load(qtbot, picker, workspace, session
     pick(picker, "Save this run as a scenario")
     qtbot.waitUntil(lambda: workspace.draft.seed == 41, timeout=PATIENCE_MS)
     assert workspace.draft.load == Load(calls=2)
-    assert library.all_scenarios()[-1].steps == (Step(network="lte"),)
+    assert SCENARIO_LIBRARY.all()[-1].steps == (Step(network="lte"),)
 
 
 def test_a_damaged_file_is_named_and_never_written_over(picker):
-    path = library.keep(Scenario(name="Mine"))
+    path = SCENARIO_LIBRARY.keep(Scenario(name="Mine"))
     path.write_text("{")
-    assert library.keep(Scenario(name="Mine")) != path
+    assert SCENARIO_LIBRARY.keep(Scenario(name="Mine")) != path
     pick(picker, "1 file cannot be used: see why")
     assert (path.name in toast_text(picker), path.read_text()) == (True, "{")

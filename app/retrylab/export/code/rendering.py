@@ -33,7 +33,7 @@ def _environment() -> "Environment":
         double=literals.double,
         int32=literals.int32,
         listed=literals.listed,
-        wrapped=lambda text: textwrap.wrap(text, 94),
+        wrapped=lambda text: textwrap.wrap(text, 94, break_on_hyphens=False),
         sorted_lines=lambda text: "".join(sorted(text.splitlines(keepends=True))),
     )
     return environment

@@ -30,6 +30,7 @@ class VirtualAttempt:
     """Once it has ended, even early, its attributes say how far it got."""
 
     __slots__ = (
+        "answer",
         "at_server",
         "failure",
         "injected",
@@ -37,16 +38,13 @@ class VirtualAttempt:
         "phase",
         "radio",
         "reached",
-        "retry_after_ms",
         "sent",
-        "status",
         "turn",
     )
 
     def __init__(self) -> None:
         self.failure: NetworkFailure | None = None
-        self.status: int | None = None
-        self.retry_after_ms: float | None = None
+        self.answer: SimulatedAnswer | None = None  # once it has arrived whole
         self.sent = False
         self.at_server = self.injected = self.reached = False
         self.limit_ms = math.inf  # when it times out or is cancelled
@@ -117,8 +115,7 @@ class VirtualAttempt:
         yield round_trip_ms(link.period.profile, key, number, EXCHANGE) / 2
 
         self.phase = "download"
-        status, size, retry_after_ms = answer
-        profile = link.period.profile
+        size, profile = answer.size, link.period.profile
         yield _carry_ms(link, link.down, profile.down_kbps, size) + (
             profile.loss_percent and stalls_ms(profile, key, DOWN_LOSS, number, 0, size)
         )
@@ -126,7 +123,7 @@ class VirtualAttempt:
         if lost:
             self.failure = RESPONSE_LOST
         else:
-            self.status, self.retry_after_ms = status, retry_after_ms
+            self.answer = answer
             link.idle.append(link.period.number)
 
 

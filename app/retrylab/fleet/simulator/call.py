@@ -150,10 +150,12 @@ class VirtualCall:
         if now_ms >= self._cancel_ms:
             attempt.failure = None
             self.engine.cancel()
+        elif attempt.answer:
+            status, _, asked_ms, _, failed_body = attempt.answer
+            wait = self.engine.settle(now_ms, status, None, True, asked_ms, failed_body != "")
         else:
-            error = failure.error if failure else None
             wait = self.engine.settle(
-                now_ms, attempt.status, error, attempt.sent, attempt.retry_after_ms
+                now_ms, None, failure.error if failure else None, attempt.sent
             )
         if self._recorder:
             self._recorder.attempt_ended(self.number, self._link, self.engine, wait)

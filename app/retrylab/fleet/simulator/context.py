@@ -1,12 +1,14 @@
 """What all the devices of one simulation have in common."""
 
-from retrylab.fleet.simulator.messages import SimulatedAnswer, empty_answer_bytes
+from functools import cache, partial
+
+from retrylab.fleet.simulator.messages import SimulatedAnswer
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.simulator.server import server_for
 from retrylab.fleet.simulator.steady import SteadyExchange
 from retrylab.fleet.simulator.tally import Tally
+from retrylab.network.conditions import InjectedAnswer
 from retrylab.policy.model import Policy
-from retrylab.policy.retry_after import wait_headers
 
 
 class SimulationContext:
@@ -22,16 +24,13 @@ class SimulationContext:
         self.request_bytes = fleet.exchange.bytes_up(policy)
         self.cancels_in_background = policy.device.when_backgrounded == "cancel"
         self.polls = fleet.polls
-        self.shed_answer = _shed_answer(policy, fleet.shed_retry_after_s)
+        read = cache(partial(SimulatedAnswer.as_read_by, policy.retry, method=self.method))
+        wait_s = fleet.shed_retry_after_s
+        self.shed_answer = read(InjectedAnswer(retry_after=None if wait_s is None else str(wait_s)))
+        for period in self.schedule.periods:
+            if period.conditions.server:
+                period.injected_answer = read(period.conditions.server)
         self.steady = [
             SteadyExchange.during(period, fleet, self.request_bytes)
             for period in self.schedule.periods
         ]
-
-
-def _shed_answer(policy: Policy, retry_after_s: int | None) -> SimulatedAnswer:
-    if retry_after_s is None:
-        return SimulatedAnswer(503, empty_answer_bytes(503))
-    is_read = "retry-after" in map(str.casefold, wait_headers(policy.retry))
-    size = empty_answer_bytes(503, str(retry_after_s))
-    return SimulatedAnswer(503, size, retry_after_s * 1000.0 if is_read else None)

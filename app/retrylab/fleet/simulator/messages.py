@@ -1,12 +1,15 @@
 """The request that simulated devices make, reduced to what costs time or matters to a policy."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from retrylab.network.conditions import RequestTarget
+from retrylab.network.conditions import InjectedAnswer, RequestTarget
+from retrylab.policy.body import failure_text
 from retrylab.policy.call import IDEMPOTENT_METHODS, needs_key
-from retrylab.policy.model import Policy
+from retrylab.policy.model import Policy, Retry
+from retrylab.policy.retry_after import asked_wait
 from retrylab.record.analysis.explain import status_text
 from retrylab.request.model import Request
 from retrylab.request.variables import Variables
@@ -19,11 +22,22 @@ class SimulatedAnswer(NamedTuple):
     status: int
     size: int
     retry_after_ms: float | None = None
+    wait_header: str = ""  # this and the next are as in a run's Attempt
+    failed_body: str = ""
 
-
-def empty_answer_bytes(status: int, retry_after: str | None = None) -> int:
-    header = "" if retry_after is None else f"Retry-After: {retry_after}\r\n"
-    return len(f"HTTP/1.1 {status_text(status)}\r\nContent-Length: 0\r\n{header}\r\n".encode())
+    @classmethod
+    def as_read_by(cls, retry: Retry, answer: InjectedAnswer, method: str) -> Self:
+        headers, content = answer.headers, b"" if method == "HEAD" else answer.content
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        size = len(f"HTTP/1.1 {status_text(answer.status)}\r\n{lines}\r\n".encode() + content)
+        found = failure_text(retry, content) or ""
+        # A virtual clock has no date. Counting from midnight keeps a day's results the same.
+        midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+        values = {name.lower(): value for name, value in headers.items()}
+        asked = asked_wait(retry, lambda name: values.get(name.lower()), midnight)
+        if asked is None or (answer.status < 400 and not found):
+            return cls(answer.status, size, failed_body=found)
+        return cls(answer.status, size, asked.ms, asked.unusual_header, found)
 
 
 SERVED = SimulatedAnswer(200, 150)

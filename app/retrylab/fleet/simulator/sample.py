@@ -154,24 +154,26 @@ class SampleRecorder:
 
 
 def _attempt(attempt: TracedAttempt, link: VirtualLink, call: Call) -> Attempt:
-    failure, end_ms = attempt.failure, link.now_ms
+    failure, answer, end_ms = attempt.failure, attempt.answer, link.now_ms
     cause = failure.cause if failure else ""
-    injected = failure is not None or (attempt.injected and attempt.status is not None)
+    injected = failure is not None or (attempt.injected and answer is not None)
     if failure is TIMED_OUT:
         last_period = link.context.schedule.at(math.nextafter(end_ms, 0))
         cause, injected = attempt.timeout_cause(end_ms, last_period)
-    shed = attempt.status is not None and not attempt.injected and not attempt.reached
+    shed = answer is not None and not attempt.injected and not attempt.reached
     return Attempt(
         attempt.start_ms,
         end_ms,
-        attempt.status,
+        answer.status if answer else None,
         failure.error if failure else None,
         attempt.sent,
         cause=cause,
         injected=injected,
         reached=attempt.reached,
         probe=call.is_probe,
-        retry_after_ms=attempt.retry_after_ms,
+        retry_after_ms=answer.retry_after_ms if answer else None,
+        wait_header=answer.wait_header if answer else "",
+        failed_body=answer.failed_body if answer else "",
         moved_breaker_to=call.moved_breaker_to,
         bytes_up=link.context.request_bytes if attempt.phase in ("waiting", "download") else 0,
         bytes_down=attempt.bytes_down,

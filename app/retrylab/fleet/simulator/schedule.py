@@ -4,18 +4,16 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from retrylab.fleet.simulator.messages import SimulatedAnswer, empty_answer_bytes
-from retrylab.network.conditions import Conditions, InjectedAnswer, RequestShare, RequestTarget
+from retrylab.fleet.simulator.messages import SimulatedAnswer
+from retrylab.network.conditions import Conditions, RequestShare, RequestTarget
 from retrylab.network.conditions.definition import ConnectionEffect
 from retrylab.network.failures import NetworkFailure
 from retrylab.network.link import Link
 from retrylab.network.profiles import Profile
 from retrylab.network.scenario import Scenario, Step
-from retrylab.policy.retry_after import retry_after_ms
 
 
 class Outage(NamedTuple):
@@ -39,7 +37,7 @@ class LinkPeriod:
     dead: bool
     backgrounded: bool
     lag_ms: float  # how far link time is behind the clock, at its start
-    injected_answer: SimulatedAnswer | None = None
+    injected_answer: SimulatedAnswer | None = None  # set once the policy that reads it is known
     # The number of the latest stretch, up to this one, that began by doing each of these.
     dropped_idle: int = 0
     hung_idle: int = 0
@@ -55,7 +53,7 @@ class LinkPeriod:
     @property
     def is_outage(self) -> bool:
         server = self.conditions.server
-        failing = server is not None and server.status >= 400 and _lasts(server)
+        failing = server is not None and server.is_failure and _lasts(server)
         broken = self.offline or self.refusal or self.dead
         return bool(broken or failing or _lasts(self.conditions.lose_responses))
 
@@ -64,11 +62,9 @@ class LinkSchedule:
     def __init__(self, scenario: Scenario, target: RequestTarget | None = None) -> None:
         """With a `target`, it holds only the faults that such a request meets."""
         self.periods = list(_play(scenario))
-        for period in self.periods:
-            if target:
+        if target:
+            for period in self.periods:
                 period.conditions = period.conditions.as_met_by(target)
-            if period.conditions.server:
-                period.injected_answer = _answer(period.conditions.server)
         self._starts_ms = [period.start_ms for period in self.periods]
         _look_back(self.periods)
         _look_ahead(self.periods)
@@ -165,14 +161,6 @@ def _period(
         backgrounded=conditions.app == "background",
         lag_ms=at_ms - link.link_ms(at_ms),
     )
-
-
-def _answer(injected_answer: InjectedAnswer) -> SimulatedAnswer:
-    status, header = injected_answer.status, injected_answer.retry_after
-    # A virtual clock has no date. Counting from midnight keeps a day's results the same.
-    midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-    asked_ms = retry_after_ms(header, midnight) if header and status >= 400 else None
-    return SimulatedAnswer(status, empty_answer_bytes(status, header), asked_ms)
 
 
 def _look_back(periods: list[LinkPeriod]) -> None:

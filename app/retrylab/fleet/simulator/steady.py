@@ -22,7 +22,7 @@ class SteadyExchange:
 
     def __init__(self, period: LinkPeriod, tls: bool, bytes_up: int) -> None:
         profile = period.profile
-        self.status, bytes_down, self.asked_ms = period.injected_answer or SERVED
+        self.status, bytes_down, self.asked_ms, _, _ = period.injected_answer or SERVED
         self.reaches = period.injected_answer is None  # the endpoint carries it out
         self._kind = profile.kind
         self._handshakes_ms = (float(profile.rtt_ms),) * (2 if tls else 1)
@@ -42,6 +42,7 @@ class SteadyExchange:
             or period.refusal
             or period.dead
             or period.hung_idle
+            or (period.injected_answer and period.injected_answer.failed_body)
             or profile.jitter_ms
             or profile.loss_percent
             or conditions.server_delay_ms

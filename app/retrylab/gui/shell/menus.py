@@ -89,7 +89,7 @@ def policy_button(window: QWidget, exports: PolicyExports) -> QPushButton:
     add = partial(add_action, window, menu)
     add("Save as JSON…", exports.save, "Ctrl+E")
     add("Copy as JSON", exports.copy, "Ctrl+Shift+E")
-    add("Kotlin, Swift or Locust…", exports.preview_code)
+    add("Code for an app or a load test…", exports.preview_code)
     return opener
 
 

@@ -7,7 +7,13 @@ from retrylab.formats.units import rough_duration
 from retrylab.gui.timeline.frame import Frame
 from retrylab.gui.timeline.viewport import tick_text
 from retrylab.gui.widgets.theme import Colours
-from retrylab.record.analysis.lanes import Span, breaker_spans, in_force, network_spans
+from retrylab.record.analysis.lanes import (
+    Span,
+    breaker_spans,
+    in_force,
+    latest_opening,
+    network_spans,
+)
 
 _SHADED_TONES = ("outage", "dead", "switch")
 
@@ -112,11 +118,11 @@ def _write_inside(painter: QPainter, box: QRectF, text: str, ink: str) -> None:
 
 def _paint_reopening(painter: QPainter, frame: Frame) -> None:
     """The time that an open breaker has left."""
-    latest = in_force(frame.run.breaker, frame.now_ms, frame.now_ms)
+    opening = latest_opening(frame.run, frame.now_ms)
     settings = frame.run.breaker_settings_at(frame.now_ms)
-    if not latest or latest[0].state != "open" or not settings:
+    if not opening or not settings:
         return
-    lane, ends_ms = frame.breaker_lane, latest[0].at_ms + settings.open_ms
+    lane, ends_ms = frame.breaker_lane, opening.at_ms + settings.open_ms
     left, right = max(frame.x(frame.now_ms), lane.left()), min(frame.x(ends_ms), lane.right())
     if right > left + 2:
         box = QRectF(left, lane.top() + 0.5, right - left, lane.height() - 1)

@@ -1,13 +1,12 @@
 """Dialogs to await. `exec()` and Qt's static dialogs would wedge the asyncio loop."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 from shiboken6 import isValid
 
 from retrylab.gui.widgets.basics import STRETCH, button, column, label, restyle, row
@@ -53,6 +52,26 @@ async def ask(
     return choices[number - 1] if number else None
 
 
+async def ask_for_text(parent: QWidget, title: str, name: str, text: str, verb: str) -> str | None:
+    """A line that is not blank, or None for Cancel. `name` is the field's, for a screen reader."""
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.setMinimumWidth(360)
+    field = QLineEdit(text)
+    field.setAccessibleName(name)
+    field.selectAll()
+    accept = button(verb, dialog.accept, "primary")
+    accept.setDefault(True)
+    accept.setEnabled(bool(text.strip()))
+    field.textChanged.connect(lambda typed: accept.setEnabled(bool(typed.strip())))
+    foot = row(STRETCH, button("Cancel", dialog.reject), accept)
+    dialog.setLayout(
+        column(label(title, "title"), row(label(name), field), foot, gap=14, margin=20)
+    )
+    field.setFocus()
+    return field.text().strip() if await answer_of(dialog) else None
+
+
 async def choose_one(parent: QWidget, title: str, options: Sequence[str]) -> int | None:
     """The index of the option that was pressed, or None for Cancel."""
     dialog = QDialog(parent)
@@ -85,10 +104,6 @@ async def file_to_save(
     dialog.setDefaultSuffix(Path(name).suffix)
     dialog.selectFile(name)
     return await _chosen_file(dialog)
-
-
-def file_name(title: str, suffix: str) -> str:
-    return (re.sub(r"\W+", "-", title.casefold()).strip("-")[:60] or "untitled") + suffix
 
 
 async def _chosen_file(dialog: QFileDialog) -> Path | None:

@@ -145,7 +145,8 @@ def _key_of(headers: Headers, policy: Policy | None) -> str | None:
 
 def _judge_key(taken: list[Attempt], method: str) -> tuple[DuplicateVerdict, str]:
     responses = [attempt.response for attempt in taken]
-    answers = [response for response in responses if response and response.status < 400]
+    good = (attempt.response for attempt in taken if not attempt.failed_body)
+    answers = [response for response in good if response and response.status < 400]
     if any(_differ(*pair) for pair in pairwise(a for a in answers if not _is_replay(a))):
         return "keyIgnored", "The answers differ, so the key appears to be ignored."
     failed_pages = len(answers) < len(responses)

@@ -1,30 +1,34 @@
 """A form for every field of a policy, with its errors in place and the checker's findings."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QLayout
+from PySide6.QtWidgets import QFrame, QLayout, QWidget
 
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.editors.policy import fields
 from retrylab.gui.editors.policy.findings import FindingsBox
+from retrylab.gui.editors.policy.picker import PolicyPicker
 from retrylab.gui.editors.policy.values import (
     Values,
-    honestly_named,
+    delays_of,
+    named_as_edited,
     policy_of,
     switched_off,
     values_of,
     without_effect,
 )
 from retrylab.gui.editors.policy.waits import WaitPicture
-from retrylab.gui.widgets.basics import STRETCH, column, describe, label, row, scrolling
+from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row, scrolling
 from retrylab.gui.widgets.form import LABEL_WIDTH, Form
-from retrylab.gui.widgets.inputs import Choice, Switch, text_field
+from retrylab.gui.widgets.inputs import Switch, text_field
+from retrylab.gui.widgets.tasks import spawn
+from retrylab.gui.widgets.toast import notify
 from retrylab.policy.checker import check
-from retrylab.policy.model import PRESETS, Policy
+from retrylab.policy.model import Policy
 
 WIDTH = 304
 # Rules about two fields are reported on their parent, which has no row of its own.
 _TWO_FIELD_RULES = {
-    "retry.jitter": Problem("retry.jitter.max", "must not be below the least factor"),
+    "retry.jitter": Problem("retry.jitter.max", "must not be below the minimum factor"),
     "breaker": Problem("breaker.window", "must hold at least the failures that open it"),
 }
 
@@ -39,9 +43,7 @@ class PolicyEditor(QFrame):
         self.setFixedWidth(WIDTH)
         self.policy = policy
         self._method: str | None = None
-        self.presets = Choice((each, each.name) for each in PRESETS.by_key.values())
-        self.presets.setPlaceholderText("Custom")
-        describe(self.presets, "Preset", "Start from a ready-made policy.")
+        self.presets = PolicyPicker()
         self.switches = {"breaker": Switch(), "budget": Switch()}
         self.picture = WaitPicture()
         self.findings = FindingsBox()
@@ -49,13 +51,15 @@ class PolicyEditor(QFrame):
         self._lay_out()
         self.rows = {key: each for form in self._forms for key, each in form.rows.items()}
         self.presets.edited.connect(lambda: self._replace(self.presets.value()))
-        self.findings.fixed.connect(lambda fixed: self._replace(honestly_named(fixed)))
+        self.presets.saved.connect(self._replace)
+        self.findings.fixed.connect(lambda fixed: self._replace(named_as_edited(fixed)))
         for key, switch in self.switches.items():
             switch.edited.connect(lambda key=key: self._take_edit(key))
         self.show_policy(policy)
 
     def show_policy(self, policy: Policy) -> None:
         values = values_of(policy)
+        self._no_delays = not policy.retry.delays_ms  # a list that was typed is kept
         for form in self._forms:
             form.show_values(values)
         for key, switch in self.switches.items():
@@ -85,17 +89,28 @@ class PolicyEditor(QFrame):
             self._section("RETRY BUDGET", fields.budget_form(), self.switches["budget"]),
             self._section("OFFLINE AND BACKGROUND", fields.device_form()),
             self._section("ABOUT", name),
+            row(self.presets.remove, STRETCH),
             STRETCH,
             gap=10,
             margin=(12, 2, 4, 8),
         )
         title = label("Policy", "title")
-        title.setFixedWidth(LABEL_WIDTH)
-        head = row(title, self.presets, margin=(12, 8, 14, 0))
+        save = button("Save", self._save, "link", "Keep this policy in the list, under a name.")
+        save.setAccessibleName("Save the policy to the list")
+        lead = QWidget()
+        lead.setLayout(row(title, STRETCH, save, gap=0))
+        lead.setFixedWidth(LABEL_WIDTH)
+        head = row(lead, self.presets, margin=(12, 8, 14, 0))
         self._scroll = scrolling(body)
         layout = column(head, self._scroll, column(self.findings, margin=(8, 0, 8, 8)), gap=6)
         layout.setStretch(1, 1)
         self.setLayout(layout)
+
+    def _save(self) -> None:
+        if problems := self.problems():
+            notify(self, f"The policy was not saved: {problems[0].cause}.")
+        else:
+            spawn(self, self.presets.save(self.policy))
 
     def _section(self, title: str, form: Form, switch: Switch | None = None) -> QLayout:
         self._forms.append(form)
@@ -118,16 +133,19 @@ class PolicyEditor(QFrame):
         try:
             policy = policy_of(values)
         except InputError as error:
-            problems += [_TWO_FIELD_RULES.get(each.field, each) for each in error.problems]
+            problems += map(_on_its_row, error.problems)
         return values, None if problems else policy, problems
 
     def _take_edit(self, key: str) -> None:
+        if key == "retry.backoff" and self.rows[key].input.value() == "list" and self._no_delays:
+            self.rows["retry.delaysMs"].input.show_value(delays_of(self.policy))
+            self._no_delays = False
         values, policy, problems = self._read()
         self._show_state(values, problems)
         if policy is None:
             return
         if key != "name":
-            policy = honestly_named(policy)
+            policy = named_as_edited(policy)
             self.rows["name"].input.show_value(policy.name)
         self._show_consequences(policy)
         self.edited.emit(policy, self.switches.get(key) or self.rows[key].widget)
@@ -145,8 +163,16 @@ class PolicyEditor(QFrame):
 
     def _show_consequences(self, policy: Policy) -> None:
         self.policy = policy
-        self.presets.setPlaceholderText(policy.name[:80] or "Custom")
-        self.presets.show_value(policy)
-        self.presets.update()
+        self.presets.show_policy(policy)
         self.picture.show_policy(policy)
         self.findings.show_findings(check(policy, self._method))
+
+
+def _on_its_row(problem: Problem) -> Problem:
+    """A problem with a list's entry is shown on the row of the list."""
+    path, is_entry, _ = problem.field.partition("[")
+    if is_entry:
+        return Problem(path, f"have an entry that {problem.cause}")
+    if path == "retry.retryAfter.headers" and "must name" in problem.cause:
+        return Problem(path, "must name at least one header")
+    return _TWO_FIELD_RULES.get(path, problem)

@@ -4,6 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 
 from retrylab.formats.http import format_statuses, parse_statuses
+from retrylab.gui.editors.policy.lists import BodyTexts, delays_field, header_names_field
 from retrylab.gui.widgets.basics import describe
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, Field, duration_field, number_field, text_field
@@ -52,9 +53,20 @@ def backoff_form() -> Form:
         "retry.backoff",
         "Backoff",
         Choice(
-            [("fixed", "Fixed"), ("incremental", "Incremental"), ("exponential", "Exponential")]
+            [
+                ("fixed", "Fixed"),
+                ("incremental", "Incremental"),
+                ("exponential", "Exponential"),
+                ("list", "A list of delays"),
+            ]
         ),
         "How the delay grows. Fixed: 2, 2, 2 s. Incremental: 1, 2, 3 s. Exponential: 1, 2, 4 s.",
+    )
+    form.add(
+        "retry.delaysMs",
+        "Delays",
+        delays_field(),
+        "The delay before each retry, with commas between them. The last one repeats.",
     )
     form.add(
         "retry.baseDelayMs",
@@ -66,7 +78,10 @@ def backoff_form() -> Form:
         "retry.multiplier", "Multiplier", number_field(), "Each delay is this many times the last."
     )
     form.add(
-        "retry.maxDelayMs", "Longest delay", duration_field(), "The cap. Jitter comes after it."
+        "retry.maxDelayMs",
+        "Maximum delay",
+        duration_field(),
+        "No delay is longer than this. Jitter is applied after it.",
     )
     form.add(
         "jitter",
@@ -85,9 +100,14 @@ def backoff_form() -> Form:
         "Spreads the waits at random, so that many devices do not retry at the same moment. "
         "Decorrelated draws between the first delay and three times the last wait.",
     )
-    form.add("retry.jitter.min", "Least factor", number_field(), "0.5 is half of the delay.")
-    form.add("retry.jitter.max", "Most factor", number_field(), "1.5 is the delay and a half.")
-    form.add("retry.jitter.maxMs", "Add up to", duration_field(), "The most that is added.")
+    form.add("retry.jitter.min", "Minimum factor", number_field(), "0.5 is half of the delay.")
+    form.add("retry.jitter.max", "Maximum factor", number_field(), "1.5 is the delay and a half.")
+    form.add(
+        "retry.jitter.maxMs",
+        "Add up to",
+        duration_field(),
+        "The longest time that jitter adds to a delay.",
+    )
     return form
 
 
@@ -97,6 +117,18 @@ def triggers_form() -> Form:
     statuses.setPlaceholderText("None")
     form.add("retry.onStatus", "On status", statuses, "Statuses to retry: 429, 502-504 or 5xx.")
     form.add("retry.onError", "On error", ErrorBoxes(), "Network errors to retry.")
+    form.add(
+        "body",
+        "On body",
+        Choice([(False, "Never"), (True, "If it holds a text")]),
+        "Retry an answer that reports a failure only in its body, as GraphQL does inside a 200.",
+    )
+    form.add(
+        "retry.onBody",
+        "Texts",
+        BodyTexts(),
+        "An answer whose first 64 KiB hold one of these, letter for letter, has failed.",
+    )
     form.add(
         "retry.unsafeMethods",
         "POST, PATCH",
@@ -122,7 +154,23 @@ def triggers_form() -> Form:
         "Waiting the longer of the two brings all devices back together; adding keeps them spread.",
     )
     form.add(
-        "retry.retryAfter.maxMs", "Honour up to", duration_field(), "A longer one ends the call."
+        "retry.retryAfter.maxMs",
+        "Honour up to",
+        duration_field(),
+        "If the server asks for a longer wait, the call ends.",
+    )
+    form.add(
+        "otherHeaders",
+        "Read it from",
+        Choice([(False, "Retry-After"), (True, "Other headers")]),
+        "Some servers name the wait in another header, such as retry-after-ms.",
+    )
+    form.add(
+        "retry.retryAfter.headers",
+        "Headers",
+        header_names_field(),
+        "The first that is present and readable counts. A name that ends in -ms holds "
+        "milliseconds, and one that ends in -Reset holds seconds or a Unix time.",
     )
     return form
 
@@ -147,31 +195,67 @@ def timeouts_form() -> Form:
 def breaker_form() -> Form:
     form = Form()
     form.add(
+        "opensOn",
+        "Opens on",
+        Choice(
+            [("row", "Failures in a row"), ("count", "Recent failures"), ("rate", "Failure rate")]
+        ),
+        "A failure is a network error, a status of 500 or more, or an answer that is retried.",
+    )
+    form.add(
         "breaker.failureThreshold",
         "Opens after",
         number_field("failures"),
-        "A failure is a network error, a status of 500 or more, or a status that is retried.",
+        "The breaker opens when it has counted this many failures.",
     )
     form.add(
-        "breaker.window",
-        "Among the last",
-        number_field("results", empty="In a row"),
-        "Leave it empty to count only failures in a row.",
+        "breaker.failurePercent",
+        "Opens at",
+        number_field("%"),
+        "The breaker opens when at least this share of the recent results are failures.",
+    )
+    form.add(
+        "breaker.openMs",
+        "Stays open",
+        duration_field(),
+        "While the breaker is open, calls are rejected and nothing is sent.",
+    )
+    form.add(
+        "timedWindow",
+        "Window",
+        Choice([(False, "Latest results"), (True, "Stretch of time")]),
+        "Which results count as recent.",
+    )
+    form.add("breaker.window", "Among the last", number_field("results"), "How many results count.")
+    form.add(
+        "breaker.windowMs",
+        "Within the last",
+        duration_field(positive=True),
+        "How long a result counts for.",
+    )
+    form.add(
+        "breaker.minResults",
+        "Minimum",
+        number_field("results"),
+        "The breaker stays closed until the window holds this many results.",
     )
     form.add(
         "breaker.counts",
         "Counting",
         Choice([("calls", "Whole calls"), ("attempts", "Each attempt")]),
-        "Counting attempts, the breaker can also cut a call's retries short.",
-    )
-    form.add(
-        "breaker.openMs", "Stays open", duration_field(), "Meanwhile calls are rejected, unsent."
+        "A breaker that counts attempts can also cut a call's retries short.",
     )
     form.add(
         "breaker.probes",
         "Closes after",
         number_field("probes"),
-        "Half open, it lets this many through, and closes if none fails.",
+        "A half-open breaker lets this many through, and closes if none of them fails.",
+    )
+    form.add(
+        "breaker.per",
+        "Applies to",
+        Choice([("device", "All hosts"), ("host", "Each host apart")]),
+        "With a breaker for each host, a failing host does not block calls to the others.",
     )
     return form
 
@@ -182,7 +266,7 @@ def budget_form() -> Form:
         "budget.maxTokens",
         "Holds",
         number_field("tokens"),
-        "Each failure that the policy lists takes one. Retries stop at half.",
+        "Each failure that the policy lists takes a token. Retries stop when half are gone.",
     )
     form.add(
         "budget.tokenRatio", "Success earns", number_field("tokens"), "What a success gives back."

@@ -3,7 +3,9 @@
 from typing import Any
 
 from retrylab.formats.document import validate
+from retrylab.policy.backoff import delay_ms
 from retrylab.policy.model import (
+    DEFAULT_WAIT_HEADERS,
     PRESETS,
     BreakerSettings,
     BudgetSettings,
@@ -11,6 +13,7 @@ from retrylab.policy.model import (
     RetryAfter,
     ScaleJitter,
 )
+from retrylab.policy.retry_after import wait_headers
 
 Values = dict[str, Any]
 EDITED = " (edited)"
@@ -18,46 +21,78 @@ _NAMED_RANGES = {"half": (0.5, 1.5), "full": (0, 1), "equal": (0.5, 1)}
 
 
 def values_of(policy: Policy) -> Values:
-    """Parts that are off get their defaults, ready for when they are switched on."""
-    retry = policy.retry
+    """Parts that are off get values to start from, ready for when they are switched on.
+
+    A key with no dot, other than the name, is a choice that decides which rows apply.
+    """
+    retry, breaker = policy.retry, policy.breaker or BreakerSettings()
+    has_window = breaker.window or breaker.window_ms
     return {
         **_flat("retry.jitter", ScaleJitter().model_dump() | {"maxMs": 1000}),
         **_flat("retry.retryAfter", RetryAfter().model_dump() | {"combine": None}),
-        **_flat("breaker", BreakerSettings().model_dump()),
+        **_flat("breaker", breaker.model_dump()),
         **_flat("budget", BudgetSettings().model_dump()),
         **_flat("", policy.model_dump(mode="json")),
+        "retry.delaysMs": list(retry.delays_ms),
         "retry.onStatus": retry.on_status,
+        "retry.onBody": list(retry.on_body),
+        "retry.retryAfter.headers": list(wait_headers(retry)),
+        "breaker.failurePercent": breaker.failure_percent or 50,
+        "breaker.minResults": breaker.min_results,
+        "breaker.window": breaker.window or max(20, breaker.failure_threshold),
+        "breaker.windowMs": breaker.window_ms or 60_000,
+        "breaker.per": breaker.per,
         "jitter": _jitter_choice(policy),
+        "body": bool(retry.on_body),
+        "otherHeaders": wait_headers(retry) != DEFAULT_WAIT_HEADERS,
         "breaker": policy.breaker is not None,
+        "opensOn": "rate" if breaker.failure_percent else "count" if has_window else "row",
+        "timedWindow": breaker.window_ms is not None,
         "budget": policy.budget is not None,
     }
 
 
+def delays_of(policy: Policy) -> list[float]:
+    """The list that a switch to the backoff "list" starts from."""
+    retries = range(1, max(1, policy.retry.max_retries) + 1)
+    return [round(delay_ms(policy.retry, number)) for number in retries]
+
+
 def switched_off(values: Values) -> set[str]:
     """Rows that are no part of the policy as it stands."""
-    off = set()
-    if values["jitter"] != "custom":
-        off |= {"retry.jitter.min", "retry.jitter.max"}
-    if values["jitter"] != "add":
-        off.add("retry.jitter.maxMs")
-    if values["retry.retryAfter.combine"] is None:
-        off.add("retry.retryAfter.maxMs")
-    for part, model in (("breaker", BreakerSettings), ("budget", BudgetSettings)):
-        if not values[part]:
-            off |= _flat(part, model().model_dump()).keys()
-    return off
+    waits = values["retry.retryAfter.combine"] is not None
+    windowed, by_rate = values["opensOn"] != "row", values["opensOn"] == "rate"
+    applies = {
+        "retry.delaysMs": values["retry.backoff"] == "list",
+        "retry.jitter.min": values["jitter"] == "custom",
+        "retry.jitter.max": values["jitter"] == "custom",
+        "retry.jitter.maxMs": values["jitter"] == "add",
+        "retry.onBody": values["body"],
+        "retry.retryAfter.maxMs": waits,
+        "otherHeaders": waits,
+        "retry.retryAfter.headers": waits and values["otherHeaders"],
+        "opensOn": values["breaker"],
+        "timedWindow": values["breaker"] and windowed,
+        "breaker.window": windowed and not values["timedWindow"],
+        "breaker.windowMs": windowed and values["timedWindow"],
+        "breaker.failurePercent": by_rate,
+        "breaker.minResults": by_rate,
+    }
+    parts_off = tuple(f"{part}." for part in ("breaker", "budget") if not values[part])
+    return {key for key in values if not applies.get(key, True) or key.startswith(parts_off)}
 
 
 def without_effect(values: Values) -> set[str]:
     """Rows that are written to the file, but change nothing."""
-    idle = set()
-    if values["jitter"] == "decorrelated":
-        idle |= {"retry.backoff", "retry.multiplier"}
-    if values["retry.backoff"] != "exponential":
-        idle.add("retry.multiplier")
-    if values["retry.unsafeMethods"] != "keyed":
-        idle.add("retry.keyHeader")
-    return idle
+    backoff, decorrelated = values["retry.backoff"], values["jitter"] == "decorrelated"
+    is_idle = {
+        "retry.backoff": decorrelated and backoff != "list",
+        "retry.multiplier": decorrelated or backoff != "exponential",
+        "retry.baseDelayMs": backoff == "list" and not decorrelated,
+        "retry.keyHeader": values["retry.unsafeMethods"] != "keyed",
+        "breaker.failureThreshold": values["opensOn"] == "rate",
+    }
+    return {key for key, idle in is_idle.items() if idle}
 
 
 def policy_of(values: Values) -> Policy:
@@ -78,7 +113,7 @@ def policy_of(values: Values) -> Policy:
     return validate(Policy, data)
 
 
-def honestly_named(policy: Policy) -> Policy:
+def named_as_edited(policy: Policy) -> Policy:
     """A changed preset must not be exported, or shown to a room, under the preset's name."""
     for preset in PRESETS.by_key.values():
         if policy.name in (preset.name, preset.name + EDITED):

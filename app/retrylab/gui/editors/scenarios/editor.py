@@ -10,7 +10,6 @@ from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.model import DAY_MS
 from retrylab.gui.editors.request.inputs import interval_field
-from retrylab.gui.editors.scenarios import library
 from retrylab.gui.editors.scenarios.preview import Preview
 from retrylab.gui.editors.scenarios.step_form import StepForm
 from retrylab.gui.editors.scenarios.step_list import StepList
@@ -21,6 +20,7 @@ from retrylab.gui.widgets.inputs import number_field, text_field
 from retrylab.gui.widgets.tables import listing
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.network.scenario import Load, Scenario, Step
+from retrylab.workbench.libraries import SCENARIO_LIBRARY
 
 NEW_STEP_AFTER_MS = 2000
 PREVIEW_AFTER_MS = 120  # so that typing is not held up by a long scenario
@@ -154,7 +154,9 @@ class ScenarioEditor(EditingDialog):
         self.setEnabled(False)
         try:
             if keep:
-                await in_thread(lambda: library.keep(scenario, self._path), must_finish=True)
+                await in_thread(
+                    lambda: SCENARIO_LIBRARY.keep(scenario, self._path), must_finish=True
+                )
         except InputError as error:
             self.error.setText(str(error))
         else:
@@ -166,7 +168,9 @@ class ScenarioEditor(EditingDialog):
 def _name_problem(name: str, own_path: Path | None, keep: bool) -> str:
     if not name:
         return "is needed"
-    if keep and (library.is_bundled(name) or library.path_of(name) not in (None, own_path)):
+    if keep and (
+        SCENARIO_LIBRARY.is_bundled(name) or SCENARIO_LIBRARY.path_of(name) not in (None, own_path)
+    ):
         return "belongs to another scenario; choose a new one"
     return ""
 

@@ -8,16 +8,17 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton
 
+from retrylab.formats.names import file_name
 from retrylab.formats.units import counted
-from retrylab.gui.editors.scenarios import library
 from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.widgets.basics import add_menu, describe, literal, tooltip
-from retrylab.gui.widgets.dialogs import answer_of, ask, file_name, file_to_open, file_to_save
+from retrylab.gui.widgets.dialogs import answer_of, ask, file_to_open, file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import SCENARIOS, Load, Scenario, Step
 from retrylab.record.analysis.replay import scenario_of
+from retrylab.workbench.libraries import SCENARIO_LIBRARY
 
 WIDEST_NAME = 150
 LONGEST_IN_MENU = 60
@@ -45,20 +46,22 @@ class ScenarioPicker(QPushButton):
 
     def _fill_menu(self) -> None:
         self._menu.clear()
-        chosen, saved = self._workspace.draft.scenario, library.saved_scenarios()
+        chosen, saved = self._workspace.draft.scenario, SCENARIO_LIBRARY.saved()
         for scenario in (None, *SCENARIOS.by_key.values()):
             self._offer(scenario)
         self._menu.addSeparator()
         for scenario in saved.by_path.values():
             self._offer(scenario)
-        if chosen and chosen not in library.all_scenarios():
+        if chosen and chosen not in SCENARIO_LIBRARY.all():
             self._offer(chosen, " (not in the list)")
         if saved.refusals:
             text = f"{counted(len(saved.refusals), 'file')} cannot be used: see why"
             self._menu.addAction(text, lambda: notify(self, "\n".join(saved.refusals), error=True))
         self._menu.addSeparator()
         path = next((path for path, each in saved.by_path.items() if each == chosen), None)
-        new = Scenario(name=library.unused_name("My scenario"), steps=(Step(network="wifi"),))
+        new = Scenario(
+            name=SCENARIO_LIBRARY.unused_name("My scenario"), steps=(Step(network="wifi"),)
+        )
         self._act("Edit…", partial(self._edit, chosen, path) if chosen else None)
         self._act("New…", partial(self._edit, new, None))
         self._act("Delete…", partial(self._delete, path) if path else None)
@@ -82,8 +85,8 @@ class ScenarioPicker(QPushButton):
     async def _edit(self, scenario: Scenario, path: Path | None) -> None:
         from retrylab.gui.editors.scenarios.editor import ScenarioEditor
 
-        if library.is_bundled(scenario.name):
-            name = library.unused_name(f"My {scenario.name}")
+        if SCENARIO_LIBRARY.is_bundled(scenario.name):
+            name = SCENARIO_LIBRARY.unused_name(f"My {scenario.name}")
             scenario = scenario.model_copy(update={"name": name})
         editor = ScenarioEditor(self, scenario, path)
         if not await answer_of(editor):
@@ -96,7 +99,7 @@ class ScenarioPicker(QPushButton):
     async def _delete(self, path: Path) -> None:
         text = f"{path.name} is deleted. It stays chosen here until you choose another."
         if await ask(self, "Delete this scenario?", text, "Delete"):
-            library.delete(path)
+            SCENARIO_LIBRARY.delete(path)
 
     async def _open_file(self) -> None:
         if path := await file_to_open(self, "Open a scenario"):
@@ -109,9 +112,9 @@ class ScenarioPicker(QPushButton):
 
     async def _record(self) -> None:
         self._session.catch_up()
-        run, name = self._session.run.snapshot(), library.unused_name("Recorded")
+        run, name = self._session.run.snapshot(), SCENARIO_LIBRARY.unused_name("Recorded")
         scenario = await in_thread(lambda: scenario_of(run, name))
-        await in_thread(lambda: library.keep(scenario), must_finish=True)
+        await in_thread(lambda: SCENARIO_LIBRARY.keep(scenario), must_finish=True)
         self._workspace.edit(scenario=scenario, load=scenario.suggests or Load(), seed=run.seed)
         how = "It is now the chosen scenario" if run.inferred else "Clear and Send replay it"
         notify(self, f"Saved as {name}, with seed {run.seed}. {how}.")

@@ -9,12 +9,13 @@ from PySide6.QtWidgets import QApplication, QPushButton
 
 from retrylab.export.reports.comparison_wording import situation_text
 from retrylab.fleet.comparison.simulation_file import comparison_json
+from retrylab.formats.names import file_name
 from retrylab.formats.storage import save_atomically
 from retrylab.gui.pages.compare.query import ComparisonAnswer
 from retrylab.gui.pages.compare.results import Results
 from retrylab.gui.timeline.picture import png_bytes
 from retrylab.gui.widgets.basics import add_menu, column, describe, framed, label
-from retrylab.gui.widgets.dialogs import file_name, file_to_save
+from retrylab.gui.widgets.dialogs import file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
 

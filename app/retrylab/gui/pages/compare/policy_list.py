@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from retrylab.fleet.comparison.libraries import library_of
 from retrylab.formats.errors import InputError
 from retrylab.gui.charts.series import LETTERS, Swatch
+from retrylab.gui.editors.policy.picker import saved_policy_options
 from retrylab.gui.widgets.basics import (
     STRETCH,
     button,
@@ -61,6 +62,7 @@ class ComparedPolicy(QWidget):
         self.setLayout(column(line, differs, self.notes, self.error, gap=2))
         self.error.hide()
         self.choice.edited.connect(self._choose)
+        self.choice.opening.connect(self.refresh)
         self.refresh()
 
     @property
@@ -84,9 +86,10 @@ class ComparedPolicy(QWidget):
         options: list[tuple[object, str]] = [
             (_LIVE, f"Live: {self._workspace.draft.policy.name[:_LONGEST_NAME]}"),
             *((preset, _preset_title(preset)) for preset in presets),
+            *saved_policy_options(),
             (FROM_FILE, FROM_FILE),
         ]
-        if self.own is not None and self.own not in presets:
+        if self.own is not None and self.own not in [value for value, _ in options]:
             options.insert(0, (self.own, self.own.name[:_LONGEST_NAME] or "Untitled"))
         self.choice.set_options(options)
         self.choice.show_value(_LIVE if self.own is None else self.own)
@@ -130,6 +133,7 @@ class PolicyList(QWidget):
         self.slots: list[ComparedPolicy] = []
         self.add_button, menu = menu_button("Add")
         self._fill(menu)
+        menu.aboutToShow.connect(partial(self._fill, menu))
         self._rows = column(gap=4)
         self.setLayout(
             column(row(label("Policies", "title"), STRETCH, self.add_button), self._rows)
@@ -164,6 +168,7 @@ class PolicyList(QWidget):
         return tuple(slot.policy for slot in self.slots)
 
     def _fill(self, menu: QMenu) -> None:
+        menu.clear()
         menu.addAction("The Live form's policy", partial(self.add, None))
         for of_libraries in (False, True):
             menu.addSeparator()
@@ -171,6 +176,8 @@ class PolicyList(QWidget):
                 if bool(library_of(preset)) == of_libraries:
                     menu.addAction(literal(_preset_title(preset)), partial(self.add, preset))
         menu.addSeparator()
+        for policy, title in saved_policy_options():
+            menu.addAction(literal(title), partial(self.add, policy))
         menu.addAction(FROM_FILE, lambda: spawn(self, self._add_file()))
 
     async def _add_file(self) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.formats.errors import InputError, Problem, quoted
-from retrylab.gui.editors.scenarios.library import all_scenarios
 from retrylab.gui.widgets.form import Form, FormRow
 from retrylab.gui.widgets.inputs import Choice, Field, duration_field, number_field
 from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import Scenario
 from retrylab.request.model import Request
+from retrylab.workbench.libraries import SCENARIO_LIBRARY
 
 _WHOLE = re.compile(r"[0-9]{1,20}|[0-9]{1,3}(?:[, _'\u00a0\u202f][0-9]{3}){1,6}")
 _METHODS = (
@@ -97,7 +97,7 @@ def sentence(problem: Problem, rows: Mapping[str, FormRow]) -> str:
 
 def scenarios_on_offer(workspace: Workspace) -> dict[str, Scenario]:
     """By title. The Live view's own comes first, if it is none of the others."""
-    listed, own = all_scenarios(), workspace.draft.scenario
+    listed, own = SCENARIO_LIBRARY.all(), workspace.draft.scenario
     offered = {} if own is None or own in listed else {f"Live: {own.name}": own}
     for scenario in listed:
         title, number = scenario.name, 1

@@ -6,7 +6,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.errors import InputError
-from retrylab.gui.widgets.dialogs import ask, file_name, file_to_open, file_to_save
+from retrylab.formats.names import file_name
+from retrylab.gui.widgets.dialogs import ask, file_to_open, file_to_save
 from retrylab.gui.widgets.tasks import in_thread
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace

@@ -9,12 +9,12 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.errors import InputError, coming_from
+from retrylab.formats.names import file_name
 from retrylab.formats.storage import save_atomically
 from retrylab.gui.timeline.picture import png_of
 from retrylab.gui.widgets.dialogs import (
     answer_of,
     choose_one,
-    file_name,
     file_to_open,
     file_to_save,
 )
@@ -25,6 +25,7 @@ from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
 from retrylab.request.variables import Variables
 from retrylab.workbench.environments import environment_of
+from retrylab.workbench.libraries import remember_policy_file
 
 
 class PolicyExports:
@@ -41,6 +42,7 @@ class PolicyExports:
             name = file_name(policy.name, ".policy.json")
             if path := await file_to_save(self._window, "Export the policy", name):
                 policy.save(path)
+                remember_policy_file(path)
                 notify(self._window, f"Saved {path.name}.")
 
     async def copy(self) -> None:
@@ -57,6 +59,7 @@ class PolicyExports:
     async def import_file(self) -> None:
         if path := await file_to_open(self._window, "Import a policy"):
             self._workspace.use_policy(Policy.load(path))
+            remember_policy_file(path)
 
     async def paste(self) -> None:
         with coming_from("The clipboard"):
