@@ -279,7 +279,7 @@ def test_a_window_too_small_to_open_the_breaker_is_refused(editor):
     assert editor.problems()[0].cause.startswith("Minimum must be at most window (2)")
 
 
-@pytest.mark.parametrize("preset", ["mobile-default", "quick-to-give-up"])
+@pytest.mark.parametrize("preset", ["mobile-default", "quick-to-give-up", "payments"])
 def test_the_breakers_switch_and_main_fields_show_on_a_small_screen(qtbot, window, preset):
     window.workspace.edit(policy=PRESETS.by_key[preset])
     window.resize(1280, 720)
@@ -321,3 +321,12 @@ def test_saved_and_exported_policies_are_listed_in_live_and_compare(qtbot, windo
         press(open_dialog(qtbot), "Remove")
         until(qtbot, lambda name=name: f"Saved: {name}" not in titles(editor.presets))
     assert Policy.load(exported) == window.workspace.draft.policy
+
+
+def test_advice_gives_its_reason_when_asked_and_a_warning_always_does(editor):
+    choose(editor.presets, "Quick to give up")
+    assert not editor.findings.consequence.isVisible()
+    press(editor, "Why?")
+    assert editor.findings.consequence.isVisible()
+    choose(editor.presets, "Naive")
+    assert editor.findings.consequence.isVisible()

@@ -63,8 +63,8 @@ async def test_each_host_has_its_own_breaker_in_the_run_and_on_the_lane(bench, s
     run = Run.from_json(device.run.to_json())
     assert [span.text for span in breaker_spans(run)] == [
         "Closed for every host",
-        f"Open for 30 s ({first.url})",
-        f"Open for 30 s ({first.url}, {second.url})",
+        f"1 host open for 30 s ({first.url})",
+        f"2 hosts open for 30 s ({first.url}, {second.url})",
     ]
     assert breaker_spans(run, run.end_ms)[0].text == breaker_spans(run)[-1].text
 
@@ -79,7 +79,7 @@ async def test_every_hosts_breaker_half_opens_on_time_and_closes_alone(bench, se
     await until(lambda: latest_opening(device.run) is None)
     await call_to(device, first.url)
     run = Run.from_json(device.run.to_json())
-    assert breaker_spans(run)[-1].text == f"Half open ({second.url})"
+    assert breaker_spans(run)[-1].text == f"1 host half open ({second.url})"
     for url in first.url, second.url:
         opened, half_opened, *_ = (each.at_ms for each in run.breaker if each.origin == url)
         assert round(half_opened - opened) == 150

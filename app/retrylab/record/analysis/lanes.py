@@ -88,9 +88,11 @@ def _breaker_label(
         if state == "open" and settings:
             text += f" for {rough_duration(settings.open_ms)}"
         origins = [each.origin for each in tripped if each.state == state and each.origin]
-        if len(origins) > _MAX_HOSTS_NAMED:
-            origins = [counted(len(origins), "host")]
-        parts.append(f"{text} ({', '.join(origins)})" if origins else text)
+        if origins:  # the count comes first, since a narrow span shows only the text's start
+            text = f"{counted(len(origins), 'host')} {text.lower()}"
+        if 0 < len(origins) <= _MAX_HOSTS_NAMED:
+            text += f" ({', '.join(origins)})"
+        parts.append(text)
     return " · ".join(parts), states[0]
 
 

@@ -83,8 +83,8 @@ class PolicyEditor(QFrame):
         body = column(
             self._section("RETRY", fields.backoff_form()),
             self.picture,
-            self._section("TIMEOUTS", fields.timeouts_form()),
             self._section("CIRCUIT BREAKER", fields.breaker_form(), self.switches["breaker"]),
+            self._section("TIMEOUTS", fields.timeouts_form()),
             self._section("WHAT IS RETRIED", fields.triggers_form()),
             self._section("RETRY BUDGET", fields.budget_form(), self.switches["budget"]),
             self._section("OFFLINE AND BACKGROUND", fields.device_form()),

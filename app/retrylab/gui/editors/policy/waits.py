@@ -12,7 +12,7 @@ from retrylab.gui.widgets.theme import colours
 from retrylab.policy.envelope import WaitRange, longest_call_ms, wait_ranges
 from retrylab.policy.model import Policy
 
-MAX_ROWS = 6
+MAX_ROWS = 4
 ROW_PX = 16
 
 
