@@ -3,17 +3,19 @@ import sys
 
 import pytest
 
+from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
 from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import SCENARIOS, Load, Scenario, Step
 from retrylab.request.environments import Environment, Environments, Variable
 from retrylab.request.model import Auth, Body, Request
+from retrylab.suite.job import job_of
 from retrylab.suite.model import TestFile
 from retrylab.suite.variables import environments_path
 from retrylab.workbench.document import Workbench
 from retrylab.workbench.draft import blank_draft, first_draft
 from retrylab.workbench.environments import environment_of
-from retrylab.workbench.files import open_test, save_test
+from retrylab.workbench.files import open_test, prepare_to_save, save_test
 from retrylab.workbench.state import State, StateStore, load_state, resume_work, work_set_aside
 
 ORDER = Request(method="POST", url="https://shop.example/orders")
@@ -21,7 +23,7 @@ SECRET = "hunter2hunter2"
 
 
 def save(bench, path):
-    notes = bench.ready_to_save()
+    notes = prepare_to_save(bench)
     saved = save_test(bench.draft, bench.folder, path)
     bench.mark_saved(bench.draft, saved.draft, path)
     return " ".join(notes + saved.notes)
@@ -100,6 +102,14 @@ def test_a_saved_test_runs_on_a_machine_without_its_environment(tmp_path, serve,
     [seen] = server.seen
     assert (seen.target, seen.body, asked) == ("/v1/a", b"hello", ("token",))
     assert seen.headers["Authorization"] == f"Bearer {SECRET}"
+
+
+def test_a_test_that_names_a_missing_environment_runs_if_it_needs_nothing_from_it(tmp_path):
+    test = TestFile(request=Request(url="{{base}}/a"), environment="Default")
+    with pytest.raises(InputError, match="'Default' is not an environment"):
+        job_of(test, tmp_path)
+    job = job_of(test, tmp_path, overrides=[Variable(name="base", value="localhost")])
+    assert job.variables.values == {"base": "localhost"}
 
 
 @pytest.mark.parametrize("typed", [False, True])

@@ -13,6 +13,7 @@ from retrylab.gui.run_feed import RunFeed
 from retrylab.live.background import BackgroundLoop
 from retrylab.live.device import LiveDevice, warm_up
 from retrylab.live.limits import check_load
+from retrylab.live.plan import CallSequence
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import Policy
 from retrylab.record.file import run_file
@@ -56,16 +57,17 @@ class Session(RunFeed):
     async def sandbox_url(self) -> str:
         return await asyncio.shield(asyncio.wrap_future(self.start_sandbox()))
 
-    def send(self, prepared: Prepared, load: Load, seed: int | None = None) -> None:
+    def send(self, work: Prepared | CallSequence, load: Load, seed: int | None = None) -> None:
         """Raises InputError past the limits of a run."""
         self.catch_up()
         if not self.calling and len(self.run.sends) == self._sends:
             self._ordered_calls = len(self.run.calls)  # those that Stop kept from starting are off
-        check_load(load, self._ordered_calls)
+        calls_each = work.calls_each if isinstance(work, CallSequence) else 1
+        check_load(load, self._ordered_calls, calls_each)
         self.start_sandbox()  # it also warms the loop up, which must come before the clock starts
-        self._ordered_calls += load.calls
+        self._ordered_calls += load.calls * calls_each
         self._sends += 1
-        self._network.call(partial(self._device.send, prepared, load, self._scenario, seed))
+        self._network.call(partial(self._device.send, work, load, self._scenario, seed))
 
     def set_policy(self, policy: Policy) -> None:
         self._policy = policy

@@ -12,7 +12,7 @@ from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import Policy
 from retrylab.record.model.events import Event
 from retrylab.record.model.run import Run
-from retrylab.request.environments import Variable
+from retrylab.request.environments import Environment, Variable
 from retrylab.request.filling import variables_used
 from retrylab.request.model import Request
 from retrylab.request.prepare import Prepared, prepare
@@ -95,16 +95,22 @@ def job_of(
         test.refresh or ("steps" in test.model_fields_set and not test.request.url)
     ):
         raise InputError("needs at least one step", "steps")
-    variables = gather(
-        variables_needed(test),
-        environment_named(environment or test.environment, environments_file),
-        (
-            *(plain_variable(name, value) for name, value in test.variables.items()),
-            *map(secret_variable, test.secrets),
-            *overrides,
-        ),
-        ask,
+    needed = variables_needed(test)
+    given = (
+        *(plain_variable(name, value) for name, value in test.variables.items()),
+        *map(secret_variable, test.secrets),
+        *overrides,
     )
+    try:
+        saved = environment_named(environment or test.environment, environments_file)
+    except InputError:
+        # A file may name the environment of another machine, and yet need nothing from it.
+        used = {*needed.names, *names_in(each.value for each in given)}
+        lacking = used - {VARIABLE, *needed.captured, *(each.name for each in given)}
+        if environment or environments_file or lacking:
+            raise
+        saved = Environment()
+    variables = gather(needed, saved, given, ask)
     policy, scenario = policy_in(test, folder), scenario_in(test, folder)
     flow = test if test.steps else None
     return Job(test.request, policy, scenario, test.traffic, test.seed, variables, folder, flow)

@@ -9,9 +9,12 @@ from retrylab.formats.units import counted, exact_duration
 from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import Policy
+from retrylab.record.model.run import Run
 from retrylab.request.model import Request
 from retrylab.workbench import by_hand
 from retrylab.workbench.draft import Draft, blank_draft, is_real_write, without_suggested_load
+from retrylab.workbench.secrets import SecretMemory
+from retrylab.workbench.trial import Trial
 from retrylab.workbench.undo import UndoStack
 
 MAX_RECENT = 10
@@ -26,13 +29,20 @@ class Workbench:
         self.saved: Draft | None = draft
         """The draft as its file holds it, or None if that is not known."""
         self.recent: tuple[str, ...] = ()
+        self.needs_review = False
+        """It was imported, and the user has yet to agree to the hosts and files that it names."""
+        self.secrets = SecretMemory()
+        self.trial = Trial()
         self._undo = UndoStack[Draft]()
         self._forms: dict[str, Callable[[], list[Problem]]] = {}
         self._conditions = Conditions()
         self._has_sent = False
 
     def on_change(self, names: set[str], origin: object) -> None:
-        """These parts of the draft changed. With none, its file or the recent files did."""
+        """These parts of the draft changed. With none, its file or the recent files did.
+
+        The name `results` stands for those of the trial.
+        """
 
     def on_open(self) -> None:
         """Another test took this one's place, so the run on screen is not its run."""
@@ -72,6 +82,23 @@ class Workbench:
             draft = self._as_one_call(draft)
         self._commit(draft, set(changes), origin)
 
+    def apply(self, draft: Draft) -> None:
+        """Takes a changed draft as one step of Undo."""
+        if draft.is_flow and not self.draft.is_flow:
+            draft = self._as_one_call(draft)
+        self._commit(draft, set(), None)
+
+    def select_step(self, index: int) -> None:
+        if index != self.draft.selected:
+            self.draft = self.draft.changed(selected=index)
+            self._undo.end_edit()
+            self.on_change({"selected", "step", "request"}, None)
+
+    def start_trial(self, run: Run) -> None:
+        """A new device knows nothing of what the old one captured."""
+        self.trial = Trial(run)
+        self.on_change({"results"}, None)
+
     def paste_request(self, request: Request) -> None:
         self._commit(self._as_one_call(self.draft.changed(request=request)), {"request"}, None)
 
@@ -109,7 +136,9 @@ class Workbench:
 
     def resume(self, draft: Draft, path: Path | None, saved: Draft | None) -> None:
         """Opens work that may be ahead of its file."""
+        self.secrets.switch_test(self.path, path and path.absolute())
         self.draft, self.path, self.saved = draft, path and path.absolute(), saved
+        self.needs_review, self.trial = False, Trial()
         self._undo = UndoStack()
         self.on_change(set(draft.parts), None)
         self.on_open()
@@ -118,9 +147,8 @@ class Workbench:
         """For closing without saving, so that the changes do not come back at the next start."""
         self.draft = self.saved or blank_draft()
 
-    def ready_to_save(self) -> list[str]:
-        """Puts the faults that are on by hand in the scenario. Returns what to tell the user."""
-        self.check_forms()
+    def keep_conditions_set_by_hand(self) -> list[str]:
+        """Puts the faults that are on in the scenario. Returns what to tell the user."""
         before, notes = self.draft.scenario, []
         if (scenario := by_hand.with_faults(before, self._conditions)) != before:
             self.edit(scenario=scenario)
@@ -164,6 +192,8 @@ class Workbench:
         before, self.draft = self.draft, draft
         if draft != before:
             self._undo.record(before, origin)
+        named = named | {"step"} if "request" in named else named
+        named = named | {"steps"} if "step" in named else named
         self.on_change(named, origin)
         # No input shows what a rule changed along with the edit.
         if others := _parts_that_differ(before, draft) - named:

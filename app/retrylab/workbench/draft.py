@@ -10,13 +10,15 @@ from retrylab.request.environments import Variable
 from retrylab.request.model import Request
 from retrylab.request.variables import reference
 from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
+from retrylab.suite.steps import FlowStep
 
 _METHODS_THAT_ONLY_READ = frozenset({"GET", "HEAD", "OPTIONS", "TRACE"})
 
 
 @dataclass(frozen=True)
 class Draft:
-    request: Request
+    steps: tuple[FlowStep, ...]
+    """There is always at least one. A test of a single request is one bare step."""
     policy: Policy
     scenario: Scenario | None = None
     load: Load = field(default_factory=Load)
@@ -28,21 +30,46 @@ class Draft:
     name: str = ""
     link: Step = field(default_factory=Step)
     """The network and handover that were chosen by hand."""
+    refresh: str = ""
+    selected: int = field(default=0, compare=False)
+    """The step that the forms show."""
 
-    def changed(self, **changes: Any) -> Self:
-        return replace(self, **changes)
+    @property
+    def step(self) -> FlowStep:
+        return self.steps[self.selected]
+
+    @property
+    def request(self) -> Request:
+        return self.step.request
+
+    @property
+    def is_flow(self) -> bool:
+        """Whether it is more than one bare request."""
+        return len(self.steps) > 1 or self.step != FlowStep(request=self.request)
 
     @property
     def parts(self) -> dict[str, object]:
         """By the names that `changed` takes."""
-        return vars(self)
+        return vars(self) | {"step": self.step, "request": self.request}
+
+    def changed(self, **changes: Any) -> Self:
+        """`step` and `request` stand for those of the selected step."""
+        if "request" in changes:
+            changes["step"] = self.step.model_copy(update={"request": changes.pop("request")})
+        if (step := changes.pop("step", self.step)) != self.step:
+            changes["steps"] = (
+                *self.steps[: self.selected],
+                step,
+                *self.steps[self.selected + 1 :],
+            )
+        return replace(self, **changes)
 
 
 def first_draft() -> Draft:
     """The demo. Send alone shows a retry, a handover, a lost signal and the breaker's cycle."""
     commute = SCENARIOS.by_key["commute"]
     return Draft(
-        Request(url="{{sandbox}}/catalog"),
+        (FlowStep(request=Request(url="{{sandbox}}/catalog")),),
         PRESETS.by_key["quick-to-give-up"],
         commute,
         commute.suggests or Load(),
@@ -50,7 +77,7 @@ def first_draft() -> Draft:
 
 
 def blank_draft() -> Draft:
-    return Draft(Request(), PRESETS.by_key[DEFAULT_PRESET])
+    return Draft((FlowStep(),), PRESETS.by_key[DEFAULT_PRESET])
 
 
 def is_real_write(request: Request) -> bool:

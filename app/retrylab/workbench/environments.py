@@ -35,6 +35,13 @@ def environment_of(draft: Draft) -> Environment:
     )
 
 
+def overridden_by_test(draft: Draft) -> list[str]:
+    """The environment's variables that have no effect, because the test has its own."""
+    own = {each.name: each for each in draft.variables if each.source == "plain"}
+    variables = chosen_environment(draft.environment).variables
+    return [each.name for each in variables if own.get(each.name, each) != each]
+
+
 def _asked_unless_set(secret: Variable) -> Variable:
     """A test file only names its secrets. CI sets them in the process, and the window can ask."""
     return secret if os.environ.get(secret.name) else secret.model_copy(update={"source": "ask"})

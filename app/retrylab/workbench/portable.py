@@ -7,9 +7,9 @@ from pathlib import Path
 
 from retrylab.formats.errors import InputError
 from retrylab.request.environments import Variable
-from retrylab.request.filling import variables_used
 from retrylab.request.model import Request
 from retrylab.request.variables import names_in
+from retrylab.suite.steps import FlowStep
 from retrylab.workbench.draft import Draft
 from retrylab.workbench.environments import chosen_environment
 
@@ -21,7 +21,8 @@ def without_environment(draft: Draft) -> Draft:
     except InputError:
         return draft  # this machine lacks it, so the file goes on naming it
     known = {each.name: each for each in saved.overlaid(draft.variables).variables}
-    used = [known.pop(name) for name in variables_used(draft.request) if name in known]
+    texts = (step.model_dump_json() for step in draft.steps) if saved.variables else ()
+    used = [known.pop(name) for name in names_in(texts) if name in known]
     for variable in used:
         used += [known.pop(name) for name in names_in([variable.value]) if name in known]
     variables = {each.name: each for each in (*draft.variables, *used)}
@@ -37,7 +38,7 @@ def with_environment(draft: Draft, name: str) -> Draft:
     return draft
 
 
-def with_paths_from(request: Request, old_folder: Path, new_folder: Path) -> Request:
+def with_paths_from(draft: Draft, old_folder: Path, new_folder: Path) -> Draft:
     """Relative paths still lead to their files, and a file in the new folder gets one."""
 
     def move(typed: str) -> str:
@@ -53,7 +54,16 @@ def with_paths_from(request: Request, old_folder: Path, new_folder: Path) -> Req
         except ValueError:  # it is on another drive
             return str(target)
 
-    return _with_paths(request, move)
+    def moved(step: FlowStep) -> FlowStep:
+        policy = step.policy
+        if isinstance(policy, str) and ("." in policy or "/" in policy):
+            policy = move(policy)
+        changed = step.model_copy(
+            update={"request": _with_paths(step.request, move), "policy": policy}
+        )
+        return step if changed == step else changed
+
+    return draft.changed(steps=tuple(map(moved, draft.steps)))
 
 
 def _with_paths(request: Request, change: Callable[[str], str]) -> Request:

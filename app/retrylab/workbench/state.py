@@ -78,7 +78,9 @@ class StateStore:
                 bench.on_notice("Another window’s unsaved work is kept under File > Open recent.")
             path = bench.path and str(bench.path)
             changes |= {"path": path, "unsaved": bench.unsaved, "test": file_of(bench.draft)}
-        state = self._state.model_copy(update=changes)
+        if (state := self._state.model_copy(update=changes)) == self._state and self._stamp:
+            self._written_work = work
+            return
         state.save(state_path())
         self._state, self._stamp = state, _stamp_of(state_path())
         self._work_is_foreign &= not writes_work

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError, Problem
+from retrylab.formats.units import counted
 from retrylab.gui.inspector.focus import Focus
 from retrylab.gui.widgets.basics import STRETCH, column, label, restyle, row, scrolling
 from retrylab.gui.widgets.form import Form
@@ -12,8 +13,10 @@ from retrylab.gui.workspace import Workspace
 from retrylab.record.analysis.endings import FAILED, PASSED
 from retrylab.record.analysis.expectations import Expectations, judge
 from retrylab.record.model.run import Run
+from retrylab.suite.steps import StepExpectations
 
 _ANY = "Any"
+MAX_LISTED = 100
 
 
 class ExpectationsTab(QWidget):
@@ -70,6 +73,8 @@ class ExpectationsTab(QWidget):
             for form in self.forms:
                 form.show_values(self._workspace.draft.expect.model_dump())
                 form.show_problems([])
+        if names & {"steps", "results"}:
+            self._judged = None
         self._judge()
 
     def _judge(self) -> None:
@@ -81,15 +86,27 @@ class ExpectationsTab(QWidget):
             return
         self._judged = state
         judgements = judge(run, expect) if ended else []
+        trial, steps = self._workspace.trial, self._workspace.draft.steps
+        of_steps = trial.judgements(steps) if run is trial.run else []
+        named = sorted([*(("", each) for each in judgements), *of_steps], key=lambda p: p[1].passed)
+        judgements = [each for _, each in named]
         missed = sum(not each.passed for each in judgements)
-        if expect == Expectations():
+        expecting = [step for step in steps if step.enabled and step.expect != StepExpectations()]
+        unjudged = sum(not trial.verdict_of(step) for step in expecting) * (run is trial.run)
+        if expect == Expectations() and not (of_steps or unjudged):
             verdict = "Nothing is expected yet"
         elif not ended:
             verdict = "They are judged when the calls have ended"
+        elif unjudged and not missed:
+            verdict = f"{counted(unjudged, 'step')} still to be sent"
         else:
             verdict = f"{FAILED}: {missed} of {len(judgements)} not met" if missed else PASSED
-        told = [f"{'✓ Met' if each.passed else '✗ Not met'}: {each}" for each in judgements]
-        restyle(self.verdict, "role", "missed" if missed else "met" if judgements else "strong")
+        told = [
+            f"{'✓ Met' if each.passed else '✗ Not met'}{step and f' in {step}'}: {each}"
+            for step, each in named[:MAX_LISTED]
+        ]
+        role = "missed" if missed else "met" if verdict == PASSED else "strong"
+        restyle(self.verdict, "role", role)
         self.verdict.setText(verdict)
         self.details.setText("\n".join(told) or "They are saved with the test, for retrylab test.")
 

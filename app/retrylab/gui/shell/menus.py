@@ -61,8 +61,11 @@ def file_button(
     add("Open…", documents.choose_and_open, "Ctrl+O")
     recent = menu.addMenu("Open recent")
     recent.aboutToShow.connect(partial(_list_recent, window, recent, workspace, documents))
+    examples = menu.addMenu("Open an example")
+    examples.aboutToShow.connect(partial(_list_examples, window, examples, documents))
     add("History of runs…", runs.choose, "Ctrl+Shift+H")
     menu.addSeparator()
+    add("Import Postman, OpenAPI, HAR or .env…", documents.imports.choose_and_import, "Ctrl+I")
     add("Import a policy…", policies.import_file)
     add("Import a policy from the clipboard", policies.paste)
     menu.addSeparator()
@@ -116,6 +119,14 @@ def _list_recent(window: QWidget, menu: QMenu, workspace: Workspace, documents: 
         add_action(window, menu, text, partial(documents.recover, path))
     if menu.isEmpty():
         menu.addAction("Nothing yet").setEnabled(False)
+
+
+def _list_examples(window: QWidget, menu: QMenu, documents: Documents) -> None:
+    from retrylab.suite.examples import EXAMPLES
+
+    menu.clear()
+    for test in EXAMPLES.by_key.values():
+        add_action(window, menu, literal(test.name), partial(documents.open_example, test))
 
 
 def _add_appearances(window: QWidget, menu: QMenu, memory: StateSaver) -> None:

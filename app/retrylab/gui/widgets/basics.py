@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -69,6 +69,17 @@ def add_menu(opener: QPushButton) -> QMenu:
     opener.setMenu(menu)
     opener.setProperty("hasMenu", True)
     return menu
+
+
+def open_text_menu(field: QWidget, menu: QMenu, at: QPoint) -> None:
+    """The nearest widget around `field` that has `extend_text_menu` may add to the menu."""
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    owner: QWidget | None = field
+    while owner and not hasattr(owner, "extend_text_menu"):
+        owner = None if owner.isWindow() else owner.parentWidget()
+    if extend := getattr(owner, "extend_text_menu", None):
+        extend(menu, field)
+    menu.popup(at)
 
 
 def literal(text: str) -> str:

@@ -1,12 +1,13 @@
 """Dialogs to await. `exec()` and Qt's static dialogs would wedge the asyncio loop."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
+from PySide6.QtGui import QFont, QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
 from shiboken6 import isValid
 
 from retrylab.gui.widgets.basics import STRETCH, button, column, label, restyle, row
@@ -70,6 +71,32 @@ async def ask_for_text(parent: QWidget, title: str, name: str, text: str, verb: 
     )
     field.setFocus()
     return field.text().strip() if await answer_of(dialog) else None
+
+
+async def review(
+    parent: QWidget, title: str, text: str, sections: Mapping[str, Sequence[str]], action: str
+) -> bool:
+    """Shows lists, of any length, for the user to read before agreeing to `action`."""
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    lists = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+    lists.setAccessibleName("Details")
+    bold, cursor = QTextCharFormat(), lists.textCursor()
+    bold.setFontWeight(QFont.Weight.DemiBold)
+    for heading, lines in sections.items():
+        if lines:
+            cursor.insertText(f"{heading}\n" if cursor.atStart() else f"\n\n{heading}\n", bold)
+            cursor.insertText("\n".join(f"• {line}" for line in lines), QTextCharFormat())
+    lists.moveCursor(QTextCursor.MoveOperation.Start)
+    cancel, agree = button("Cancel", dialog.reject), button(action, dialog.accept, "primary")
+    head = label(title, "title", wrap=True), label(text, wrap=True)
+    dialog.setLayout(column(*head, lists, row(STRETCH, cancel, agree), gap=12, margin=20))
+    lists.setVisible(any(sections.values()))
+    dialog.resize(680, min(150 + 19 * lists.blockCount(), 520))
+    for each in (cancel, agree):
+        each.setAutoDefault(True)
+    cancel.setFocus()  # so that a stray Enter agrees to nothing
+    return bool(await answer_of(dialog))
 
 
 async def choose_one(parent: QWidget, title: str, options: Sequence[str]) -> int | None:

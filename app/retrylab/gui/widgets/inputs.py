@@ -4,7 +4,16 @@ from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QPen, QWheelEvent
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QKeyEvent,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import (
     QAbstractButton,
     QComboBox,
@@ -17,6 +26,7 @@ from PySide6.QtWidgets import (
 from retrylab.formats.errors import InputError
 from retrylab.formats.model import DAY_MS
 from retrylab.formats.units import exact_duration, exact_number, parse_duration_ms, parse_number
+from retrylab.gui.widgets.basics import open_text_menu
 from retrylab.gui.widgets.theme import colours
 
 Value = TypeVar("Value")
@@ -93,6 +103,9 @@ class Field(QLineEdit, Generic[Value]):
             ):
                 return False
         return super().event(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        open_text_menu(self, self.createStandardContextMenu(), event.globalPos())
 
     def _tidy(self) -> None:
         try:

@@ -4,7 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from retrylab.formats.document import MAX_PROBLEMS
 from retrylab.formats.errors import InputError, Problem
@@ -12,24 +12,32 @@ from retrylab.gui.editors.request.commands import CurlCopier, read_command
 from retrylab.gui.editors.request.environment_menu import EnvironmentMenu
 from retrylab.gui.editors.request.inputs import MethodBox, calls_field, interval_field
 from retrylab.gui.editors.request.notice import Notice
-from retrylab.gui.editors.request.problems import masked_fields, sentence, tab_of
+from retrylab.gui.editors.request.problems import masked_fields, sentence, tab_of, within_step
+from retrylab.gui.editors.request.selection import add_selection_actions, make_variable
 from retrylab.gui.editors.request.sending import Sender
 from retrylab.gui.editors.request.summary import cautions_of, counts_of
+from retrylab.gui.editors.request.tabs import RequestTab
 from retrylab.gui.editors.request.url_field import UrlField, is_command
 from retrylab.gui.session import Session
 from retrylab.gui.widgets.basics import button, column, describe, restyle, row
 from retrylab.gui.widgets.inputs import Field
 from retrylab.gui.widgets.tasks import spawn
+from retrylab.gui.widgets.theme import icon
 from retrylab.gui.widgets.toast import notify, window_in_sight
 from retrylab.gui.workspace import Workspace
 from retrylab.request.model import Body
 from retrylab.sandbox.catalogue import SandboxRoute
+from retrylab.workbench.steps import with_new_step
+from retrylab.workbench.variables import has_literal_credentials, make_credentials_secret
 
 if TYPE_CHECKING:
     from retrylab.gui.editors.request.details import Details
     from retrylab.request.importers.curl import Shell
 
 DETAILS = "Headers, body, auth"
+CREDENTIALS_PASTED = (
+    "The command holds credentials. As secrets, they can be used by every step and in CI."
+)
 
 
 class RequestBar(QWidget):
@@ -39,7 +47,7 @@ class RequestBar(QWidget):
         super().__init__()
         self._workspace = workspace
         self._session = session
-        self._sender = Sender(self, session)
+        self._sender = Sender(self, workspace, session)
         self._copier = CurlCopier(self, workspace, session)
         self._details: Details | None = None
         self._masked: list[Problem] = []
@@ -48,12 +56,15 @@ class RequestBar(QWidget):
         self.method = MethodBox()
         self.url = UrlField()
         self.details_button = button(DETAILS, self._toggle_details)
+        self.add_button = button("", self.add_step, "icon")
+        self.add_button.setIcon(icon("plus"))
+        describe(self.add_button, "Add a step", "Add another request to this test (Ctrl+T)")
         self.caution = button("", lambda: self.details.open("Settings"), "caution")
         self.environment = EnvironmentMenu(workspace)
         self.calls = calls_field()
         self.every = interval_field()
-        self.send_button = button("Send", self.send, "primary", "Ctrl+Enter")
-        self.stop_button = button("Stop", self.stop, help_text="Cancels every call and wait. Esc")
+        self.send_button = button("Send", self.send, "primary", "Send this request (Ctrl+Enter)")
+        self.stop_button = button("Stop", self.stop, help_text="Cancel every call (Esc)")
         self.error = Notice("danger")
         self.notes = Notice("warning")
         self._lay_out()
@@ -72,12 +83,41 @@ class RequestBar(QWidget):
         return self._details
 
     def send(self) -> None:
+        """Sends the selected step."""
         if self._import and not self._import.done():
             self._sends_after_import += 1  # or the request from before the paste would go out
             return
         if " " in self.url.text().strip() and is_command(self.url.text()):
             self._start_import(self.url.text())
             return
+        self._send(self._workspace.draft.selected)
+
+    def run_all(self) -> None:
+        self._send(None)
+
+    def add_step(self) -> None:
+        try:
+            self._workspace.apply(with_new_step(self._workspace.draft))
+        except InputError as error:
+            notify(self, str(error), error=True)
+        self.url.setFocus()
+
+    def extend_text_menu(self, menu: QMenu, field: QWidget) -> None:
+        if field is self.url:
+            add_selection_actions(menu, field, self._workspace)
+
+    def make_variable_of_selection(self) -> None:
+        field = QApplication.focusWidget()
+        tab = self._details.tabs.currentWidget() if self._details else None
+        in_tab = (
+            isinstance(tab, RequestTab)
+            and field
+            and tab.isAncestorOf(field)
+            and tab.takes_variables(field)
+        )
+        make_variable(field if field and in_tab else self.url, self._workspace)
+
+    def _send(self, only: int | None) -> None:
         try:
             self._workspace.check_forms()
         except InputError as error:
@@ -86,7 +126,7 @@ class RequestBar(QWidget):
         self._show_problems([])
         self._close_details()
         self.about_to_send.emit()
-        self._sender.send(self._workspace.draft, self._workspace.folder)
+        self._sender.send(only)
 
     def stop(self) -> None:
         self._close_details()
@@ -107,8 +147,8 @@ class RequestBar(QWidget):
             widget.setFixedWidth(width)
         self.details_button.setCheckable(True)
         controls = (
-            *(self.method, self.url, self.details_button, self.caution, self.environment),
-            *(self.calls, self.every, self.send_button, self.stop_button),
+            *(self.method, self.url, self.add_button, self.details_button, self.caution),
+            *(self.environment, self.calls, self.every, self.send_button, self.stop_button),
         )
         for each in controls:
             each.setFixedHeight(32)
@@ -158,6 +198,8 @@ class RequestBar(QWidget):
 
     def _show_change(self, names: set[str], origin: object) -> None:
         draft = self._workspace.draft
+        if not names - {"link", "results"}:
+            return
         if "request" in names:
             if origin is not self.method:
                 self.method.show_value(draft.request.method)
@@ -183,6 +225,10 @@ class RequestBar(QWidget):
         describe(self.caution, cautions or "Cautions", "Opens the request's settings.")
 
     def _refuse(self, error: InputError) -> None:
+        index, problems = within_step(error.problems)
+        if index is not None and index < len(self._workspace.draft.steps):
+            self._workspace.select_step(index)
+        error = InputError.of(problems)
         self._show_problems(error.problems)
         if window_in_sight(self) is not self.window():
             notify(self, f"Nothing was sent. {sentence(error.problems[0])}", error=True)
@@ -232,10 +278,18 @@ class RequestBar(QWidget):
             return
         notify(self, "The request was filled in from the curl command.")
         self._workspace.paste_request(request)
-        self.notes.say([*notes, *map(sentence, self._masked[:MAX_PROBLEMS])])
+        has_credentials = has_literal_credentials(self._workspace.draft.step)
+        advice = [CREDENTIALS_PASTED] if has_credentials else []
+        self.notes.say([*advice, *notes, *map(sentence, self._masked[:MAX_PROBLEMS])])
+        if has_credentials:
+            self.notes.offer("Make them secrets", lambda: self._make_secrets(notes))
         self._import = None
         for _ in range(self._sends_after_import):
             self.send()
+
+    def _make_secrets(self, other_notes: tuple[str, ...]) -> None:
+        notify(self, make_credentials_secret(self._workspace) or "There are no credentials left.")
+        self.notes.say(other_notes)
 
     def _drop_waiting_sends(self) -> None:
         self._sends_after_import = 0

@@ -5,9 +5,10 @@ from itertools import takewhile, zip_longest
 from uuid import uuid4
 
 from PySide6.QtCore import QEvent, QMimeData, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence, QTextOption
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QTextOption
 from PySide6.QtWidgets import QPlainTextEdit
 
+from retrylab.gui.widgets.basics import open_text_menu
 from retrylab.gui.widgets.theme import code_font
 
 # Qt lays a long line out anew at each key, and a pasted body is often one line.
@@ -56,6 +57,9 @@ class BodyText(QPlainTextEdit):
         if isinstance(event, QKeyEvent) and (event.matches(keys.Undo) or event.matches(keys.Redo)):
             return False  # the window's undo restores the very characters
         return super().event(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        open_text_menu(self, self.createStandardContextMenu(), event.globalPos())
 
     def _show(self, text: str) -> None:
         self._text, self._showing = text, True

@@ -12,11 +12,14 @@ from retrylab.gui.session import Session
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
+from retrylab.request.environments import NeededVariables
+from retrylab.request.filling import variables_used
 from retrylab.request.masking import MASK
 from retrylab.request.variables import Variables
 from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 from retrylab.workbench.draft import Draft
 from retrylab.workbench.environments import environment_of
+from retrylab.workbench.variables import names_in_use
 
 if TYPE_CHECKING:
     from retrylab.request.importers.curl import CurlImport, Shell
@@ -26,8 +29,7 @@ async def read_command(text: str, draft: Draft) -> "CurlImport":
     def read() -> "CurlImport":
         from retrylab.request.importers.curl import parse_curl
 
-        names = {variable.name for variable in environment_of(draft).variables}
-        return parse_curl(text, names | {SANDBOX})
+        return parse_curl(text, names_in_use(draft) | {SANDBOX})
 
     return await in_thread(read)
 
@@ -50,12 +52,18 @@ class CurlCopier:
     async def _copy(self, draft: Draft, shell: "Shell", reveal: bool) -> None:
         from retrylab.request.importers.curl import to_curl
 
+        captured = self._workspace.trial.memory.captured if draft.is_flow else {}
         if reveal:
-            variables = await variables_for(self._owner, self._session, draft, "Copy")
+            needed = NeededVariables(variables_used(draft.request), frozenset(captured))
+            variables = await variables_for(
+                self._owner, self._session, self._workspace.secrets, draft, needed, "Copy"
+            )
         else:
             variables = await self._without_fetching_secrets(draft)
         if variables is None:
             return
+        for name, each in captured.items():
+            variables = variables.with_value(name, each.value, secret=each.secret)
         write = partial(to_curl, draft.request, variables, shell=shell, reveal_secrets=reveal)
         with coming_from("Not copied"):
             command = await in_thread(write)

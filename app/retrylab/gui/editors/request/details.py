@@ -12,6 +12,7 @@ from retrylab.gui.editors.request.body_tab import BodyTab
 from retrylab.gui.editors.request.form_tabs import AuthTab, SettingsTab
 from retrylab.gui.editors.request.notice import Notice
 from retrylab.gui.editors.request.problems import sentence, tab_of
+from retrylab.gui.editors.request.step_tabs import CaptureTab, ExpectTab, StepSettingsTab
 from retrylab.gui.editors.request.summary import counts_of
 from retrylab.gui.editors.request.tabs import HeadersTab, QueryTab, RequestTab
 from retrylab.gui.widgets.basics import STRETCH, button, column, menu_button, row
@@ -41,6 +42,9 @@ class Details(QFrame):
             "Body": BodyTab(workspace),
             "Auth": AuthTab(workspace),
             "Settings": self.settings,
+            "Capture": CaptureTab(workspace),
+            "Expect": ExpectTab(workspace),
+            "Step": StepSettingsTab(workspace),
         }
         self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName("Parts of the request")
@@ -94,7 +98,7 @@ class Details(QFrame):
         self.raise_()
 
     def _show_change(self, names: set[str], origin: object) -> None:
-        if "request" in names:
+        if names & {"request", "step", "selected", "refresh", "results"}:
             for page in self.pages.values():
                 page.show_request(origin)
         self._name_tabs()

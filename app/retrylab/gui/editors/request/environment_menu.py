@@ -11,7 +11,7 @@ from retrylab.gui.widgets.dialogs import answer_of
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
-from retrylab.workbench.environments import load_environments
+from retrylab.workbench.environments import load_environments, overridden_by_test
 
 NONE = "No environment"
 WIDEST_NAME = 120
@@ -46,16 +46,30 @@ class EnvironmentMenu(QPushButton):
             action.setCheckable(True)
             action.setChecked(name.casefold() == self._workspace.draft.environment.casefold())
         self._menu.addSeparator()
+        forget = self._menu.addAction(
+            "Forget remembered secrets", self._workspace.secrets.forget_all
+        )
+        forget.setEnabled(bool(self._workspace.secrets))
+        self._menu.addAction("Variables of this test…", lambda: spawn(self, self._edit_own()))
         self._menu.addAction("Edit environments…", lambda: spawn(self, self._edit()))
 
     def _choose(self, name: str, _checked: bool = False) -> None:
         self._workspace.edit(environment=name)
+        if names := ", ".join(overridden_by_test(self._workspace.draft)):
+            where = "To use the environment’s, remove them under Variables of this test."
+            notify(self, f"This test has values of its own for {names}. {where}")
+
+    async def _edit_own(self) -> None:
+        from retrylab.gui.editors.request.own_variables import OwnVariablesDialog
+
+        await answer_of(OwnVariablesDialog(self, self._workspace))
 
     async def _edit(self) -> None:
         from retrylab.gui.editors.request.environment_editor import EnvironmentEditor
 
         editor = EnvironmentEditor(self, load_environments(), self._workspace.draft.environment)
         if await answer_of(editor):
-            self._workspace.edit(environment=editor.chosen)
+            self._workspace.secrets.forget_environments()  # they may be out of date now
+            self._choose(editor.chosen)
             if editor.warning:
                 notify(self, editor.warning, error=True)

@@ -1,23 +1,34 @@
 """The Auth and Settings tabs."""
 
+from functools import partial, reduce
+
 from pydantic.alias_generators import to_snake
 from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.editors.request.inputs import FileInput, SecretInput, seed_field
+from retrylab.gui.editors.request.oauth import GRANTS, add_token_step
 from retrylab.gui.editors.request.tabs import MARGIN, RequestTab
-from retrylab.gui.widgets.basics import STRETCH, column, label, restyle, row, scrolling
+from retrylab.gui.widgets.basics import STRETCH, button, column, label, restyle, row, scrolling
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, Switch, text_field
+from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.workspace import Workspace
 
-AUTH_KINDS = {"none": "None", "bearer": "Bearer token", "basic": "Basic", "apiKey": "API key"}
-PROXY_KINDS = {"system": "The system's", "none": "None", "named": "This one"}
+AUTH_KINDS = {
+    "none": "None",
+    "bearer": "Bearer token",
+    "basic": "Basic",
+    "digest": "Digest",
+    "apiKey": "API key",
+}
+PROXY_KINDS = {"system": "The system’s proxy", "none": "None", "named": "The URL below"}
 SEED_HELP = "The same seed repeats jitter and random faults. It applies from a run's first Send."
 _AUTH_ROWS = {
     "none": (),
     "bearer": ("token",),
     "basic": ("username", "password"),
+    "digest": ("username", "password"),
     "apiKey": ("keyName", "keyValue", "keyIn"),
 }
 
@@ -32,18 +43,16 @@ class FormTab(RequestTab):
             form.edited.connect(self.take_edit)
 
     def show_request(self, origin: object) -> None:
-        values = self.request.model_dump(include={"auth", "tls", "proxy", "follow_redirects"})
         for key, each in self.rows.items():
-            part, _, field = key.partition(".")
-            if part in values:
-                each.input.show_value(values[part][field] if field else values[part])
+            if key != "seed":
+                each.input.show_value(reduce(getattr, _attributes(key), self.request))
 
     def take_edit(self, key: str) -> None:
         edited = self.rows[key]
-        part, _, field = map(to_snake, key.partition("."))
+        part, *field = _attributes(key)
         value = edited.input.value()
         if field:
-            value = getattr(self.request, part).model_copy(update={field: value})
+            value = getattr(self.request, part).model_copy(update={field[0]: value})
         self.change(edited.widget, **{part: value})
 
     def mark(self, problems: list[Problem]) -> None:
@@ -56,7 +65,7 @@ class FormTab(RequestTab):
 class AuthTab(FormTab):
     def __init__(self, workspace: Workspace) -> None:
         form = Form()
-        form.add("auth.kind", "Kind", Choice(AUTH_KINDS.items()))
+        form.add("auth.kind", "Type", Choice(AUTH_KINDS.items()))
         form.add("auth.token", "Token", SecretInput("Token", "The token, or {{token}}"))
         form.add("auth.username", "User name", text_field())
         form.add("auth.password", "Password", SecretInput("Password"))
@@ -66,10 +75,14 @@ class AuthTab(FormTab):
         super().__init__(workspace, form)
         form.setMaximumWidth(560)
         hint = (
-            "A credential typed here is never saved. To have it next time, write {{token}} and "
-            "make that a secret in an environment."
+            "A credential typed here is never saved: saving the test turns it into a secret. To "
+            "have it next time, write {{token}} and keep that in an environment."
         )
-        self.setLayout(column(form, STRETCH, label(hint, "muted", wrap=True), margin=MARGIN))
+        oauth = row(label("Or add a step that gets the token:", "muted"))
+        for grant in GRANTS:
+            oauth.addWidget(button(f"{grant}…", partial(self._add_token_step, grant), "link"))
+        oauth.addStretch(1)
+        self.setLayout(column(form, oauth, STRETCH, label(hint, "muted", wrap=True), margin=MARGIN))
         self.setFocusProxy(self.rows["auth.kind"].widget)
 
     def show_request(self, origin: object) -> None:
@@ -77,6 +90,9 @@ class AuthTab(FormTab):
         shown = ("kind", *_AUTH_ROWS[self.request.auth.kind])
         for key, each in self.rows.items():
             each.set_visible(key.removeprefix("auth.") in shown)
+
+    def _add_token_step(self, grant: str) -> None:
+        spawn(self, add_token_step(self, self.workspace, grant))
 
 
 class SettingsTab(FormTab):
@@ -87,7 +103,7 @@ class SettingsTab(FormTab):
         super().__init__(workspace, tls, route, run)
         left = column(label("TLS", "heading"), tls, STRETCH)
         right = column(
-            label("ROUTE", "heading"),
+            label("CONNECTION", "heading"),
             route,
             label("RUN", "heading"),
             run,
@@ -101,6 +117,9 @@ class SettingsTab(FormTab):
         self.setFocusProxy(self.rows["tls.verify"].widget)
         workspace.changed.connect(self._show_seed)
         self._show_seed({"seed"}, None)
+
+    def takes_variables(self, field: QWidget) -> bool:
+        return field is not self.seed
 
     def problems(self) -> list[Problem]:
         try:
@@ -125,29 +144,49 @@ class SettingsTab(FormTab):
             self.seed.show_value(self.workspace.draft.seed)
 
 
+def _attributes(key: str) -> list[str]:
+    return [name if name.islower() else to_snake(name) for name in key.split(".")]
+
+
 def _tls_form() -> Form:
     form = Form()
-    form.add("tls.verify", "Check server", Switch(), "Off, any certificate is accepted.")
+    form.add(
+        "tls.verify",
+        "Verify the server",
+        Switch(),
+        "When this is off, any certificate is accepted.",
+    )
     form.add(
         "tls.caFile",
-        "Added CA",
-        FileInput("Added CA", "The system's only"),
+        "Extra CA",
+        FileInput("Extra CA", "Only the system’s CAs"),
         "A PEM or DER file, trusted beside the system's store.",
     )
     form.add(
         "tls.clientCert",
         "Certificate",
-        FileInput("Client certificate", "No client certificate"),
-        "A PEM file that identifies this client to the server.",
+        FileInput("Client certificate", "None, or a PEM or .p12 file"),
+        "A PEM, .p12 or .pfx file that identifies this client to the server.",
     )
     form.add("tls.clientKey", "Private key", FileInput("Private key", "In the same file"))
-    form.add("tls.keyPassword", "Key password", SecretInput("Key password", "None"))
+    form.add(
+        "tls.keyPassword",
+        "Key password",
+        SecretInput("Key password", "None"),
+        "It opens the key or the .p12 file.",
+    )
     return form
 
 
 def _route_form() -> Form:
     form = Form()
-    form.add("followRedirects", "Follow redirects", Switch(), "Off, a redirect is the result.")
+    form.add(
+        "followRedirects",
+        "Follow redirects",
+        Switch(),
+        "When this is off, a redirect is the result.",
+    )
+    form.add("http2", "HTTP/2", Switch(), "Calls then share one connection, if the server agrees.")
     form.add(
         "proxy.kind", "Proxy", Choice(PROXY_KINDS.items()), "The system's is skipped for loopback."
     )

@@ -1,6 +1,6 @@
 """A message in a box of its own. A long one scrolls, so that none of it is lost."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
@@ -24,7 +24,10 @@ class Notice(QFrame):
         dismiss = button("", self.hide, "icon")
         dismiss.setIcon(icon("close"))
         dismiss.setAccessibleName("Dismiss the message")
-        self.setLayout(row(self._area, column(dismiss, STRETCH), margin=(10, 4, 4, 4)))
+        self._act: Callable[[], object] | None = None
+        self._offer = button("", lambda: self._act and self._act(), "link")
+        tools = column(row(self._offer, dismiss), STRETCH)
+        self.setLayout(row(self._area, tools, margin=(10, 4, 4, 4)))
         self.hide()
 
     def text(self) -> str:
@@ -34,11 +37,21 @@ class Notice(QFrame):
         """With no lines, it hides."""
         self._message.setText("\n".join(lines))
         self.setVisible(bool(self._message.text()))
+        self._offer.hide()
+        self._fit()
+
+    def offer(self, text: str, act: Callable[[], object]) -> None:
+        """Adds a button to the present message."""
+        self._act = act
+        self._offer.setText(text)
+        self._offer.setAccessibleName(text)
+        self._offer.show()
         self._fit()
 
     def resizeEvent(self, _event: QResizeEvent) -> None:
         self._fit()
 
     def _fit(self) -> None:
-        needed = self._message.heightForWidth(max(self.width() - BESIDE_TEXT, 100))
+        beside = BESIDE_TEXT + (0 if self._offer.isHidden() else self._offer.sizeHint().width() + 8)
+        needed = self._message.heightForWidth(max(self.width() - beside, 100))
         self._area.setFixedHeight(min(max(needed, MIN_HEIGHT), TALLEST_TEXT))

@@ -11,14 +11,18 @@ _TABS = {
     "headers": "Headers",
     "body": "Body",
     "auth": "Auth",
-    **dict.fromkeys(("tls", "proxy", "seed"), "Settings"),
+    **dict.fromkeys(("tls", "proxy", "seed", "http2"), "Settings"),
+    "capture": "Capture",
+    "expect": "Expect",
+    **dict.fromkeys(("conditions", "policy", "refresh"), "Step"),
 }
+_IN_STEP = re.compile(r"steps\[(\d+)\]\.?(?:request\.?)?")
 _TITLES = {
     "url": "URL",
     "every": "Interval",
     "body.file": "File",
     "tls": "TLS",
-    "tls.caFile": "Added CA",
+    "tls.caFile": "Extra CA",
     "tls.clientCert": "Certificate",
     "tls.clientKey": "Private key",
     "tls.keyPassword": "Key password",
@@ -30,6 +34,17 @@ def tab_of(problem: Problem) -> str | None:
     return _TABS.get(re.split(r"[.\[]", problem.field)[0])
 
 
+def within_step(problems: list[Problem]) -> tuple[int | None, list[Problem]]:
+    """The first step that is at fault, and the problems as the forms of that step know them."""
+    matches = [(_IN_STEP.match(each.field), each) for each in problems]
+    index = next((int(match[1]) for match, _ in matches if match), None)
+    return index, [
+        Problem(each.field[match.end() :], each.cause) if match else each
+        for match, each in matches
+        if not match or int(match[1]) == index
+    ]
+
+
 def row_of(problem: Problem) -> int | None:
     index = re.search(r"\[(\d+)\]$", problem.field)
     return int(index[1]) if index else None
@@ -37,7 +52,7 @@ def row_of(problem: Problem) -> int | None:
 
 def sentence(problem: Problem) -> str:
     field = problem.field
-    if (index := row_of(problem)) is not None:
+    if (index := row_of(problem)) is not None and tab_of(problem) in ("Headers", "Body"):
         field = f"{'Header' if tab_of(problem) == 'Headers' else 'Field'} {index + 1}"
     return str(Problem(_TITLES.get(field) or field[:1].upper() + field[1:], problem.cause))
 

@@ -1,13 +1,20 @@
-"""Asking for the secrets that are typed each time."""
+"""Asking for the secrets that have no other source."""
 
-from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
+from typing import NamedTuple
+
+from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QWidget
 
 from retrylab.formats.errors import Problem
-from retrylab.gui.widgets.basics import STRETCH, button, column, label, row
+from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row
 from retrylab.gui.widgets.dialogs import answer_of
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.request.variables import reference
+
+
+class TypedSecrets(NamedTuple):
+    values: dict[str, str]
+    remember: bool
 
 
 class SecretPrompt(QDialog):
@@ -20,13 +27,16 @@ class SecretPrompt(QDialog):
             field = text_field()
             field.setEchoMode(QLineEdit.EchoMode.Password)
             self.form.add(name, reference(name), field)
+        self.remember = QCheckBox("Remember them until the window closes")
+        describe(self.remember, self.remember.text())
         send = button(action, self.accept, "primary")
         send.setDefault(True)
         self.setLayout(
             column(
                 label(self.windowTitle(), "title"),
-                label("They are used this once, and never saved.", "muted"),
+                label("They are masked in the run, and never saved.", "muted"),
                 self.form,
+                self.remember,
                 row(STRETCH, button("Cancel", self.reject), send),
                 gap=12,
                 margin=20,
@@ -46,7 +56,9 @@ class SecretPrompt(QDialog):
 
 async def ask_for_secrets(
     parent: QWidget, names: tuple[str, ...], action: str
-) -> dict[str, str] | None:
+) -> TypedSecrets | None:
     """None if the user cancels."""
     prompt = SecretPrompt(parent, names, action)
-    return prompt.form.read()[0] if await answer_of(prompt) else None
+    if not await answer_of(prompt):
+        return None
+    return TypedSecrets(prompt.form.read()[0], prompt.remember.isChecked())

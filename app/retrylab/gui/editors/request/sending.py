@@ -1,45 +1,65 @@
-"""From a press of Send to calls on the device."""
+"""From a press of Send or Run all to calls on the device."""
 
 from __future__ import annotations
 
 import asyncio
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.errors import InputError
 from retrylab.gui.editors.request.secret_prompt import ask_for_secrets
+from retrylab.gui.run_feed import FRAME_MS
 from retrylab.gui.session import Session
-from retrylab.gui.widgets.dialogs import ask
+from retrylab.gui.widgets.dialogs import ask, review
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import window_in_sight
-from retrylab.live.limits import warning_before
+from retrylab.gui.workspace import Workspace
+from retrylab.request.environments import NeededVariables
 from retrylab.request.variables import Variables
 from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 from retrylab.workbench.draft import Draft
 from retrylab.workbench.environments import environment_of
+from retrylab.workbench.secrets import SecretMemory
+from retrylab.workbench.trial import Trial
 
 if TYPE_CHECKING:
-    from retrylab.request.prepare import Prepared
+    from retrylab.suite.flow import StepResult
+
+FIRST_RUN = "This test was imported. Check what it reaches before it is sent for the first time."
+
+
+class SendOrder(NamedTuple):
+    draft: Draft
+    folder: Path
+    only: int | None
+    """The step to send, or None for all."""
 
 
 class Sender(QObject):
     """Sends wait in line, so that a slow one to prepare is never overtaken."""
 
     refused = Signal(InputError)
+    _judged = Signal(object, object, object)
 
-    def __init__(self, owner: QWidget, session: Session) -> None:
+    def __init__(self, owner: QWidget, workspace: Workspace, session: Session) -> None:
         super().__init__(owner)
         self._owner = owner
+        self._workspace = workspace
         self._session = session
         self._turn = asyncio.Lock()
         self._waiting: set[asyncio.Task[object]] = set()
+        self._frame = QTimer(self, singleShot=True, interval=FRAME_MS)
+        self._frame.timeout.connect(lambda: workspace.on_change({"results"}, None))
+        self._judged.connect(self._take_result)
         session.stopped.connect(self.cancel)
 
-    def send(self, draft: Draft, folder: Path) -> None:
-        task = spawn(self._owner, self._send_in_turn(draft, folder))
+    def send(self, only: int | None) -> None:
+        order = SendOrder(self._workspace.draft, self._workspace.folder, only)
+        task = spawn(self._owner, self._send_in_turn(order))
         self._waiting.add(task)
         task.add_done_callback(self._waiting.discard)
 
@@ -47,41 +67,65 @@ class Sender(QObject):
         for task in self._waiting:
             task.cancel()
 
-    async def _send_in_turn(self, draft: Draft, folder: Path) -> None:
+    async def _send_in_turn(self, order: SendOrder) -> None:
         async with self._turn:
             try:
-                prepared = await self._prepare(draft, folder)
-                if prepared and await self._agreed(prepared, draft):
-                    self._session.send(prepared, draft.load, draft.seed)
-                else:
+                if not await self._send(order):
                     self.cancel()  # Cancel also answers the presses that wait behind this one
             except InputError as error:
                 self.refused.emit(error)
 
-    async def _prepare(self, draft: Draft, folder: Path) -> Prepared | None:
-        variables = await variables_for(self._owner, self._session, draft, "Send")
+    async def _send(self, order: SendOrder) -> bool:
+        """False if the user cancels."""
+        from retrylab.workbench import sending  # kept out of start-up, with httpx
+
+        draft, folder, only = order
+        trial, window = self._workspace.trial, window_in_sight(self._owner)
+        if self._workspace.needs_review:
+            reach = await in_thread(lambda: sending.reach_of(draft))
+            if not await review(window, "Send the imported test?", FIRST_RUN, reach, "Send"):
+                return False
+            self._workspace.needs_review = False
+        needed = await in_thread(lambda: sending.names_needed(draft, only, trial.memory))
+        secrets = self._workspace.secrets
+        variables = await variables_for(self._owner, self._session, secrets, draft, needed, "Send")
         if variables is None:
-            return None
-        from retrylab.request.prepare import prepare  # kept out of start-up, with httpx
+            return False
+        report = partial(self._judged.emit, trial, draft)
+        calls, warning = await in_thread(
+            lambda: sending.calls_for(draft, variables, folder, only, trial.memory, report)
+        )
+        if warning and not await ask(window, "Send a large run?", warning, "Send"):
+            return False
+        self._session.send(calls, draft.load, draft.seed)
+        trial.begin(draft, only)
+        self._frame.start()
+        return True
 
-        return await in_thread(lambda: prepare(draft.request, variables, folder=folder))
-
-    async def _agreed(self, prepared: Prepared, draft: Draft) -> bool:
-        warning = warning_before(prepared, draft.load, draft.policy)
-        window = window_in_sight(self._owner)
-        return not warning or bool(await ask(window, "Send a large run?", warning, "Send"))
+    def _take_result(self, trial: Trial, draft: Draft, result: StepResult) -> None:
+        trial.add(draft.steps[result.index], result)
+        if not self._frame.isActive():
+            self._frame.start()
 
 
 async def variables_for(
-    owner: QWidget, session: Session, draft: Draft, action: str
+    owner: QWidget,
+    session: Session,
+    secrets: SecretMemory,
+    draft: Draft,
+    needed: NeededVariables,
+    action: str,
 ) -> Variables | None:
-    """With the secrets that the request uses. None if the user would not type them."""
+    """With the secrets among `needed`. None if the user would not type them."""
     environment = await in_thread(lambda: environment_of(draft))
-    names = await in_thread(lambda: environment.to_ask(draft.request))
-    typed = await ask_for_secrets(window_in_sight(owner), names, action) if names else {}
-    if typed is None:
-        return None
-    variables = await in_thread(lambda: environment.resolve(draft.request, typed))
+    known = secrets.known_to(draft)
+    if names := tuple(name for name in environment.to_ask(needed) if not known.get(name)):
+        if (typed := await ask_for_secrets(window_in_sight(owner), names, action)) is None:
+            return None
+        known |= typed.values
+        if typed.remember:
+            secrets.remember(draft, typed.values)
+    variables = await in_thread(lambda: environment.resolve(needed, known))
     return with_sandbox(variables, await session.sandbox_url())
 
 

@@ -2,15 +2,22 @@
 
 from retrylab.request.model import Request
 from retrylab.request.urls import split_query
+from retrylab.workbench.checks import checks_of
 from retrylab.workbench.draft import Draft
+from retrylab.workbench.steps import is_refresh_step
 
 
 def counts_of(draft: Draft) -> dict[str, int]:
     """How many things each tab has set."""
-    request, tls = draft.request, draft.request.tls
+    step, request, tls = draft.step, draft.request, draft.request.tls
     settings = (
         *(not tls.verify, tls.ca_file.strip(), tls.client_cert.strip()),
-        *(request.follow_redirects, request.proxy.kind != "system", draft.seed is not None),
+        *(
+            request.follow_redirects,
+            request.proxy.kind != "system",
+            draft.seed is not None,
+            request.http2,
+        ),
     )
     return {
         "Query": len(split_query(request.url)),
@@ -18,6 +25,9 @@ def counts_of(draft: Draft) -> dict[str, int]:
         "Body": int(request.body.kind != "none"),
         "Auth": int(request.auth.kind != "none"),
         "Settings": sum(map(bool, settings)),
+        "Capture": len(step.capture),
+        "Expect": len(list(checks_of(step.expect))),
+        "Step": sum(map(bool, (step.conditions, step.policy, is_refresh_step(draft)))),
     }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from PySide6.QtCore import QEvent, QModelIndex, QObject, Qt
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtGui import QFocusEvent, QGuiApplication, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QCompleter,
     QHeaderView,
@@ -24,6 +24,8 @@ from retrylab.request.model import parse_header
 KEYS_HELP = "Tab moves on. Outside a cell, Space switches a row off or on, and Delete removes it."
 ROW_HEIGHT = 28
 NAME = 1
+# A cell’s editor with this property stays open while a dialog has the focus.
+KEEP_OPEN = "keepOpen"
 
 
 class RowTable(QTableView):
@@ -140,6 +142,10 @@ class _Cells(QStyledItemDelegate):
         editor.setGeometry(option.rect)
 
     def eventFilter(self, editor: QObject, event: QEvent) -> bool:
+        if isinstance(event, QFocusEvent):
+            for_menu = event.reason() == Qt.FocusReason.PopupFocusReason
+            if for_menu or editor.property(KEEP_OPEN):
+                return False
         if isinstance(event, QKeyEvent):
             if event.type() == QEvent.Type.ShortcutOverride:
                 return False  # Esc must stay the window's Stop

@@ -1,10 +1,11 @@
 """What the tabs of the details share, and the two that are only a table."""
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from retrylab.formats.errors import Problem
 from retrylab.gui.editors.request.problems import row_of
 from retrylab.gui.editors.request.rows import Rows
+from retrylab.gui.editors.request.selection import add_selection_actions
 from retrylab.gui.editors.request.table import KEYS_HELP, RowTable
 from retrylab.gui.widgets.basics import column, label
 from retrylab.gui.workspace import Workspace
@@ -32,6 +33,13 @@ class RequestTab(QWidget):
 
     def change(self, origin: object, **fields: object) -> None:
         self.workspace.edit(origin, request=self.request.model_copy(update=fields))
+
+    def extend_text_menu(self, menu: QMenu, field: QWidget) -> None:
+        if self.takes_variables(field):
+            add_selection_actions(menu, field, self.workspace)
+
+    def takes_variables(self, field: QWidget) -> bool:
+        return True
 
     def show_request(self, origin: object) -> None:
         raise NotImplementedError

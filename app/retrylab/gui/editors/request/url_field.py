@@ -5,6 +5,7 @@ from PySide6.QtGui import (
     QAction,
     QClipboard,
     QContextMenuEvent,
+    QDragEnterEvent,
     QDropEvent,
     QGuiApplication,
     QKeyEvent,
@@ -14,7 +15,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QMenu
 
 from retrylab.formats.errors import InputError
-from retrylab.gui.widgets.basics import STRETCH, describe, literal, menu_button, row
+from retrylab.gui.widgets.basics import STRETCH, describe, literal, menu_button, open_text_menu, row
 from retrylab.gui.widgets.inputs import Field
 from retrylab.request.urls import LONGEST_URL
 from retrylab.sandbox.catalogue import ROUTES, SandboxRoute
@@ -58,7 +59,6 @@ class UrlField(Field[str]):
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = self.createStandardContextMenu()
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         if own := menu.findChild(QAction, "edit-paste"):
             # Qt's own action goes straight to the C++ slot.
             paste = QAction(own.icon(), own.text(), menu, enabled=own.isEnabled())
@@ -67,7 +67,7 @@ class UrlField(Field[str]):
             menu.removeAction(own)
         menu.addSeparator()
         self.menu_opening.emit(menu)
-        menu.popup(event.globalPos())
+        open_text_menu(self, menu, event.globalPos())
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         clipboard = QGuiApplication.clipboard()
@@ -75,6 +75,12 @@ class UrlField(Field[str]):
             self._take(clipboard.text(QClipboard.Mode.Selection))
         else:
             super().mouseReleaseEvent(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.ignore()  # the window opens a dropped file
+        else:
+            super().dragEnterEvent(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
         if event.source() is self:

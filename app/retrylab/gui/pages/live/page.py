@@ -1,14 +1,21 @@
 """The Live view: it lays out the forms, the controls and the timeline, and wires them together."""
 
-from PySide6.QtCore import Qt, QTimer
+from typing import cast
+
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from retrylab.gui.editors.conditions.bar import ConditionBar
 from retrylab.gui.editors.policy.editor import PolicyEditor
 from retrylab.gui.editors.request.bar import RequestBar
 from retrylab.gui.editors.scenarios.picker import ScenarioPicker
+from retrylab.gui.editors.steps.panel import StepPanel
+from retrylab.gui.editors.steps.picker import ValuePicker
+from retrylab.gui.inspector.message import MessageTab
 from retrylab.gui.inspector.panel import Inspector
 from retrylab.gui.pages.live.saved_run import SavedRunBanner
+from retrylab.gui.pages.live.sidebar import Sidebar
 from retrylab.gui.session import Session
 from retrylab.gui.timeline.panel import TimelinePanel
 from retrylab.gui.timeline.tiles import Tiles
@@ -21,6 +28,7 @@ from retrylab.record.model.run import Run
 # Typing "30 s" passes through "3 s", which no call should start under.
 POLICY_SETTLES_MS = 700
 LONGEST_FIRST_SPAN_MS = 60_000
+MARGINS_WIDTH = 12 + GAP + 12
 HINT = "Press Send to make calls, then cut the signal or switch network while they run."
 
 
@@ -33,6 +41,9 @@ class LivePage(QWidget):
         self._conditions = session.conditions
         self.request = RequestBar(workspace, session)
         self.policy = PolicyEditor(workspace.draft.policy)
+        self.sidebar = Sidebar(self.policy)
+        self.steps: StepPanel | None = None
+        self.picker: ValuePicker | None = None
         self.scenario = ScenarioPicker(workspace, session)
         self.conditions = ConditionBar(session, self.scenario)
         self.banner = SavedRunBanner(workspace, self.show_live)
@@ -43,9 +54,10 @@ class LivePage(QWidget):
         self.inspector = Inspector(workspace)
         self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self._policy_timer = QTimer(self, singleShot=True, interval=POLICY_SETTLES_MS)
+        workspace.start_trial(session.run)
         self._lay_out()
         self._wire()
-        self._take_change({"scenario", "request"}, None)
+        self._take_change({"scenario", "request", "steps"}, None)
         self._show_run()
 
     @property
@@ -68,7 +80,14 @@ class LivePage(QWidget):
     def clear(self) -> None:
         self.show_live()
         self._session.clear()
+        self._workspace.start_trial(self._session.run)
         self.timeline.follow(DEFAULT_SPAN_MS)
+
+    def minimumSizeHint(self) -> QSize:
+        return super().minimumSizeHint() - QSize(self.sidebar.extra_width, 0)
+
+    def resizeEvent(self, _event: QResizeEvent) -> None:
+        self.sidebar.fit(self.width() - self.conditions.minimumSizeHint().width() - MARGINS_WIDTH)
 
     def _lay_out(self) -> None:
         self._splitter.setHandleWidth(GAP)
@@ -79,7 +98,7 @@ class LivePage(QWidget):
         self._size_inspector(large=False)
         right = column(self.conditions, self.banner, self.figures, self._splitter)
         right.setStretchFactor(self._splitter, 1)
-        layout = column(self.request, row(self.policy, right), margin=(12, 8, 12, 10))
+        layout = column(self.request, row(self.sidebar, right), margin=(12, 8, 12, 10))
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
@@ -94,6 +113,7 @@ class LivePage(QWidget):
         self.request.about_to_send.connect(self._prepare_to_send)
         self._session.updated.connect(self._show_session)
         self.inspector.inspect(self.timeline)
+        self.inspector.pages.currentChanged.connect(self._add_picker)
         self.inspector.enlarged.connect(self._size_inspector)
 
     def _size_inspector(self, large: bool) -> None:
@@ -110,6 +130,21 @@ class LivePage(QWidget):
             self._session.set_scenario(draft.scenario)
         if "request" in names:
             self.policy.set_method(draft.request.method)
+        if "steps" in names:
+            self._show_steps(len(draft.steps) > 1)
+
+    def _show_steps(self, shown: bool) -> None:
+        if shown and self.steps is None:
+            self.steps = StepPanel(self._workspace, self.request.run_all)
+            self.steps.step_added.connect(self.request.add_step)
+            self.sidebar.add_steps(self.steps)
+        if self.steps:
+            self.steps.setVisible(shown)
+            self.sidebar.fit()
+
+    def _add_picker(self) -> None:
+        if self.picker is None and (tab := self.inspector.pages.made.get("Response")):
+            self.picker = ValuePicker(cast(MessageTab, tab), self._workspace)
 
     def _apply_policy(self) -> None:
         self._policy_timer.stop()

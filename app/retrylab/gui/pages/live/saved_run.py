@@ -36,7 +36,9 @@ class SavedRunBanner(QFrame):
         when = f", from {run.started_at.astimezone():%Y-%m-%d %H:%M:%S}" if run.started_at else ""
         self.title.setText(f"Showing {name}{when}")
         self.details.setText(f"{run_set_up(run)}, {run_title(run)}")
-        self._repeat.setVisible(bool(run.policy and run.request))
+        self._repeat.setVisible(
+            bool(run.policy and run.request) and not any(call.step for call in run.calls)
+        )
 
     def _load_set_up(self) -> None:
         run = self._run

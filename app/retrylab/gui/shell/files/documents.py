@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.names import file_name
+from retrylab.gui.shell.files.imports import Imports
 from retrylab.gui.widgets.dialogs import ask, file_to_open, file_to_save
 from retrylab.gui.widgets.tasks import in_thread
 from retrylab.gui.widgets.toast import notify
@@ -15,7 +16,7 @@ from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
 from retrylab.suite.model import TestFile
-from retrylab.workbench.files import load_any, open_test, save_test
+from retrylab.workbench.files import draft_of, load_any, open_test, prepare_to_save, save_test
 from retrylab.workbench.state import State, resume_work
 
 
@@ -26,6 +27,7 @@ class Documents:
         self._window = window
         self._workspace = workspace
         self._show_run = show_run
+        self.imports = Imports(window, workspace, self.may_drop_work)
 
     async def new(self) -> None:
         if await self.may_drop_work():
@@ -36,7 +38,13 @@ class Documents:
             await self.open(path)
 
     async def open(self, path: Path) -> None:
-        match await in_thread(lambda: load_any(path)):
+        try:
+            document = await in_thread(lambda: load_any(path))
+        except InputError:
+            if await self.imports.import_if_known(path):
+                return
+            raise
+        match document:
             case Run() as run:
                 self._show_run(run, path.name)
             case Policy() as policy:
@@ -50,6 +58,16 @@ class Documents:
                     return
                 self._workspace.open(draft, path)
         self._workspace.add_recent(path)
+
+    async def open_example(self, test: TestFile) -> None:
+        if await self.may_drop_work():
+            self._workspace.open(draft_of(test, Path()), None)
+            notify(self._window, f"{test.name}. Press Run all to try it.")
+
+    async def open_all(self, paths: list[Path]) -> None:
+        """A collection's environment may be dropped with it, and is best imported second."""
+        for path in sorted(paths, key=lambda path: "env" in path.name.casefold()):
+            await self.open(path)
 
     async def recover(self, path: Path) -> None:
         """Opens another window's unsaved work."""
@@ -76,7 +94,7 @@ class Documents:
         return await self.save() if answer == "Save" else answer is not None
 
     async def _save_to(self, path: Path) -> bool:
-        notes = self._workspace.ready_to_save()
+        notes = prepare_to_save(self._workspace)
         draft, folder = self._workspace.draft, self._workspace.folder
         try:
             saved = await in_thread(lambda: save_test(draft, folder, path), must_finish=True)

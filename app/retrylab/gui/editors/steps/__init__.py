@@ -1,0 +1,1 @@
+"""The list of a flow's steps, and picking values from their answers."""

@@ -1,0 +1,72 @@
+"""A form whose lines the user adds and removes."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, cast
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from retrylab.gui.widgets.basics import STRETCH, button, column, framed, row, scrolling
+from retrylab.gui.widgets.form import Input
+from retrylab.gui.widgets.theme import icon
+
+
+class LineList(QWidget):
+    """Each line is an input: it has `value`, `show_value` and `edited`."""
+
+    edited = Signal()
+
+    def __init__(self, noun: str, add_text: str, make_line: Callable[[], QWidget]) -> None:
+        super().__init__()
+        self.lines: list[QWidget] = []
+        self._noun = noun
+        self._make_line = make_line
+        self._rows = column(gap=4)
+        self.add_button = button(add_text, self._add_blank, "link")
+        self.setLayout(
+            column(scrolling(column(self._rows, row(self.add_button, STRETCH), STRETCH)))
+        )
+        self.setFocusProxy(self.add_button)
+
+    def value(self) -> list[Any]:
+        return [cast(Input, line).value() for line in self.lines]
+
+    def show_value(self, values: Iterable[Any]) -> None:
+        if (values := list(values)) == self.value():
+            return
+        while self.lines:
+            self._drop(self.lines[-1])
+        for value in values:
+            cast(Input, self._add()).show_value(value)
+
+    def _add(self) -> QWidget:
+        line = self._make_line()
+        remove = button("", lambda: self._remove(line), "icon")
+        remove.setIcon(icon("close"))
+        remove.setAccessibleName(f"Remove the {self._noun}")
+        holder = framed(row(line, remove, gap=4), "")
+        self._rows.addWidget(holder)
+        self.lines.append(line)
+        cast(Input, line).edited.connect(self.edited)
+        # Its inputs were made last, so Tab would reach them only after the rest of the window.
+        previous = self.add_button.previousInFocusChain()
+        for each in (*holder.findChildren(QWidget), self.add_button):
+            if previous and each.focusPolicy().value and each.window() is self.window():
+                QWidget.setTabOrder(previous, each)
+                previous = each
+        holder.show()
+        return line
+
+    def _add_blank(self) -> None:
+        self._add().setFocus()
+
+    def _remove(self, line: QWidget) -> None:
+        self.add_button.setFocus()
+        self._drop(line)
+        self.edited.emit()
+
+    def _drop(self, line: QWidget) -> None:
+        self.lines.remove(line)
+        if holder := line.parentWidget():
+            holder.hide()
+            holder.deleteLater()

@@ -1,0 +1,124 @@
+import json
+import re
+
+import pytest
+
+from retrylab.formats.errors import InputError
+from retrylab.request.masking import MASK
+from retrylab.request.model import Auth, Request
+from retrylab.suite.model import TestFile
+from retrylab.suite.steps import FlowStep, StepExpectations
+from retrylab.workbench import steps, variables
+from retrylab.workbench.checks import Check, checks_of, expectations_of
+from retrylab.workbench.document import Workbench
+from retrylab.workbench.draft import blank_draft
+from retrylab.workbench.files import file_of, load_any, open_test, prepare_to_save, save_test
+from retrylab.workbench.picking import picked_in_body
+
+SECRET = "hunter2hunter2"
+BODY = json.dumps(
+    {"a": [1, {"b c": "x", "n": None}], "token": MASK, "empty": {}, "z": "{{t}}"}, indent=2
+)
+
+
+def bench_of(*names):
+    return Workbench(blank_draft().changed(steps=tuple(FlowStep(name=each) for each in names)))
+
+
+def names(bench):
+    return [step.name for step in bench.draft.steps]
+
+
+def test_one_bare_request_is_still_saved_as_version_1():
+    bench = Workbench(blank_draft().changed(request=Request(url="a.example")))
+    bench.apply(steps.with_new_step(bench.draft))
+    assert (file_of(bench.draft).version, len(file_of(bench.draft).steps)) == (2, 2)
+    bench.apply(steps.without_step(bench.draft))
+    assert (file_of(bench.draft).version, file_of(bench.draft).request.url) == (1, "a.example")
+
+
+def test_each_change_to_the_list_is_one_undo_step_and_selecting_is_none():
+    bench = bench_of("a", "b", "c")
+    bench.select_step(1)
+    assert (bench.unsaved, bench.can_undo) == (False, False)
+    bench.apply(steps.with_duplicate(bench.draft))
+    bench.apply(steps.with_step_moved(bench.draft, 0))
+    assert (names(bench), bench.draft.selected) == (["b 2", "a", "b", "c"], 0)
+    bench.undo()
+    bench.undo()
+    assert (names(bench), bench.draft.selected, bench.unsaved) == (["a", "b", "c"], 1, False)
+
+
+def test_the_refresh_step_is_followed_through_a_rename_and_a_delete():
+    draft = steps.with_refresh(bench_of("a", "b").draft, True)
+    draft = steps.with_step_renamed(draft, " b ")
+    assert draft.refresh == draft.step.name == "b 2"
+    assert steps.without_step(draft).refresh == ""
+
+
+def test_a_step_past_the_limit_is_refused():
+    with pytest.raises(InputError, match="at most 2,000 steps"):
+        steps.with_new_step(bench_of(*map(str, range(2000))).draft)
+
+
+def test_a_file_of_steps_without_a_format_is_no_scenario(tmp_path):
+    (path := tmp_path / "a.json").write_text('{"steps": [{"request": {"url": "a.example"}}]}')
+    assert isinstance(load_any(path), TestFile)
+
+
+@pytest.mark.parametrize(
+    ("clicked", "check"),
+    [
+        ("1,", Check("json", "$.a[0]", "1")),
+        ('"x"', Check("json", '$.a[1]["b c"]', '"x"')),
+        ("b c", Check("json", '$.a[1]["b c"]', '"x"')),
+        ("null", Check("json", "$.a[1].n", "null")),
+        ('"a"', Check("exists", "$.a")),
+        ("masked", Check("exists", "$.token")),
+        ("{{t}}", Check("json", "$.z", r'"\\{{t}}"')),
+    ],
+)
+def test_a_click_in_json_gives_the_path_of_that_value(clicked, check):
+    picked = picked_in_body(BODY, at := BODY.index(clicked) + 1, at)
+    assert (picked.check, picked.capture.json_path) == (check, check.target)
+    assert picked.capture.secret == (clicked == "masked")
+
+
+def test_a_masked_value_in_html_is_captured_by_what_stands_around_it():
+    page = '<p>\n<input name="csrf" value="{}">'
+    shown = page.format(MASK)
+    picked = picked_in_body(shown, at := shown.index("masked"), at)
+    assert re.search(picked.capture.regex, page.format("a1 b2"))[1] == "a1 b2"
+    assert (picked.name, picked.capture.secret, picked.check) == ("csrf", True, None)
+
+
+def test_every_expectation_survives_the_form():
+    expect = StepExpectations(
+        status=(200, 201),
+        outcome="success",
+        json_values={"$.a": "1", "$.b": [1, None], "$.c": ""},
+        exists=("$.d",),
+        headers={"ETag": None, "Vary": "Origin"},
+        body_contains=("one", "two"),
+    )
+    assert expectations_of(checks_of(expect)) == expect
+
+
+def test_a_selection_keeps_its_meaning_as_a_variable():
+    assert variables.value_in_url("a.example/?q=", "a%26b") == "a&b"
+    assert variables.value_in_url("a.example/", "a%26b") == "a%26b"
+    assert variables.value_in_json('{"a\\"": "', 'x\\"y') == 'x"y'
+    assert variables.value_in_json('{"a": ', '"x"') == '"x"'
+
+
+def test_saving_turns_a_typed_credential_into_a_remembered_secret(tmp_path):
+    request = Request(url="a.example", auth=Auth(kind="bearer", token=SECRET))
+    bench, path = Workbench(blank_draft().changed(request=request)), tmp_path / "a.json"
+    prepare_to_save(bench)
+    bench.mark_saved(bench.draft, save_test(bench.draft, bench.folder, path).draft, path)
+    test = TestFile.load(path)
+    assert (test.request.auth.token, test.secrets) == ("{{token}}", ("token",))
+    bench.open(open_test(test, other := tmp_path / "other.json"), other)
+    assert bench.secrets.known_to(bench.draft) == {}
+    bench.open(open_test(test, path), path)
+    assert bench.secrets.known_to(bench.draft) == {"token": SECRET}
