@@ -3,9 +3,10 @@
 Their text is masked before they are made, so that no view or report can leak a credential.
 """
 
-from bisect import bisect_right
+from bisect import insort
 from dataclasses import dataclass, field, replace
-from operator import attrgetter
+from functools import partial
+from operator import attrgetter, eq, is_, not_
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainSerializer
@@ -20,15 +21,17 @@ from retrylab.request.model import Request
 Ms = Annotated[
     float, Field(ge=0, allow_inf_nan=False), PlainSerializer(lambda ms: round(ms, 3), float)
 ]
+_START_MS = attrgetter("start_ms")
 Headers = tuple[tuple[str, str], ...]
 # `abandoned` and `gaveUp` are seen from outside an app. No policy names or decides them.
 AttemptErrorKind = Literal[ErrorKind, "abandoned"]
 EndReason = Literal[Reason, "gaveUp"]
 HttpVersion = Literal["HTTP/1.0", "HTTP/1.1", "HTTP/2"]
 # A field of version 2 is written only when it is in use, so that other runs stay version 1.
-_IF_SET = Field(exclude_if=lambda value: not value)
-_IF_NOT_NULL = Field(exclude_if=lambda value: value is None)
-_IF_NOT_HTTP_1_1 = Field(exclude_if=lambda version: version == "HTTP/1.1")
+# The tests are built-in functions, because a save calls them a dozen times for each call.
+_IF_SET = Field(exclude_if=not_)
+_IF_NOT_NULL = Field(exclude_if=partial(is_, None))
+_IF_NOT_HTTP_1_1 = Field(exclude_if=partial(eq, "HTTP/1.1"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,13 +160,16 @@ class CallRecord:
 
     @property
     def attempts_started(self) -> int:
-        return len(self.attempts) + len(self.running)
+        running = self.running_since_ms is not None
+        return len(self.attempts) + running + len(self.also_running_since_ms)
 
     @property
     def retries(self) -> int:
         """The attempt that follows a refresh is not a retry."""
         started = self.attempts_started
-        followed = self.attempts[: started - 1] if self.step else ()
+        if not self.step:
+            return started - 1 if started else 0
+        followed = self.attempts[: started - 1]
         return max(0, started - 1 - sum(attempt.led_to_refresh for attempt in followed))
 
     def request_of(self, attempt: Attempt) -> SentRequest | None:
@@ -195,8 +201,7 @@ class CallRecord:
                 self.request = attempt.request
             if attempt.request == self.request:
                 attempt = replace(attempt, request=None)
-        place = bisect_right(self.attempts, attempt.start_ms, key=attrgetter("start_ms"))
-        self.attempts.insert(place, attempt)
+        insort(self.attempts, attempt, key=_START_MS)
 
     def measure_waits(self) -> None:
         """Gives the latest attempts the gap that followed them. One that overlaps has none."""

@@ -1,10 +1,13 @@
 """The fields of a run, and which version of the run file they need."""
 
 from collections.abc import Iterator
+from dataclasses import fields
 from datetime import datetime
-from typing import ClassVar, Literal
+from operator import attrgetter
+from typing import ClassVar, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
 
 from retrylab.formats.document import Document
 from retrylab.formats.storage import MIB
@@ -13,6 +16,7 @@ from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy
 from retrylab.record.model.entries import (
+    Attempt,
     BreakerChange,
     CallRecord,
     Ms,
@@ -91,26 +95,32 @@ class RunFields(Document):
 
 
 def _newer_in_call(call: CallRecord) -> Iterator[str]:
-    for key, used in (
-        ("reason", call.reason == "gaveUp"),
-        ("step", call.step),
-        ("stepPolicy", call.step_policy is not None),
-        ("checks", call.checks),
-        ("host", call.host),
-        ("client", call.client),
-        ("alsoRunningSinceMs", call.also_running_since_ms),
-    ):
-        if used:
-            yield key
+    if call.reason == "gaveUp":
+        yield "reason"
+    if _IN_CALL.values_of(call) != _IN_CALL.defaults:
+        yield from _IN_CALL.keys_set_in(call)
     for index, attempt in enumerate(call.attempts):
-        for key, newer in (
-            ("error", attempt.error == "abandoned"),
-            ("request", attempt.request),
-            ("beforeRequest", attempt.before_request),
-            ("failedBody", attempt.failed_body),
-            ("waitHeader", attempt.wait_header),
-            ("ledToRefresh", attempt.led_to_refresh),
-            ("httpVersion", attempt.http_version != "HTTP/1.1"),
-        ):
-            if newer:
-                yield f"attempts[{index}].{key}"
+        if attempt.error == "abandoned":
+            yield f"attempts[{index}].error"
+        if _IN_ATTEMPT.values_of(attempt) != _IN_ATTEMPT.defaults:
+            yield from (f"attempts[{index}].{key}" for key in _IN_ATTEMPT.keys_set_in(attempt))
+
+
+class _OptionalFields:
+    """An entry's fields of version 2: those that are not written while they hold their default."""
+
+    def __init__(self, kind: type[Attempt | CallRecord]) -> None:
+        self._fields = [
+            field
+            for field in fields(kind)
+            if any(getattr(mark, "exclude_if", None) for mark in get_args(field.type))
+        ]
+        self.values_of = attrgetter(*(field.name for field in self._fields))
+        self.defaults = tuple(field.default for field in self._fields)
+
+    def keys_set_in(self, entry: Attempt | CallRecord) -> Iterator[str]:
+        used = (field for field in self._fields if getattr(entry, field.name) != field.default)
+        return (to_camel(field.name) for field in used)
+
+
+_IN_CALL, _IN_ATTEMPT = _OptionalFields(CallRecord), _OptionalFields(Attempt)
