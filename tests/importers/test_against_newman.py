@@ -40,7 +40,9 @@ pm.environment.set("after", "set by a test");
 pm.expect(user.name).to.eql("Ann");
 """
 REGISTER = """
-pm.environment.set("mail", `u${Date.now()}@a.test`);
+const suffix = pm.variables.replaceIn("{{$guid}}");
+pm.environment.set("mail", `u${Date.now()}@${suffix}`);
+pm.environment.set("twin", suffix);
 pm.variables.set("n", "one " + pm.variables.get("number"));
 pm.request.headers.add({key: "X-Added", value: "{{n}}"});
 """
@@ -105,8 +107,9 @@ ITEMS = [
     post(
         "graphql", "graphql", {"query": '{\n a(b: "{{quote}}") }', "variables": '{"n": {{number}}}'}
     ),
-    post("register", "raw", "{{mail}} {{n}}", before=REGISTER),
+    post("register", "raw", "{{mail}} {{n}} {{twin}}", before=REGISTER),
     post("again", "raw", "{{mail}} {{$timestamp}} {{$isoTimestamp}} {{$guid}} {{$guid}} {{$guid}}"),
+    item("skipped", before="pm.execution.skipRequest()"),
     post("302", "raw", "a", "PUT"),
     post("307", "raw", "a"),
     post("301", "raw", "a", settings={"followRedirects": False}),

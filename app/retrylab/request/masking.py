@@ -223,7 +223,8 @@ def secrets_in_text(text: str) -> Iterator[str]:
     for found in islice(credential_values(text), MAX_FIELD_SECRETS):
         value = text[found.start : found.end]
         # What is nested under a credential's name includes words such as "basic".
-        if found.name_start >= 0 or len(value) >= 2 * DISTINCTIVE_LENGTH:
+        shortest = DISTINCTIVE_LENGTH * (2 if value.isalpha() else 1)
+        if found.name_start >= 0 or len(value) >= shortest:
             yield from {value, unquote_plus(value), _json_unescaped(value)}
 
 

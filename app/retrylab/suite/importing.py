@@ -159,7 +159,12 @@ def _step(name: str, call: ImportedCall, request: Request) -> FlowStep:
     }
     expect = StepExpectations.model_validate(vars(call.checks))
     return FlowStep(
-        name=name, keep=tuple(call.keep), request=request, capture=captures, expect=expect
+        name=name,
+        enabled=call.enabled,
+        keep=tuple(call.keep),
+        request=request,
+        capture=captures,
+        expect=expect,
     )
 
 

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import count
 
-from retrylab.request.dynamic_variables import DYNAMIC
 from retrylab.request.importers.collection import ImportedCall
-from retrylab.request.importers.postman.templates import resolved
+from retrylab.request.importers.postman.templates import is_dynamic, resolved
 from retrylab.request.texts import TextChange, with_texts
-from retrylab.request.variables import PER_CALL_NAMES, REFERENCE, names_in, reference
+from retrylab.request.variables import REFERENCE, names_in, reference
 
 _LONGEST_VALUE = 100_000
 
@@ -36,8 +35,7 @@ class Assignments:
         return self._name_random_values(calls) if self._random else {}
 
     def _assign(self, name: str, template: str, call: ImportedCall) -> None:
-        names = REFERENCE.findall(template)
-        if any(each in DYNAMIC or each in PER_CALL_NAMES for each in names):
+        if is_dynamic(template):
             temporary = f"$assigned{len(self._random)}"
             self._random[temporary], template = (name, template, call), reference(temporary)
         self._current[name] = template

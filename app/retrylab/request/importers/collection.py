@@ -31,6 +31,7 @@ class ImportedCall:
     name: str
     request: Request = field(default_factory=Request)
     folder: str = ""
+    enabled: bool = True
     assignments: dict[str, str] = field(default_factory=dict)
     """Variables that get a value before the request is sent."""
     keep: list[str] = field(default_factory=list)

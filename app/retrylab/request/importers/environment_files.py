@@ -7,14 +7,13 @@ from pathlib import Path
 from retrylab.formats.errors import InputError, coming_from
 from retrylab.formats.storage import MIB
 from retrylab.request.importers.collection import VariableSet
-from retrylab.request.importers.names import renaming_note, variable_name
-from retrylab.request.importers.postman.templates import template_of
+from retrylab.request.importers.names import variable_name
+from retrylab.request.importers.postman.variables import postman_variables
 from retrylab.request.importers.source import (
     fields_of,
     is_json,
     parse_json,
     read_text,
-    rows_of,
     text_of,
 )
 from retrylab.request.variables import reference
@@ -38,18 +37,6 @@ def is_postman_environment(data: object) -> bool:
 
 def is_dotenv_name(path: Path) -> bool:
     return "env" in path.name.lower().split(".") and path.suffix.lower() != ".json"
-
-
-def postman_variables(rows: object) -> VariableSet:
-    variables = VariableSet()
-    for row in rows_of(rows):
-        name = text_of(row.get("key") or row.get("id"))
-        if name and not row.get("disabled") and row.get("enabled") is not False:
-            variables.values[variable_name(name)] = template_of(text_of(row.get("value")), {})
-            variables.left_out += renaming_note(name)
-            if row.get("type") == "secret":
-                variables.secret_names.add(variable_name(name))
-    return variables
 
 
 def _postman_environment(data: object) -> VariableSet:

@@ -13,6 +13,7 @@ from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label
 from retrylab.gui.widgets.inputs import Choice, text_field
 from retrylab.gui.widgets.theme import icon
 from retrylab.request.environments import Environment, Variable
+from retrylab.request.secret_use import secret_names_among
 from retrylab.workbench.environments import SavedEnvironments
 
 SOURCES = {
@@ -106,7 +107,10 @@ def _variable(data: dict[str, str]) -> Variable:
         raise InputError("needs a name")
     if not re.fullmatch(r"[^\W\d][\w.()-]{0,99}|", data["processName"]):
         raise InputError("needs the name that it has in the process environment, such as API_TOKEN")
-    return validate(Variable, data)
+    variable = validate(Variable, data)
+    if secret_names_among({variable.name: variable.value}, ()):
+        raise InputError("looks like a credential, which is never saved; choose another source")
+    return variable
 
 
 class EnvironmentPage(QWidget):

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from retrylab.formats.errors import InputError, quoted
 from retrylab.request.credentials import is_credential_parameter
 from retrylab.request.importers.collection import Collection, ImportedCall, VariableSet, check_count
-from retrylab.request.importers.environment_files import postman_variables
 from retrylab.request.importers.names import renaming_note
 from retrylab.request.importers.postman.requests import RequestReader
 from retrylab.request.importers.postman.scripts.effects import ScriptEffects
@@ -20,6 +19,7 @@ from retrylab.request.importers.postman.templates import (
     resolved,
     template_of,
 )
+from retrylab.request.importers.postman.variables import postman_variables
 from retrylab.request.importers.source import Fields, fields_of, list_of, rows_of, text_of
 from retrylab.request.model import Pair
 from retrylab.request.variables import as_literal, reference

@@ -29,6 +29,10 @@ def names_as_typed(text: str) -> list[str]:
     return [match[2] for match in _REFERENCE.finditer(text) if not match[2].startswith("$")]
 
 
+def is_dynamic(template: str) -> bool:
+    return any(name in DYNAMIC or name in PER_CALL_NAMES for name in REFERENCE.findall(template))
+
+
 def resolved(template: str, values: Mapping[str, str]) -> str:
     """As far as `values` go. Other references stay."""
     room = _LONGEST_RESOLVED

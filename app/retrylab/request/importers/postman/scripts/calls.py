@@ -28,12 +28,17 @@ _WITHOUT_ARGUMENTS = {
     "pm.response.json": JsonAt(),
     "pm.response.text": BODY,
     "Date.now": NOW_MS,
+    "Math.random": Builtin("random"),
     "now.getTime": NOW_MS,
     "now.valueOf": NOW_MS,
     "now.toISOString": TemplateText("{{$isoTimestamp}}"),
     "now.toJSON": TemplateText("{{$isoTimestamp}}"),
     "uuid.v4": TemplateText("{{$newUuid}}"),
     "crypto.randomUUID": TemplateText("{{$newUuid}}"),
+}
+_ROUNDED = {
+    "seconds": TemplateText("{{$timestamp}}"),
+    "large random": TemplateText("{{$randomInt}}"),
 }
 _SAME_VALUE = ("String", "Number", "parseInt", "JSON.stringify")
 
@@ -50,8 +55,8 @@ def builtin_result(name: str, arguments: list[Symbol], effects: ScriptEffects) -
             return Check("header", header)
         case "require", [Constant("uuid" | "chai" as module)]:
             return Builtin(module)
-        case "Math.floor" | "Math.round" | "Math.trunc", [Builtin("seconds")]:
-            return TemplateText("{{$timestamp}}")
+        case "Math.floor" | "Math.round" | "Math.ceil" | "Math.trunc", [Builtin(number)]:
+            return _ROUNDED.get(number, UNKNOWN)
         case _, [Constant(str(variable))] if _GETTER.fullmatch(name):
             return effects.variable(variable)
         case _, [Constant(str(text))] if re.fullmatch(f"{_SCOPE}replaceIn", name):

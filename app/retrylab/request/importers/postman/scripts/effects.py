@@ -19,7 +19,7 @@ from retrylab.request.importers.postman.scripts.symbols import (
     TemplateText,
     template_in,
 )
-from retrylab.request.importers.postman.templates import resolved, template_of
+from retrylab.request.importers.postman.templates import is_dynamic, resolved, template_of
 from retrylab.request.model import Pair
 from retrylab.request.variables import REFERENCE, reference
 
@@ -71,6 +71,18 @@ class ScriptEffects:
         if isinstance(value, Constant) and "{{" not in text:
             self._set_here[name] = value
         return True
+
+    def held_in(self, local: str, value: Symbol) -> Symbol:
+        """A random value in a script's own variable is the same wherever the script uses it."""
+        if not (isinstance(value, TemplateText) and is_dynamic(value.text)):
+            return value
+        name = variable_name(f"script_{local}")
+        self._assignments[name] = value.text
+        return TemplateText(reference(name))
+
+    def skip_request(self) -> bool:
+        self._call.enabled &= not self._is_before
+        return self._is_before
 
     def add_header(self, name: Symbol, value: Symbol) -> bool:
         key, text = template_in(name), template_in(value)

@@ -69,6 +69,8 @@ def binary(operator: str, left: Symbol, right: Symbol) -> Symbol:
             return Check("exists", owner.child(name).path)
         case "-", LengthOf(array, 0), Constant(int(minus)):
             return LengthOf(array, minus)
+        case "*", Builtin("random"), Constant(int(limit)) if limit >= 1000:
+            return Builtin("large random")
         case "/", _, Constant(1000) if left == NOW_MS:
             return Builtin("seconds")
     return _compared(operator, left, right)

@@ -164,7 +164,7 @@ class _Walk(ExpressionReader):
             case "object_assignment_pattern" | "assignment_pattern":
                 self._bind(pattern.child_by_field_name("left"), value)
             case _:
-                self._scope[source_of(pattern)] = value
+                self._scope[source_of(pattern)] = self._effects.held_in(source_of(pattern), value)
 
     def _assign(self, node: Node) -> Symbol:
         target = node.child_by_field_name("left") or node.child_by_field_name("argument")
@@ -220,6 +220,8 @@ class _Walk(ExpressionReader):
                 self._set_variable(node, variable, value)
             case Builtin(name), [header] if name in _HEADER_ADDERS and not self._guards:
                 self._handled += self._effects.add_header(*_name_and_value(header))
+            case Builtin("pm.execution.skipRequest"), [] if not self._guards:
+                self._handled += self._effects.skip_request()
             case Builtin(name), _ if name.startswith(_HARMLESS):
                 self._handled += 1
             case Builtin("pm.sendRequest"), _:
