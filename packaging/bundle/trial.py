@@ -117,6 +117,7 @@ class Trial:
     async def _write_reports(self) -> str:
         run, study = self.window.session.run, self._compare_page().study
         assert study
+        assert study.survival
         assert run.policy
         save_html(run, self._reports / "run.html")
         save_comparison_report(study.comparison, study.survival, self._reports / "comparison.html")

@@ -144,7 +144,7 @@ def test_success_bought_with_duplicate_writes_does_not_win():
 def test_a_winner_that_the_checker_warns_of_is_flagged():
     verdict = compare([policy("Bare", jitter=None), policy(maxRetries=0)], fleet(FLAKY)).verdict
     assert verdict.winner == 0
-    assert "The checker warns of Bare: no jitter." in verdict.details
+    assert "The checker warns of Bare: no jitter." in verdict.cautions
 
 
 def test_nothing_wins_when_nothing_is_served():

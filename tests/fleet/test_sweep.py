@@ -55,7 +55,8 @@ def test_a_sweep_of_the_outage_moves_its_end():
     [
         ("retry.maxRetries", "must be FIELD=A,B,C"),
         ("retry.backoff=1", "is not a number that can be swept.*retry.jitter.min"),
-        ("retry.maxRetries=1,,2", "each value must be a number"),
+        ("retry.maxRetries=1,,2", "has a value that must be a number"),
+        ("clients=1,000", "no commas in them"),
         ("retry.maxRetries=1.5", "cannot use retry.maxRetries=1.5"),
         ("retry.maxRetries=101", "cannot use retry.maxRetries=101"),
         ("breaker.openMs=1", "has no breaker"),

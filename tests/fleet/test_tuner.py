@@ -4,10 +4,12 @@ from random import Random
 
 import pytest
 
+from retrylab.fleet.comparison.description import describe_policy
 from retrylab.fleet.runner import Runner
 from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.tuning import space
+from retrylab.fleet.tuning.feasibility import unmeetable_needs
 from retrylab.fleet.tuning.needs import Needs
 from retrylab.fleet.tuning.tuner import TuningGoal, tune
 from retrylab.fleet.workers import Workers
@@ -15,7 +17,7 @@ from retrylab.formats.errors import InputError
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.checker import check
 from retrylab.policy.model import PRESETS, Policy
-from support.fleets import fleet, result_of
+from support.fleets import fleet, result_of, server_down
 
 
 def small(*keys):
@@ -122,7 +124,7 @@ def test_a_point_and_its_policy_map_to_each_other():
     for _ in range(200):
         found = space.policy_at(space.random_point(chance), base)
         assert space.policy_at(space.point_of(found), base).timeouts == found.timeouts
-        assert space.describe(found)
+        assert describe_policy(found)
 
 
 @pytest.mark.parametrize(
@@ -138,3 +140,32 @@ def test_a_point_and_its_policy_map_to_each_other():
 def test_a_brief_past_a_limit_is_refused(make, named):
     with pytest.raises(InputError, match=named):
         make()
+
+
+def test_it_leaves_out_parts_that_never_act(tuning):
+    seeds = tuning.confirm_seeds
+    runs = [result_of(tuning.policy, replace(each, seed=n)) for each in BRIEF.fleets for n in seeds]
+    assert bool(tuning.policy.budget) == any("budget" in run.reasons for run in runs)
+    assert bool(tuning.policy.breaker) == any(run.metrics.rejected for run in runs)
+    assert min(run.figures.success_rate.value for run in runs) == tuning.confirmed.success_rate
+    assert tuning.left_out and "never acted" in tuning.summary
+
+
+POLLS = {"devices": 100, "calls": 20, "every_ms": 1000}
+
+
+@pytest.mark.parametrize(
+    ("needs", "crowd", "reason"),
+    [
+        (Needs(p95_ms=5000), fleet(*server_down(0, 10_000), **POLLS), "25% of them start more"),
+        (Needs(0.7, p95_ms=5000), fleet(*server_down(0, 10_000), **POLLS), None),
+        (Needs(p95_ms=10_000), fleet(*server_down(0, 10_000), **POLLS), None),
+        (Needs(), fleet({"atMs": 15_000, "signal": "lost"}, **POLLS), "never ends"),
+        (Needs(p95_ms=50), fleet({"network": "lte"}), "one round trip alone takes 70 ms"),
+        (Needs(peak_rps=50), fleet(**POLLS), "first requests alone come at 100/s"),
+        (Needs(p95_ms=1000), fleet(capacity_rps=10, **POLLS), "can answer only 11%"),
+    ],
+)
+def test_a_need_that_no_policy_can_meet_is_named(needs, crowd, reason):
+    found = unmeetable_needs(needs, [crowd])
+    assert [reason in each for each in found] == ([True] if reason else [])

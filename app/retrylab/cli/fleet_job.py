@@ -29,10 +29,18 @@ def exchange_from(url: str, method: str | None, body: str | None) -> SimulatedRe
     )
 
 
+def cores_for(divisible_calls: int, cores: int | None) -> int:
+    if cores is None and divisible_calls >= MIN_CALLS_FOR_WORKERS:
+        from retrylab.fleet.workers import usable_cores
+
+        return usable_cores()
+    return cores or 1
+
+
 def run_job(job: Job[Answer], title: str, divisible_calls: int, cores: int | None) -> Answer:
     try:
         with _progress_bar(title) as on_progress:
-            if cores == 1 or (cores is None and divisible_calls < MIN_CALLS_FOR_WORKERS):
+            if cores_for(divisible_calls, cores) == 1:
                 return job(Runner(on_progress))
             return _on_workers(job, cores, on_progress)
     except KeyboardInterrupt:

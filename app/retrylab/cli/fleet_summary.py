@@ -18,6 +18,7 @@ from retrylab.export.reports.comparison_wording import (
     sweep_text,
 )
 from retrylab.fleet.comparison.compare import Comparison
+from retrylab.fleet.comparison.description import describe_policy
 from retrylab.fleet.comparison.libraries import library_of
 from retrylab.fleet.comparison.measures import (
     ATTEMPTS,
@@ -31,7 +32,6 @@ from retrylab.fleet.comparison.measures import (
 )
 from retrylab.fleet.comparison.sweep import SweepComparison
 from retrylab.fleet.tuning.needs import GOAL_TITLES, cost_text
-from retrylab.fleet.tuning.space import describe
 from retrylab.fleet.tuning.tuner import Tuning
 from retrylab.formats.units import counted
 
@@ -80,9 +80,9 @@ def print_tuning(tuning: Tuning) -> None:
     for trial in tuning.front[-MAX_FRONT_TOLD:]:
         met = "met" if trial.meets_needs else "missed"
         cost = cost_text(brief.goal, trial.cost)
-        table.add_row(percent(trial.success_rate), cost, met, describe(trial.policy))
+        table.add_row(percent(trial.success_rate), cost, met, describe_policy(trial.policy))
     console.print(table)
-    console.print(describe(tuning.policy), style="bold")
+    console.print(describe_policy(tuning.policy), style="bold")
     console.print(plain(tuning.summary, "" if tuning.meets_needs else "yellow"))
 
 

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 class _Outputs(NamedTuple):
     as_json: bool
     html: Path | None
+    present: Path | None
 
 
 def simulate(
@@ -74,6 +75,13 @@ def simulate(
     html: Annotated[
         Path | None, typer.Option(metavar="F", help="Save a report with charts, as one page.")
     ] = None,
+    present: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="F",
+            help="Save a page that replays the first policy against the best of the others.",
+        ),
+    ] = None,
 ) -> None:
     """Compare policies on many virtual devices. Nothing is sent."""
     from retrylab.cli.fleet_job import exchange_from, seed_or_new
@@ -83,7 +91,10 @@ def simulate(
 
     if not policies:
         raise typer.BadParameter("name at least one file or preset", param_hint="--policy")
-    check_outputs({"--html": html}, [*policies, scenario])
+    if present and (len(policies) < 2 or sweep is not None):
+        cause = "needs at least two policies, with today's first, and no --sweep"
+        raise typer.BadParameter(cause, param_hint="--present")
+    check_outputs({"--html": html, "--present": present}, [*policies, scenario])
     chosen = [policy_from(policy) for policy in policies]
     swept = None if sweep is None else Sweep.parse(sweep)
     if swept and swept.field == "capacity" and capacity is None:
@@ -102,7 +113,7 @@ def simulate(
         seed=seed_or_new(seed),
         exchange=exchange_from(url, method, body),
     )
-    outputs = _Outputs(as_json, html)
+    outputs = _Outputs(as_json, html, present)
     if swept:
         _sweep(chosen, fleet, swept, cores, outputs)
     else:
@@ -130,6 +141,11 @@ def _compare(
 
         curves = run_job(partial(survival, policies, fleet), "Plotting survival", 0, cores)
         save_comparison_report(comparison, curves, outputs.html)
+    if outputs.present:
+        from retrylab.presentation.decision import Decision
+        from retrylab.presentation.replay_page import save_replay_page
+
+        save_replay_page(Decision(comparison), outputs.present)
 
 
 def _sweep(

@@ -24,9 +24,11 @@ from retrylab.cli.fleet_options import (
 from retrylab.cli.options import SeedOption, policy_from
 from retrylab.cli.outputs import check_outputs
 from retrylab.cli.request_options import BodyOption, MethodOption
+from retrylab.cli.terminal import note
 from retrylab.network.scenario import SCENARIOS, Load
 
 NEEDS_NOT_MET = 1
+LONG_SEARCH_S = 10  # from which even a script's user is told
 
 
 class Goal(Enum):
@@ -85,9 +87,10 @@ def tune(
     as_json: JsonOption = False,
 ) -> None:
     """Search for the policy that meets your needs at the least cost. Exits 1 if none does."""
-    from retrylab.cli.fleet_job import exchange_from, run_job, seed_or_new
+    from retrylab.cli.fleet_job import cores_for, exchange_from, run_job, seed_or_new
     from retrylab.fleet.simulator.model import Fleet
     from retrylab.fleet.tuning import tuner
+    from retrylab.fleet.tuning.duration import about, expected_seconds
     from retrylab.fleet.tuning.needs import Needs, success_rate_of
 
     if not scenarios:
@@ -118,6 +121,11 @@ def tune(
         fleets, needs, minimise.value, policy_from(policy), trials, seed_or_new(seed)
     )
     size = trials * sum(fleet.total_calls for fleet in fleets)
+    seconds = expected_seconds(brief, cores_for(size, cores))
+    if not as_json or seconds >= LONG_SEARCH_S:
+        for reason in brief.unmeetable():
+            note(reason)
+        note(f"The search will take {about(seconds)}.")
     tuning = run_job(partial(tuner.tune, brief), "Tuning", size, cores)
     if as_json:
         sys.stdout.buffer.write(tuning.to_json().encode())

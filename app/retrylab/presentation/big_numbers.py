@@ -4,11 +4,11 @@ import json
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from retrylab.fleet.comparison.measures import BATTERY_JOULES
 from retrylab.presentation.crowd import CrowdView
 from retrylab.presentation.event_index import EventIndex
 from retrylab.presentation.story import Point
-from retrylab.record.analysis.energy import energy_joules, rough_energy
-from retrylab.record.analysis.statistics import ENERGY_LABEL
+from retrylab.record.analysis.energy import energy_joules
 from retrylab.record.model.entries import Response
 from retrylab.record.model.run import Run
 
@@ -51,8 +51,7 @@ def side_figures(point: Point, chronicle: EventIndex, now_ms: float) -> list[Big
             account = BigNumber("Locked" if locked else "Open", "the account", locked)
             return [account, _count(failed_logins_at(run, now_ms), "failed login"), attempts]
         case "energy":
-            energy = BigNumber(rough_energy(joules_at(run, now_ms)), ENERGY_LABEL)
-            return [energy, attempts, _succeeded(chronicle, now_ms)]
+            return [battery_used(joules_at(run, now_ms)), attempts, _succeeded(chronicle, now_ms)]
     failed = chronicle.count("failed", now_ms)
     return [
         _succeeded(chronicle, now_ms),
@@ -68,6 +67,20 @@ def crowd_figures(crowd: CrowdView, now_ms: float) -> list[BigNumber]:
         BigNumber(f"{peak_rps:,.0f}/s", "peak after the outage", peak_rps > crowd.capacity_rps),
         _count(crowd.requests(now_ms), "request"),
     ]
+
+
+def fleet_figures(crowd: CrowdView, now_ms: float) -> list[BigNumber]:
+    served, peak_rps = crowd.served(now_ms), crowd.peak_rps(now_ms)
+    return [
+        BigNumber(f"{served:,}", f"of {crowd.started(now_ms):,} calls served"),
+        BigNumber(f"{peak_rps:,}/s", "peak load so far", peak_rps > crowd.capacity_rps),
+        _count(crowd.requests(now_ms), "request"),
+    ]
+
+
+def battery_used(joules: float) -> BigNumber:
+    """Joules mean little to a room, and a share of the battery means something."""
+    return BigNumber(f"{joules / BATTERY_JOULES:.2%}", "of battery (estimate)")
 
 
 def joules_at(run: Run, now_ms: float) -> float:

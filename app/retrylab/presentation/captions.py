@@ -31,6 +31,7 @@ _TROUBLES = {
     "reset": "loses its connection",
     "abandoned": "is abandoned by the app",
 }
+_MEANINGS = {401: "login refused", 423: "locked", 429: "too many requests"}
 _ENDINGS = {
     "notRetryable": "{trouble}, and is not retried",
     "unsafe": "{trouble}, and is not safe to resend",
@@ -124,6 +125,8 @@ def _sentence(run: Run, kind: Kind, entry: Entry) -> str:
             return f"The breaker stops call {index + 1:,}{'' if call.attempts else ' unsent'}."
         case "failed" if call.reason:
             trouble = _trouble(call.attempts[-1]) if call.attempts else "fails"
+            if call.reason == "notRetryable" and len(call.attempts) > 1:
+                return f"{subject} {trouble} on retry {len(call.attempts) - 1}, and stops."
             return f"{subject} {_ENDINGS[call.reason].format(trouble=trouble)}."
     return f"{subject} {'fails' if kind == 'failed' else 'is cancelled'}."
 
@@ -133,7 +136,10 @@ def _trouble(attempt: Attempt) -> str:
         return "loses its answer"
     if attempt.cancelled:
         return "is cut off"
-    return _TROUBLES[attempt.error] if attempt.error else f"gets a {attempt.status}"
+    if attempt.error:
+        return _TROUBLES[attempt.error]
+    meaning = _MEANINGS.get(attempt.status or 0)
+    return f"gets a {attempt.status}{f' ({meaning})' if meaning else ''}"
 
 
 def _how_it_succeeded(run: Run, index: int) -> str:

@@ -4,17 +4,24 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from retrylab.fleet.comparison.measures import BATTERY_JOULES
 from retrylab.formats.units import counted, rough_duration
-from retrylab.presentation.big_numbers import BigNumber, failed_logins_at, locked_at, orders_at
+from retrylab.presentation.big_numbers import (
+    BigNumber,
+    battery_used,
+    failed_logins_at,
+    locked_at,
+    orders_at,
+)
 from retrylab.presentation.crowd import CrowdView
 from retrylab.presentation.story import Point
 from retrylab.presentation.story_run import StoryRun
 from retrylab.record.analysis.energy import energy_joules, rough_energy
 from retrylab.record.analysis.explain import status_text
-from retrylab.record.analysis.statistics import ENERGY_LABEL
 from retrylab.record.model.run import Run
 
 NO_LESSON = "This time, the second policy did no better."
+_HOUR_MS = 3_600_000
 
 
 class StoryFinding(NamedTuple):
@@ -40,7 +47,8 @@ def verdict_on(performance: StoryRun) -> StoryVerdict:
     footnote = f"{story.method}. Both policies had the same network and seed ({story.seed})."
     if story.point == "energy":
         footnote = (
-            f"{_saving(*performance.runs)} Energy is an estimate, from a model of an LTE radio."
+            f"{_saving(*performance.runs)} Energy is an estimate, from a model of an LTE radio "
+            "and a 4,000 mAh battery."
         )
     holds = good.harm < poor.harm
     return StoryVerdict(story.lesson if holds else NO_LESSON, poor, good, footnote, holds)
@@ -87,11 +95,14 @@ def _lock(run: Run) -> StoryFinding:
 
 def _energy(run: Run) -> StoryFinding:
     joules, metrics = energy_joules(run), run.metrics
+    hourly = joules / BATTERY_JOULES * _HOUR_MS / run.end_ms
     sentence = (
-        f"{counted(metrics.attempts, 'attempt')}, "
-        f"and {metrics.succeeded} of {counted(metrics.calls, 'call')} succeeded."
+        f"At this rate, an hour takes {hourly:.1%} of the battery. "
+        f"{metrics.succeeded} of {counted(metrics.calls, 'call')} succeeded."
     )
-    return StoryFinding(BigNumber(rough_energy(joules), ENERGY_LABEL), sentence, joules)
+    figure = battery_used(joules)
+    label = f"{figure.label}, or {rough_energy(joules)}"
+    return StoryFinding(figure._replace(label=label), sentence, joules)
 
 
 def _saving(poor: Run, good: Run) -> str:

@@ -7,10 +7,14 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLabel, QLineEdit
 
+from retrylab.export.reports.comparison_wording import shown_rows
 from retrylab.fleet.comparison.compare import compare
 from retrylab.fleet.comparison.libraries import LIBRARIES
+from retrylab.gui.pages.compare.page import ComparePage
+from retrylab.gui.pages.present.scaled_text import ScaledText
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import PRESETS, Policy
+from retrylab.workbench.compare_settings import CompareSettingsStore
 from support.window import choose, pick_file, press, toast_text, type_into
 
 PATIENCE_MS = 90_000
@@ -54,10 +58,11 @@ def start_a_long_job(qtbot, page):
 
 def test_it_opens_on_a_default_that_runs_by_itself_and_has_a_clear_winner(qtbot, window):
     page = window.pages.open("Compare")
-    qtbot.waitUntil(lambda: page.is_current, timeout=PATIENCE_MS)
-    comparison = page.study.comparison
+    qtbot.waitUntil(lambda: page.shown is not None, timeout=PATIENCE_MS)
+    comparison = page.shown.comparison
+    assert comparison.fleet.queue_ms == 1000
     assert comparison.names == ["Quick to give up", "Mobile default", "Naive"]
-    assert page.results.headline.text().startswith("Mobile default does best")
+    assert "Mobile default does best" in page.results.headline.text()
     _, default, naive = (max(curve.values) for curve in page.results.load.chart.curves)
     assert default < comparison.fleet.capacity_rps < naive
     assert (window.width(), window.height()) == (1280, 720)
@@ -70,7 +75,7 @@ def test_the_table_shows_what_the_simulator_finds_for_the_form(page, settle):
     fleet = question.fleet
     assert (fleet.devices, fleet.calls, fleet.every_ms, fleet.spread_ms) == (20, 3, 3000, 3000)
     expected = compare(question.policies, fleet)
-    for column, row in enumerate(expected.rows, 1):
+    for column, row in enumerate(shown_rows(expected), 1):
         for line, cell in enumerate(row.cells, 1):
             shown = page.results.figures.grid.rows[line][column]
             assert texts(shown)[0] == cell.text + (" ✓" if cell.best else "")
@@ -276,3 +281,72 @@ def test_every_control_has_a_name(page, settle):
     kinds = (QAbstractButton, QComboBox, QLineEdit)
     controls = [each for kind in kinds for each in page.findChildren(kind) if each.isVisible()]
     assert controls and all(each.accessibleName() for each in controls)
+
+
+def test_a_large_fleet_shows_an_estimate_that_cannot_be_exported(qtbot, page):
+    enter(page, "clients", "90,000")
+    enter(page, "calls", "1")
+    qtbot.waitUntil(lambda: page.results.notice.isVisible(), timeout=PATIENCE_MS)
+    assert page.results.notice.text().startswith("Estimate from 5,000 of the 90,000 devices")
+    assert page.results.headline.text().startswith("Estimate: ")
+    assert not (page.veil.isVisible() or page.export.isEnabled() or page.present_button.isEnabled())
+    enter(page, "clients", "5")
+    assert page.veil.isVisible()
+    qtbot.waitUntil(lambda: page.is_current, timeout=PATIENCE_MS)
+    assert not page.results.notice.isVisible()
+
+
+def test_its_forms_come_back_at_the_next_start(qtbot, window, page):
+    choose(page.situation.scenarios, "Tunnel")
+    choose(page.lineup.slots[1].choice, "Payments")
+    enter(page, "shed-retry-after", "3 s")
+    enter(page, "warm-up", "20 s")
+    later = ComparePage(window.workspace, CompareSettingsStore())
+    qtbot.addWidget(later)
+    assert later.situation.fleet() == page.situation.fleet()
+    assert later.situation.fleet().shed_retry_after_s == 3
+    assert [slot.own for slot in later.lineup.slots] == [slot.own for slot in page.lineup.slots]
+
+
+def test_the_plots_zoom_together_and_show_all_again(page, settle):
+    settle()
+    load, served = page.results.load, page.results.served
+    whole = load.plot.canvas().x_span
+    QTest.keyClick(load.plot, Qt.Key.Key_Plus)
+    start_ms, end_ms = load.plot.canvas().x_span
+    assert whole[0] < start_ms < end_ms < whole[1]
+    assert served.plot.canvas().x_span == (start_ms, end_ms)
+    served.show_all.click()
+    assert load.plot.canvas().x_span == whole
+
+
+def test_it_plots_any_figure_against_a_setting(qtbot, page, settle):
+    settle()
+    sweep = page.sweep
+    choose(sweep.field, "Outage length")
+    assert sweep.values.text().startswith("5 s, 10 s, 20 s")
+    type_into(sweep.values, "1 s, 3")
+    qtbot.waitUntil(lambda: "needs a unit" in sweep.note.text())
+    type_into(sweep.values, "1 s, 25 s")
+    qtbot.waitUntil(lambda: sweep.swept is not None, timeout=PATIENCE_MS)
+    assert "Quick to give up falls most between 1 s and 25 s" in sweep.note.text()
+    choose(sweep.measure, "Peak load")
+    peak = sweep.swept.results[2][1].figures.peak_rps.value
+    assert f"Naive: {peak:,.0f}/s" in sweep.readout(1, 0)
+
+
+def test_one_press_presents_the_decision_and_saves_its_page(qtbot, window, page, settle, tmp_path):
+    settle()
+    press(page, "Present this")
+    scene = window.stage.scene
+    assert scene.decision.names == ["Quick to give up", "Mobile default"]
+    seen = []
+    while scene.pages.currentWidget() is not scene.closing:
+        scene.onward()
+        seen.append(window.stage.subject.text())
+    assert list(dict.fromkeys(seen))[:2] == ["One phone, simulated", "All 20 phones, simulated"]
+    said = " ".join(each.text() for each in scene.closing.findChildren(ScaledText))
+    assert "Switch to Mobile default." in said and "The cost: Quick to give up has" in said
+    press(scene.closing, "Save as a web page")
+    pick_file(qtbot, tmp_path / "decision.html")
+    qtbot.waitUntil((tmp_path / "decision.html").exists, timeout=PATIENCE_MS)

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
-from retrylab.fleet.tuning.space import describe
+from retrylab.fleet.comparison.description import describe_policy
 from retrylab.fleet.tuning.tuner import tune
 from retrylab.policy.checker import check
 from support.window import choose, press, type_into
@@ -82,7 +82,7 @@ def test_the_plot_can_show_every_trial_and_names_the_one_pointed_at(page, search
     assert all(canvas.box.contains(canvas.point(t.cost, t.success_rate)) for t in tuning.trials)
     assert "off the plot" not in front.key.text()
     pick = tuning.confirmed
-    assert describe(pick.policy) in front.readout(pick.cost, pick.success_rate)
+    assert describe_policy(pick.policy) in front.readout(pick.cost, pick.success_rate)
 
 
 def test_one_click_loads_the_pick_into_the_live_form(window, page, search):
@@ -104,8 +104,9 @@ def test_another_policy_on_the_front_can_be_loaded(window, page, search):
 
 def test_when_nothing_meets_the_needs_it_says_so_and_shows_the_nearest(page, search):
     enter(page, p95="1 ms")
+    assert page.status.message.text().startswith("No policy can serve 90% of calls with a p95")
     assert not search().meets_needs
-    assert page.outcome.headline.text() == "Nothing tried meets your needs"
+    assert page.outcome.headline.text() == "No policy can meet your needs"
     assert "nearest" in page.outcome.summary.text()
     _, _, p95, *_ = page.outcome.confirmation.rows[1]
     assert texts(p95)[0].endswith(", missed")
@@ -133,7 +134,7 @@ def test_the_peak_needed_is_the_capacity_unless_it_is_given(page):
         ({"success": "0.99"}, "is in percent; for 99%, write 99"),
         ({"success": "101"}, "at most 100%"),
         ({"trials": "5001"}, "the limit of 5,000"),
-        ({"trials": "5000", "clients": "100000"}, "the limit is 200,000,000"),
+        ({"trials": "5000", "calls": "10000"}, "the limit is 200,000,000"),
     ],
 )
 def test_a_bad_brief_is_refused_in_place(page, typed, cause):
@@ -178,3 +179,13 @@ def test_no_worker_outlives_the_window(qtbot, window, page):
     workers = [psutil.Process(pid) for pid in page.jobs.workers.process_ids]
     window.close()
     assert workers and not any(worker.is_running() for worker in workers)
+
+
+def test_it_starts_from_compares_fleet_and_says_how_long_it_will_take(window):
+    compare = window.pages.open("Compare")
+    choose(compare.situation.scenarios, "Subway")
+    for key, text in {"clients": "4,000", "capacity": "9000", "queue-ms": "2 s"}.items():
+        type_into(compare.situation.form.rows[key].widget, text)
+    page = window.pages.open("Tune")
+    assert page.form.brief().fleets == [compare.situation.fleet()]
+    assert "It will take about" in page.status.message.text()

@@ -49,9 +49,9 @@ class Comparison:
             if outage.start_ms < end_ms
         ]
         verdict = verdict_on(names, figures, fleet)
-        details = (*verdict.details, *cautions(names, results, storms, fleet, verdict.winner))
+        found = tuple(cautions(names, results, storms, fleet, verdict.winner))
         rows = rows_of(figures, fleet.capacity_rps)
-        verdict = replace(verdict, details=details)
+        verdict = replace(verdict, cautions=found)
         return cls(fleet, names, results, storms, outages, end_ms, rows, verdict)
 
     def among(self, places: Sequence[int]) -> Self:

@@ -87,7 +87,7 @@ def _chances(
 ) -> list[float]:
     """A call that survives an outage survives a shorter one, so each call's limit is bisected."""
     during, after = _outage(kind, fleet.scenario)
-    alone = replace(fleet, devices=CALLS, calls=1, spread_ms=0, capacity_rps=None)
+    alone = replace(fleet.without_capacity(), devices=CALLS, calls=1, spread_ms=0)
 
     @cache
     def world(point: int) -> SimulationContext:

@@ -1,7 +1,7 @@
 """Each policy at each value of one setting, to find where it breaks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from retrylab.fleet.comparison.cautions import small_slice_warning
@@ -61,11 +61,11 @@ def sweep_policies(
     warnings = (small_slice_warning(each[1], ran) for each, ran in zip(batches, found, strict=True))
     warning = next(filter(None, warnings), "")
     if sweep.changes_fleet or most_calls:  # results on different fleets have no winner among them
-        verdict = Verdict(None, changes[0], (*changes[1:], *filter(None, [warning])))
+        verdict = Verdict(None, changes[0], changes[1:], (warning,) if warning else ())
     else:
         labels = [_label(name, sweep, value) for name in names for value in sweep.values]
         best = Comparison.of(fleet, comparison.results, comparison.storms, labels).verdict
-        verdict = Verdict(best.winner, best.headline, (*changes, *best.details))
+        verdict = replace(best, details=(*changes, *best.details))
     scaled = any(most_calls and each.scaled_down(most_calls) != each for _, each in batches)
     return SweepComparison(sweep, fleet, names, results, verdict, scaled)
 

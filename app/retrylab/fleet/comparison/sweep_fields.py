@@ -1,5 +1,6 @@
 """What a sweep can vary, and the policy and fleet at each of its values."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -8,12 +9,19 @@ from retrylab.fleet.simulator.model import Fleet
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError, quoted
 from retrylab.formats.model import DAY_MS
-from retrylab.formats.units import exact_duration, listed, parse_number
+from retrylab.formats.units import (
+    exact_duration,
+    exact_number,
+    listed,
+    parse_duration_ms,
+    parse_number,
+)
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy
 
 MAX_VALUES = 50
 FLEET_FIELDS = ("clients", "capacity", "outage")
+_GROUPED_DIGITS = re.compile(r"[0-9],0[0-9]{2}")
 TITLES = {
     "retry.maxRetries": "Retries",
     "retry.baseDelayMs": "First delay",
@@ -46,11 +54,24 @@ class Sweep:
         if field is None:
             cause = f"{quoted(typed.strip())} is not a number that can be swept. These are:"
             raise InputError(f"{cause} {listed(dict.fromkeys(known))}", "sweep")
+        return cls.of(field, values)
+
+    @classmethod
+    def of(cls, field: str, values: str, *, with_units: bool = False) -> Self:
+        """`with_units` has times written as the window writes them, such as "500 ms, 2 s"."""
+        parse = parse_duration_ms if with_units and cls(field, (0,)).is_time else parse_number
+        if _GROUPED_DIGITS.search(values):
+            raise InputError("needs values with no commas in them, such as 1000,2000", "sweep")
         try:
-            numbers = [parse_number(value) for value in values.split(",")]
+            numbers = [parse(value) for value in values.strip().removesuffix(",").split(",")]
         except InputError as error:
-            raise InputError(f"each value {error}", "sweep") from None
-        return cls(field, tuple(int(each) if each.is_integer() else each for each in numbers))
+            raise InputError(f"has a value that {error}", "sweep") from None
+        return cls(field, tuple(int(each) if each == int(each) else each for each in numbers))
+
+    @property
+    def typed_values(self) -> str:
+        """Text that `of` reads back, with units."""
+        return ", ".join(map(exact_duration if self.is_time else exact_number, self.values))
 
     @property
     def title(self) -> str:

@@ -39,11 +39,17 @@ GAIN_PER_CAPACITY = 0.2  # for each capacity's worth of extra peak load
 class Verdict:
     winner: int | None  # its place among the policies; None for a trade-off or a tie
     headline: str
-    details: tuple[str, ...] = ()
+    details: tuple[str, ...] = ()  # what the other policies have to offer
+    cautions: tuple[str, ...] = ()
+    is_trade_off: bool = False
+
+    @property
+    def remarks(self) -> str:
+        return " ".join((*self.details, *self.cautions))
 
     @property
     def text(self) -> str:
-        return " ".join((self.headline, *self.details))
+        return f"{self.headline} {self.remarks}".strip()
 
 
 class Candidate(NamedTuple):
@@ -156,7 +162,8 @@ def _no_winner(leaders: list[Candidate], policy_count: int, capacity_rps: float)
     for leader in leaders:
         for rival in gentlest_first:
             if _gains_by_overload(leader, rival, capacity_rps):
-                return Verdict(None, _overload_text(leader, rival, capacity_rps), (*details[:3],))
+                headline = _overload_text(leader, rival, capacity_rps)
+                return Verdict(None, headline, tuple(details[:3]), is_trade_off=True)
     names = listed([leader.name for leader in leaders])
     rates = [leader.figures.success_rate.value for leader in leaders]
     lead = "" if len(leaders) == policy_count else " lead, and"
@@ -164,7 +171,9 @@ def _no_winner(leaders: list[Candidate], policy_count: int, capacity_rps: float)
     if max(rates) - min(rates) > 0.01:
         serve = f"serve {listed(map(percent, rates))} of calls"
     if len(details) > 1:
-        return Verdict(None, f"It is a trade-off: {names} {serve}.", (*details[:3],))
+        return Verdict(
+            None, f"It is a trade-off: {names} {serve}.", tuple(details[:3]), is_trade_off=True
+        )
     doubt = "The differences between them are within the noise."
     if details:
         doubt = "That does not settle it, because it may come with fewer calls served."

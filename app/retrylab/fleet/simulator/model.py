@@ -63,6 +63,10 @@ class Fleet:
         return self.devices * self.calls
 
     @property
+    def most_calls(self) -> int:
+        return MAX_CALLS if self.capacity_rps is None else MAX_CALLS_WITH_CAPACITY
+
+    @property
     def last_start_ms(self) -> float:
         return self.spread_ms + (self.calls - 1) * self.every_ms
 
@@ -120,11 +124,10 @@ class Fleet:
 
     def _check_size(self) -> None:
         shared = self.capacity_rps is not None
-        most = MAX_CALLS_WITH_CAPACITY if shared else MAX_CALLS
-        if self.total_calls > most:
+        if self.total_calls > self.most_calls:
             raise InputError(
                 f"{self.devices:,} devices × {self.calls:,} calls is {self.total_calls:,} calls, "
-                f"and the limit{' with a capacity' if shared else ''} is {most:,}"
+                f"and the limit{' with a capacity' if shared else ''} is {self.most_calls:,}"
             )
         if self.last_start_ms > LONGEST_MS:
             raise too_long("the last call would start at", self.last_start_ms)

@@ -9,6 +9,7 @@ from retrylab.fleet.comparison.measures import DUPLICATES, P95, PEAK, percent
 from retrylab.fleet.simulator.estimate import Estimate
 from retrylab.fleet.simulator.figures import Figures
 from retrylab.fleet.simulator.model import Fleet
+from retrylab.fleet.tuning.idle_parts import PolicyPart
 from retrylab.formats.errors import InputError
 from retrylab.formats.model import DAY_MS
 from retrylab.formats.units import rough_duration
@@ -95,6 +96,7 @@ class Score(NamedTuple):
 
     figures: Figures
     requests_per_call: float
+    acted: frozenset[PolicyPart]
 
     def cost(self, goal: Goal, policy: Policy) -> float:
         if goal == "load":
@@ -116,6 +118,7 @@ class Trial:
     shortfall: float  # 0 if every need is met
     strain: float  # 0 if every need is met with room to spare
     misses: list[str]
+    acted: frozenset[PolicyPart]  # in any scenario, on any seed
 
     @property
     def meets_needs(self) -> bool:
@@ -151,4 +154,5 @@ def judge(
         shortfall=math.fsum(miss.size for _, miss in misses),
         strain=math.fsum(map(needs.strain, worst)),
         misses=[f"{name}: {miss.text}" for name, miss in misses],
+        acted=frozenset(part for by_seed in scores for score in by_seed for part in score.acted),
     )

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any
 
-from retrylab.formats.units import counted, rough_duration
 from retrylab.policy.checker import check
 from retrylab.policy.checker.risks import CLIENT_ERRORS
 from retrylab.policy.model import (
@@ -115,34 +114,6 @@ def policy_at(point: Point, base: Policy) -> Policy:
         budget=tokens and BudgetSettings(max_tokens=tokens, token_ratio=0.5),
         device=DeviceSettings(when_offline=pick["when_offline"]),
     )
-
-
-def describe(policy: Policy) -> str:
-    """A tuned policy in one line."""
-    retry, timeouts = policy.retry, policy.timeouts
-    parts = [counted(retry.max_retries, "retry", "retries") if retry.max_retries else "No retry"]
-    if retry.max_retries:
-        parts[0] += f" {_waits_text(retry)}"
-    total = rough_duration(timeouts.total_ms or 0)
-    parts.append(f"{rough_duration(timeouts.attempt_ms)} an attempt, {total} in all")
-    if policy.device.when_offline == "wait":
-        parts.append("waits for the network")
-    if breaker := policy.breaker:
-        opens = f"opens for {rough_duration(breaker.open_ms)}"
-        parts.append(f"a breaker that {opens} after {breaker.failure_threshold} failures")
-    if policy.budget:
-        parts.append(f"a budget of {policy.budget.max_tokens:g} tokens")
-    return "; ".join(parts)
-
-
-def _waits_text(retry: Retry) -> str:
-    base, cap = rough_duration(retry.base_delay_ms), rough_duration(retry.max_delay_ms)
-    if not isinstance(retry.jitter, ScaleJitter):
-        return f"from {base} up to {cap}, decorrelated"
-    jitter = f"jitter × {retry.jitter.min:g} to {retry.jitter.max:g}"
-    if retry.backoff == "fixed" or base == cap or retry.max_retries == 1:
-        return f"after {base}, {jitter}"
-    return f"from {base} × {retry.multiplier:g} up to {cap}, {jitter}"
 
 
 def is_sound(policy: Policy, method: str) -> bool:

@@ -18,10 +18,12 @@ from retrylab.fleet.simulator.driver import run_devices
 from retrylab.fleet.simulator.figures import figures_of
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.tuning import space
+from retrylab.fleet.tuning.feasibility import unmeetable_needs
+from retrylab.fleet.tuning.idle_parts import PolicyPart, idle_parts, parts_that_acted, without
 from retrylab.fleet.tuning.needs import GOAL_TITLES, Goal, Needs, Score, Trial, cost_text, judge
 from retrylab.fleet.tuning.space import Point
 from retrylab.formats.errors import InputError
-from retrylab.formats.units import counted
+from retrylab.formats.units import counted, listed
 from retrylab.network.draws import MAX_SEED
 from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
 
@@ -31,6 +33,7 @@ MIN_TRIALS, MAX_TRIALS = 10, 5000
 MAX_TUNING_CALLS = 200_000_000
 FINALISTS = 6
 SEEDS_PER_CHECK = 3
+SEARCH_CALLS, CONFIRM_CALLS = 2500, 25_000  # in a scenario, for a goal that scales down
 _BATCH = 8  # fixed, so that the search is the same on any number of cores
 _PARENTS = 4
 
@@ -46,6 +49,7 @@ class TuningGoal:
     trials: int = DEFAULT_TRIALS
     seed: int = 0
     method: Literal["evolve", "random"] = "evolve"
+    scales_down: bool = False  # a large fleet, with its server, to keep the search short
 
     def __post_init__(self) -> None:
         if not self.fleets:
@@ -53,13 +57,22 @@ class TuningGoal:
         if not MIN_TRIALS <= self.trials <= MAX_TRIALS:
             cause = f"must be from {MIN_TRIALS} to the limit of {MAX_TRIALS:,}"
             raise InputError(f"{cause} (got {self.trials:,})", "trials")
-        calls = self.trials * sum(fleet.total_calls for fleet in self.fleets)
+        calls = self.trials * sum(self.searched(fleet).total_calls for fleet in self.fleets)
         if calls > MAX_TUNING_CALLS:
             raise InputError(
                 f"trials × clients × calls is {calls:,}, and the limit is {MAX_TUNING_CALLS:,}"
             )
         for fleet in self.fleets:
             fleet.check_fits(self.base)
+
+    def searched(self, fleet: Fleet) -> Fleet:
+        return fleet.scaled_down(SEARCH_CALLS) if self.scales_down else fleet
+
+    def confirmed(self, fleet: Fleet) -> Fleet:
+        return fleet.scaled_down(CONFIRM_CALLS) if self.scales_down else fleet
+
+    def unmeetable(self) -> list[str]:
+        return unmeetable_needs(self.needs, self.fleets)
 
     def seeds(self, first: int, count: int) -> list[int]:
         return [(self.seed + first + step) % (MAX_SEED + 1) for step in range(count)]
@@ -74,6 +87,7 @@ class Tuning:
     confirmed: Trial  # the pick again, on `confirm_seeds`
     baseline: Trial  # the brief's base policy, on `confirm_seeds`
     confirm_seeds: list[int]
+    left_out: list[PolicyPart]  # of the pick, because they never acted on `confirm_seeds`
 
     @property
     def policy(self) -> Policy:
@@ -82,6 +96,10 @@ class Tuning:
     @property
     def meets_needs(self) -> bool:
         return self.confirmed.meets_needs
+
+    @property
+    def unmeetable(self) -> list[str]:
+        return [] if self.meets_needs else self.brief.unmeetable()
 
     @property
     def summary(self) -> str:
@@ -97,6 +115,7 @@ class Tuning:
         return " ".join(
             [
                 opening,
+                *self.unmeetable[:3],
                 *(f"{miss}." for miss in pick.misses[:3]),
                 f"At worst it serves {percent(pick.success_rate)} of calls, against "
                 f"{percent(base.success_rate)} for {base.policy.name}.",
@@ -110,6 +129,15 @@ class Tuning:
         retry = self.policy.retry
         if retry.unsafe_methods == "keyed" != self.brief.base.retry.unsafe_methods:
             yield f"It resends writes, which is safe only if the server honours {retry.key_header}."
+        if self.left_out:
+            parts = listed([f"the {part}" for part in self.left_out])
+            yield f"It leaves out {parts}, which never acted in these scenarios."
+        fleet = self.brief.fleets[0]
+        if (devices := self.brief.confirmed(fleet).devices) < fleet.devices:
+            yield (
+                f"These figures are estimates, from {devices:,} of the {fleet.devices:,} devices. "
+                "Check the pick on all of them in Compare."
+            )
 
     def to_json(self) -> str:
         document = {
@@ -122,6 +150,7 @@ class Tuning:
             "minimise": self.brief.goal,
             "trials": len(self.trials),
             "meetsNeeds": self.meets_needs,
+            "unmeetable": self.unmeetable,
             "summary": self.summary,
             "pick": _trial_json(self.confirmed),
             "baseline": _trial_json(self.baseline),
@@ -143,8 +172,12 @@ def _trial_json(trial: Trial) -> dict[str, object]:
 def tune(brief: TuningGoal, runner: Runner | None = None) -> Tuning:
     """Searches on one seed, chooses among the finalists on others, and confirms on yet others."""
     runner = runner or Runner()
-    runs = brief.trials + (FINALISTS + 2) * SEEDS_PER_CHECK
-    searched, chosen = brief.trials / runs, 1 - 2 * SEEDS_PER_CHECK / runs
+    each_run = sum(brief.searched(fleet).total_calls for fleet in brief.fleets)
+    confirming = (
+        2 * SEEDS_PER_CHECK * sum(brief.confirmed(each).total_calls for each in brief.fleets)
+    )
+    calls = (brief.trials + FINALISTS * SEEDS_PER_CHECK) * each_run + confirming
+    searched, chosen = brief.trials * each_run / calls, 1 - confirming / calls
     trials = _search(brief, runner.part(0, searched))
     finalists = _finalists(trials)
     again = evaluate(
@@ -155,15 +188,30 @@ def tune(brief: TuningGoal, runner: Runner | None = None) -> Tuning:
     )
     pick = finalists[min(range(len(again)), key=lambda place: again[place].rank)]
     seeds = brief.seeds(1 + SEEDS_PER_CHECK, SEEDS_PER_CHECK)
-    confirmed, baseline = evaluate(brief, [pick.policy, brief.base], seeds, runner.part(chosen, 1))
-    return Tuning(brief, trials, _front(trials), pick, confirmed, baseline, seeds)
+    confirmed, baseline = evaluate(
+        brief, [pick.policy, brief.base], seeds, runner.part(chosen, 1), confirming=True
+    )
+    left_out = idle_parts(pick.policy, confirmed.acted)
+    pick, confirmed = (_without(trial, left_out) for trial in (pick, confirmed))
+    front = [_without(trial, idle_parts(trial.policy, trial.acted)) for trial in _front(trials)]
+    return Tuning(brief, trials, front, pick, confirmed, baseline, seeds, left_out)
+
+
+def _without(trial: Trial, parts: list[PolicyPart]) -> Trial:
+    return replace(trial, policy=without(trial.policy, parts))
 
 
 def evaluate(
-    brief: TuningGoal, policies: Sequence[Policy], seeds: Sequence[int], runner: Runner
+    brief: TuningGoal,
+    policies: Sequence[Policy],
+    seeds: Sequence[int],
+    runner: Runner,
+    *,
+    confirming: bool = False,
 ) -> list[Trial]:
+    sized = brief.confirmed if confirming else brief.searched
     tasks = [
-        partial(_score, policy, replace(fleet, seed=seed))
+        partial(_score, policy, replace(sized(fleet), seed=seed), fleet.devices)
         for policy in policies
         for fleet in brief.fleets
         for seed in seeds
@@ -181,10 +229,12 @@ def evaluate(
     ]
 
 
-def _score(policy: Policy, fleet: Fleet, report: Progress) -> Score:
+def _score(policy: Policy, fleet: Fleet, devices: int, report: Progress) -> Score:
+    """`fleet` stands for this many `devices`."""
     tally = run_devices(policy, fleet, range(fleet.devices), report, sample=False)
-    figures = figures_of(tally, policy, fleet)
-    return Score(figures, sum(tally.requests.values()) / fleet.total_calls)
+    figures = figures_of(tally, policy, fleet).scaled(devices / fleet.devices)
+    requests_per_call = sum(tally.requests.values()) / fleet.total_calls
+    return Score(figures, requests_per_call, parts_that_acted(tally, fleet))
 
 
 def _search(brief: TuningGoal, runner: Runner) -> list[Trial]:

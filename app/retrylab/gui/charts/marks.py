@@ -96,6 +96,7 @@ class Line:
     series: int = 0
     tag_near: float | None = None
     colour: str = ""  # makes it a thin, plain line that is no series
+    dotted: bool = False  # each of its points is marked
 
     def reach(self) -> tuple[float, float]:
         return max(self.xs, default=0), max(self.ys, default=0)
@@ -106,12 +107,17 @@ class Line:
         return _Curve(self.xs, self.ys, pen)
 
     def paint_label(self, painter: QPainter, canvas: Canvas) -> None:
+        if self.dotted:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(canvas.colours.series[self.series]))
+            for point in map(canvas.point, self.xs, self.ys):
+                painter.drawEllipse(point, 3 * canvas.unit, 3 * canvas.unit)
         if self.tag_near is None or not len(self.xs):
             return
         size = 16 * canvas.unit
         step = (canvas.x_span[1] - canvas.x_span[0]) * size / max(canvas.box.width(), 1) / 2
         xs = self.tag_near + step * np.array(sorted(range(-14, 15), key=abs))
-        xs = xs.clip(self.xs[0], self.xs[-1])
+        xs = xs.clip(max(self.xs[0], canvas.x_span[0]), min(self.xs[-1], canvas.x_span[1]))
         points = list(map(canvas.point, xs, np.interp(xs, self.xs, self.ys)))
         paint_tag(painter, canvas.place(size, size, points), self.series, canvas.font)
 
@@ -203,7 +209,7 @@ class Band:
 
     def paint_label(self, painter: QPainter, canvas: Canvas) -> None:
         left, right = (canvas.point(x, 0).x() for x in (self.start, self.end))
-        right = min(right, canvas.box.right())
+        left, right = max(left, canvas.box.left()), min(right, canvas.box.right())
         width, height = canvas.text_width(self.label), 16 * canvas.unit
         if width < right - left:
             spot = canvas.place(width, height, [QPointF((left + right) / 2, canvas.box.top() + 9)])

@@ -6,7 +6,8 @@
 A colour is the name of a field of `theme.Colours`. Set a larger font to enlarge all of it.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
@@ -39,6 +40,7 @@ __all__ = [
     "HorizontalLine",
     "Line",
     "Plot",
+    "Span",
     "VerticalLine",
 ]
 
@@ -74,6 +76,8 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
     ) -> None:
         super().__init__(enableMenu=False)
         self.x_text, self.y_text = x_text, y_text
+        self.x_labels: Sequence[str] = ()
+        """If set, these stand at x = 0, 1, 2 and so on, in place of the usual ticks."""
         self.hint = hint
         self.readout: Callable[[float, float], str] | None = None
         """What to say of the point under the pointer, or of the x that the arrow keys chose."""
@@ -170,7 +174,8 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             event.ignore()
             return
         low, high = self._x_span
-        step = (high - low) / _CURSOR_STEPS * (1 if event.key() == Qt.Key.Key_Right else -1)
+        step = 1 if self.x_labels else (high - low) / _CURSOR_STEPS
+        step *= 1 if event.key() == Qt.Key.Key_Right else -1
         x = low if self._cursor_x is None else min(max(self._cursor_x + step, low), high)
         self._point_at((x, sum(self._y_span) / 2))
 
@@ -196,10 +201,15 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             beside = QRectF(0, y - 10 * unit, box.left() - 6 * unit, 20 * unit)
             painter.drawText(beside, align.AlignRight | align.AlignVCenter, self.y_text(value))
         painter.fillRect(QRectF(box.left(), box.bottom(), box.width(), 1), canvas.colour("outline"))
-        for value in _ticks(self._x_span, box.width() / (68 * unit), self.x_text):
-            width = canvas.text_width(text := self.x_text(value))
+        for value, text in self._x_ticks(box.width() / (68 * unit)):
+            width = canvas.text_width(text)
             x = min(canvas.point(value, 0).x() - width / 2, self.width() - width - 1)
             painter.drawText(QPointF(x, box.bottom() + 16 * unit), text)
+
+    def _x_ticks(self, most: float) -> Sequence[tuple[float, str]]:
+        if self.x_labels:
+            return list(enumerate(self.x_labels))[:: math.ceil(len(self.x_labels) / max(most, 2))]
+        return [(value, self.x_text(value)) for value in _ticks(self._x_span, most, self.x_text)]
 
     def _unit(self) -> float:
         return float(max(self.font().pixelSize(), 1) / _BASE_FONT_PX)

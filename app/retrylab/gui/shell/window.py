@@ -1,7 +1,7 @@
 """The main window: its top bar, its pages, and what closing it does."""
 
 import sys
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast
 
@@ -30,6 +30,7 @@ from retrylab.workbench.draft import first_draft
 if TYPE_CHECKING:
     from retrylab.gui.pages.compare.page import ComparePage
     from retrylab.gui.pages.present.window import PresentWindow
+    from retrylab.workbench.compare_settings import CompareSettingsStore
 
 PREFERRED_SIZE = QSize(1440, 860)
 
@@ -85,10 +86,16 @@ class MainWindow(QMainWindow):
         dismiss(self)
 
     def present(self) -> None:
+        if self.pages.currentWidget() is self.pages.made.get("Compare"):
+            cast("ComparePage", self.pages.currentWidget()).present()
+        else:
+            self._stage().present(self.live.run)
+
+    def _stage(self) -> "PresentWindow":
         from retrylab.gui.pages.present.window import PresentWindow
 
         self.stage = self.stage or PresentWindow(self.session, self.live.request.send)
-        self.stage.present(self.live.run)
+        return self.stage
 
     def close_now(self) -> None:
         """With no question. Unsaved work comes back at the next start."""
@@ -186,10 +193,17 @@ class MainWindow(QMainWindow):
         bar.insertSpacing(1, 16)
         self.setCentralWidget(framed(column(framed(bar, "bar"), self.pages, gap=0), "page"))
 
+    @cached_property
+    def _compare_settings(self) -> "CompareSettingsStore":
+        from retrylab.workbench.compare_settings import CompareSettingsStore
+
+        return CompareSettingsStore()
+
     def _make_compare(self) -> QWidget:
         from retrylab.gui.pages.compare.page import ComparePage
 
-        page = ComparePage(self.workspace)
+        page = ComparePage(self.workspace, self._compare_settings)
+        page.present_asked.connect(lambda comparison: self._stage().present_decision(comparison))
         page.show_live.connect(lambda: self.pages.open("Live"))
         self._simulating.append(page)
         return page
@@ -197,7 +211,7 @@ class MainWindow(QMainWindow):
     def _make_tune(self) -> QWidget:
         from retrylab.gui.pages.tune.page import TunePage
 
-        page = TunePage(self.workspace)
+        page = TunePage(self.workspace, self._compare_settings)
         page.show_live.connect(lambda: self.pages.open("Live"))
         self._simulating.append(page)
         return page

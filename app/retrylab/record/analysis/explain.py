@@ -49,7 +49,8 @@ def caption(call: CallRecord) -> str:
         return "Cancelled" if call.outcome else "Ending unknown"
     text = _GAVE_UP[call.reason]
     if last and call.reason == "notRetryable":
-        text = f"{last.status or last.error}, not retried"
+        ending = f" on retry {retries}, stopped" if retries else ", not retried"
+        text = f"{last.status or last.error}{ending}"
     if last and call.reason == "gaveUp":
         after = f"gave up after {counted(retries, 'retry', 'retries')}"
         text = f"{last.status or last.error}, {after if retries else 'no retry seen'}"

@@ -11,6 +11,7 @@ from retrylab.export.reports.comparison_wording import situation_text
 from retrylab.fleet.comparison.simulation_file import comparison_json
 from retrylab.formats.names import file_name
 from retrylab.formats.storage import save_atomically
+from retrylab.gui.pages.compare.charts import ChartCard
 from retrylab.gui.pages.compare.query import ComparisonAnswer
 from retrylab.gui.pages.compare.results import Results
 from retrylab.gui.timeline.picture import png_bytes
@@ -36,6 +37,7 @@ class ExportButton(QPushButton):
         menu = add_menu(self)
         for suffix, (title, _) in _KINDS.items():
             menu.addAction(title, partial(self._start, suffix))
+        menu.addAction("Presentation that replays (HTML)…", self._save_decision)
         self.offer(None)
 
     def offer(self, study: ComparisonAnswer | None) -> None:
@@ -45,6 +47,13 @@ class ExportButton(QPushButton):
     def _start(self, suffix: str) -> None:
         if self._study:
             spawn(self, self._export(self._study, suffix))
+
+    def _save_decision(self) -> None:
+        from retrylab.gui.pages.present.saving import save_decision
+        from retrylab.presentation.decision import Decision
+
+        if self._study:
+            spawn(self, save_decision(self, Decision(self._study.comparison)))
 
     async def _export(self, study: ComparisonAnswer, suffix: str) -> None:
         name = file_name(f"comparison {study.question.fleet.scenario.name}", suffix)
@@ -62,6 +71,11 @@ def picture_of(study: ComparisonAnswer) -> QImage:
     sheet = framed(column(title, results, gap=10, margin=16), "page")
     sheet.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
     results.show_study(study)
+    for control in (
+        results.try_cure,
+        *(card.zoom_hint for card in results.findChildren(ChartCard)),
+    ):
+        control.hide()
     sheet.setFixedWidth(PICTURE_WIDTH)
     sheet.show()
     sheet.resize(PICTURE_WIDTH, sheet.heightForWidth(PICTURE_WIDTH))
@@ -80,6 +94,7 @@ def _save(path: Path, study: ComparisonAnswer, suffix: str, image: QImage | None
     elif suffix == ".html":
         from retrylab.export.reports.comparison import comparison_report  # slow to import
 
+        assert study.survival
         content = comparison_report(study.comparison, study.survival).encode(errors="replace")
     else:
         content = comparison_json(study.comparison).encode(errors="replace")

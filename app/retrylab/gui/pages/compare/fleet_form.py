@@ -10,18 +10,9 @@ from retrylab.gui.widgets.basics import column, describe, label
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, duration_field
 from retrylab.gui.workspace import Workspace
-from retrylab.network.scenario import SCENARIOS, Scenario
+from retrylab.network.scenario import Scenario
+from retrylab.workbench.compare_settings import CompareSettings, FleetSettings
 
-FIRST_SCENARIO = "maintenance"
-FIRST_VALUES = {
-    "clients": 500,
-    "method": "GET",
-    "capacity": 2000,
-    "overload": "shed",
-    "seed": 1,
-    "spread": 0,
-    "every": 0,
-}
 NO_FAULTS = Scenario(name="No faults", description="A perfect network: only capacity matters.")
 _LONGEST_DESCRIPTION = 240
 
@@ -30,10 +21,9 @@ class FleetForm(QWidget):
     edited = Signal()
     scenario_chosen = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, settings: CompareSettings) -> None:
         super().__init__()
         self._workspace = workspace
-        self._offered: dict[str, Scenario] = {}
         self.scenarios = Choice()
         self.description = label(role="muted", wrap=True)
         self.description.setMinimumWidth(1)
@@ -41,15 +31,15 @@ class FleetForm(QWidget):
         describe(self.scenarios, "Scenario", "What the network and the server do.")
         form = self.form = Form()
         fields.add_devices(form)
-        form.add("calls", "Calls each", fields.whole_field(), "How many calls each device makes.")
-        form.add("every", "Interval", duration_field(), "From one call's start to the next one's.")
+        form.add("calls", "Calls each", fields.whole_field(), fields.CALLS_HELP)
+        form.add("every", "Interval", duration_field(), fields.INTERVAL_HELP)
         fields.add_spread_and_server(form)
         fields.add_seed(form)
         self.setLayout(column(self.scenarios, self.description, form, self.error, gap=5))
         self.error.hide()
-        form.show_values(FIRST_VALUES)
-        self._offer(SCENARIOS.by_key[FIRST_SCENARIO].name)
-        self._take_suggested_calls()
+        form.show_values(fields.values_of(settings.fleet))
+        self._offered = fields.scenarios_on_offer(workspace)
+        self._offer(fields.title_among(self._offered, settings.scenario))
         form.edited.connect(self.edited)
         self.scenarios.edited.connect(self._choose_scenario)
 
@@ -64,7 +54,7 @@ class FleetForm(QWidget):
         """Shows what is wrong in place, and raises InputError with it."""
         values, problems = self.form.read()
         self.error.hide()
-        self.form.rows["overload"].widget.setEnabled(values.get("capacity", 0) is not None)
+        fields.show_server_rows(self.form.rows, values)
         try:
             if problems:
                 raise InputError.of(problems)
@@ -77,6 +67,10 @@ class FleetForm(QWidget):
             raise InputError(text) from None
         self.form.show_problems([])
         return fleet
+
+    def settings(self) -> FleetSettings:
+        """Only for when `fleet` has just succeeded."""
+        return fields.settings_of(self.form.read()[0])
 
     def _offer(self, chosen: str) -> None:
         """The chosen scenario stays on offer, even if its file has gone."""

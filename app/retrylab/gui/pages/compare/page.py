@@ -7,6 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from retrylab.export.reports.comparison_wording import situation_text
+from retrylab.fleet.comparison.compare import Comparison
 from retrylab.fleet.comparison.survival import outage_kind_of
 from retrylab.formats.errors import InputError
 from retrylab.gui.editors.policy.editor import WIDTH
@@ -14,36 +15,45 @@ from retrylab.gui.pages.compare.editing import Editing
 from retrylab.gui.pages.compare.exports import ExportButton
 from retrylab.gui.pages.compare.fleet_form import FleetForm
 from retrylab.gui.pages.compare.policy_list import ComparedPolicy, PolicyList
-from retrylab.gui.pages.compare.query import ComparisonAnswer, ComparisonQuery, study
+from retrylab.gui.pages.compare.query import ComparisonAnswer, ComparisonQuery, answer_query
 from retrylab.gui.pages.compare.results import Results
+from retrylab.gui.pages.compare.sweep_card import SweepCard
 from retrylab.gui.pages.simulation.jobs import Jobs
 from retrylab.gui.pages.simulation.status import JobStatus, StaleOverlay, results_area
 from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, row, scrolling
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import Policy
+from retrylab.workbench.compare_settings import CompareSettings, CompareSettingsStore
 
 DEBOUNCE_MS = 350
+_PRESENT_HELP = "Show policy A, as today's, against the best of the others, on the full screen (F5)"
 
 
 class ComparePage(QWidget):
     show_live = Signal()
+    present_asked = Signal(Comparison)
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, store: CompareSettingsStore) -> None:
         super().__init__()
         self.study: ComparisonAnswer | None = None
+        self.shown: ComparisonAnswer | None = None  # the study, or a preview of the next one
         self.editing: Editing | None = None
         self._workspace = workspace
+        self._store = store
         self._asked: ComparisonQuery | None = None
         self.jobs = Jobs(self)
         self._debounce = QTimer(self, singleShot=True, interval=DEBOUNCE_MS)
-        self.lineup = PolicyList(workspace)
-        self.situation = FleetForm(workspace)
+        self.lineup = PolicyList(workspace, store.settings.policies)
+        self.situation = FleetForm(workspace, store.settings)
         self.stop_button = button("Stop", self.stop, help_text="Stop simulating (Esc)")
         self.again = button("Run again", self._ask_again)
         self.export = ExportButton()
-        self.status = JobStatus(self.stop_button, self.again, self.export)
-        self.results = Results()
+        self.present_button = button("Present this", self.present, help_text=_PRESENT_HELP)
+        self.status = JobStatus(self.stop_button, self.again, self.present_button, self.export)
+        self.sweep = SweepCard(self.jobs.workers)
+        self.results = Results(self.sweep)
+        self._remembered: CompareSettings | None = None
         self._lay_out()
         self._follow_scenario()
         self._connect()
@@ -53,12 +63,20 @@ class ComparePage(QWidget):
         """Whether the results are those of what the forms hold."""
         return self.study is not None and self.study.question == self._asked
 
+    def present(self) -> None:
+        if self.study and self.is_current:
+            self.present_asked.emit(self.study.comparison)
+        else:
+            notify(self, "The comparison can be presented once its results are complete.")
+
     def stop(self) -> None:
+        self.sweep.stop()
         if self.jobs.running or self._debounce.isActive():
             self._give_up("Stopped.", "warning")
 
     def shut_down(self) -> None:
         self._debounce.stop()
+        self.sweep.stop()
         self.jobs.shut_down()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -67,6 +85,9 @@ class ComparePage(QWidget):
             self.lineup.refresh()
             self.situation.refresh_scenarios()
             self._ask(delay_ms=0)
+            if problem := self._store.problem:
+                self._store.problem = ""
+                notify(self, problem)
 
     def _lay_out(self) -> None:
         situation = column(label("What they go through", "title"), self.situation)
@@ -84,6 +105,8 @@ class ComparePage(QWidget):
     def _connect(self) -> None:
         self._debounce.timeout.connect(self._start)
         self.jobs.progressed.connect(self.status.show_progress)
+        self.jobs.previewed.connect(self._show)
+        self.results.cure_asked.connect(self.lineup.add_variant)
         self.jobs.finished.connect(self._show_study)
         self.jobs.failed.connect(lambda cause: self._give_up(f"Not compared: {cause}", "danger"))
         self.lineup.changed.connect(self._ask)
@@ -123,16 +146,32 @@ class ComparePage(QWidget):
             self._asked = None
             self._give_up(f"Not compared: {error}", "danger")
             return
+        self._remember()
         if question == self._asked:
             return
         self._asked = question
         self._call_off()
-        if self.is_current:
-            self.status.say(situation_text(question.fleet))
+        if self.study and self.is_current:
+            self._show_study(self.study)
         else:
+            self.sweep.stop()
             self.status.begin(f"Simulating {situation_text(question.fleet)}")
             self._debounce.start(delay_ms)
         self._show_state()
+
+    def _remember(self) -> None:
+        """What the forms opened with is not written, so that an untouched window writes nothing."""
+        settings = CompareSettings(
+            scenario=self.situation.scenario,
+            fleet=self.situation.settings(),
+            policies=tuple(slot.own for slot in self.lineup.slots),
+        )
+        before, self._remembered = self._remembered, settings
+        if before is not None and settings != before:
+            try:
+                self._store.remember(settings)
+            except InputError as error:
+                notify(self, f"Compare's settings will not come back at the next start. {error}")
 
     def _ask_again(self) -> None:
         self._asked = None
@@ -140,7 +179,7 @@ class ComparePage(QWidget):
 
     def _start(self) -> None:
         assert self._asked
-        self.jobs.start(partial(study, self._asked, self.study))
+        self.jobs.start_with_previews(partial(answer_query, self._asked, self.study))
 
     def _call_off(self) -> None:
         self._debounce.stop()
@@ -148,21 +187,32 @@ class ComparePage(QWidget):
 
     def _give_up(self, reason: str, role: str) -> None:
         self._call_off()
-        stale = " The faded results are from earlier settings." if self.study else ""
+        stale = " The faded results are from earlier settings." if self._is_stale() else ""
         self.status.say(reason.removesuffix(".") + "." + stale, role)
         self._show_state()
 
     def _show_study(self, finished: ComparisonAnswer) -> None:
         self.study = finished
-        self.results.show_study(finished)
         self.status.say(situation_text(finished.question.fleet))
+        self._show(finished)
+        self.sweep.follow(finished.question.policies, finished.question.fleet)
+
+    def _show(self, answer: ComparisonAnswer) -> None:
+        if answer is not self.shown:
+            self.shown = answer
+            self.results.show_study(answer)
         self._show_state()
+
+    def _is_stale(self) -> bool:
+        return self.shown is not None and self.shown.question != self._asked
 
     def _show_state(self) -> None:
         busy = self.jobs.running or self._debounce.isActive()
         self.stop_button.setVisible(busy)
         self.again.setVisible(not busy and not self.is_current and self._asked is not None)
-        self.veil.setVisible(self.study is not None and not self.is_current)
+        self.veil.setVisible(self._is_stale())
+        self.present_button.setEnabled(self.is_current)
+        self.results.try_cure.setEnabled(self.is_current)
         self.export.offer(self.study if self.is_current else None)
 
     def _edit(self, slot: ComparedPolicy) -> None:

@@ -1,5 +1,6 @@
 """The policies being compared: where each comes from, and adding and removing them."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Signal
@@ -25,8 +26,8 @@ from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.theme import icon
 from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import PRESETS, Policy
+from retrylab.workbench.compare_settings import MAX_POLICIES, MIN_POLICIES
 
-LEAST, MOST = 2, len(LETTERS)
 FROM_FILE = "Open a file…"
 _LIVE = "live"
 _FIRST_RIVALS = ("mobile-default", "naive", "no-retry")
@@ -127,7 +128,7 @@ class PolicyList(QWidget):
     changed = Signal()
     edit_asked = Signal(ComparedPolicy)
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, remembered: Sequence[Policy | None]) -> None:
         super().__init__()
         self._workspace = workspace
         self.slots: list[ComparedPolicy] = []
@@ -140,7 +141,7 @@ class PolicyList(QWidget):
         )
         presets = (PRESETS.by_key[key] for key in _FIRST_RIVALS)
         rivals = [preset for preset in presets if preset != workspace.draft.policy]
-        for own in (None, *rivals[:2]):
+        for own in remembered if len(remembered) >= MIN_POLICIES else (None, *rivals[:2]):
             self.add(own)
 
     def add(self, own: Policy | None) -> None:
@@ -151,6 +152,13 @@ class PolicyList(QWidget):
         self.slots.append(slot)
         self._rows.addWidget(slot)
         self._renumber()
+
+    def add_variant(self, of_place: int, policy: Policy) -> None:
+        """Beside the policy that it was made from, or in its place if the list is full."""
+        if len(self.slots) < MAX_POLICIES:
+            self.add(policy)
+        else:
+            self.slots[of_place].hold(policy)
 
     def refresh(self) -> None:
         for slot in self.slots:
@@ -181,7 +189,7 @@ class PolicyList(QWidget):
         menu.addAction(FROM_FILE, lambda: spawn(self, self._add_file()))
 
     async def _add_file(self) -> None:
-        if (policy := await _policy_from_file(self)) and len(self.slots) < MOST:
+        if (policy := await _policy_from_file(self)) and len(self.slots) < MAX_POLICIES:
             self.add(policy)
 
     def _remove(self, slot: ComparedPolicy) -> None:
@@ -197,12 +205,13 @@ class PolicyList(QWidget):
         previous: QWidget = self.add_button
         for place, slot in enumerate(self.slots):
             slot.set_place(place)
-            slot.remove.setEnabled(len(self.slots) > LEAST)
+            slot.remove.setEnabled(len(self.slots) > MIN_POLICIES)
             for control in (slot.choice, slot.edit, slot.remove, slot.differs):
                 QWidget.setTabOrder(previous, control)
                 previous = control
-        self.add_button.setEnabled(len(self.slots) < MOST)
-        describe(self.add_button, "Add a policy", f"Compare from {LEAST} to {MOST} policies.")
+        self.add_button.setEnabled(len(self.slots) < MAX_POLICIES)
+        limits = f"Compare from {MIN_POLICIES} to {MAX_POLICIES} policies."
+        describe(self.add_button, "Add a policy", limits)
         self.changed.emit()
 
 

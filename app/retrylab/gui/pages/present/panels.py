@@ -1,6 +1,6 @@
 """One run as of one moment: its figures, its timeline and its caption."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
@@ -84,3 +84,20 @@ class RunPanel(Panel):
         self.figures.show_figures(self._figures_at(self.chronicle, now_ms))
         reading_ms = playhead.reading_ms if playhead.moving and not jumped else 0
         self.caption.setText(self._narrator.caption(now_ms, reading_ms))
+
+
+def side_lettering() -> tuple[FigureStrip, ScaledText]:
+    return FigureStrip(1, 1, 1), ScaledText("caption", lines=2)
+
+
+def run_panels(
+    indexes: Sequence[EventIndex],
+    figures_at: Callable[[EventIndex, float], list[BigNumber]],
+    span_ms: float,
+    rows: int,
+) -> list[Panel]:
+    """For runs that are shown side by side, on the same scale."""
+    panels = [RunPanel(*side_lettering(), figures_at) for _ in indexes]
+    for panel, index in zip(panels, indexes, strict=True):
+        panel.load(index, span_ms, rows)
+    return [*panels]

@@ -1,6 +1,7 @@
 """The slides before and after a story's run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFrame, QPushButton
 
@@ -8,6 +9,11 @@ from retrylab.gui.pages.present.scaled_text import ScaledText
 from retrylab.gui.widgets.basics import STRETCH, Item, button, column, framed, row
 from retrylab.presentation.story import Story
 from retrylab.presentation.verdict import StoryFinding, StoryVerdict
+
+if TYPE_CHECKING:
+    from retrylab.presentation.decision import Decision
+
+_SHORT_TEXT = 80  # letters
 
 Action = tuple[str, Callable[[], object]]
 
@@ -23,21 +29,50 @@ class Slide(QFrame):
         self.setLayout(column(*parts, STRETCH, foot, gap=14))
 
 
-def introduction(story: Story, back: Action, onward: Action) -> Slide:
-    sides = (
-        framed(
-            column(ScaledText("bigName", side.policy.name), ScaledText("caption", side.told, 2)),
-            "side",
-        )
-        for side in story.sides
+def opening(
+    question: str,
+    situation: str,
+    sides: Sequence[tuple[str, str]],
+    note: str,
+    back: Action,
+    onward: Action,
+) -> Slide:
+    """`sides` holds each policy's name, and a description of it."""
+    lines = 2 if all(len(about) <= _SHORT_TEXT for _, about in sides) else 4
+    cards = (
+        framed(column(ScaledText("bigName", name), ScaledText("caption", about, lines)), "side")
+        for name, about in sides
     )
     return Slide(
         STRETCH,
-        ScaledText("display", story.question),
-        ScaledText("lead", story.told, 3),
+        ScaledText("display", question),
+        ScaledText("lead", situation, 4),
         STRETCH,
-        row(*sides, gap=20),
-        note=f"{story.method}.",
+        row(*cards, gap=20),
+        note=note,
+        back=back,
+        onward=onward,
+    )
+
+
+def introduction(story: Story, back: Action, onward: Action) -> Slide:
+    sides = [(side.policy.name, side.told) for side in story.sides]
+    return opening(story.question, story.told, sides, f"{story.method}.", back, onward)
+
+
+def decision_closing(decision: "Decision", back: Action, onward: Action) -> Slide:
+    verdict = decision.comparison.verdict
+    cards = (
+        _finding(side.title, side.finding, "good" if place == verdict.winner else "", gap=2)
+        for place, side in enumerate(decision.sides)
+    )
+    reason = decision.cost if verdict.winner is not None else f"{verdict.headline} {decision.cost}"
+    return Slide(
+        ScaledText("display", decision.conclusion),
+        row(*cards, gap=20),
+        ScaledText("caption", reason, 2),
+        ScaledText("muted", " ".join(verdict.cautions), 4),
+        note="",
         back=back,
         onward=onward,
     )
@@ -58,7 +93,7 @@ def closing(story: Story, verdict: StoryVerdict, back: Action, onward: Action) -
     )
 
 
-def _finding(name: str, finding: StoryFinding, tone: str) -> QFrame:
+def _finding(name: str, finding: StoryFinding, tone: str, gap: int = 16) -> QFrame:
     value = ScaledText("hugeNumber", finding.figure.value)
     value.setProperty("tone", tone)
     parts = (
@@ -66,4 +101,4 @@ def _finding(name: str, finding: StoryFinding, tone: str) -> QFrame:
         column(value, ScaledText("note", finding.figure.label), gap=0),
         ScaledText("caption", finding.sentence, 2),
     )
-    return framed(column(*parts, gap=16), "side")
+    return framed(column(*parts, gap=gap), "side")

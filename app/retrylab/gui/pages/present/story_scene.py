@@ -11,6 +11,7 @@ from retrylab.gui.pages.present.replay_controls import ReplayControls
 from retrylab.gui.pages.present.scene import Scene, SceneStatus, replay_badge
 from retrylab.gui.pages.present.side_by_side import SideBySide
 from retrylab.gui.pages.present.slides import Slide, closing, introduction
+from retrylab.gui.pages.present.story_views import story_runs
 from retrylab.gui.run_feed import FRAME_MS
 from retrylab.gui.widgets.basics import restyle
 from retrylab.gui.widgets.tasks import spawn
@@ -134,11 +135,12 @@ class StoryScene(Scene):
         self._awaited = False
         self._say(f"{self.story.method}.")
         if self.duel is None:
-            self.duel = SideBySide(self.performance, self._show_verdict)
+            self.duel = story_runs(self.performance, self._show_verdict)
             self.duel.transport.moved.connect(self.changed)
         running = not self.performance.finished
         head = Playhead(speed=self.story.speed, playing=not running, following=running)
         head.grow(self.performance.end_ms, running)
+        self.duel.onward.setEnabled(not running)
         self._turn_to(self.duel)
         self.duel.transport.load(head)
 
@@ -146,6 +148,7 @@ class StoryScene(Scene):
         self.performance.catch_up()
         if self.duel:
             transport, running = self.duel.transport, not self.performance.finished
+            self.duel.onward.setEnabled(not running)
             transport.playhead.grow(self.performance.end_ms, running)
             transport.playhead.following &= running  # what is over is no longer live
             transport.grow(self.performance.end_ms, running)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence, QShortcut
@@ -16,7 +17,12 @@ from retrylab.gui.pages.present.scene import Scene
 from retrylab.gui.pages.present.story_scene import StoryScene
 from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.widgets.basics import button, column, framed, label, restyle, row
+from retrylab.gui.widgets.tasks import spawn
 from retrylab.record.model.run import Run
+
+if TYPE_CHECKING:
+    from retrylab.fleet.comparison.compare import Comparison
+    from retrylab.gui.pages.present.decision_scene import DecisionScene
 
 
 class PresentWindow(QFrame):
@@ -31,11 +37,13 @@ class PresentWindow(QFrame):
         self.menu = Menu()
         self.run_scene = RunScene(session, send)
         self.story_scene: StoryScene | None = None
+        self.decision_scene: DecisionScene | None = None
         self.scenes = QStackedWidget()
         self.badge = label(role="badge")
         self.subject = ScaledText("subject")
         device = "Your app" if session.run.inferred else "This device"
         self.tabs = {
+            "decision": button("Our decision", self.show_decision, "segment", "From Compare (D)"),
             "stories": button("Stories", self.show_stories, "segment", "The list of stories (M)"),
             "opened": button("Opened run", self.replay, "segment", "Replay it from its start (R)"),
             "live": button(device, self.go_live, "segment", "Show it live (L)"),
@@ -43,6 +51,7 @@ class PresentWindow(QFrame):
         layout = column(self._top_bar(), self.scenes, gap=2)
         layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)  # type fits the screen
         self.setLayout(layout)
+        self.tabs["decision"].hide()
         self._add(self.menu)
         self._add(self.run_scene)
         self.menu.chosen.connect(self.tell)
@@ -64,18 +73,32 @@ class PresentWindow(QFrame):
         is_device = run is self._session.run
         self._opened = run if run.calls and not is_device else None
         self.tabs["opened"].setVisible(self._opened is not None)
-        if (window := QApplication.activeWindow()) and not self.isVisible():
-            self.setScreen(window.screen())
-            self.setGeometry(window.screen().geometry())
-        self.showFullScreen()
-        self.raise_()
-        self.activateWindow()
+        self._fill_screen()
         if is_device and (self._session.calling or self._session.playing):
             self.go_live()
         elif run.calls:
             self.replay()
         else:
             self.show_stories()
+
+    def present_decision(self, comparison: "Comparison") -> None:
+        from retrylab.gui.pages.present.decision_scene import DecisionScene  # slow to import
+        from retrylab.gui.pages.present.saving import save_decision
+        from retrylab.presentation.decision import Decision
+
+        self._drop_decision()
+        scene = self.decision_scene = DecisionScene(Decision(comparison))
+        scene.finished.connect(self.close)
+        scene.export_asked.connect(lambda: spawn(self, save_decision(self, scene.decision)))
+        self._add(scene)
+        self.tabs["decision"].show()
+        self.tabs["opened"].hide()
+        self._fill_screen()
+        self.show_decision()
+
+    def show_decision(self) -> None:
+        if self.decision_scene:
+            self._turn_to(self.decision_scene)
 
     def show_stories(self) -> None:
         self._turn_to(self.menu)
@@ -108,6 +131,7 @@ class PresentWindow(QFrame):
     def shut_down(self) -> None:
         """Ends a story's work at once, and hides."""
         self._turn_to(self.menu)
+        self._drop_decision()
         self._opened = None
         self.run_scene.let_go()
         self.hide()
@@ -133,6 +157,21 @@ class PresentWindow(QFrame):
         elif event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
             self.scene.controls.toggle() if self.scene.controls else self.scene.onward()
 
+    def _fill_screen(self) -> None:
+        if (window := QApplication.activeWindow()) and not self.isVisible():
+            self.setScreen(window.screen())
+            self.setGeometry(window.screen().geometry())
+        self.showFullScreen()
+        self.raise_()
+        self.activateWindow()
+
+    def _drop_decision(self) -> None:
+        if scene := self.decision_scene:
+            self.decision_scene = None
+            self.tabs["decision"].hide()
+            self.scenes.removeWidget(scene)
+            scene.deleteLater()
+
     def _top_bar(self) -> QFrame:
         for tab in self.tabs.values():
             tab.setCheckable(True)
@@ -156,6 +195,7 @@ class PresentWindow(QFrame):
             "Home": lambda: self._steer(ReplayControls.seek, 0),
             "End": lambda: self._steer(ReplayControls.seek, float("inf")),
             "F": self._toggle_overview,
+            "D": self.show_decision,
             "M": self.show_stories,
             "R": self.replay,
             "L": self.go_live,
@@ -218,9 +258,11 @@ class PresentWindow(QFrame):
         self.badge.setText(badge)
         self.badge.setVisible(bool(badge))
         restyle(self.badge, "live", live)
-        on_run = "live" if self.run_scene.is_device else "opened"
+        shown = "decision" if self.scene is self.decision_scene else "stories"
+        if self.scene is self.run_scene:
+            shown = "live" if self.run_scene.is_device else "opened"
         for name, tab in self.tabs.items():
-            tab.setChecked(name == (on_run if self.scene is self.run_scene else "stories"))
+            tab.setChecked(name == shown)
 
     def _fit_type(self) -> None:
         scale = scale_for(self.size())

@@ -12,8 +12,11 @@ from retrylab.gui.widgets.inputs import Choice, Field, duration_field, number_fi
 from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import Scenario
 from retrylab.request.model import Request
+from retrylab.workbench.compare_settings import FleetSettings
 from retrylab.workbench.libraries import SCENARIO_LIBRARY
 
+CALLS_HELP = "How many calls each device makes."
+INTERVAL_HELP = "The time from the start of one call to the start of the next."
 _WHOLE = re.compile(r"[0-9]{1,20}|[0-9]{1,3}(?:[, _'\u00a0\u202f][0-9]{3}){1,6}")
 _METHODS = (
     ("GET", "GET, a read"),
@@ -22,17 +25,43 @@ _METHODS = (
     ("PATCH", "PATCH"),
     ("DELETE", "DELETE"),
 )
+_OVERLOADS = (
+    ("bounded", "Queue, then 503"),
+    ("shed", "503 at once"),
+    ("queue", "Queue with no limit"),
+)
+_SETTINGS = {  # the field of FleetSettings for each row that holds it as it is
+    "clients": "clients",
+    "calls": "calls",
+    "every": "every_ms",
+    "spread": "spread_ms",
+    "method": "method",
+    "capacity": "capacity_rps",
+    "overload": "overload",
+    "queue-ms": "queue_ms",
+    "seed": "seed",
+}
 
 
-def whole_field(*, grouped: bool = True) -> Field[int]:
-    """No fraction fits here, so a comma can only be grouping thousands."""
+def whole_field(*, grouped: bool = True, empty: str = "") -> Field[int | None]:
+    """No fraction fits here, so a comma can only be grouping thousands.
 
-    def parse(text: str) -> int:
+    With `empty`, which is its placeholder, it may also be left empty.
+    """
+
+    def parse(text: str) -> int | None:
+        if empty and not text.strip():
+            return None
         if not _WHOLE.fullmatch(text.strip()):
             raise InputError(f"must be a whole number (got {quoted(text)})")
         return int(re.sub("[^0-9]", "", text))
 
-    return Field(parse, "{:,}".format if grouped else str)
+    def write(count: int | None) -> str:
+        return "" if count is None else f"{count:,}" if grouped else str(count)
+
+    field = Field[int | None](parse, write)
+    field.setPlaceholderText(empty)
+    return field
 
 
 def add_devices(form: Form) -> None:
@@ -61,9 +90,36 @@ def add_spread_and_server(form: Form) -> None:
     form.add(
         "overload",
         "Past capacity",
-        Choice((("shed", "Shed: answer 503"), ("queue", "Queue the rest"))),
+        Choice(_OVERLOADS),
         "A server that queues also works on requests whose client has given up.",
     )
+    form.add(
+        "queue-ms",
+        "Queue length",
+        duration_field(),
+        "Requests queue until this much work is waiting. The rest get a 503.",
+    )
+    form.add(
+        "shed-retry-after",
+        "Retry-After",
+        duration_field(empty="None"),
+        "The wait that the server asks for when it sheds a request, in whole seconds.",
+    )
+    form.add(
+        "warm-up",
+        "Warm-up time",
+        duration_field(empty="None"),
+        "After a server outage, capacity climbs from a tenth to full over this time.",
+    )
+
+
+def show_server_rows(rows: Mapping[str, FormRow], values: Mapping[str, Any]) -> None:
+    """Only the options that apply to this server are shown."""
+    limited = values.get("capacity", 0) is not None
+    rows["overload"].widget.setEnabled(limited)
+    rows["queue-ms"].set_visible(limited and values["overload"] == "bounded")
+    rows["shed-retry-after"].set_visible(limited and values["overload"] != "queue")
+    rows["warm-up"].set_visible(limited)
 
 
 def add_seed(form: Form) -> None:
@@ -71,22 +127,55 @@ def add_seed(form: Form) -> None:
     form.add("seed", "Seed", whole_field(grouped=False), help_text)
 
 
-def fleet_of(scenario: Scenario, values: dict[str, Any]) -> Fleet:
+def values_of(settings: FleetSettings) -> dict[str, Any]:
+    """By the keys of the rows."""
+    values = {key: getattr(settings, name) for key, name in _SETTINGS.items()}
+    seconds = settings.shed_retry_after_s
+    return values | {
+        "shed-retry-after": seconds and seconds * 1000,
+        "warm-up": settings.warm_up_ms or None,
+    }
+
+
+def settings_of(values: Mapping[str, Any]) -> FleetSettings:
+    """The values must have passed `fleet_of`."""
+    retry_after_ms = values["shed-retry-after"]
+    return FleetSettings(
+        **{name: values[key] for key, name in _SETTINGS.items()},
+        shed_retry_after_s=None if retry_after_ms is None else int(retry_after_ms // 1000),
+        warm_up_ms=values["warm-up"] or 0,
+    )
+
+
+def fleet_of(scenario: Scenario, values: Mapping[str, Any]) -> Fleet:
     """Raises InputError past a limit. Its fields are the keys of the rows."""
-    method, capacity = values["method"], values["capacity"]
+    method = values["method"]
     return Fleet(
         scenario,
         devices=values["clients"],
         calls=values["calls"],
         every_ms=float(values["every"]),
         spread_ms=float(values["spread"]),
-        capacity_rps=None if capacity is None else float(capacity),
-        overload=values["overload"],
         seed=values["seed"],
         exchange=SimulatedRequest()
         if method == "GET"
         else SimulatedRequest.of(Request(method=method)),
+        **({} if values["capacity"] is None else _server_of(values)),
     )
+
+
+def _server_of(values: Mapping[str, Any]) -> dict[str, Any]:
+    overload = values["overload"]
+    retry_after_ms = None if overload == "queue" else values["shed-retry-after"]
+    if retry_after_ms and retry_after_ms % 1000:
+        raise InputError("must be a whole number of seconds", "shed-retry-after")
+    return {
+        "capacity_rps": float(values["capacity"]),
+        "overload": "shed" if overload == "shed" else "queue",
+        "queue_ms": float(values["queue-ms"]) if overload == "bounded" else None,
+        "shed_retry_after_s": None if retry_after_ms is None else int(retry_after_ms // 1000),
+        "warm_up_ms": float(values["warm-up"] or 0),
+    }
 
 
 def sentence(problem: Problem, rows: Mapping[str, FormRow]) -> str:
@@ -105,3 +194,12 @@ def scenarios_on_offer(workspace: Workspace) -> dict[str, Scenario]:
             title = f"{scenario.name} ({(number := number + 1)})"
         offered[title] = scenario
     return offered
+
+
+def title_among(offered: dict[str, Scenario], scenario: Scenario) -> str:
+    """Adds the scenario to those on offer, if it is not one of them."""
+    title = next((title for title, each in offered.items() if each == scenario), None)
+    if title is None:
+        title = f"{scenario.name} (as last used)" if scenario.name in offered else scenario.name
+        offered[title] = scenario
+    return title

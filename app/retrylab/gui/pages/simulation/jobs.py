@@ -1,12 +1,14 @@
 """One job at a time on worker processes. A job that was stopped or replaced reports nothing."""
 
 import asyncio
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from retrylab.fleet.runner import Job
+from retrylab.fleet.runner import Job, Runner
 from retrylab.fleet.workers import WorkerLost, Workers
 from retrylab.formats.errors import InputError
 from retrylab.gui.widgets.tasks import spawn
@@ -14,12 +16,13 @@ from retrylab.gui.widgets.tasks import spawn
 
 class Jobs(QObject):
     progressed = Signal(float)
+    previewed = Signal(object)
     finished = Signal(object)
     failed = Signal(str)
 
-    def __init__(self, owner: QWidget) -> None:
+    def __init__(self, owner: QWidget, workers: Workers | None = None) -> None:
         super().__init__(owner)
-        self.workers = Workers()
+        self.workers = workers or Workers()
         self._owner = owner
         self._task: asyncio.Task[object] | None = None
 
@@ -30,6 +33,17 @@ class Jobs(QObject):
     def start(self, job: Job[Any]) -> None:
         self.stop()
         self._task = spawn(self._owner, self._run(job))
+
+    def start_with_previews(self, job: Callable[[Callable[[Any], object], Runner], Any]) -> None:
+        """The job is given a function that it may call, on its own thread, with early answers."""
+        loop = asyncio.get_event_loop()
+
+        def deliver(preview: object) -> None:
+            if self._task is task:
+                self.previewed.emit(preview)
+
+        self.start(partial(job, lambda preview: loop.call_soon_threadsafe(deliver, preview)))
+        task = self._task
 
     def stop(self) -> None:
         if self._task:

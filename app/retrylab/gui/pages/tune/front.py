@@ -5,9 +5,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame
 
+from retrylab.fleet.comparison.description import describe_policy
 from retrylab.fleet.comparison.measures import percent
 from retrylab.fleet.tuning.needs import GOAL_TITLES, Trial, cost_text
-from retrylab.fleet.tuning.space import describe
 from retrylab.fleet.tuning.tuner import Tuning
 from retrylab.formats.units import counted
 from retrylab.gui.charts.plots import SHARE, TIME, Dots, HorizontalLine, Line, Plot
@@ -92,7 +92,7 @@ class FrontCard(QFrame):
                 return ""
             trial, lead = affordable[-1], "The best up to here: "
         figures = f"{percent(trial.success_rate)} for {cost_text(tuning.brief.goal, trial.cost)}"
-        about = () if trial is tuning.baseline else (describe(trial.policy),)
+        about = () if trial is tuning.baseline else (describe_policy(trial.policy),)
         return "\n".join((lead + figures, *about, *trial.misses[:3]))
 
 

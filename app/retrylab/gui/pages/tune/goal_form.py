@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from retrylab.fleet.tuning.needs import Needs, success_rate_of
-from retrylab.fleet.tuning.tuner import DEFAULT_DEVICES, DEFAULT_TRIALS, TuningGoal
+from retrylab.fleet.tuning.tuner import DEFAULT_TRIALS, TuningGoal
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.pages.simulation import fields
 from retrylab.gui.pages.tune.scenarios import ScenarioList
@@ -14,7 +14,9 @@ from retrylab.gui.widgets.basics import column, label
 from retrylab.gui.widgets.form import Form, FormRow
 from retrylab.gui.widgets.inputs import Choice, Switch, duration_field, number_field
 from retrylab.gui.workspace import Workspace
+from retrylab.network.scenario import Load
 from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
+from retrylab.workbench.compare_settings import CompareSettings
 
 _LIVE = "live"
 _GOALS = (("load", "Server load"), ("battery", "Battery use"), ("waiting", "Waiting"))
@@ -23,12 +25,7 @@ _FIRST_VALUES = {
     "p95": 20_000,
     "goal": "waiting",
     "base": PRESETS.by_key[DEFAULT_PRESET],
-    "clients": DEFAULT_DEVICES,
-    "spread": 0,
-    "method": "GET",
-    "overload": "shed",
     "trials": DEFAULT_TRIALS,
-    "seed": 1,
 }
 
 
@@ -49,14 +46,30 @@ class GoalForm(QWidget):
         layout = column(
             column(label("Scenarios", "title"), self.scenarios, self.scenario_error, gap=5), gap=12
         )
-        titles = ("What you need", "The fleet", "The search")
+        titles = ("What you need", "The fleet, from Compare", "The search")
         for title, form in zip(titles, self._forms, strict=True):
             layout.addLayout(column(label(title, "title"), form, gap=5))
             form.show_values(_FIRST_VALUES)
             form.edited.connect(self.edited)
             self.rows |= form.rows
+        widest = max(each.label.sizeHint().width() for each in self.rows.values())
+        for each in self.rows.values():
+            each.label.setMinimumWidth(widest)
         self.setLayout(layout)
         self.scenarios.edited.connect(self.edited)
+
+    def start_from(self, settings: CompareSettings, *, with_scenario: bool) -> None:
+        """Calls that are as Compare's scenario suggests are left to each scenario here."""
+        values = fields.values_of(settings.fleet)
+        if (
+            Load(calls=max(1, values["calls"]), every_ms=values["every"])
+            == settings.scenario.suggests
+        ):
+            values |= {"calls": None, "every": None}
+        for form in self._forms:
+            form.show_values(values)
+        if with_scenario:
+            self.scenarios.tick_only(settings.scenario)
 
     def brief(self) -> TuningGoal:
         """Shows what is wrong in place, and raises InputError with it."""
@@ -66,7 +79,7 @@ class GoalForm(QWidget):
             read, unreadable = form.read()
             values |= read
             problems += unreadable
-        self.rows["overload"].widget.setEnabled(values.get("capacity", 0) is not None)
+        fields.show_server_rows(self.rows, values)
         try:
             if problems:
                 raise InputError.of(problems)
@@ -79,14 +92,18 @@ class GoalForm(QWidget):
 
     def _brief_of(self, values: dict[str, Any]) -> TuningGoal:
         success_rate = success_rate_of(values["success"])
-        fleets = [
-            fields.fleet_of(scenario, values | {"calls": 1, "every": 0}).with_suggested_calls()
-            for scenario in self.scenarios.chosen()
-        ]
+        given = {key: values[key] for key in ("calls", "every") if values[key] is not None}
+        fleets = []
+        for scenario in self.scenarios.chosen():
+            load = scenario.suggests or Load()
+            suggested = {"calls": load.calls, "every": load.every_ms}
+            fleets.append(fields.fleet_of(scenario, values | suggested | given))
         peak_rps = values["capacity"] if values["peak"] is None else values["peak"]
         needs = Needs(success_rate, values["p95"], peak_rps, values["no_duplicates"])
         base = self._base(values["base"])
-        return TuningGoal(fleets, needs, values["goal"], base, values["trials"], values["seed"])
+        return TuningGoal(
+            fleets, needs, values["goal"], base, values["trials"], values["seed"], scales_down=True
+        )
 
     def _base(self, chosen: Policy | str) -> Policy:
         if isinstance(chosen, Policy):
@@ -122,19 +139,19 @@ def _needs_form() -> Form:
     form = Form()
     form.add(
         "success",
-        "Success rate",
+        "Minimum success rate",
         number_field("%"),
         "At least this share of calls must succeed, in every scenario.",
     )
     form.add(
         "p95",
-        "p95 answer in",
+        "Maximum p95",
         duration_field(empty="No limit", positive=True),
-        "19 in 20 of the calls that succeed must be answered within this.",
+        "95% of the calls that succeed must be answered within this time.",
     )
     form.add(
         "peak",
-        "Peak load under",
+        "Maximum peak load",
         number_field("requests/s", empty="The capacity"),
         "In the server's busiest second. Left empty, it is the server's capacity, if it has one.",
     )
@@ -156,5 +173,8 @@ def _needs_form() -> Form:
 def _fleet_form() -> Form:
     form = Form()
     fields.add_devices(form)
+    suggested = "As suggested"
+    form.add("calls", "Calls each", fields.whole_field(empty=suggested), fields.CALLS_HELP)
+    form.add("every", "Interval", duration_field(empty=suggested), fields.INTERVAL_HELP)
     fields.add_spread_and_server(form)
     return form

@@ -3,8 +3,8 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QWidget
 
+from retrylab.fleet.comparison.description import describe_policy
 from retrylab.fleet.tuning.needs import Trial
-from retrylab.fleet.tuning.space import describe
 from retrylab.fleet.tuning.tuner import Tuning
 from retrylab.gui.pages.simulation.grid import Grid
 from retrylab.gui.pages.tune.front import FrontCard
@@ -54,7 +54,7 @@ class Outcome(QWidget):
         self._tuning = tuning
         restyle(self.pick, "role", "card" if tuning.meets_needs else "warning")
         self.headline.setText(_headline(tuning))
-        self.policy.setText(describe(tuning.policy) + ".")
+        self.policy.setText(describe_policy(tuning.policy) + ".")
         self.summary.setText(tuning.summary)
         self.front.show_tuning(tuning)
         seeds = ", ".join(map(str, tuning.confirm_seeds))
@@ -84,6 +84,8 @@ def _headline(tuning: Tuning) -> str:
         return "Found a policy that meets your needs"
     if tuning.pick.meets_needs:
         return "The best policy found did not hold up on fresh seeds"
+    if tuning.unmeetable:
+        return "No policy can meet your needs"
     return "Nothing tried meets your needs"
 
 

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QElapsedTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from retrylab.fleet.tuning.duration import about, expected_seconds, remaining_seconds
 from retrylab.fleet.tuning.tuner import Tuning, TuningGoal, tune
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import counted
@@ -19,6 +20,7 @@ from retrylab.gui.widgets.basics import STRETCH, button, column, framed, row, sc
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import Policy
+from retrylab.workbench.compare_settings import CompareSettingsStore
 
 _MAX_NAMED = 3
 _STALE = " The faded results are from earlier settings."
@@ -27,14 +29,18 @@ _STALE = " The faded results are from earlier settings."
 class TunePage(QWidget):
     show_live = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, store: CompareSettingsStore) -> None:
         super().__init__()
         self.tuning: Tuning | None = None
         self._workspace = workspace
+        self._store = store
+        self._started_from = store.settings
+        self._clock = QElapsedTimer()
         self._searching: TuningGoal | None = None
         self._loaded: Policy | None = None
         self.jobs = Jobs(self)
         self.form = GoalForm(workspace)
+        self.form.start_from(store.settings, with_scenario=store.is_chosen)
         self.search_button = button("Search", self.search, "primary")
         self.stop_button = button("Stop", self.stop, help_text="Stop the search (Esc)")
         self.status = JobStatus(self.stop_button, self.search_button)
@@ -43,7 +49,7 @@ class TunePage(QWidget):
         self.form.edited.connect(self._review)
         for field in self.form.findChildren(QLineEdit):
             field.returnPressed.connect(self.search)
-        self.jobs.progressed.connect(self.status.show_progress)
+        self.jobs.progressed.connect(self._show_progress)
         self.jobs.finished.connect(self._show_tuning)
         self.jobs.failed.connect(lambda cause: self._review(f"Not searched: {cause}", "danger"))
         self.outcome.load_asked.connect(self._load)
@@ -53,7 +59,9 @@ class TunePage(QWidget):
         if self.search_button.isEnabled() and not self.jobs.running:
             brief = self._searching = self.form.brief()
             self.jobs.start(partial(tune, brief))
-            self.status.begin(f"Searching: {_brief_text(brief)}")
+            self._clock.start()
+            self.status.begin("")
+            self._show_progress(0)
             self._review()
 
     def stop(self) -> None:
@@ -66,6 +74,7 @@ class TunePage(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
+            self._follow_compare()
             self.form.scenarios.refresh()
             self._review()
 
@@ -80,6 +89,26 @@ class TunePage(QWidget):
         columns = row(sidebar, right, margin=(12, 10, 12, 10))
         columns.setStretch(1, 1)
         self.setLayout(columns)
+
+    def _follow_compare(self) -> None:
+        """What was typed here stays until Compare's fleet or scenario changes."""
+        before, now = self._started_from, self._store.settings
+        if (now.fleet, now.scenario) != (before.fleet, before.scenario) and not self.jobs.running:
+            self._started_from = now
+            self.form.start_from(now, with_scenario=True)
+
+    def _show_progress(self, done: float) -> None:
+        if brief := self._searching:
+            expected_s = expected_seconds(brief, self.jobs.workers.cores)
+            left = about(remaining_seconds(expected_s, self._clock.elapsed() / 1000, done))
+            self.status.message.setText(f"Searching: {_brief_text(brief)}. It has {left} to go.")
+            self.status.show_progress(done)
+
+    def _readiness(self, brief: TuningGoal) -> tuple[str, str]:
+        if reasons := brief.unmeetable():
+            return f"{reasons[0]} A search would find only the nearest.", "warning"
+        duration = about(expected_seconds(brief, self.jobs.workers.cores))
+        return f"Ready to search: {_brief_text(brief)}. It will take {duration}.", "card"
 
     def _follow_workspace(self, names: set[str], _origin: object) -> None:
         if self.isVisible() and names & {"policy", "scenario"}:
@@ -100,7 +129,8 @@ class TunePage(QWidget):
         stale = self.tuning is not None and not current
         if not self.jobs.running:
             if brief and not news:
-                news = f"{'Searched' if current else 'Ready to search'}: {_brief_text(brief)}"
+                searched = f"Searched: {_brief_text(brief)}", role
+                news, role = searched if current else self._readiness(brief)
             self.status.say(news.removesuffix(".") + "." + (_STALE if stale else ""), role)
         self._show_buttons(can_search=brief is not None)
         self.veil.setVisible(stale)

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
-from retrylab.gui.pages.simulation.fields import scenarios_on_offer
+from retrylab.gui.pages.simulation.fields import scenarios_on_offer, title_among
 from retrylab.gui.widgets.basics import describe, tooltip
 from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import SCENARIOS, Scenario
@@ -33,15 +33,19 @@ class ScenarioList(QListWidget):
     def refresh(self) -> None:
         self._offer(self._ticked())
 
+    def tick_only(self, scenario: Scenario) -> None:
+        self._offered = scenarios_on_offer(self._workspace)
+        self._offer({title_among(self._offered, scenario)}, afresh=True)
+
     def _ticked(self) -> set[str]:
         items = map(self.item, range(self.count()))
         return {item.text() for item in items if item.checkState() == Qt.CheckState.Checked}
 
-    def _offer(self, ticked: set[str]) -> None:
+    def _offer(self, ticked: set[str], *, afresh: bool = False) -> None:
         """A ticked scenario stays on offer, even if its file has gone."""
         offered = scenarios_on_offer(self._workspace)
         offered |= {title: self._offered[title] for title in sorted(ticked - offered.keys())}
-        if offered == self._offered:
+        if offered == self._offered and not afresh:
             return
         self._offered = offered
         with QSignalBlocker(self):

@@ -5,6 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from retrylab.fleet.comparison.description import describe_policy
 from retrylab.fleet.comparison.measures import (
     DUPLICATES,
     ENERGY,
@@ -16,7 +17,6 @@ from retrylab.fleet.comparison.measures import (
 )
 from retrylab.fleet.simulator.figures import Figures
 from retrylab.fleet.tuning.needs import GOAL_TITLES, Needs, Trial, cost_text
-from retrylab.fleet.tuning.space import describe
 from retrylab.fleet.tuning.tuner import Tuning
 from retrylab.gui.pages.simulation.grid import figure, heading
 from retrylab.gui.widgets.basics import ShrinkingLabel, button, label
@@ -56,7 +56,7 @@ def front_rows(tuning: Tuning, load: Callable[[Trial], None]) -> Iterator[list[Q
     titles = ("Policy", SUCCESS.title, GOAL_TITLES[goal], "Needs", "")
     yield list(map(heading, titles))
     for number, trial in enumerate(reversed(tuning.front[-MAX_FRONT_ROWS:]), 1):
-        about = label(describe(trial.policy), wrap=True)
+        about = label(describe_policy(trial.policy), wrap=True)
         about.setContentsMargins(5, 2, 8, 2)
         about.setMinimumWidth(500)
         use = button("Load", partial(load, trial), "link", "Put it in the Live form.")
