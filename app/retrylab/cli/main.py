@@ -7,13 +7,15 @@ from typing import NoReturn
 
 from retrylab import __version__
 from retrylab.formats.errors import InputError
-from retrylab.runtime.collector import collect_by_hand
+from retrylab.runtime.collector import collect_by_hand, paused
 
 BAD_INPUT = 2
 
 
 def main() -> None:
     multiprocessing.freeze_support()
+    # httpx loads its own command line if it can, which takes longer than the rest of httpx.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         try:
             _obey(sys.argv[1:])
@@ -32,7 +34,8 @@ def _obey(arguments: list[str]) -> None:
     if arguments == ["--version"]:
         print(f"RetryLab {__version__}")
     elif arguments:
-        from retrylab.cli.commands import run_command
+        with paused():
+            from retrylab.cli.commands import run_command
 
         run_command(arguments)
     else:  # with nothing to parse, the window need not wait for the parser to load

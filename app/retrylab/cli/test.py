@@ -18,6 +18,7 @@ from retrylab.cli.variable_options import (
     variables_from,
 )
 from retrylab.formats.errors import InputError, Problem
+from retrylab.runtime import collector
 
 if TYPE_CHECKING:
     from retrylab.record.analysis.expectations import Expectations
@@ -58,11 +59,14 @@ def test(
     ] = False,
 ) -> None:
     """Run test files. Exits with 1 if an expectation fails."""
-    from retrylab.cli.signals import interruptible
-    from retrylab.formats.storage import save_atomically
-    from retrylab.suite.discovery import files_among
-    from retrylab.suite.job import job_of
-    from retrylab.suite.junit import SuiteResult, junit_xml
+    with collector.paused():
+        from retrylab.cli.signals import interruptible
+        from retrylab.formats.storage import save_atomically
+        from retrylab.suite.discovery import files_among
+        from retrylab.suite.job import job_of
+        from retrylab.suite.junit import SuiteResult, junit_xml
+
+        collector.exempt_existing_objects()
 
     make_job = partial(
         job_of,

@@ -13,6 +13,7 @@ from retrylab.record.model.events import ActivityChanged, Event
 from retrylab.record.model.run import Run
 
 FRAME_MS = 33
+MAX_SKIPPED_FRAMES = 3
 
 
 class RunFeed(QObject):
@@ -32,8 +33,9 @@ class RunFeed(QObject):
         super().__init__()
         self._closed = False
         self._awake = False
+        self._skipped_frames = 0
         self._frames = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
-        self._frames.timeout.connect(self.catch_up)
+        self._frames.timeout.connect(self._on_frame)
         self._woken.connect(self._wake, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -73,6 +75,17 @@ class RunFeed(QObject):
             self._frames.stop()
         if settled and not self.calling:
             self.settled.emit()
+
+    def _other_thread_is_busy(self) -> bool:
+        return False
+
+    def _on_frame(self) -> None:
+        """Painting holds up the other thread, so a frame gives way to a burst of attempts."""
+        if self._skipped_frames < MAX_SKIPPED_FRAMES and self._other_thread_is_busy():
+            self._skipped_frames += 1
+        else:
+            self._skipped_frames = 0
+            self.catch_up()
 
     def _start_run(self, run: Run, clock_ms: Callable[[], float]) -> Callable[[Event], None]:
         """Returns what the other thread reports this run's events to."""

@@ -73,7 +73,7 @@ class LiveCall:
                     break
                 if self._refresh_is_due and not await self._refresh():
                     break
-                await self._context.shaper.clock.sleep_until(next_ms)
+                await self._wait_until(next_ms)
             else:
                 moved_breaker_to = self.engine.moved_breaker_to
         except NoSocketError:
@@ -88,6 +88,13 @@ class LiveCall:
                     self._now_ms(), self._index, outcome, reason, cause, moved_breaker_to
                 )
             )
+
+    async def _wait_until(self, due_ms: float) -> None:
+        self._context.retries_due_ms[self._index] = due_ms
+        try:
+            await self._context.shaper.clock.sleep_until(due_ms)
+        finally:
+            del self._context.retries_due_ms[self._index]
 
     async def _refresh(self) -> bool:
         """Returns whether the call goes on. If its deadline passes first, `gate` will end it."""

@@ -23,6 +23,7 @@ class DeviceContext:
     emit: Callable[[events.Event], None]
     attended: bool  # someone may yet restore the signal by hand
     recorder: MessageRecorder = field(default_factory=MessageRecorder)
+    retries_due_ms: dict[int, float] = field(default_factory=dict)  # by the call that waits
     _noted: set[str] = field(default_factory=set)
 
     def note_once(self, text: str) -> None:

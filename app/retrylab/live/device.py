@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     from retrylab.live.call import LiveCall
     from retrylab.request.prepare import Prepared
 
+_BURST_ATTEMPTS = 6
+_BURST_MS = 20
+
 
 def new_seed() -> int:
     return secrets.randbelow(1_000_000)
@@ -76,6 +79,13 @@ class LiveDevice:
         self._places = asyncio.Semaphore(self._max_in_flight)
         self._started_calls = 0
         self._unstarted_calls = 0
+
+    @property
+    def in_burst(self) -> bool:
+        """Whether many attempts are about to be sent together. Any thread may ask."""
+        soon_ms = self._clock.now_ms() + _BURST_MS
+        due = sum(due_ms < soon_ms for due_ms in self._context.retries_due_ms.copy().values())
+        return due + self._pool.waiting_to_send >= _BURST_ATTEMPTS
 
     def set_policy(self, policy: Policy) -> None:
         self._active_policy.set_policy(policy)

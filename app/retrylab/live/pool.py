@@ -23,13 +23,18 @@ class ConnectionPool:
         self._idle: defaultdict[Route, list[Connection]] = defaultdict(list)
         self._shared: dict[Route, Connection] = {}
         self._turn = asyncio.Lock()
+        self.waiting_to_send = 0
 
     async def turn_to_send(self) -> None:
         """One request per turn of the loop, so that in a burst each answer is read as it comes.
 
         Otherwise it would lie unread, and its attempt seem slow, until all the others were sent.
         """
-        await self._turn.acquire()
+        self.waiting_to_send += 1
+        try:
+            await self._turn.acquire()
+        finally:
+            self.waiting_to_send -= 1
         asyncio.get_running_loop().call_soon(self._turn.release)
 
     def take_idle(self, route: Route, *, needs_socket: bool = False) -> Connection | None:
