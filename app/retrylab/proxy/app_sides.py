@@ -50,6 +50,10 @@ class Http1AppSide(Http1Writer):
         if not self.body.complete:
             self.body.on_taken = lambda _size: self._read()
 
+    def stop_reading(self) -> None:
+        self.socket.on_input = self.body.on_taken = None
+        del self._attempt  # so that both are freed with no work for the garbage collector
+
     def start_response(self, head: ResponseHead, *, empty: bool = False) -> None:
         bodiless = self._request.has_bodiless_answer(head.status)
         chunked = not bodiless and head.is_chunked

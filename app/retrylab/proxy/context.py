@@ -16,6 +16,7 @@ from retrylab.proxy.stream import ProxySocket
 from retrylab.record.model import events
 from retrylab.record.model.causes import steps_unplayed
 from retrylab.record.model.entries import NetworkChange, Note
+from retrylab.shaping.clock import Clock
 from retrylab.shaping.player import ScenarioPlayer
 from retrylab.shaping.shaper import Shaper
 from retrylab.shaping.stalls import StallMonitor
@@ -50,7 +51,8 @@ class ProxyContext:
         self.seed = 0
         self._new_recorder = new_recorder
         self._scenario: Scenario | None = None
-        self._stalls = StallMonitor(self.clock, self._on_stall)
+        self._stalls: StallMonitor | None = None
+        self.secured_at_ms: dict[tuple[str, str], float] = {}  # by client and host, the latest
         self._watched, self._others = count(), count()
 
     def new_transfer(self, *, watched: bool) -> Transfer:
@@ -75,13 +77,16 @@ class ProxyContext:
         if not self.clock.started:
             self.clock.run_zero_ms = at_ms
             self.recorder.begin(self.seed, self._scenario)
+            (run_time := Clock()).start()
+            self._stalls = StallMonitor(run_time, self._on_stall)
             self._stalls.start()
             if self._scenario:
                 self.player.play(self._scenario, at_ms)
             self._report_activity()
 
     def end_run(self) -> None:
-        self._stalls.stop()
+        if self._stalls:
+            self._stalls.stop()
         if left := self.player.steps_left:
             self.note(steps_unplayed(left))
         self.player.stop()

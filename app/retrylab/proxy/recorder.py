@@ -61,7 +61,7 @@ class ProxyRecorder:
         self.running = 0  # attempts that have begun, and are not yet in the run
         self._emit = emit
         self._noted: set[str] = set()
-        self._dropped = 0
+        self.dropped = 0  # requests that came once the run was full
 
     def emit(self, event: events.Event) -> None:
         if not self.closed:
@@ -85,8 +85,8 @@ class ProxyRecorder:
             self.emit(Note(self.now_ms(), text))
 
     def close(self) -> None:
-        if self._dropped:
-            text = f"{counted(self._dropped, 'request')} passed through and went unrecorded."
+        if self.dropped:
+            text = f"{counted(self.dropped, 'request')} passed through and went unrecorded."
             self.emit(Note(self.now_ms(), text))
         self.emit(events.ActivityChanged(self.now_ms(), calling=False, playing=False))
         self.closed = True
@@ -129,16 +129,18 @@ class ProxyRecorder:
     def has_room(self, call: InferredCall | None) -> bool:
         """Counts the request as dropped if there is none."""
         metrics = self.run.metrics
+        if self.closed:
+            return False
         if metrics.attempts >= limits.MAX_RECORDED_ATTEMPTS:
             limit = counted(limits.MAX_RECORDED_ATTEMPTS, "attempt")
         elif call is None and metrics.calls >= limits.MAX_RECORDED_CALLS:
             limit = counted(limits.MAX_RECORDED_CALLS, "call")
         else:
             return True
-        if not self._dropped:
+        if not self.dropped:
             text = f"The run is full at {limit}. Later traffic still flows, but is not recorded."
             self.emit(Note(self.now_ms(), text))
-        self._dropped += 1
+        self.dropped += 1
         return False
 
 

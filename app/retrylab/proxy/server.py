@@ -220,6 +220,9 @@ class ProxyServer:
         except OSError:
             sock.close()
             return
+        except asyncio.CancelledError:
+            _turn_away(sock)
+            raise
         connection = AppConnection(context, app, str(address), accepted_ms, remote=remote)
         connection.task = asyncio.current_task()
         self._connections[connection] = None

@@ -63,14 +63,14 @@ async def _exchange(connection: AppConnection, head: RequestHead, destination: D
     exchange = ProxiedExchange(attempt)
     try:
         app.read_for(attempt)
-        if not connection.socket.closed or attempt in connection.activities:
+        if attempt in connection.activities:  # unless reading it has already ended it
             await exchange.run()
         server = attempt.server
         switched = (
             server.detach() if exchange.switched and isinstance(server, Http1ServerSide) else None
         )
     finally:
-        connection.socket.on_input = None
+        app.stop_reading()
         attempt.leave()
     if switched:
         await Tunnel(connection, attempt.transfer.fork()).join(switched)

@@ -156,6 +156,8 @@ class ProxySocket(asyncio.Protocol):
         self._stop_reading()
         discard_unsent_on_close(self._sock)
         self._transport.abort()
+        if sys.platform == "win32":  # asyncio would first shut it down, which is a clean close
+            self._sock.close()
 
     def reset_once_sent(self, polls: int = 0) -> None:
         """Resets it when the peer has all that was written."""

@@ -1,5 +1,6 @@
 """What follows a CONNECT: a tunnel that is never read, or TLS with RetryLab's certificate."""
 
+import math
 import ssl
 
 from retrylab.network.failures import NetworkFailure
@@ -19,6 +20,7 @@ from retrylab.shaping.transfer import Transfer
 ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 TLS_HANDSHAKE = b"\x16"  # the first byte that a TLS client sends
 _PREFER_HTTP2, _PREFER_HTTP1 = ("h2", "http/1.1"), ("http/1.1", "h2")
+_SPARE_WITHIN_MS = 50
 _REFUSED = "the app refused RetryLab's certificate"
 
 
@@ -92,6 +94,7 @@ class Interception:
             self._context.clock.now_ms(), watched=True
         )
         self._recorder = self._context.recorder
+        self._client_and_host = connection.client, origin.host
         self._sent_certificate = False
         self._over = False
 
@@ -152,6 +155,7 @@ class Interception:
         socket.on_input = None
         socket.start_tls(session)
         self._connection.secure, self.speaks_http2 = True, session.speaks_http2
+        self._context.secured_at_ms[self._client_and_host] = self._context.clock.now_ms()
 
     async def _read_hello(self, name: str) -> tuple[TlsSession, bytes, str]:
         """The name may change, because an app can connect by address and then ask for a name."""
@@ -193,13 +197,19 @@ class Interception:
         transfer, waited_ms = self.transfer, self._context.clock.now_ms() - self._start_ms
         phase = transfer.phase or "connect"
         cause, hindered = hung_up(waited_ms, phase, transfer.conditions, hung=transfer.hung)
+        # Clients open spare connections, and drop them once another is ready. That is no retry.
+        latest_ms = self._context.secured_at_ms.get(self._client_and_host, -math.inf)
+        if latest_ms > self._start_ms - _SPARE_WITHIN_MS and not hindered:
+            self._over = True
+            self._connection.reset()
         self._fail("abandoned", cause, injected=hindered)
 
     def _fail_in_handshake(self, error: OSError) -> None:
         reason = (getattr(error, "reason", None) or "").replace("_", " ").lower()
+        trusted_before = self._client_and_host in self._context.secured_at_ms
         if not self._sent_certificate and reason:
             self._fail("tls", f"TLS with the app failed: {reason}")
-        elif self._sent_certificate and self._connection.moving:
+        elif self._sent_certificate and (reason or not trusted_before) and self._connection.moving:
             self._context.state.add("refusing_hosts", self._origin.host)
             self._context.note(certificate_advice(self._origin.host))
             self._fail("tls", _REFUSED)
@@ -220,7 +230,7 @@ class Interception:
             timing=self.transfer.timing(),
             before_request=True,
         )
-        self._recorder.failed_connection(self._connection.client, self._origin.host, attempt)
+        self._recorder.failed_connection(*self._client_and_host, attempt)
         self._connection.reset()
 
 

@@ -1,0 +1,176 @@
+"""How requests become the calls of a run, and what is kept of them."""
+
+import asyncio
+import gzip
+
+import pytest
+
+from retrylab.proxy import grouping, limits
+from retrylab.proxy.hooks import GiveAnswer, NeverAnswer, PassOn, ResetAfterReading
+from retrylab.record.analysis.duplicates import duplicates_in
+from retrylab.record.model.run import Run
+from support.bench import until
+from support.proxied import RawClient, ask, change, message, outline
+from support.server import answer, hang
+
+KEY = ["X-Idempotency-Token: k1"]
+LARGE = bytes(2_000_000)
+
+
+@pytest.mark.parametrize(
+    ("first_status", "first", "second", "joined"),
+    [
+        (503, ("POST /a", b"1"), ("POST /a", b"1", ["X-Try: 2"]), True),
+        (404, ("GET /a",), ("GET /a",), True),
+        (200, ("GET /a",), ("GET /a",), False),
+        (302, ("GET /a",), ("GET /a",), False),
+        (503, ("GET /a",), ("PUT /a",), False),
+        (503, ("GET /a?p=1",), ("GET /a?p=2",), False),
+        (503, ("POST /a", b"1"), ("POST /a", b"2"), False),
+        (503, ("POST /a", LARGE + b"1"), ("POST /a", LARGE + b"2"), False),
+        (503, ("POST /a", LARGE + b"1"), ("POST /a", LARGE + b"1"), True),
+        (503, ("GET /a?token=first-one",), ("GET /a?token=other-one",), False),
+        (201, ("POST /a", b"1", KEY), ("POST /a", b"2", KEY), True),
+        (201, ("POST /a", b"1", KEY), ("POST /a", b"1", ["X-Idempotency-Token: k2"]), False),
+    ],
+    ids=range(12),
+)
+async def test_a_request_joins_an_earlier_call_only_by_the_rule(
+    start, serve, first_status, first, second, joined
+):
+    proxy = await start(serve(first_status, 200).url)
+    await ask(proxy, *first)
+    await ask(proxy, *second)
+    assert outline(proxy.run) == ([[first_status, 200]] if joined else [[first_status], [200]])
+
+
+async def test_another_address_or_an_old_failure_starts_a_call(start, serve, monkeypatch):
+    proxy = await start(serve(503).url)
+    await ask(proxy)
+    try:
+        await ask(proxy, source="127.0.0.2")
+    except OSError:
+        pytest.skip("this system has only one loopback address")
+    monkeypatch.setattr(grouping, "REMEMBERED_MS", 10)
+    await asyncio.sleep(0.02)
+    await ask(proxy)
+    assert outline(proxy.run) == [[503]] * 3
+
+
+async def test_a_retry_joins_the_oldest_failing_call_and_its_wait_is_the_gap(start, serve):
+    server = serve(hang, 503, 200)
+    proxy = await start(server.url)
+    first = await RawClient.to(proxy)
+    first.send(message())
+    await until(lambda: server.seen)
+    assert await ask(proxy) == 503
+    first.close()
+    await asyncio.sleep(0.1)
+    assert await ask(proxy) == 200
+    assert outline(proxy.run) == [["abandoned", 200], [503]]
+    saved, failed = proxy.run.calls
+    before, after = saved.attempts
+    assert before.wait_ms == pytest.approx(after.start_ms - before.end_ms)
+    assert (saved.outcome, failed.outcome, failed.reason) == ("success", "failed", "gaveUp")
+
+
+async def test_an_upload_that_was_cut_short_is_joined_by_its_retry(start, serve):
+    proxy = await start(serve().url)
+    client = await RawClient.to(proxy)
+    client.send(message("PUT /photo", LARGE)[:5000])
+    await until(lambda: proxy.run.calls)
+    change(proxy, signal="lost")
+    change(proxy, signal="ok")
+    assert await ask(proxy, "PUT /photo", LARGE) == 200
+    assert outline(proxy.run) == [["offline", 200]]
+
+
+async def test_a_resent_write_is_flagged_and_the_events_make_the_same_run(start):
+    folded = Run.through_proxy()
+    proxy = await start("{{sandbox}}", emit=folded.apply)
+    change(proxy, loseResponses={"next": 1})
+    assert [await ask(proxy, "POST /orders", b"{}") for _ in range(2)] == ["reset", 201]
+    assert duplicates_in(proxy.run)[0].verdict == "repeated"
+    assert folded.to_json() == proxy.run.to_json()
+
+
+async def test_credentials_are_masked_wherever_they_turn_up_later(start, serve):
+    echo = b'{"seen": "SECRET-bearer SECRET-cookie SECRET-query SECRET-password"}'
+    packed = gzip.compress(b'{"access_token": "SECRET-issued"}')
+    server = serve(
+        answer(200, echo, {"Set-Cookie": "sid=SECRET-session"}),
+        answer(200, packed, {"Content-Encoding": "gzip"}),
+        answer(200, b"SECRET-session"),
+    )
+    proxy = await start(server.url)
+    headers = ["Authorization: Bearer SECRET-bearer", "Cookie: a=1; id=SECRET-cookie"]
+    await ask(proxy, "POST /?api_key=SECRET-query", b'{"password": "SECRET-password"}', headers)
+    await ask(proxy, "GET /token")
+    await ask(proxy, f"GET /files/SECRET-issued?from={proxy.control_url}")
+    assert server.seen[0].headers["Authorization"] == "Bearer SECRET-bearer"
+    text = proxy.run.to_json()
+    assert "SECRET" not in text and proxy.control_url.rpartition("/")[2] not in text
+
+
+async def test_a_full_run_says_what_it_dropped_while_traffic_flows(start, serve, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORDED_CALLS", 2)
+    proxy = await start(serve().url)
+    assert [await ask(proxy) for _ in range(5)] == [200] * 5
+    await proxy.close()
+    assert len(proxy.run.calls) == 2
+    assert any("3 requests passed through" in note.text for note in proxy.run.notes)
+
+
+async def test_connections_past_the_limit_are_reset_and_the_network_is_not_blamed(
+    start, serve, monkeypatch
+):
+    monkeypatch.setattr(limits, "MAX_CONNECTIONS", 2)
+    proxy = await start(serve().url)
+    clients = [await RawClient.to(proxy) for _ in range(2)]
+    with pytest.raises(ConnectionError):
+        await (await RawClient.to(proxy)).rest()
+    assert await clients[0].ask() == 200
+    assert "RetryLab itself" in proxy.run.notes[0].text
+
+
+async def test_clearing_begins_another_run_on_the_same_connections(start, serve):
+    proxy = await start(serve(503).url)
+    client = await RawClient.to(proxy)
+    await client.ask()
+    proxy.clear()
+    await client.ask()
+    assert outline(proxy.run) == [[503]] and proxy.run.calls[0].start_ms == 0
+
+
+async def test_a_hook_can_replay_reset_or_ignore_a_request(start, serve):
+    server = serve(answer(201, gzip.compress(b"made"), {"Content-Encoding": "gzip"}))
+    requests, decisions = [], [PassOn(keep_answer=True), ResetAfterReading(), NeverAnswer()]
+
+    async def hook(request):
+        requests.append(request)
+        return decisions.pop(0)
+
+    proxy = await start(server.url, hook=hook)
+    client = await RawClient.to(proxy)
+    client.send(order := message("POST /orders", b"{}", ["Authorization: Bearer abc"]))
+    real = await client.answer()
+    decisions += [GiveAnswer(503, delay_ms=50), requests[0].ended.result().answer]
+    assert await ask(proxy, "POST /orders", b"{}") == "reset"
+    ignored = await RawClient.to(proxy)
+    ignored.send(order)
+    assert await ignored.hears_nothing()
+    ignored.close()
+    assert await ask(proxy, "POST /orders", b"{}") == 503
+    client.send(order)
+    assert (await client.answer()).partition(b"\r\n")[2] == real.partition(b"\r\n")[2]
+    endings = [request.ended.result() for request in requests]
+    assert [(each.how, each.call, each.attempt) for each in endings] == [
+        ("answered", 0, 1),
+        ("reset", 1, 1),
+        ("abandoned", 1, 2),
+        ("answered", 1, 3),
+        ("answered", 1, 4),
+    ]
+    assert endings[3].at_ms - requests[3].at_ms >= 50
+    assert ("Authorization", "Bearer abc") in requests[0].headers
+    assert (requests[0].body, len(server.seen)) == (b"{}", 1)
