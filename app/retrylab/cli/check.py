@@ -62,16 +62,5 @@ def _print_text(findings: list["Finding"]) -> None:
 def _print_json(findings: list["Finding"]) -> None:
     import json
 
-    rows = [
-        {
-            "code": finding.code,
-            "level": "warning" if finding.warns else "advice",
-            "field": finding.field,
-            "title": finding.title,
-            "consequence": finding.consequence,
-            "fix": finding.fix_label,
-            "fixedPolicy": finding.fixed.model_dump(mode="json"),
-        }
-        for finding in findings
-    ]
+    rows = [finding.to_data() for finding in findings]
     typer.echo(json.dumps({"format": "retrylab.check", "version": 1, "findings": rows}, indent=2))

@@ -1,6 +1,7 @@
 """What is risky in a policy, what it will cost, and the policy with that put right."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from retrylab.policy.call import IDEMPOTENT_METHODS
 from retrylab.policy.checker.advice import ADVICE
@@ -19,6 +20,18 @@ class Finding:
     consequence: str
     fix_label: str
     fixed: Policy
+
+    def to_data(self) -> dict[str, Any]:
+        """As in the output of `--json`."""
+        return {
+            "code": self.code,
+            "level": "warning" if self.warns else "advice",
+            "field": self.field,
+            "title": self.title,
+            "consequence": self.consequence,
+            "fix": self.fix_label,
+            "fixedPolicy": self.fixed.model_dump(mode="json"),
+        }
 
 
 def check(policy: Policy, method: str | None = None) -> list[Finding]:

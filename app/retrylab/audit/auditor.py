@@ -1,0 +1,160 @@
+"""Runs an audit: the proxy asks it about each request, and it takes the app through the probes."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from retrylab.audit.probes.clean_call import AuditedRequest, CleanCall
+from retrylab.audit.probes.model import Probe, ProbeResult
+from retrylab.audit.probes.plan import (
+    SHORT_SET_SIZE,
+    USUAL_FULL_SIZE,
+    AppStoppedCalling,
+    AuditSettings,
+    ProbePlan,
+)
+from retrylab.audit.probes.running import Action, RunningProbe
+from retrylab.audit.result import AuditResult, ProxyMode
+from retrylab.formats.errors import InputError
+from retrylab.formats.units import listed
+from retrylab.network.conditions.aim import Aim
+from retrylab.policy.model import Policy
+from retrylab.proxy.hooks import Decision, GiveAnswer, HookedRequest, PassOn
+
+STOPPED = "The audit was stopped early, so it shows only what was learned until then."
+SHORT_SET_ONLY = "Only the short set of probes was run."
+APP_STOPPED = "The app stopped making the call, so the audit shows only what was learned until then."
+_MAX_NAMED = 10
+
+
+class AuditProgress(NamedTuple):
+    probe: Probe
+    number: int
+    expected: int  # exact for the short set, and otherwise an estimate
+
+
+class SeveralRequestsError(InputError):
+    def __init__(self, names: list[str]) -> None:
+        lines = "".join(f"\n  --match '{name}'" for name in names)
+        super().__init__(f"The app made several requests. Choose the one to audit:{lines}")
+
+
+async def _refuse_to_choose(names: list[str]) -> int:
+    raise SeveralRequestsError(names)
+
+
+class Auditor:
+    """With no `action`, a person repeats the call whenever `on_progress` asks."""
+
+    def __init__(
+        self,
+        settings: AuditSettings,
+        mode: ProxyMode,
+        now_ms: Callable[[], float],
+        action: Action | None,
+        *,
+        aim: Aim | None = None,
+        expected: Policy | None = None,
+        on_progress: Callable[[AuditProgress], None] = lambda _: None,
+        choose: Callable[[list[str]], Awaitable[int]] = _refuse_to_choose,
+    ) -> None:
+        self._settings = settings
+        self._mode = mode
+        self._now_ms = now_ms
+        self._action = action
+        self._aim = aim
+        self._expected = expected
+        self._on_progress = on_progress
+        self._choose = choose
+        self._clean = CleanCall(aim)
+        self._request: AuditedRequest | None = None
+        self._good: GiveAnswer | None = None
+        self._plan: ProbePlan | None = None
+        self._running: RunningProbe | None = None
+        self._expected_count = SHORT_SET_SIZE if settings.by_hand else USUAL_FULL_SIZE
+        self._unfinished = STOPPED
+
+    async def decide(self, request: HookedRequest) -> Decision:
+        """The proxy's hook."""
+        if self._request and self._good:
+            if not self._request.matches(request):
+                return PassOn()
+            return await self._running.reply(request, self._good) if self._running else self._good
+        if self._running and self._clean.wants(request):
+            self._running.add(request)
+            return self._clean.decide(request)
+        return PassOn()
+
+    def skip(self) -> None:
+        if self._running and self._plan:
+            self._running.end("skipped")
+
+    def report_nothing_sent(self) -> None:
+        """The user repeated the action and the app refused it, as an open breaker does."""
+        if self._running and self._plan and not self._running.seen:
+            self._running.end("finished")
+
+    def result(self) -> AuditResult | None:
+        """What is known so far. None until the clean call has succeeded."""
+        if not (self._plan and self._request):
+            return None
+        return AuditResult(
+            self._request.method,
+            self._request.name,
+            self._mode,
+            self._plan.results,
+            self._expected,
+            unfinished=self._unfinished,
+        )
+
+    @property
+    def app_stopped_calling(self) -> bool:
+        return self._unfinished == APP_STOPPED
+
+    async def run_short_set(self) -> None:
+        """Raises InputError if there is no clean call to audit."""
+        clean = await self._run(Probe("clean"), [])
+        request = await self._chosen_request()
+        self._good, self._request = request.good_answer(), request
+        own = tuple(a for a in clean.attempts if a.start_ms == request.requests[-1].start_ms)
+        clean = replace(clean, attempts=own[-1:])
+        self._plan = ProbePlan(self._settings, request.method, clean)
+        await self._follow(self._plan.short_set(), SHORT_SET_ONLY)
+
+    async def run_full_set(self) -> None:
+        if self._plan and not self.app_stopped_calling:
+            self._expected_count = USUAL_FULL_SIZE
+            await self._follow(self._plan.full_set(), "")
+
+    async def _follow(self, probes: Iterator[Probe], ending: str) -> None:
+        assert self._plan
+        self._unfinished = STOPPED
+        try:
+            for probe in probes:
+                self._plan.results.append(await self._run(probe, self._plan.results))
+            self._unfinished = ending
+        except AppStoppedCalling:
+            self._unfinished = APP_STOPPED
+
+    async def _run(self, probe: Probe, earlier: list[ProbeResult]) -> ProbeResult:
+        await asyncio.sleep(probe.pause_ms / 1000)
+        number = 1 + sum(self._settings.by_hand or e.probe.purpose != "rest" for e in earlier)
+        key_header = self._expected.retry.key_header if self._expected else ""
+        running = RunningProbe(probe, self._settings, earlier, self._now_ms, key_header)
+        self._running = running
+        self._on_progress(AuditProgress(probe, number, max(number, self._expected_count)))
+        try:
+            return await running.run(self._action, lambda: self._clean.keeps_failing and not earlier)
+        finally:
+            self._running = None
+
+    async def _chosen_request(self) -> AuditedRequest:
+        candidates = self._clean.candidates()
+        if len(candidates) > 1:
+            return candidates[await self._choose([each.name for each in candidates])]
+        if candidates:
+            return candidates[0]
+        if self._aim and (others := list(self._clean.passed_over)[:_MAX_NAMED]):
+            raise InputError(f"No request matched {self._aim.aim_text}. The app sent {listed(others)}.")
+        raise InputError("No request came.")

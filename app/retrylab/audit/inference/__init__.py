@@ -1,0 +1,1 @@
+"""From observed attempts to a policy. Pure, and with no knowledge of any HTTP library."""

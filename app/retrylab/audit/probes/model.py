@@ -1,0 +1,126 @@
+"""A probe is one call of the app, with a planned reply to each of its attempts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+STATUSES = (400, 401, 403, 404, 408, 409, 422, 429, 500, 502, 503, 504)
+ENDLESS_AFTER_RETRIES = 100
+
+Failure = int | Literal["reset", "timeout"]
+FAILURES: tuple[Failure, ...] = (*STATUSES, "reset", "timeout")
+Purpose = Literal["clean", "once", "schedule", "layers", "retryAfter", "slow", "rest", "breaker"]
+
+
+class Reply(NamedTuple):
+    """With no failure, it is a replay of the server's good answer. A timeout is no reply at all."""
+
+    failure: Failure | None = None
+    delay_ms: float = 0
+    retry_after_s: int | None = None
+
+
+GOOD = Reply()
+
+
+@dataclass(frozen=True)
+class Probe:
+    purpose: Purpose
+    replies: tuple[Reply, ...] = (GOOD,)  # one for each attempt; the last repeats
+    pause_ms: float = 0  # before it starts
+    limit_ms: float | None = None  # where it is cut off sooner than other probes
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.replies[0].failure
+
+    def reply_to(self, retry: int) -> Reply:
+        """`retry` is 0 for the first attempt. An endless call is let go with a good answer."""
+        if retry > ENDLESS_AFTER_RETRIES:
+            return GOOD
+        return self.replies[min(retry, len(self.replies) - 1)]
+
+
+def failing_once(failure: Failure) -> Probe:
+    return Probe("once", (Reply(failure), GOOD))
+
+
+def failing_for_ever(failure: Failure, purpose: Purpose = "schedule") -> Probe:
+    return Probe(purpose, (Reply(failure),))
+
+
+class IdempotencyKey(NamedTuple):
+    header: str
+    digest: str  # of its value, which is not kept
+
+
+@dataclass(frozen=True)
+class SeenAttempt:
+    start_ms: float  # when its request arrived
+    end_ms: float  # when it got its reply, or the app hung up
+    reply: Reply
+    abandoned: bool = False  # the app hung up first
+    key: IdempotencyKey | None = None
+    call: int | None = None  # its call's index in the run
+
+    @property
+    def took_ms(self) -> float:
+        return self.end_ms - self.start_ms
+
+    @property
+    def failed(self) -> bool:
+        return self.abandoned or self.reply.failure not in (None, "timeout")
+
+
+@dataclass(frozen=True)
+class ProbeResult:
+    probe: Probe
+    start_ms: float
+    attempts: tuple[SeenAttempt, ...] = ()
+    ending: Literal["finished", "cutOff", "skipped"] = "finished"
+    command_end_ms: float | None = None
+    lateness_ms: float = 0  # how late this machine ran a timer meanwhile
+    stays_running: bool = False  # the app is known to outlive the probe
+
+    @property
+    def retries(self) -> int:
+        return max(0, len(self.attempts) - 1)
+
+    @property
+    def blocked(self) -> bool:
+        """The app was asked to make its call, and sent nothing."""
+        return self.ending != "skipped" and not self.attempts
+
+    @property
+    def gave_up(self) -> bool:
+        return self.ending == "finished" and bool(self.attempts) and self.attempts[-1].failed
+
+    @property
+    def endless(self) -> bool:
+        return self.retries > ENDLESS_AFTER_RETRIES
+
+    @cached_property
+    def mixed_up(self) -> bool:
+        """A request came after the good answer, so this holds more than one call."""
+        return any(each.reply == GOOD and not each.abandoned for each in self.attempts[:-1])
+
+    @cached_property
+    def waits_ms(self) -> list[float]:
+        """They stop at a retry that began while the attempt before it was still open."""
+        waits = []
+        for before, after in pairwise(self.attempts):
+            if not before.failed or after.start_ms < before.end_ms - _OVERLAP_MS:
+                break
+            waits.append(max(0, after.start_ms - before.end_ms))
+        return waits
+
+    def elapsed_ms(self, at_ms: float) -> float:
+        return at_ms - self.attempts[0].start_ms
+
+    @property
+    def took_ms(self) -> float:
+        return self.elapsed_ms(self.attempts[-1].end_ms) if self.attempts else 0
+
+
+_OVERLAP_MS = 20  # a hang-up and an immediate retry can be noticed in either order

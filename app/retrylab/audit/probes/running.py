@@ -1,0 +1,165 @@
+"""One probe while it runs: it replies to each attempt, and decides when the call is over."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from statistics import quantiles
+from typing import Literal
+
+from retrylab.audit.probes.model import GOOD, IdempotencyKey, Probe, ProbeResult, Reply, SeenAttempt
+from retrylab.audit.probes.plan import AuditSettings
+from retrylab.proxy.hooks import Decision, GiveAnswer, HookedRequest, ResetAfterReading
+
+Action = Callable[[], Awaitable[object]]
+"""Makes the app do its call, and returns when the command has ended. A cancel ends the command."""
+
+CUT_OFF_PATIENCES = 5
+_TICK_S = 0.01
+_FIRST_LOOK_MS = 3000  # for a retry that no earlier probe has shown
+_BY_HAND_MS = 3000
+
+
+class RunningProbe:
+    def __init__(
+        self,
+        probe: Probe,
+        settings: AuditSettings,
+        earlier: list[ProbeResult],
+        now_ms: Callable[[], float],
+        key_header: str = "",
+    ) -> None:
+        """`key_header` counts as an idempotency key, besides any with that word in its name."""
+        self.probe = probe
+        self.seen: list[tuple[HookedRequest, Reply]] = []
+        self._settings = settings
+        self._earlier = earlier
+        self._now_ms = now_ms
+        self._key_header = key_header.lower()
+        self._start_ms = now_ms()
+        self._ending: Literal["finished", "cutOff", "skipped"] | None = None
+        self._command_end_ms: float | None = None
+        self._elsewhere = settings.by_hand or any(each.stays_running for each in earlier)
+        self._released = asyncio.Event()  # ends every silence
+        self._lateness_ms = [0.0, 0.0]
+
+    def add(self, request: HookedRequest) -> Reply:
+        reply = self.probe.reply_to(len(self.seen))
+        self.seen.append((request, reply))
+        self._elsewhere |= self._command_end_ms is not None
+        return reply
+
+    async def reply(self, request: HookedRequest, good: GiveAnswer) -> Decision:
+        reply = self.add(request)
+        if reply.failure == "reset":
+            return ResetAfterReading(reply.delay_ms)
+        if isinstance(reply.failure, int):
+            return _error_answer(reply, good)
+        if reply == GOOD:
+            # The app may have retried without hanging up, and that attempt need wait no longer.
+            request.ended.add_done_callback(lambda _: self._released.set())
+            return good
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._released.wait(), self._settings.patience_ms / 1000)
+        return good
+
+    def end(self, ending: Literal["finished", "cutOff", "skipped"]) -> None:
+        self._ending = self._ending or ending
+
+    async def run(self, action: Action | None, hopeless: Callable[[], bool] = bool) -> ProbeResult:
+        command = asyncio.ensure_future(self._run_command(action)) if action else None
+        try:
+            await self._watch(command, hopeless)
+            return self._result()
+        finally:
+            self._released.set()
+            if command:
+                command.cancel()
+                await asyncio.wait([command])
+
+    async def _run_command(self, action: Action) -> None:
+        await action()
+        self._command_end_ms = self._now_ms()
+
+    async def _watch(self, command: asyncio.Future[None] | None, hopeless: Callable[[], bool]) -> None:
+        # The run's clock stands still until the first connection, so this goes by the loop's.
+        loop = asyncio.get_running_loop()
+        started_s = active_s = loop.time()
+        limit_ms = self.probe.limit_ms or CUT_OFF_PATIENCES * self._settings.patience_ms
+        counted = 0
+        while self._ending is None:
+            before_s = loop.time()
+            await asyncio.sleep(_TICK_S)
+            now_s = loop.time()
+            self._lateness_ms.append(1000 * (now_s - before_s - _TICK_S))
+            if command and command.done():
+                command.result()
+            in_flight = any(not request.ended.done() for request, _ in self.seen)
+            if in_flight or counted < len(self.seen) or (command and not command.done()):
+                started_s = now_s if not (command or counted) else started_s
+                active_s, counted = now_s, len(self.seen)
+            elif 1000 * (now_s - active_s) >= self._quiet_ms():
+                self.end("finished")
+            if 1000 * (now_s - started_s) > limit_ms or hopeless():
+                self.end("cutOff")
+
+    def _quiet_ms(self) -> float:
+        """How long nothing must come. An app that runs elsewhere may be in a wait of its own."""
+        settings = self._settings
+        if not self.seen:
+            return settings.patience_ms if settings.by_hand else settings.settle_ms
+        floor_ms = max(settings.settle_ms, _BY_HAND_MS * settings.by_hand)
+        reply, retry = self.seen[-1][1], len(self.seen)
+        if self.probe.purpose == "clean" or not self._elsewhere:
+            return floor_ms
+        if reply == GOOD:
+            return settings.settle_ms
+        asked_ms = 1000 * (reply.retry_after_s or 0)
+        plain = [each for each in self._earlier if each.probe.replies[0].retry_after_s is None]
+        if known := [each.waits_ms[retry - 1] for each in plain if len(each.waits_ms) >= retry]:
+            return max(floor_ms, 2 * max(known) + 200) + asked_ms
+        looked = any(e.probe.purpose == "schedule" and len(e.attempts) == retry for e in plain)
+        if self.probe.purpose != "schedule" or looked:
+            return floor_ms + asked_ms
+        longest_ms = max(self._result().waits_ms, default=0)
+        return max(floor_ms, min(settings.patience_ms, max(_FIRST_LOOK_MS, 3.5 * longest_ms)))
+
+    def _result(self) -> ProbeResult:
+        return ProbeResult(
+            self.probe,
+            self._start_ms,
+            tuple(self._attempt(request, reply) for request, reply in self.seen),
+            self._ending or "finished",
+            self._command_end_ms,
+            max(0, quantiles(self._lateness_ms, n=10, method="inclusive")[-1]),
+            self._elsewhere,
+        )
+
+    def _attempt(self, request: HookedRequest, reply: Reply) -> SeenAttempt:
+        ending = request.ended.result() if request.ended.done() else None
+        return SeenAttempt(
+            request.start_ms,
+            ending.at_ms if ending else self._now_ms(),
+            reply,
+            abandoned=ending is not None and ending.how == "abandoned" and not ending.status,
+            key=self._key_of(request),
+            call=ending.call if ending else None,
+        )
+
+    def _key_of(self, request: HookedRequest) -> IdempotencyKey | None:
+        for name, value in request.headers:
+            if "idempotency" in name.lower() or name.lower() == self._key_header:
+                return IdempotencyKey(name, hashlib.sha256(value.encode()).hexdigest())
+        return None
+
+
+def _error_answer(reply: Reply, good: GiveAnswer) -> GiveAnswer:
+    assert isinstance(reply.failure, int)
+    # Without these, a browser would hide the status from the app.
+    headers = [each for each in good.headers if each[0].lower().startswith("access-control-")]
+    headers.append(("Content-Type", "application/json"))
+    if reply.retry_after_s is not None:
+        headers.append(("Retry-After", str(reply.retry_after_s)))
+    body = json.dumps({"error": "RetryLab gave this answer, to see whether the app retries."})
+    return GiveAnswer(reply.failure, tuple(headers), body.encode(), reply.delay_ms)

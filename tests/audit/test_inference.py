@@ -1,0 +1,246 @@
+"""The planner and the inference, against apps that run on a virtual clock."""
+
+from dataclasses import replace
+
+import pytest
+
+from retrylab.audit.probes.model import STATUSES, Probe, ProbeResult, SeenAttempt
+from retrylab.audit.probes.plan import SHORT_SET_SIZE, ProbePlan
+from retrylab.audit.result import AuditResult
+from retrylab.policy.model import PRESETS, Policy
+from support.virtual_app import VirtualApp, round_trip
+
+
+def policy(timeouts=None, breaker=None, budget=None, **retry):
+    retry = {"baseDelayMs": 250, "jitter": None, "onStatus": [502, 503], **retry}
+    timeouts = {"attemptMs": 2000, "totalMs": None, **(timeouts or {})}
+    return Policy.model_validate(
+        {"retry": retry, "timeouts": timeouts, "breaker": breaker, "budget": budget}
+    )
+
+
+def audited(app, expected=None):
+    app = app if isinstance(app, VirtualApp) else VirtualApp(app)
+    results = app.audit().evidence.results
+    return AuditResult(app.method, f"{app.method} /a", "reverse", results, expected or app.policy)
+
+
+def observed(app):
+    result = audited(app)
+    assert result.differences == []
+    return result.to_data()["observed"]
+
+
+def test_a_plain_policy_is_read_back_field_by_field():
+    result = audited(policy(onError=["reset"]))
+    assert result.to_data()["observed"] == {
+        "maxRetries": 3,
+        "endless": False,
+        "waitsMs": pytest.approx([250, 500, 1000], abs=7),
+        "backoff": "exponential",
+        "jitter": False,
+        "onStatus": [502, 503],
+        "notOnStatus": [each for each in STATUSES if each not in (502, 503)],
+        "onReset": True,
+        "onTimeout": False,
+        "attemptMs": pytest.approx(2000, abs=7),
+        "totalMs": None,
+        "retryAfter": True,
+        "resendsWrites": None,
+        "breaker": None,
+    }
+    assert (result.policy.retry.base_delay_ms, result.policy.timeouts.attempt_ms) == (250, 2000)
+    assert [each.code for each in result.findings] == ["no-jitter"]
+    assert {"timeouts.totalMs", "breaker", "device.whenOffline"} <= set(result.not_observed)
+    assert "Waits 0.25, 0.5 and 1 s, which is exponential backoff." in result.to_data()["summary"]
+
+
+@pytest.mark.parametrize(
+    ("delays", "backoff", "cap_ms"),
+    [
+        ([300, 300, 300], "fixed", None),
+        ([0, 0], "fixed", None),
+        ([100, 300, 900], "exponential", None),
+        ([100, 200, 400, 500, 500], "exponential", 500),
+        ([100, 200, 300, 400], "incremental", None),
+        ([200, 400, 600, 800, 800], "incremental", 800),
+        ([0, 200, 400], "list", None),
+        ([500, 100, 300], "list", None),
+    ],
+)
+def test_the_simplest_backoff_that_fits_is_named(delays, backoff, cap_ms):
+    retry = audited(policy(backoff="list", delaysMs=delays, maxRetries=len(delays))).policy.retry
+    assert (retry.backoff, retry.base_delay_ms) == (backoff, delays[0])
+    assert retry.max_delay_ms == (cap_ms or 30_000)
+
+
+def test_jitter_is_found_with_its_range():
+    result = audited(policy(jitter={"min": 0.8, "max": 1.2}))
+    jitter = result.policy.retry.jitter
+    assert (jitter.min, jitter.max) == pytest.approx((0.8, 1.2), abs=0.06)
+    assert "no-jitter" not in [each.code for each in result.findings]
+
+
+def test_an_app_that_does_not_retry_503_is_measured_by_what_it_does_retry():
+    seen = observed(policy(onStatus=[], onError=["reset"]))
+    assert (seen["maxRetries"], seen["onStatus"], seen["retryAfter"]) == (3, [], None)
+
+
+def test_an_app_that_retries_nothing_has_no_waits_to_guess():
+    seen = observed(policy(maxRetries=0))
+    assert (seen["maxRetries"], seen["backoff"], seen["jitter"]) == (0, None, None)
+
+
+@pytest.mark.parametrize(
+    ("rules", "max_retries", "attempt_ms", "total_ms"),
+    [
+        (
+            policy({"totalMs": 3000}, maxRetries=9, backoff="fixed", baseDelayMs=700),
+            None,
+            2000,
+            3000,
+        ),
+        (policy({"totalMs": 5000}), 3, 2000, 5000),
+        (policy({"totalMs": 1500}, maxRetries=2, baseDelayMs=100), 2, None, 1500),
+        (
+            policy({"totalMs": 12_000, "attemptMs": 500}, maxRetries=6, baseDelayMs=1000),
+            None,
+            500,
+            12_000,
+        ),
+    ],
+    ids=["hides the limit", "only slow calls", "before the timeout", "waits dwarf the timeout"],
+)
+def test_a_deadline_is_told_from_a_limit_and_from_a_timeout(
+    rules, max_retries, attempt_ms, total_ms
+):
+    seen = observed(rules)
+    assert seen["maxRetries"] == max_retries
+    assert seen["attemptMs"] == (attempt_ms and pytest.approx(attempt_ms, rel=0.05))
+    assert seen["totalMs"] == pytest.approx(total_ms, rel=0.2)
+
+
+def test_a_call_that_outlasts_the_audits_patience_has_an_unknown_limit():
+    seen = observed(VirtualApp(policy(maxRetries=50, backoff="fixed"), patience_ms=1000))
+    assert (seen["maxRetries"], seen["endless"], seen["attemptMs"]) == (None, None, None)
+
+
+@pytest.mark.parametrize(
+    ("unsafe", "resends", "codes"),
+    [("never", "never", []), ("keyed", "keyed", []), ("always", "unkeyed", ["unkeyed-write"])],
+)
+def test_how_a_write_is_resent(unsafe, resends, codes):
+    result = audited(VirtualApp(policy(unsafeMethods=unsafe, jitter={}), "POST"))
+    assert result.seen.resends_writes == resends
+    assert [each.code for each in result.findings if each.warns] == codes
+
+
+def test_a_write_that_is_resent_only_when_refused_is_no_duplicate():
+    result = audited(VirtualApp(policy(unsafeMethods="always", onError=[], jitter={}), "POST"))
+    assert (result.seen.resends_writes, result.findings) == ("never", [])
+
+
+@pytest.mark.parametrize(
+    "memory",
+    [
+        {"breaker": {"failureThreshold": 2, "openMs": 4000}},
+        {"breaker": {"failureThreshold": 6, "counts": "attempts", "probes": 3}},
+        {"breaker": {"failurePercent": 50, "window": 10, "minResults": 4}},
+        {"budget": {}},
+        {"budget": {}, "breaker": {}},
+    ],
+)
+def test_an_app_that_remembers_is_never_said_not_to_retry(memory):
+    rules = policy(onStatus=[429, 500, 502, 503, 504], **memory)
+    seen = observed(VirtualApp(rules, stays_running=True))
+    assert seen["onStatus"] == [429, 500, 502, 503, 504]
+    assert (seen["maxRetries"], seen["onReset"], seen["onTimeout"]) == (3, True, True)
+    assert (seen["breaker"] is not None) == ("breaker" in memory)
+
+
+def test_a_breaker_is_measured_and_compared():
+    app = VirtualApp(policy(breaker={"failureThreshold": 4, "openMs": 5000}), stays_running=True)
+    result = audited(app, policy(breaker={"failureThreshold": 6, "openMs": 9000}))
+    assert {each.field: each.observed for each in result.differences} == {
+        "breaker.failureThreshold": 4,
+        "breaker.openMs": pytest.approx(5000, rel=0.1),
+    }
+
+
+@pytest.mark.parametrize(("stays_running", "fields"), [(True, ["breaker"]), (False, [])])
+def test_a_missing_breaker_counts_only_in_an_app_that_stays_running(stays_running, fields):
+    result = audited(VirtualApp(policy(), stays_running=stays_running), policy(breaker={}))
+    assert [each.field for each in result.differences] == fields
+
+
+class ScriptedApp(VirtualApp):
+    """Retries 503 and a reset after the given waits, as no single policy would."""
+
+    def __init__(self, waits):
+        super().__init__(policy())
+        self.waits = waits
+
+    def _attempts(self, probe):
+        for retry, wait in enumerate([0, *self.waits.get(probe.failure, ())]):
+            reply, start_ms = probe.reply_to(retry), self.now_ms + wait + 2
+            silent = reply.failure == "timeout"
+            self.now_ms = start_ms + (2000 if silent else reply.delay_ms)
+            yield SeenAttempt(start_ms, self.now_ms, reply, abandoned=silent)
+            if reply.failure is None:
+                return
+
+
+@pytest.mark.parametrize(
+    ("waits", "layers"),
+    [
+        ({503: [0, 500, 0, 1000, 0]}, (503, 6, 2)),
+        ({503: [100, 200, 150, 100, 200]}, (503, 6, 3)),
+        ({503: [300, 300], "reset": [0, 300, 0, 300, 0]}, ("reset", 6, 2)),
+        ({503: [300, 300], "reset": [0, 300, 300]}, ("reset", 4, None)),
+        ({503: [300, 300, 300], "reset": [300] * 5}, None),
+        ({503: [0, 200, 400]}, None),
+    ],
+)
+def test_one_layers_resends_that_multiply_anothers_retries_are_reported(waits, layers):
+    result = audited(ScriptedApp(waits))
+    assert result.seen.layers == layers
+    assert (result.topics[0].title == "Layers") == bool(layers)
+
+
+def test_an_app_that_never_gives_up_is_endless():
+    seen = audited(ScriptedApp({503: [10] * 500})).to_data()["observed"]
+    assert (seen["maxRetries"], seen["endless"]) == (None, True)
+
+
+def test_stopping_at_any_probe_keeps_what_was_learned_and_invents_nothing():
+    app = VirtualApp(PRESETS.resolve("mobile-default"), stays_running=True)
+    results = app.audit().evidence.results
+    for count in range(1, 60):
+        result = AuditResult("GET", "GET /a", "reverse", results[:count], app.policy)
+        assert result.to_data()["differences"] == []
+        assert (503 in result.seen.statuses(retried=True)) == (count > 1)
+
+
+def test_the_short_set_is_short():
+    app = VirtualApp(policy(maxRetries=4), by_hand=True)
+    plan = ProbePlan(app.settings, "GET", app.run(Probe("clean")))
+    for probe in plan.short_set():
+        plan.results.append(app.run(probe))
+    assert len(plan.results) == SHORT_SET_SIZE
+    assert (plan.seen.max_retries, plan.seen.waits.jitter) == (4, False)
+
+
+def test_a_probe_that_holds_two_calls_is_left_out():
+    app = VirtualApp(policy())
+    clean, once = app.audit().evidence.results[:1] + app.audit().evidence.of("once")[:1]
+    mixed = replace(once, attempts=(*once.attempts, *clean.attempts))
+    result = AuditResult("GET", "GET /a", "reverse", [clean, mixed, ProbeResult(Probe("rest"), 0)])
+    assert result.seen.on_reset is None
+    assert any("came again after a good answer" in note for note in result.notes)
+
+
+def test_a_seeded_round_trip_over_500_random_policies():
+    trips = [round_trip(seed) for seed in range(500)]
+    changed = [found for _, path, found in trips if path]
+    assert sum(bool(false_alarm) for false_alarm, _, _ in trips) < 5
+    assert sum(map(bool, changed)) > 0.95 * len(changed) > 400
