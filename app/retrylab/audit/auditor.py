@@ -15,16 +15,19 @@ from retrylab.audit.probes.plan import (
     ProbePlan,
 )
 from retrylab.audit.probes.running import Action, RunningProbe
-from retrylab.audit.result import AuditResult, ProxyMode
+from retrylab.audit.result import AuditResult
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import listed
 from retrylab.network.conditions.aim import Aim
 from retrylab.policy.model import Policy
 from retrylab.proxy.hooks import Decision, GiveAnswer, HookedRequest, PassOn
+from retrylab.proxy.server import ProxyServer
 
 STOPPED = "The audit was stopped early, so it shows only what was learned until then."
 SHORT_SET_ONLY = "Only the short set of probes was run."
-APP_STOPPED = "The app stopped making the call, so the audit shows only what was learned until then."
+APP_STOPPED = (
+    "The app stopped making the call, so the audit shows only what was learned until then."
+)
 _MAX_NAMED = 10
 
 
@@ -32,6 +35,12 @@ class AuditProgress(NamedTuple):
     probe: Probe
     number: int
     expected: int  # exact for the short set, and otherwise an estimate
+
+    @property
+    def request_to_user(self) -> str:
+        about = "" if self.expected == SHORT_SET_SIZE else "about "
+        action = "Do the action in the app" if self.number == 1 else "Do that again in the app"
+        return f"{action} ({self.number} of {about}{self.expected})."
 
 
 class SeveralRequestsError(InputError):
@@ -45,13 +54,15 @@ async def _refuse_to_choose(names: list[str]) -> int:
 
 
 class Auditor:
-    """With no `action`, a person repeats the call whenever `on_progress` asks."""
+    """Use it on the proxy's loop. Until `release`, only the clean call reaches the server.
+
+    With no `action`, a person repeats the call whenever `on_progress` asks.
+    """
 
     def __init__(
         self,
+        proxy: ProxyServer,
         settings: AuditSettings,
-        mode: ProxyMode,
-        now_ms: Callable[[], float],
         action: Action | None,
         *,
         aim: Aim | None = None,
@@ -60,8 +71,7 @@ class Auditor:
         choose: Callable[[list[str]], Awaitable[int]] = _refuse_to_choose,
     ) -> None:
         self._settings = settings
-        self._mode = mode
-        self._now_ms = now_ms
+        self._proxy = proxy
         self._action = action
         self._aim = aim
         self._expected = expected
@@ -74,13 +84,17 @@ class Auditor:
         self._running: RunningProbe | None = None
         self._expected_count = SHORT_SET_SIZE if settings.by_hand else USUAL_FULL_SIZE
         self._unfinished = STOPPED
+        proxy.set_hook(self._decide)
 
-    async def decide(self, request: HookedRequest) -> Decision:
-        """The proxy's hook."""
+    def release(self) -> None:
+        """Lets the audited call reach the server again."""
+        self._proxy.set_hook(None)
+
+    async def _decide(self, request: HookedRequest) -> Decision:
         if self._request and self._good:
             if not self._request.matches(request):
                 return PassOn()
-            return await self._running.reply(request, self._good) if self._running else self._good
+            return self._running.reply(request, self._good) if self._running else self._good
         if self._running and self._clean.wants(request):
             self._running.add(request)
             return self._clean.decide(request)
@@ -102,7 +116,7 @@ class Auditor:
         return AuditResult(
             self._request.method,
             self._request.name,
-            self._mode,
+            self._proxy.settings.mode,
             self._plan.results,
             self._expected,
             unfinished=self._unfinished,
@@ -141,11 +155,14 @@ class Auditor:
         await asyncio.sleep(probe.pause_ms / 1000)
         number = 1 + sum(self._settings.by_hand or e.probe.purpose != "rest" for e in earlier)
         key_header = self._expected.retry.key_header if self._expected else ""
-        running = RunningProbe(probe, self._settings, earlier, self._now_ms, key_header)
+        running = RunningProbe(probe, self._settings, earlier, self._proxy.now_ms, key_header)
         self._running = running
+        self._proxy.end_calls()
         self._on_progress(AuditProgress(probe, number, max(number, self._expected_count)))
         try:
-            return await running.run(self._action, lambda: self._clean.keeps_failing and not earlier)
+            return await running.run(
+                self._action, lambda: self._clean.keeps_failing and not earlier
+            )
         finally:
             self._running = None
 
@@ -156,5 +173,20 @@ class Auditor:
         if candidates:
             return candidates[0]
         if self._aim and (others := list(self._clean.passed_over)[:_MAX_NAMED]):
-            raise InputError(f"No request matched {self._aim.aim_text}. The app sent {listed(others)}.")
-        raise InputError("No request came.")
+            raise InputError(
+                f"No request matched {self._aim.aim_text}. The app sent {listed(others)}."
+            )
+        raise InputError(self._why_no_request())
+
+    def _why_no_request(self) -> str:
+        state, settings = self._proxy.state, self._proxy.settings
+        if state.refusing_hosts:
+            why = f"The app refused RetryLab's certificate for {state.refusing_hosts[0]}."
+        elif state.unread_hosts:
+            why = f"{state.unread_hosts[0]} passed through unread, so name it with --host."
+        elif self._action is None:
+            why = f"Point the app at {self._proxy.url}, and then repeat the action."
+        else:
+            variable = "RETRYLAB_URL as its base URL" if settings.upstream else "HTTP_PROXY"
+            why = f"The command must use {variable}. If it only pokes an app, raise --settle."
+        return f"No request came. {why}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 from retrylab.audit.inference.behaviour import Behaviour
 from retrylab.audit.inference.differences import Difference, differences
@@ -14,15 +14,13 @@ from retrylab.audit.wording.topics import Topic, topics_of
 from retrylab.policy.checker import Finding
 from retrylab.policy.model import Policy
 
-ProxyMode = Literal["reverse", "forward"]
-
 
 class AuditResult:
     def __init__(
         self,
         method: str,
         request: str,
-        mode: ProxyMode,
+        mode: str,
         results: Sequence[ProbeResult],
         expected: Policy | None = None,
         *,

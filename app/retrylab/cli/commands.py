@@ -3,6 +3,7 @@
 import typer
 
 from retrylab.cli import (
+    audit,
     check,
     demo_app,
     diff,
@@ -35,13 +36,14 @@ app.command(cls=PlainCommand)(window.window)
 app.command(cls=PlainCommand)(run.run)
 app.command(cls=PlainCommand)(test.test)
 app.command(cls=PlainCommand)(proxy.proxy)
+app.command(cls=PlainCommand)(audit.audit)
 app.command(cls=PlainCommand)(diff.diff)
 app.command(cls=PlainCommand)(check.check)
 app.command(cls=PlainCommand)(simulate.simulate)
 app.command(cls=PlainCommand)(tune.tune)
 app.command(cls=PlainCommand)(export.export)
 app.command(cls=PlainCommand, name="demo-app")(demo_app.demo_app)
-app.command("import")(importing.import_)
+app.command(cls=PlainCommand, name="import")(importing.import_)
 
 
 def run_command(arguments: list[str]) -> None:

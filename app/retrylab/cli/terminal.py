@@ -40,7 +40,7 @@ def tolerate_any_encoding() -> None:
 
 
 def ask_to_agree(warning: str) -> None:
-    if not _can_ask():
+    if not can_ask():
         raise InputError(f"{warning} Add --yes if you may load that server.")
     with _asking():
         if not typer.confirm(f"{warning} Go on?", err=True):
@@ -50,10 +50,10 @@ def ask_to_agree(warning: str) -> None:
 def ask_for_secret(name: str) -> str:
     """Empty if there is nobody to ask."""
     with _asking():
-        return str(typer.prompt(name, hide_input=True, err=True)) if _can_ask() else ""
+        return str(typer.prompt(name, hide_input=True, err=True)) if can_ask() else ""
 
 
-def _can_ask() -> bool:
+def can_ask() -> bool:
     return bool(sys.stdin and sys.stdin.isatty())
 
 

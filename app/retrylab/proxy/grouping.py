@@ -49,6 +49,9 @@ class CallGrouper:
     """It remembers the calls whose last attempt failed, and those that carry a key."""
 
     def __init__(self) -> None:
+        self.forget_calls()
+
+    def forget_calls(self) -> None:
         self._by_key: dict[bytes, InferredCall] = {}
         # Each holds failing calls, in the order in which they failed.
         self._by_host: dict[tuple[str, str], dict[InferredCall, None]] = {}

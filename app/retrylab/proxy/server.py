@@ -166,6 +166,13 @@ class ProxyServer:
             if not allowed and connection.remote and connection.client == address:
                 connection.cancel("its device was shut out")
 
+    def set_hook(self, hook: RequestHook | None) -> None:
+        self._context.hook = hook
+
+    def end_calls(self) -> None:
+        """No later request joins an earlier call, for a caller that knows them to be over."""
+        self._context.recorder.grouper.forget_calls()
+
     def clear(self) -> None:
         """Begins another run, whose clock starts with the next request. Connections stay open."""
         self._context.end_run()

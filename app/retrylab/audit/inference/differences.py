@@ -12,8 +12,9 @@ from retrylab.audit.inference.behaviour import Behaviour
 from retrylab.audit.inference.prediction import predictions
 from retrylab.audit.inference.time_limits import TimeRange
 from retrylab.audit.inference.wait_check import fields_to_blame
-from retrylab.audit.probes.model import FAILURES, Failure, failing_once
+from retrylab.audit.probes.model import FAILURES, STATUSES, Failure, failing_once
 from retrylab.policy.call import Reason
+from retrylab.policy.checker.rule import changed
 from retrylab.policy.model import Policy
 from retrylab.policy.retry_after import reads_retry_after
 
@@ -60,11 +61,11 @@ def _plain(value: Any) -> Any:
 
 def _count(policy: Policy, seen: Behaviour) -> _Found:
     evidence = seen.evidence
+    retrying_all = changed(policy, "retry", on_status=STATUSES, on_error=("reset", "timeout"))
     short_of_budget = policy.budget and evidence.remembers
     for call in (*evidence.schedules, *evidence.of("layers")):
-        fewest, most = predictions(policy, seen.method, call.probe, evidence.noise_ms)
-        if most.stopped_by in ("notRetryable", "unsafe"):
-            continue  # the first retry is already a difference
+        # Whether this failure is retried at all is a difference of its own.
+        fewest, most = predictions(retrying_all, "GET", call.probe, evidence.noise_ms)
         if call.retries > policy.retry.max_retries:
             yield "retry.maxRetries", None if call.endless else call.retries
         elif call.retries > most.retries and most.stopped_by != "deadline":
@@ -79,7 +80,7 @@ def _count(policy: Policy, seen: Behaviour) -> _Found:
 
 def _waits(policy: Policy, seen: Behaviour) -> _Found:
     for name, value in fields_to_blame(policy, seen).items():
-        yield f"retry.{to_camel(name)}", value
+        yield f"retry.{to_camel(name)}", False if value is None else value  # null would mean unseen
 
 
 def _first_retries(policy: Policy, seen: Behaviour) -> _Found:

@@ -92,7 +92,7 @@ class ProbePlan:
     def _run(self, probe: Probe) -> Generator[Probe, None, ProbeResult]:
         yield probe
         result = self.results[-1]
-        if probe.failure in self._evidence.retried:
+        if probe.failure and probe.failure in self._evidence.retried:
             self._unrested_failures += sum(each.failed for each in result.attempts)
         return result
 

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from dataclasses import replace
 from statistics import quantiles
 from typing import Literal
 
@@ -17,6 +17,7 @@ Action = Callable[[], Awaitable[object]]
 
 CUT_OFF_PATIENCES = 5
 _TICK_S = 0.01
+_SENT_WITHIN_MS = 50
 _FIRST_LOOK_MS = 3000  # for a retry that no earlier probe has shown
 _BY_HAND_MS = 3000
 
@@ -33,6 +34,7 @@ class RunningProbe:
         """`key_header` counts as an idempotency key, besides any with that word in its name."""
         self.probe = probe
         self.seen: list[tuple[HookedRequest, Reply]] = []
+        self._due_ms: list[float] = []  # when each reply could first be sent
         self._settings = settings
         self._earlier = earlier
         self._now_ms = now_ms
@@ -41,28 +43,22 @@ class RunningProbe:
         self._ending: Literal["finished", "cutOff", "skipped"] | None = None
         self._command_end_ms: float | None = None
         self._elsewhere = settings.by_hand or any(each.stays_running for each in earlier)
-        self._released = asyncio.Event()  # ends every silence
         self._lateness_ms = [0.0, 0.0]
 
     def add(self, request: HookedRequest) -> Reply:
         reply = self.probe.reply_to(len(self.seen))
         self.seen.append((request, reply))
+        self._due_ms.append(self._now_ms() + reply.delay_ms)
         self._elsewhere |= self._command_end_ms is not None
         return reply
 
-    async def reply(self, request: HookedRequest, good: GiveAnswer) -> Decision:
+    def reply(self, request: HookedRequest, good: GiveAnswer) -> Decision:
         reply = self.add(request)
         if reply.failure == "reset":
             return ResetAfterReading(reply.delay_ms)
-        if isinstance(reply.failure, int):
-            return _error_answer(reply, good)
-        if reply == GOOD:
-            # The app may have retried without hanging up, and that attempt need wait no longer.
-            request.ended.add_done_callback(lambda _: self._released.set())
-            return good
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._released.wait(), self._settings.patience_ms / 1000)
-        return good
+        if reply.failure == "timeout":
+            return replace(good, delay_ms=self._settings.patience_ms)
+        return _error_answer(reply, good) if reply.failure else good
 
     def end(self, ending: Literal["finished", "cutOff", "skipped"]) -> None:
         self._ending = self._ending or ending
@@ -73,7 +69,6 @@ class RunningProbe:
             await self._watch(command, hopeless)
             return self._result()
         finally:
-            self._released.set()
             if command:
                 command.cancel()
                 await asyncio.wait([command])
@@ -82,7 +77,9 @@ class RunningProbe:
         await action()
         self._command_end_ms = self._now_ms()
 
-    async def _watch(self, command: asyncio.Future[None] | None, hopeless: Callable[[], bool]) -> None:
+    async def _watch(
+        self, command: asyncio.Future[None] | None, hopeless: Callable[[], bool]
+    ) -> None:
         # The run's clock stands still until the first connection, so this goes by the loop's.
         loop = asyncio.get_running_loop()
         started_s = active_s = loop.time()
@@ -95,7 +92,9 @@ class RunningProbe:
             self._lateness_ms.append(1000 * (now_s - before_s - _TICK_S))
             if command and command.done():
                 command.result()
-            in_flight = any(not request.ended.done() for request, _ in self.seen)
+            # An app may retry without hanging up, so an earlier attempt can stay open.
+            watched = self.seen if self.probe.purpose == "clean" else self.seen[-1:]
+            in_flight = any(not request.ended.done() for request, _ in watched)
             if in_flight or counted < len(self.seen) or (command and not command.done()):
                 started_s = now_s if not (command or counted) else started_s
                 active_s, counted = now_s, len(self.seen)
@@ -129,20 +128,26 @@ class RunningProbe:
         return ProbeResult(
             self.probe,
             self._start_ms,
-            tuple(self._attempt(request, reply) for request, reply in self.seen),
+            tuple(map(self._attempt, range(len(self.seen)))),
             self._ending or "finished",
             self._command_end_ms,
             max(0, quantiles(self._lateness_ms, n=10, method="inclusive")[-1]),
             self._elsewhere,
         )
 
-    def _attempt(self, request: HookedRequest, reply: Reply) -> SeenAttempt:
+    def _attempt(self, number: int) -> SeenAttempt:
+        request, reply = self.seen[number]
         ending = request.ended.result() if request.ended.done() else None
+        end_ms = ending.at_ms if ending else self._now_ms()
+        # Sending wakes the app, which may run before we read the clock. Taking the earlier time
+        # means that noise can only lengthen a wait, and the inference relies on that.
+        if reply.failure != "timeout" and 0 < end_ms - self._due_ms[number] < _SENT_WITHIN_MS:
+            end_ms = self._due_ms[number]
         return SeenAttempt(
             request.start_ms,
-            ending.at_ms if ending else self._now_ms(),
+            end_ms,
             reply,
-            abandoned=ending is not None and ending.how == "abandoned" and not ending.status,
+            abandoned=ending is not None and ending.how == "abandoned",
             key=self._key_of(request),
             call=ending.call if ending else None,
         )

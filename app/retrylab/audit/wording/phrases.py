@@ -1,7 +1,9 @@
 """Probes, waits and jitter in a few words."""
 
+import json
 from collections.abc import Sequence
 
+from retrylab.audit.inference.differences import Difference
 from retrylab.audit.inference.time_limits import TimeRange
 from retrylab.audit.probes.model import Failure, Probe, ProbeResult, SeenAttempt
 from retrylab.formats.units import counted, listed, rough_duration
@@ -67,6 +69,12 @@ def jitter_text(retry: Retry) -> str:
     if jitter.kind == "add":
         return f"up to {rough_duration(jitter.max_ms)} added"
     return "up to 3 times the wait before"
+
+
+def difference_text(difference: Difference) -> str:
+    field, expected, observed = difference
+    found = "the app did otherwise" if observed is None else f"{json.dumps(observed)} was observed"
+    return f"{field} should be {json.dumps(expected)}, but {found}."
 
 
 def about(times: TimeRange) -> str:
