@@ -193,3 +193,17 @@ async def test_a_breaker_per_host_stops_only_the_calls_to_the_failing_host(serve
     changes = [event for event in events if isinstance(event, retrylab.BreakerChanged)]
     assert [(change.origin, change.state) for change in changes] == [(failing.url, "open")]
     assert (transport.breaker_state, len(failing.seen)) == ("open", 1)
+
+
+async def test_an_api_key_follows_a_redirect_only_within_its_origin(serve):
+    other = serve()
+    first = serve(
+        answer(302, headers={"Location": "/b"}), answer(302, headers={"Location": other.url})
+    )
+    async with client_for() as client:
+        headers = {"X-Api-Key": "secret", "X-Trace": "7"}
+        await client.get(first.url, headers=headers, follow_redirects=True)
+    sent = [
+        (seen.headers["X-Api-Key"], seen.headers["X-Trace"]) for seen in first.seen + other.seen
+    ]
+    assert sent == [("secret", "7"), ("secret", "7"), (None, "7")]

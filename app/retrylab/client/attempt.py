@@ -32,6 +32,8 @@ class ClientAttempt:
     traced: bool = False
     """Whether the transport reports its progress. If not, `sent` is judged from the error."""
     written: bool = False
+    connecting: bool = False
+    """A redirect can lead to a new connection after the request has been written."""
     response: httpx.Response | None = None
     cause: Exception | None = None
 
@@ -48,10 +50,12 @@ class ClientAttempt:
             return None
         if self.cause is None or isinstance(self.cause, httpx.TimeoutException):
             return "timeout"
-        return error_kind(self.cause, connected=self.sent)
+        return error_kind(self.cause, connected=self.sent and not self.connecting)
 
     def trace(self, event: str, info: dict[str, Any]) -> None:
         """For httpcore's trace extension. A proxy's CONNECT is not the request."""
         self.traced = True
+        if event.endswith("connect_tcp.started"):
+            self.connecting = True
         if event.endswith("send_request_headers.started") and info["request"].method != b"CONNECT":
-            self.written = True
+            self.written, self.connecting = True, False

@@ -42,6 +42,11 @@ class Connections(httpx.AsyncBaseTransport):
             await _close(self._idle.pop(0)[1])
         return response
 
+    async def drop_idle(self, url: httpx.URL) -> None:
+        """After a change of network, the old connections can stay open and carry nothing."""
+        while pool := self._take_idle((url.scheme, url.netloc)):
+            await _close(pool)
+
     async def aclose(self) -> None:
         while self._idle:
             await _close(self._idle.pop()[1])

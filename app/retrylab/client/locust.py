@@ -24,6 +24,7 @@ from retrylab.client.device import ClientDevice, RunningCall
 from retrylab.client.events import AttemptEnded, CallEnded, Event
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
+from retrylab.live.redirects import next_request
 from retrylab.policy.call import needs_key
 from retrylab.policy.model import Policy
 from retrylab.request.filling import fill_request, variables_used
@@ -35,6 +36,12 @@ from retrylab.request.variables import Variables
 
 BAD_INPUT_EXIT_CODE = 2
 CANNOT_START = "retrylab.cannotStart"
+_UNUSABLE_ANSWERS = (
+    httpx.DecodingError,
+    httpx.InvalidURL,
+    httpx.ProtocolError,
+    httpx.TooManyRedirects,
+)
 
 # At Locust's usual level httpx would log every URL, with any credential in its query.
 logging.getLogger("httpx").setLevel(logging.WARNING)
@@ -77,7 +84,6 @@ class PolicyUser(locust.User):
         self._client = httpx.Client(
             verify=self._plan.ssl_context,
             proxy=prepared.proxy_for(prepared.url),
-            follow_redirects=prepared.follow_redirects,
             trust_env=False,
         )
         self._response_bytes = 0
@@ -101,14 +107,29 @@ class PolicyUser(locust.User):
 
     def _send(self, attempt: ClientAttempt, request: httpx.Request) -> None:
         attempt.traced = True
-        request.extensions = {"timeout": {}, "trace": attempt.trace}
         self._response_bytes = 0
         with gevent.Timeout(self._seconds_until(attempt.ends_by_ms), False):
             try:
-                attempt.response = self._client.send(request)
+                attempt.response = self._follow(attempt, request)
                 self._response_bytes = attempt.response.num_bytes_downloaded
-            except (*NETWORK_ERRORS, httpx.DecodingError, httpx.TooManyRedirects) as cause:
+            except (*NETWORK_ERRORS, *_UNUSABLE_ANSWERS) as cause:
                 attempt.cause = cause
+
+    def _follow(self, attempt: ClientAttempt, request: httpx.Request) -> httpx.Response:
+        """Follows redirects as a live run does. httpx would send an API key on to any origin."""
+        prepared, origin = self._plan.prepared, (request.url.scheme, request.url.netloc)
+        rules = prepared.stored.redirects
+        for _ in range(rules.limit + 1):
+            request.extensions = {"timeout": {}, "trace": attempt.trace}
+            trusted = rules.trusted or (request.url.scheme, request.url.netloc) == origin
+            response = self._client.send(request, auth=prepared.digest if trusted else None)
+            following = prepared.follow_redirects and next_request(request, response, rules)
+            if not following:
+                return response
+            request = following
+            if rules.cookies:
+                self._client.cookies.set_cookie_header(request)
+        raise httpx.TooManyRedirects(f"It was redirected over {rules.limit} times")
 
     def _sleep_until(self, at_ms: float) -> None:
         while seconds := self._seconds_until(at_ms):

@@ -16,7 +16,9 @@ from retrylab.client.events import Event
 from retrylab.policy.breaker import STATES_WORST_FIRST, BreakerState
 from retrylab.policy.call import Outcome, needs_key
 from retrylab.policy.model import Policy
+from retrylab.request.credentials import is_credential_parameter
 
+_FIRST_ORIGIN = "retrylab.first_origin"
 _WHY_STOPPED = {
     "rejected": "The circuit breaker refused the call",
     "cancelled": "The call was cancelled because the app is in the background",
@@ -113,7 +115,7 @@ class RetryTransport(httpx.AsyncBaseTransport):
         await self._transport.aclose()
 
     async def _run(self, call: RunningCall, request: httpx.Request) -> httpx.Response:
-        headers = request.headers.copy()
+        headers = _headers_to_send(request)
         if needs_key(self._device.policy, request.method):
             headers.setdefault(self._device.policy.retry.key_header, str(uuid4()))
         while (gate := call.gate()) != "ended":
@@ -150,6 +152,21 @@ class RetryTransport(httpx.AsyncBaseTransport):
                 attempt.response = await read_whole(response)
             except NETWORK_ERRORS as cause:
                 attempt.cause = cause
+        if attempt.error == "timeout" and isinstance(self._transport, Connections):
+            await self._transport.drop_idle(request.url)
+
+
+def _headers_to_send(request: httpx.Request) -> httpx.Headers:
+    """On a redirect to another origin, httpx would send on a key such as X-Api-Key.
+
+    It hands a request's extensions to the next, and sees to Authorization and Cookie itself.
+    """
+    headers, origin = request.headers.copy(), (request.url.scheme, request.url.netloc)
+    if request.extensions.setdefault(_FIRST_ORIGIN, origin) != origin:
+        for name in set(headers) - {"authorization", "cookie"}:
+            if is_credential_parameter(name):
+                del headers[name]
+    return headers
 
 
 def _result_of(attempt: ClientAttempt) -> httpx.Response:

@@ -28,6 +28,9 @@ class LoadRequest(NamedTuple):
 
 def load_request(typed: Request) -> LoadRequest:
     """Every variable is left to the environment: one that is not marked secret may still be."""
+    if typed.connect_to:
+        cause = "is not supported in a load test, whose load would go to the URL's own host"
+        raise InputError(cause, "connectTo")
     safe = without_secrets(typed)
     if _needs_whole_body(typed.body, safe.body):
         safe = safe.model_copy(update={"body": Body(kind=typed.body.kind, text=MASK)})
