@@ -1,5 +1,6 @@
 """A conformance case: a policy, and everything that happens to a device that runs it."""
 
+from base64 import b64encode
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 
@@ -10,6 +11,7 @@ from retrylab.policy.model import Policy
 EPOCH = datetime(2031, 1, 1, tzinfo=UTC)
 NEVER_MS = 1e12
 TYPED_KEY = "typed-by-the-user"
+API_KEY = "only-for-the-first-origin"
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,18 @@ class Answer:
     after_ms: float = 125
     wire: str = ""
     """How the loopback server brings this about."""
+    headers: tuple[tuple[str, str], ...] = ()
+    body: bytes = b""
+
+    @property
+    def all_headers(self):
+        return dict(self.headers) | ({"Retry-After": self.retry_after} if self.retry_after else {})
+
+    def header(self, name):
+        return {key.lower(): text for key, text in self.all_headers.items()}.get(name.lower())
+
+    def to_data(self):
+        return {**asdict(self), "headers": self.all_headers, "body": b64encode(self.body).decode()}
 
 
 def fails(error, **more):
@@ -43,6 +57,13 @@ class Script:
     cancel_at_ms: float | None = None
     key: str | None = None
     url: str = ""
+    origin: str = "http://127.0.0.1"
+    """Where a scripted call pretends to go. Nothing connects to it."""
+    api_key: str | None = None
+    """Sent as X-Api-Key."""
+
+    def to_data(self):
+        return {**vars(self), "answers": [answer.to_data() for answer in self.answers]}
 
 
 def call(*answers, **more):
@@ -53,8 +74,12 @@ def call(*answers, **more):
 class Step:
     at_ms: float
     hook: str
-    """Either "online" or "foreground"."""
-    value: bool
+    """One of "online", "foreground" and "policy"."""
+    value: bool | Policy
+
+    def to_data(self):
+        value = self.value.to_json() if self.hook == "policy" else self.value
+        return {**vars(self), "value": value}
 
 
 @dataclass(frozen=True)
@@ -68,15 +93,19 @@ class Case:
     ends: tuple[str, ...] = field(default=(), compare=False)
     """Each call's reason or outcome as the contract gives it, to hold the engine to."""
     end_ms: float = 1e10
+    follow_redirects: bool = True
+    """A driver turns redirects off for False, and otherwise leaves an export as it comes."""
 
     def to_data(self):
         return {
             "name": self.name,
+            "policy": self.policy.to_json(),
+            "follow_redirects": self.follow_redirects,
             "epoch_ms": EPOCH.timestamp() * 1000,
             "end_ms": self.end_ms,
             "draws": self.draws,
-            "steps": [asdict(step) for step in self.steps],
-            "calls": [asdict(script) for script in self.calls],
+            "steps": [step.to_data() for step in self.steps],
+            "calls": [script.to_data() for script in self.calls],
         }
 
 

@@ -90,8 +90,9 @@ class Play:
 
     async def _call(self, client, index, script):
         await asyncio.sleep(script.start_ms / 1000)
-        url = script.url or f"http://127.0.0.1/{index}"
+        url = script.url or f"{script.origin}/{index}"
         headers = {self._case.policy.retry.key_header: script.key} if script.key else {}
+        headers |= {"X-Api-Key": script.api_key} if script.api_key else {}
         content = None
         if script.method == "POST":
             content, headers["Content-Length"] = _read_once(), str(len(BODY))
@@ -99,7 +100,8 @@ class Play:
             response = await client.request(script.method, url, headers=headers, content=content)
         except httpx.TransportError:
             return
-        self._events.append({"type": "call", "label": url, "returned": response.text})
+        text = response.content.decode(errors="replace")
+        self._events.append({"type": "call", "label": url, "returned": text})
 
     async def _answer(self, request):
         path, key = request.url.path, request.headers.get(self._case.policy.retry.key_header)
@@ -112,8 +114,8 @@ class Play:
         await asyncio.sleep(answer.after_ms / 1000)
         if answer.error:
             raise _ERRORS[answer.error]()
-        headers = {"Retry-After": answer.retry_after} if answer.retry_after else {}
-        return httpx.Response(answer.status, headers=headers)
+        body = httpx.ByteStream(answer.body)
+        return httpx.Response(answer.status, headers=answer.all_headers, stream=body)
 
 
 async def _read_once():

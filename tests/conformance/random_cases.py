@@ -1,5 +1,6 @@
 """Seeded random policies, each under overlapping calls, outages and cancellations."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import count, islice
 from random import Random
@@ -7,11 +8,16 @@ from random import Random
 from conformance.cases import TYPED_KEY, Answer, Case, Script, Step, fails, hangs, policy
 from conformance.reference import expected
 from conformance.rule_cases import RULE_CASES
+from conformance.version_2_cases import VERSION_2_CASES
+from retrylab.formats.document import validate
+from retrylab.policy.model import Policy
 from support.error_kinds import ERROR_KINDS
 
 RANDOM_CASES = 300
 STATUSES = (404, 408, 429, 500, 502, 503, 504)
 SPAN_MS = 40_000
+ORIGINS = ("http://a.test", "https://a.test", "https://b.test:8443")
+WAIT_HEADERS = ("Retry-After", "Retry-After-Ms", "X-RateLimit-Reset")
 
 
 @cache
@@ -19,18 +25,47 @@ def all_cases():
     """Cases that hang on the order of calls at one instant are left out: the contract has none."""
     drawn = (_case(seed) for seed in count())
     settled = (case for case in drawn if expected(case) == expected(case, tie_order=-1))
-    return [*RULE_CASES, *islice(settled, RANDOM_CASES)]
+    return [*RULE_CASES, *VERSION_2_CASES, *islice(settled, RANDOM_CASES)]
 
 
 def _case(seed):
     chance = Random(seed)
-    return Case(
+    case = Case(
         f"random {seed}",
         _policy(chance),
         tuple(_script(chance) for _ in range(chance.randint(4, 14))),
         (*_spell(chance, "online", 0.5), *_spell(chance, "foreground", 0.25)),
         tuple(chance.random() for _ in range(17)),
     )
+    return _in_version_2(case, chance) if seed % 2 else case
+
+
+def _in_version_2(case, chance):
+    between, either = chance.uniform, lambda *options: chance.choice(options)
+    data = case.policy.model_dump(exclude={"version"})
+    delays_ms = [between(0, 3000) for _ in range(chance.randint(1, 4))]
+    data["retry"] |= either({}, {"backoff": "list", "delaysMs": delays_ms})
+    data["retry"]["onBody"] = either([], ["BUSY"], ["LATER", "BUSY"])
+    if data["retry"]["retryAfter"]:
+        data["retry"]["retryAfter"]["headers"] = chance.sample(WAIT_HEADERS, chance.randint(1, 3))
+    if data["breaker"]:
+        rate = {"failurePercent": between(10, 100), "minResults": chance.randint(1, 4)}
+        in_time = {"window": None, "windowMs": between(1000, 20_000)}
+        data["breaker"] |= either({}, in_time, rate | in_time, rate | {"window": 5})
+        data["breaker"]["per"] = either("device", "host")
+
+    def with_more(answer):
+        headers = [(name, str(chance.randint(0, 3000))) for name in WAIT_HEADERS[1:2]]
+        headers += [(name, str(chance.randint(0, 80) / 8)) for name in WAIT_HEADERS[2:]]
+        more = {"headers": tuple(chance.sample(headers, chance.randint(0, 2)))}
+        more["body"] = either(b"", b"fine", b"so BUSY", b"BUSY, try LATER")
+        return replace(answer, **more) if answer.status not in (None, 204, 304) else answer
+
+    calls = tuple(
+        replace(script, origin=either(*ORIGINS), answers=tuple(map(with_more, script.answers)))
+        for script in case.calls
+    )
+    return replace(case, policy=validate(Policy, data), calls=calls)
 
 
 def _policy(chance):

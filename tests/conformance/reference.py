@@ -3,12 +3,14 @@
 import heapq
 from datetime import timedelta
 from itertools import count, cycle
+from urllib.parse import urlsplit
 
 from conformance.cases import EPOCH
-from retrylab.policy.breaker import Breaker
+from retrylab.policy.body import failure_text
+from retrylab.policy.breaker import DeviceBreakers, origin_of
 from retrylab.policy.budget import Budget
 from retrylab.policy.call import Call, needs_key
-from retrylab.policy.retry_after import retry_after_ms
+from retrylab.policy.retry_after import asked_wait
 
 
 def expected(case, tie_order=1):
@@ -23,9 +25,8 @@ class _Device:
         self.hooks = {"online": True, "foreground": True}
         self.draws = cycle(case.draws)
         self.changes = []
-        settings = case.policy.breaker
-        self.breaker = settings and Breaker(settings, self._note_change)
-        self.budget = case.policy.budget and Budget(case.policy.budget)
+        self.breakers = self.budget = None
+        self._adopt(case.policy)
         self.calls = [_Call(self, index, script) for index, script in enumerate(case.calls)]
         self._timers, self._order = [], count()
 
@@ -40,17 +41,37 @@ class _Device:
         while self._timers:
             self.now_ms, _, _, action = heapq.heappop(self._timers)
             action()
-        if self.breaker:
-            self.breaker.advance(self.case.end_ms)
-        return {"calls": [running.record for running in self.calls], "breaker": self.changes}
+        if self.breakers:
+            self.breakers.advance(self.case.end_ms)
+        changes = sorted(self.changes, key=lambda change: change["at_ms"])
+        return {"calls": [running.record for running in self.calls], "breaker": changes}
 
-    def _note_change(self, at_ms, state):
-        self.changes.append({"at_ms": at_ms, "state": state})
+    def breaker_for(self, url):
+        parts = urlsplit(url)
+        origin = origin_of(parts.scheme, parts.hostname, parts.port)
+        return self.breakers and self.breakers.for_origin(origin)
+
+    def _adopt(self, policy):
+        """The breakers and the budget stay, unless their own settings change."""
+
+        def note_change(origin, at_ms, state):
+            if breakers is self.breakers:
+                self.changes.append({"at_ms": at_ms, "state": state, "origin": origin})
+
+        self.policy = policy
+        if policy.breaker != (self.breakers and self.breakers.settings):
+            breakers = policy.breaker and DeviceBreakers(policy.breaker, note_change)
+            self.breakers = breakers
+        if policy.budget != (self.budget and self.budget.settings):
+            self.budget = policy.budget and Budget(policy.budget)
 
     def _apply(self, step):
+        if step.hook == "policy":
+            self._adopt(step.value)
+            return
         self.hooks[step.hook] = step.value
-        cancels = self.case.policy.device.when_backgrounded == "cancel"
-        for running in self.calls:
+        for running in (each for each in self.calls if each.engine):
+            cancels = running.engine.policy.device.when_backgrounded == "cancel"
             if cancels and not self.hooks["foreground"]:
                 running.cancel()
             elif running.held and self.hooks["online"]:
@@ -78,11 +99,11 @@ class _Call:
     def start(self):
         device = self.device
         self.engine = Call(
-            device.case.policy,
+            device.policy,
             self.script.method,
             device.now_ms,
             lambda _retry: next(device.draws),
-            device.breaker,
+            device.breaker_for(self.script.origin),
             device.budget,
         )
         self.gate()
@@ -108,17 +129,22 @@ class _Call:
         if now_ms + answer.after_ms < cut_off_ms:
             self.next(now_ms + answer.after_ms, lambda: self.answered(answer))
         else:
-            self.next(cut_off_ms, lambda: self.settle(None, "timeout", None))
+            self.next(cut_off_ms, lambda: self.settle(None, "timeout"))
 
     def answered(self, answer):
         date = EPOCH + timedelta(milliseconds=int(self.device.now_ms))
-        asked_ms = retry_after_ms(answer.retry_after or "", date)
+        retry = self.engine.policy.retry
+        asked = asked_wait(retry, answer.header, date)
+        found = failure_text(retry, answer.body, answer.header("Content-Type") or "")
+        self.attempt["failed_body"] = found
         offline = answer.error and not self.device.hooks["online"]
-        self.settle(answer.status, "offline" if offline else answer.error, asked_ms)
+        self.settle(
+            answer.status, "offline" if offline else answer.error, asked and asked.ms, found
+        )
 
-    def settle(self, status, error, asked_ms):
-        now_ms = self.device.now_ms
-        wait = self.engine.settle(now_ms, status, error, self.attempt["sent"], asked_ms)
+    def settle(self, status, error, asked_ms=None, found=None):
+        now_ms, sent = self.device.now_ms, self.attempt["sent"]
+        wait = self.engine.settle(now_ms, status, error, sent, asked_ms, bool(found))
         self.close_attempt(status, error, wait.ms if wait else None)
         if wait:
             self.next(now_ms + wait.ms, self.gate)

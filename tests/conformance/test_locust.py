@@ -13,8 +13,9 @@ import pytest
 import trustme
 
 from conformance.cases import policy
-from conformance.toolchains import HERE, require, run
-from conformance.wire import WIRE_CASES, serving
+from conformance.toolchains import HERE, play, require
+from conformance.wire import serving
+from conformance.wire_cases import CLIENT_CASES
 from retrylab.export.code import generate
 from retrylab.request.model import Auth, Body, Pair, Request, Tls
 from retrylab.sandbox.server import Sandbox
@@ -80,10 +81,9 @@ def load_test(folder, the_policy, request, *options, workers=0):
 
 
 def test_the_user_matches_the_engine_over_sockets():
-    with serving(WIRE_CASES) as wire:
-        data = [{**case.to_data(), "policy": case.policy.model_dump()} for case in wire.cases]
-        logs = run(sys.executable, "-P", HERE / "locust_driver.py", stdin=json.dumps(data))
-        assert wire.mismatches(json.loads(logs)) == []
+    with serving(CLIENT_CASES) as wire:
+        logs = play((sys.executable, "-P", HERE / "locust_driver.py"), wire.cases)
+        assert wire.mismatches(logs) == []
 
 
 async def test_two_workers_place_one_order_for_each_call(tmp_path, monkeypatch):

@@ -1,95 +1,88 @@
-"""The Swift target, compiled in Swift 6 mode with warnings as errors."""
+"""The Swift target. Its build includes code that was written against the released export."""
 
-import os
-import shutil
+import errno
 import sys
-import tempfile
-from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
+from conformance.cases import policy
+from conformance.policy_files import disagreements, loading_inputs
 from conformance.random_cases import all_cases
 from conformance.rule_cases import RULE_CASES
-from conformance.toolchains import CACHE, HERE, broken, needs_toolchain, play, require, run
+from conformance.swift_build import swift_command, swift_file
+from conformance.toolchains import exchange, needs_toolchain, play
 from conformance.transcripts import mismatches
-from conformance.wire import WIRE_CASES, serving, wire_cases_without
-from retrylab.export.code import generate
-from retrylab.export.code.rendering import render
-from retrylab.policy.model import Policy
+from conformance.version_2_cases import SWAP_CASES
+from conformance.wire import serving
+from conformance.wire_cases import CLIENT_CASES, client_cases_without
 
 pytestmark = needs_toolchain
 
-ROOT = CACHE / "swift"
-# The compiler needs /proc. The mount is private to the command, and goes when that ends.
-IN_ROOT = ("unshare", "--mount", "--mount-proc", f"--root={ROOT}")
-SWIFTC = ("swiftc", "-swift-version", "6", "-warnings-as-errors", "-parse-as-library", "-wmo")
+NEEDS_A_RESOLVER = ("an unknown host", "a host whose first address refuses")
 KNOWN_DIFFERENCES = {
     "no resend on a reused connection": ".bodies has 3 items, not 2",
     "a POST that hangs in the handshake is retried": ".reason is 'unsafe', not 'exhausted'",
-    "an untrusted certificate": ".attempts[0].error is 'reset', not 'tls'",
+    "a server that resets in the handshake": ".reason is 'unsafe', not 'exhausted'",
 }
+HANDOVER = "a retry leaves the idle connections that a handover killed"
 
 
-@contextmanager
-def built(cases, fault=None):
-    """Gives a function that plays cases through the compiled driver."""
-    rooted = (ROOT / ".complete").exists() and os.geteuid() == 0
-    require(rooted or (shutil.which("swiftc") and _major_version() >= 6), "Swift 6")
-    policies = list(dict.fromkeys(case.policy for case in cases))
-    exported = generate(Policy(), "swift").text
-    sources = {
-        "RetryPolicy.swift": broken(exported, *fault) if fault else exported,
-        "Policies.swift": _policy_list(policies),
-        "Driver.swift": (HERE / "swift" / "Driver.swift").read_text(),
-    }
-    with tempfile.TemporaryDirectory(dir=ROOT / "tmp" if rooted else None) as name:
-        for file, source in sources.items():
-            Path(name, file).write_text(source, "utf-8")
-        prefix, folder = (
-            (IN_ROOT, "/" / Path(name).relative_to(ROOT)) if rooted else ((), Path(name))
-        )
-        driver = folder / "driver"
-        run(*prefix, *SWIFTC, "-o", driver, *(folder / file for file in sources), polite=True)
-        yield lambda mode, cases: play((*prefix, driver, mode), cases, policies)
+def test_swift_matches_the_engine():
+    cases = all_cases() + SWAP_CASES
+    assert mismatches(cases, play(swift_command("scripted"), cases), names_origins=False) == []
 
 
-def _major_version():
-    return int(run("swiftc", "--version").partition("Swift version ")[2].partition(".")[0])
-
-
-def _policy_list(policies):
-    lines = [
-        f"private let policy{index} = {render('policy.swift.j2', policy=policy)}"
-        for index, policy in enumerate(policies)
-    ]
-    names = ", ".join(f"policy{index}" for index in range(len(policies)))
-    return "\n".join([*lines, f"let policies: [RetryPolicy] = [{names}]"])
-
-
-@pytest.fixture(scope="module")
-def swift():
-    with built([*all_cases(), *WIRE_CASES]) as driver:
-        yield driver
-
-
-def test_swift_matches_the_engine(swift):
-    assert mismatches(all_cases(), swift("scripted", all_cases())) == []
-
-
-def test_swift_matches_the_engine_over_sockets(swift):
-    with serving(wire_cases_without("an unknown host", *KNOWN_DIFFERENCES)) as wire:
-        assert wire.mismatches(swift("wire", wire.cases)) == []
+@pytest.mark.parametrize("mode", ["default", "own-session"])
+def test_swift_matches_the_engine_over_sockets(mode):
+    # On Linux, URLSession.flush does nothing, so an app's own session keeps its connections.
+    left_out = (*NEEDS_A_RESOLVER, *KNOWN_DIFFERENCES, *([HANDOVER] if mode != "default" else []))
+    with serving(client_cases_without(*left_out)) as wire:
+        assert wire.mismatches(play(swift_command("wire", mode), wire.cases)) == []
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Apple's URLSession is another program")
-@pytest.mark.parametrize("name", KNOWN_DIFFERENCES)
-def test_urlsession_differs_where_the_docs_say(swift, name):
-    with serving([case for case in WIRE_CASES if case.name == name]) as wire:
-        assert f"{name}: {KNOWN_DIFFERENCES[name]}" in wire.mismatches(swift("wire", wire.cases))
+def test_urlsession_differs_where_the_docs_say():
+    with serving([case for case in CLIENT_CASES if case.name in KNOWN_DIFFERENCES]) as wire:
+        found = wire.mismatches(play(swift_command("wire", "default"), wire.cases))
+    assert {f"{name}: {difference}" for name, difference in KNOWN_DIFFERENCES.items()} <= set(found)
+
+
+def test_from_json_agrees_with_retrylab():
+    assert disagreements(exchange(swift_command("load"), loading_inputs())) == []
+
+
+@pytest.mark.parametrize("domain", ["POSIXError", "NSPOSIXErrorDomain"])
+def test_a_sockets_posix_errors_are_network_errors_and_others_reach_the_caller(domain):
+    wanted = {
+        errno.ECONNREFUSED: ("connect", False),
+        errno.EHOSTUNREACH: ("connect", True),
+        errno.ENETDOWN: ("offline", True),
+        errno.ETIMEDOUT: ("timeout", True),
+        errno.ECONNABORTED: ("reset", True),
+        errno.ECONNRESET: ("reset", True),
+        errno.ENOTCONN: ("reset", True),
+        errno.EPIPE: ("reset", True),
+        errno.ENOENT: (None, None),
+    }
+    events = exchange(swift_command("classify"), [{"domain": domain, "code": n} for n in wanted])
+    assert [(event.get("error"), event.get("sent")) for event in events] == list(wanted.values())
+
+
+def test_apples_codes_tell_a_hang_up_in_the_handshake_from_a_refusal():
+    closed, alert = -9806, -9824
+    errors = [{"domain": "URLError", "code": -1200, "stream_code": n} for n in (closed, alert)]
+    events = exchange(swift_command("classify"), errors)
+    assert [(each["error"], each["sent"]) for each in events] == [("connect", False), ("tls", True)]
+
+
+def test_the_driver_makes_one_call(serve):
+    server, file = serve(503, 200), swift_file(policy(baseDelayMs=1).to_json())
+    command = swift_command("call", "default", file, "PUT", "/orders")
+    exchange(command, [], {"RETRYLAB_URL": server.url})
+    assert [(seen.method, seen.target) for seen in server.seen] == [("PUT", "/orders")] * 2
 
 
 def test_a_broken_rule_is_caught():
-    with built(RULE_CASES, ("nowMs() >= halfOpensAtMs", "nowMs() > halfOpensAtMs")) as driver:
-        found = mismatches(RULE_CASES, driver("scripted", RULE_CASES))
+    logs = play(swift_command("scripted"), RULE_CASES, {"BREAK_A_RULE": "1"})
+    found = mismatches(RULE_CASES, logs, names_origins=False)
     assert [line.partition(": ")[0] for line in found] == ["half open after exactly openMs"]

@@ -1,9 +1,13 @@
 """Finding and running the toolchains that .ci/toolchains installs."""
 
+import hashlib
 import json
 import os
 import shutil
 import subprocess
+import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -24,12 +28,13 @@ def require(found, toolchain):
     pytest.skip(reason)
 
 
-def run(*command, stdin="", polite=False):
+def run(*command, stdin="", polite=False, env=None):
     """`polite` is for compilers, which would otherwise starve the tests that keep time."""
     nice = ["nice", "-n", "15"] if polite and shutil.which("nice") else []
     done = subprocess.run(
         [*nice, *map(str, command)],
         input=stdin,
+        env=env and os.environ | env,
         capture_output=True,
         encoding="utf-8",
         timeout=LONGEST_COMMAND_S,
@@ -38,10 +43,37 @@ def run(*command, stdin="", polite=False):
     return done.stdout
 
 
-def play(command, cases, policies):
-    """Runs a driver, which was compiled with `policies`, and gives its events for each case."""
-    data = [{**case.to_data(), "policy": policies.index(case.policy)} for case in cases]
-    return json.loads(run(*command, stdin=json.dumps(data)))
+def exchange(command, items, env=None):
+    """Gives a driver a JSON list on standard input, and returns the list that it prints."""
+    return json.loads(run(*command, stdin=json.dumps(items), env=env))
+
+
+def play(command, cases, env=None):
+    """Runs a driver, and gives its events for each case."""
+    return exchange(command, [case.to_data() for case in cases], env)
+
+
+def built_once(parent, sources, settings, build):
+    """A folder in which `build` has compiled `sources`. It is reused while no input changes."""
+    digest = hashlib.sha256(json.dumps([sources, settings]).encode()).hexdigest()[:20]
+    folder = parent / f"retrylab-build-{digest}"
+    if not folder.exists():
+        _remove_old_builds(parent)
+        with tempfile.TemporaryDirectory(dir=parent) as draft:
+            for name, source in sources.items():
+                Path(draft, name).parent.mkdir(exist_ok=True)
+                Path(draft, name).write_text(source, "utf-8")
+            build(Path(draft))
+            with suppress(OSError):  # another test process has just built the same
+                Path(draft).rename(folder)
+    folder.touch()
+    return folder
+
+
+def _remove_old_builds(parent):
+    for folder in parent.glob("retrylab-build-*"):
+        if folder.stat().st_mtime < time.time() - 24 * 3600:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def broken(source, right, wrong):

@@ -11,12 +11,17 @@ from conformance.cases import TYPED_KEY
 from conformance.reference import expected
 
 
-def mismatches(cases, logs):
-    """A line for each case in which the target differs, naming the first difference."""
+def mismatches(cases, logs, names_origins=True):
+    """A line for each case in which the target differs, naming the first difference.
+
+    `names_origins` is whether the target's log says which host's breaker changed.
+    """
     found = []
     for case, events in zip(cases, logs, strict=True):
         names = [event["name"] for event in events if event["type"] == "name"]
         wanted = {**expected(case), "names": [case.policy.name]}
+        for change in () if names_origins else wanted["breaker"]:
+            del change["origin"]
         got = {**transcript(case, events), "names": names}
         if difference := next(differences(wanted, got), None):
             found.append(f"{case.name}: {difference}")
@@ -38,7 +43,8 @@ def transcript(case, events):
                 calls[index]["keys"].append(_kind_of_key(event.get("key"), index, owners))
             else:
                 calls[index].update(fields)
-    return {"calls": calls, "breaker": changes}
+    # A target reports that a breaker half opened only when it next looks at that breaker.
+    return {"calls": calls, "breaker": sorted(changes, key=lambda change: change["at_ms"])}
 
 
 def _kind_of_key(key, index, owners):

@@ -1,13 +1,25 @@
-// Plays cases from standard input through the exported code, and prints each case's events.
-// The file beside it that is named after the target gives `scriptedClient` and `wireClient`.
+// Runs the exported code. The file beside this one that is named after the target gives
+// `scriptedClient` and `wireClient`, whose MODE says how the app uses the export.
+//
+//     scripted                           plays cases from standard input, and prints their events
+//     wire MODE                          the same, over sockets
+//     threads MODE                       plays one case, and prints how many threads its waits hold
+//     call MODE POLICY_FILE METHOD URL   makes one call, and prints its events
+//
+// It honours RETRYLAB_CA and HTTPS_PROXY, and a URL that starts with "/" follows RETRYLAB_URL.
 package retrylab
 
+import java.io.File
 import java.io.IOException
 import java.net.ConnectException
 import java.net.SocketException
 import java.net.SocketTimeoutException
+import java.net.URI
 import java.net.UnknownHostException
+import java.security.KeyStore
+import java.security.cert.CertificateFactory
 import java.time.Instant
+import java.util.Base64
 import java.util.Collections
 import java.util.TreeMap
 import javax.net.ssl.SSLHandshakeException
@@ -18,6 +30,8 @@ import kotlinx.coroutines.CoroutineDispatcher
 import kotlinx.coroutines.CoroutineScope
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.Job
+import kotlinx.coroutines.delay
+import kotlinx.coroutines.joinAll
 import kotlinx.coroutines.launch
 import kotlinx.coroutines.runBlocking
 import kotlinx.coroutines.suspendCancellableCoroutine
@@ -31,6 +45,8 @@ typealias Client = suspend (method: String, url: String, headers: Map<String, St
 
 fun JSONObject.objects(name: String) = getJSONArray(name).map { it as JSONObject }
 fun JSONObject.text(name: String): String? = if (isNull(name)) null else getString(name)
+
+class ScriptedAnswer(val status: Int, val headers: Map<String, String>, val body: ByteArray)
 
 /** Runs everything on one thread, and jumps to the next timer when nothing is left to run. */
 class VirtualClock(private val epochMs: Long) : RetryClock() {
@@ -61,12 +77,12 @@ class VirtualClock(private val epochMs: Long) : RetryClock() {
     }
 }
 
-class Play(private val case: JSONObject, private val clock: RetryClock) {
+class Play(val case: JSONObject, private val clock: RetryClock) {
     val events: MutableList<Map<String, Any?>> = Collections.synchronizedList(mutableListOf())
     private val calls = case.objects("calls")
     private val attemptsMade = IntArray(calls.size)
     private val draws = generateSequence { case.getJSONArray("draws") }.flatten().iterator()
-    val retrier = Retrier(policies[case.getInt("policy")], clock, { (draws.next() as Number).toDouble() }, ::log)
+    val retrier = Retrier(RetryPolicy.fromJson(case.getString("policy")), clock, { (draws.next() as Number).toDouble() }, ::log)
 
     private fun log(event: RetryEvent) {
         events += when (event) {
@@ -74,17 +90,20 @@ class Play(private val case: JSONObject, private val clock: RetryClock) {
                 mapOf(
                     "type" to "attempt", "label" to label, "number" to number, "start_ms" to startMs,
                     "end_ms" to endMs, "status" to status, "error" to error, "sent" to sent, "wait_ms" to waitMs,
+                    "failed_body" to failedBody,
                 )
             }
             is RetryEvent.CallEnded -> with(event) {
                 mapOf("type" to "call", "label" to label, "outcome" to outcome, "reason" to reason, "end_ms" to clock.nowMs())
             }
-            is RetryEvent.BreakerChanged -> mapOf("type" to "breaker", "state" to event.state, "at_ms" to event.atMs)
+            is RetryEvent.BreakerChanged -> with(event) {
+                mapOf("type" to "breaker", "state" to state, "at_ms" to atMs, "origin" to origin)
+            }
         }
     }
 
-    /** The scripted network. Gives the status and Retry-After, or throws as a real client would. */
-    suspend fun answer(path: String, key: String?, attempt: Attempt): Pair<Int, String?> {
+    /** The scripted network. It answers, or throws as a real client would. */
+    suspend fun answer(path: String, key: String?, attempt: Attempt): ScriptedAnswer {
         events += mapOf("type" to "request", "label" to path, "key" to key)
         val index = path.substringAfterLast('/').toInt()
         val answers = calls[index].objects("answers")
@@ -92,7 +111,11 @@ class Play(private val case: JSONObject, private val clock: RetryClock) {
         attempt.sent = answer.getBoolean("sent")
         clock.sleepUntil(clock.nowMs() + answer.getDouble("after_ms"))
         throw when (answer.text("error")) {
-            null -> return answer.getInt("status") to answer.text("retry_after")
+            null -> return ScriptedAnswer(
+                answer.getInt("status"),
+                answer.getJSONObject("headers").toMap().mapValues { "${it.value}" },
+                Base64.getDecoder().decode(answer.getString("body")),
+            )
             "dns" -> UnknownHostException()
             "connect" -> ConnectException()
             "tls" -> SSLHandshakeException("untrusted")
@@ -101,19 +124,27 @@ class Play(private val case: JSONObject, private val clock: RetryClock) {
         }
     }
 
+    fun count(field: String) = synchronized(events) { events.count { field in it } }
+
     fun start(scope: CoroutineScope, client: Client): Job = scope.launch {
         events += mapOf("type" to "name", "name" to retrier.policy.name)
         val startMs = clock.nowMs()
         for (step in case.objects("steps")) launch {
             clock.sleepUntil(step.getDouble("at_ms"))
-            val hook = if (step.getString("hook") == "online") retrier.online else retrier.foreground
-            hook.value = step.getBoolean("value")
+            when (step.getString("hook")) {
+                "online" -> retrier.online.value = step.getBoolean("value")
+                "foreground" -> retrier.foreground.value = step.getBoolean("value")
+                else -> retrier.policy = RetryPolicy.fromJson(step.getString("value"))
+            }
         }
         for ((index, call) in calls.withIndex()) {
             val job = launch {
                 clock.sleepUntil(startMs + call.getDouble("start_ms"))
-                val url = call.getString("url").ifEmpty { "http://127.0.0.1/$index" }
-                val headers = buildMap { call.text("key")?.let { put(retrier.policy.keyHeader, it) } }
+                val url = call.getString("url").ifEmpty { "${call.getString("origin")}/$index" }
+                val headers = buildMap {
+                    call.text("key")?.let { put(retrier.policy.keyHeader, it) }
+                    call.text("api_key")?.let { put("X-Api-Key", it) }
+                }
                 val returned = try {
                     client(call.getString("method"), url, headers)
                 } catch (_: IOException) {
@@ -138,26 +169,62 @@ private fun playScripted(case: JSONObject): Play {
     return play
 }
 
-private fun playOnTheWire(case: JSONObject, mode: String): Play {
-    val clock = RetryClock()
-    val play = Play(case, clock)
-    runBlocking(Dispatchers.IO) {
-        play.start(this, wireClient(play.retrier, mode)).join()
-        // A cancelled call ends on its own thread, a moment after its caller has gone.
-        val giveUpMs = clock.nowMs() + 10_000
-        while (play.events.toList().count { "outcome" in it } < case.objects("calls").size && clock.nowMs() < giveUpMs) {
-            clock.sleepUntil(clock.nowMs() + 10)
-        }
+private suspend fun waitUntil(condition: () -> Boolean) = repeat(1500) { if (!condition()) delay(10) }
+
+private fun playOnTheWire(cases: List<JSONObject>, mode: String) = runBlocking(Dispatchers.IO) {
+    val plays = cases.map { Play(it, RetryClock()) }
+    val clients = plays.associateWith { wireClient(it, mode) }
+    // The first case runs alone, while the JVM loads its classes.
+    for (group in listOf(plays.take(1), plays.drop(1))) group.map { it.start(this, clients.getValue(it)) }.joinAll()
+    // A cancelled call ends on its own thread, a moment after its caller has gone.
+    waitUntil { plays.all { it.count("outcome") == it.case.objects("calls").size } }
+    plays
+}
+
+/** The threads that are left once every call waits, not counting the coroutine library's own pool. */
+private fun countThreads(case: JSONObject, mode: String) = runBlocking {
+    fun threads() = Thread.getAllStackTraces().keys.count { !it.name.startsWith("DefaultDispatcher") }
+    val play = Play(case, RetryClock())
+    val before = threads()
+    play.start(CoroutineScope(Dispatchers.Default), wireClient(play, mode))
+    waitUntil { play.count("wait_ms") == case.objects("calls").size }
+    repeat(50) { if (threads() - before > 10) delay(100) }
+    mapOf("waiting" to play.count("wait_ms") - play.count("outcome"), "threads" to threads() - before)
+}
+
+private fun oneCall(policyFile: String, method: String, url: String): JSONObject {
+    val whole = if (url.startsWith("/")) System.getenv("RETRYLAB_URL") + url else url
+    val call = mapOf("method" to method, "url" to whole, "start_ms" to 0)
+    val draws = List(101) { Math.random() }
+    val case = mapOf("calls" to listOf(call), "steps" to listOf<Any>(), "draws" to draws, "follow_redirects" to true)
+    return JSONObject(case).put("policy", File(policyFile).readText())
+}
+
+private fun useTheProxyOfTheEnvironment() {
+    val ca = System.getenv("RETRYLAB_CA") ?: return
+    val store = KeyStore.getInstance("JKS").apply { load(null) }
+    store.setCertificateEntry("ca", File(ca).inputStream().use(CertificateFactory.getInstance("X.509")::generateCertificate))
+    val file = File.createTempFile("trust", ".jks").apply { deleteOnExit() }
+    file.outputStream().use { store.store(it, CharArray(0)) }
+    System.setProperty("javax.net.ssl.trustStore", file.path)
+    val proxy = URI(System.getenv("HTTPS_PROXY") ?: return)
+    System.setProperty("http.nonProxyHosts", "")
+    for (scheme in listOf("http", "https")) {
+        System.setProperty("$scheme.proxyHost", proxy.host)
+        System.setProperty("$scheme.proxyPort", "${proxy.port}")
     }
-    return play
 }
 
 fun main(arguments: Array<String>) {
-    val mode = arguments[0]
-    val logs = JSONArray(System.`in`.reader().readText()).map {
-        (if (mode == "scripted") playScripted(it as JSONObject) else playOnTheWire(it as JSONObject, mode)).events
+    fun cases() = JSONArray(System.`in`.reader().readText()).map { it as JSONObject }
+    useTheProxyOfTheEnvironment()
+    val results = when (arguments[0]) {
+        "scripted" -> cases().map { playScripted(it).events }
+        "wire" -> playOnTheWire(cases(), arguments[1]).map { it.events }
+        "threads" -> cases().map { countThreads(it, arguments[1]) }
+        else -> playOnTheWire(listOf(oneCall(arguments[2], arguments[3], arguments[4])), arguments[1]).map { it.events }
     }
-    System.out.write(JSONArray(logs).toString().toByteArray())
+    System.out.write(JSONArray(results).toString().toByteArray())
     System.out.flush()
     exitProcess(0)
 }

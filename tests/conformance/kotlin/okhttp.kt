@@ -1,15 +1,17 @@
 package retrylab
 
 import java.io.IOException
-import java.net.UnknownHostException
 import kotlin.coroutines.resumeWithException
 import kotlinx.coroutines.CoroutineScope
+import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.Job
 import kotlinx.coroutines.launch
 import kotlinx.coroutines.suspendCancellableCoroutine
+import kotlinx.coroutines.withContext
 import okhttp3.Call
 import okhttp3.Callback
-import okhttp3.Dns
+import okhttp3.Dispatcher
+import okhttp3.EventListener
 import okhttp3.Headers.Companion.toHeaders
 import okhttp3.OkHttpClient
 import okhttp3.Protocol
@@ -17,6 +19,7 @@ import okhttp3.Request
 import okhttp3.RequestBody
 import okhttp3.Response
 import okhttp3.ResponseBody
+import okhttp3.ResponseBody.Companion.toResponseBody
 import okio.Buffer
 import okio.BufferedSink
 import retrofit2.Retrofit
@@ -27,10 +30,12 @@ import retrofit2.http.POST
 import retrofit2.http.Url
 
 private val plainClient = OkHttpClient.Builder()
-    .dns { if (it == "127.0.0.1") Dns.SYSTEM.lookup(it) else throw UnknownHostException(it) }
+    .dns(FakeDns)
     // An app's interceptor may build a new request, and so lose the tags.
     .addInterceptor { with(it.request()) { it.proceed(Request.Builder().url(url).headers(headers).method(method, body).build()) } }
     .build()
+
+private fun Response.text() = peekBody(Long.MAX_VALUE).string()
 
 private class OneShotBody : RequestBody() {
     private val unread = Buffer().writeUtf8(BODY)
@@ -58,9 +63,9 @@ private class ScriptedCall(
         CoroutineScope(clock.dispatcher + job).launch {
             try {
                 val key = request.header(play.retrier.policy.keyHeader)
-                val (status, retryAfter) = play.answer(request.url.encodedPath, key, request.tag(Attempt::class.java)!!)
-                val response = Response.Builder().request(request).protocol(Protocol.HTTP_1_1).code(status).message("")
-                retryAfter?.let { response.header("Retry-After", it) }
+                val answer = play.answer(request.url.encodedPath, key, request.tag(Attempt::class.java)!!)
+                val response = Response.Builder().request(request).protocol(Protocol.HTTP_1_1).code(answer.status).message("")
+                response.headers(answer.headers.toHeaders()).body(answer.body.toResponseBody())
                 responseCallback.onResponse(this@ScriptedCall, response.build())
             } catch (error: IOException) {
                 responseCallback.onFailure(this@ScriptedCall, error)
@@ -71,7 +76,7 @@ private class ScriptedCall(
 
 // The interceptor blocks a thread around `execute`, so only the wire cases go through it.
 fun scriptedClient(play: Play, clock: VirtualClock): Client = { method, url, headers ->
-    play.retrier.execute({ ScriptedCall(play, clock, it) }, request(method, url, headers)).body.string()
+    play.retrier.execute({ ScriptedCall(play, clock, it) }, request(method, url, headers)).text()
 }
 
 interface Api {
@@ -84,21 +89,50 @@ interface Api {
     ): retrofit2.Response<ResponseBody>
 }
 
-fun wireClient(retrier: Retrier, mode: String): Client {
-    val client = plainClient.withRetryPolicy(retrier)
-    val api = Retrofit.Builder().baseUrl("http://127.0.0.1/").client(client).build().create(Api::class.java)
-    if (mode == "retrofit") return { method, url, headers ->
+fun wireClient(play: Play, mode: String): Client {
+    val own = if (play.case.getBoolean("follow_redirects")) plainClient else plainClient.newBuilder().followRedirects(false).build()
+    val calls = RetryingCallFactory(own, play.retrier)
+    return when (mode) {
+        "client" -> enqueuing(own.withRetryPolicy(play.retrier))
+        "changed-later" -> changedLater(own.withRetryPolicy(play.retrier))
+        "retrofit" -> retrofit(calls)
+        "await" -> { method, url, headers ->
+            val request = request(method, url, headers)
+            (if (method == "GET") calls.await(request) else withContext(Dispatchers.IO) { calls.newCall(request).execute() }).text()
+        }
+        else -> error("unknown mode $mode")
+    }
+}
+
+/** The API key reaches the server only if an interceptor that was added after the policy runs. */
+private fun changedLater(client: OkHttpClient): Client {
+    val changed = client.newBuilder()
+        .eventListener(object : EventListener() {})
+        .dispatcher(Dispatcher().apply { maxRequestsPerHost = 8 })
+        .addInterceptor { chain ->
+            val builder = chain.request().newBuilder().removeHeader("Later")
+            chain.request().header("Later")?.let { builder.header("X-Api-Key", it) }
+            chain.proceed(builder.build())
+        }
+    val send = retrofit(changed.build())
+    return { method, url, headers -> send(method, url, headers.mapKeys { if (it.key == "X-Api-Key") "Later" else it.key }) }
+}
+
+private fun retrofit(calls: Call.Factory): Client {
+    val api = Retrofit.Builder().baseUrl("http://127.0.0.1/").callFactory(calls).build().create(Api::class.java)
+    return { method, url, headers ->
         val response = if (method == "GET") api.get(url, headers) else api.post(url, headers, OneShotBody())
         (response.body() ?: response.errorBody()!!).string()
     }
-    return { method, url, headers ->
-        suspendCancellableCoroutine { caller ->
-            val call = client.newCall(request(method, url, headers))
-            caller.invokeOnCancellation { call.cancel() }
-            call.enqueue(object : Callback {
-                override fun onFailure(call: Call, e: IOException) = caller.resumeWithException(e)
-                override fun onResponse(call: Call, response: Response) = caller.resumeWith(runCatching { response.body.string() })
-            })
-        }
+}
+
+private fun enqueuing(client: OkHttpClient): Client = { method, url, headers ->
+    suspendCancellableCoroutine { caller ->
+        val call = client.newCall(request(method, url, headers))
+        caller.invokeOnCancellation { call.cancel() }
+        call.enqueue(object : Callback {
+            override fun onFailure(call: Call, e: IOException) = caller.resumeWithException(e)
+            override fun onResponse(call: Call, response: Response) = caller.resumeWith(runCatching { response.text() })
+        })
     }
 }

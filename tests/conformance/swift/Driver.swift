@@ -1,4 +1,12 @@
-// Plays cases from standard input through the exported code, and prints each case's events.
+// Runs the exported code.
+//
+//     scripted                           plays cases from standard input, and prints their events
+//     wire MODE                          the same, over sockets; MODE is "default" or "own-session"
+//     load                               gives RetryPolicy.fromJson each file on standard input
+//     classify                           throws each error on standard input from an attempt
+//     call MODE POLICY_FILE METHOD URL   makes one call, and prints its events
+//
+// A URL that starts with "/" follows RETRYLAB_URL.
 import Foundation
 #if canImport(FoundationNetworking)
 import FoundationNetworking
@@ -6,19 +14,35 @@ import FoundationNetworking
 import Synchronization
 
 struct Case: Decodable {
-    struct Answer: Decodable { let status: Int?, error: String?, sent: Bool, retryAfter: String?, afterMs: Double }
-    struct Step: Decodable { let atMs: Double, hook: String, value: Bool }
-    struct Script: Decodable {
-        let answers: [Answer], method: String, startMs: Double, cancelAtMs: Double?, key: String?, url: String
+    struct Answer: Decodable {
+        let status: Int?, error: String?, sent: Bool, headers: [String: String], body: Data, afterMs: Double
     }
-    let policy: Int, epochMs: Double, endMs: Double, draws: [Double], steps: [Step], calls: [Script]
+    struct Step: Decodable { let atMs: Double, hook: String, value: Setting }
+    enum Setting: Decodable {
+        case flag(Bool), policy(RetryPolicy)
+
+        init(from decoder: any Decoder) throws {
+            self = if let flag = try? Bool(from: decoder) { .flag(flag) } else { try .policy(.fromJson(String(from: decoder))) }
+        }
+    }
+    struct Script: Decodable {
+        var answers: [Answer] = [], method: String, startMs = 0.0, cancelAtMs: Double? = nil
+        var key: String? = nil, apiKey: String? = nil, url: String, origin = ""
+    }
+    var policy: String, epochMs = 0.0, endMs = 0.0, draws: [Double], steps: [Step] = [], calls: [Script]
+    var followRedirects = true
 }
+
+let breaksRule = ProcessInfo.processInfo.environment["BREAK_A_RULE"] != nil
+
+struct PolicyFile: Decodable { let content: Data, literal: Int?, inFull: String? }
+struct ThrownError: Decodable { let domain: String, code: Int, streamCode: Int? }
 
 struct Event: Encodable {
     var type: String
-    var label, name, key, error, outcome, reason, state, returned: String?
+    var label, name, key, error, outcome, reason, state, returned, failedBody, field, message: String?
     var number, status: Int?
-    var sent: Bool?
+    var sent, same: Bool?
     var startMs, endMs, waitMs, atMs: Double?
 }
 
@@ -54,8 +78,10 @@ final class Play: Sendable {
     private let play: Case
     private let clock: RetryClock
     private let time: VirtualTime?
+    private let policy: RetryPolicy
 
-    init(_ play: Case, on time: VirtualTime?) {
+    init(_ play: Case, on time: VirtualTime?) throws {
+        policy = try .fromJson(play.policy)
         self.play = play
         self.time = time
         clock = time.map { time in
@@ -80,7 +106,7 @@ final class Play: Sendable {
         switch event {
         case .attemptEnded(let it):
             note(Event(
-                type: "attempt", label: it.label, error: it.error.map { "\($0)" }, number: it.number,
+                type: "attempt", label: it.label, error: it.error.map { "\($0)" }, failedBody: it.failedBody, number: it.number,
                 status: it.status, sent: it.sent, startMs: it.startMs, endMs: it.endMs, waitMs: it.waitMs
             ))
         case .callEnded(let label, let outcome, let reason):
@@ -93,7 +119,7 @@ final class Play: Sendable {
     /// The scripted network, which throws as URLSession would.
     private func answer(_ request: URLRequest) async throws -> Retrier.Reply {
         let url = request.url!
-        note(Event(type: "request", label: url.path, key: request.value(forHTTPHeaderField: policies[play.policy].keyHeader)))
+        note(Event(type: "request", label: url.path, key: request.value(forHTTPHeaderField: policy.keyHeader)))
         let index = Int(url.lastPathComponent)!
         let number = attemptsMade.withLock { $0[index, default: 0] += 1; return $0[index]! }
         let answers = play.calls[index].answers
@@ -109,24 +135,28 @@ final class Play: Sendable {
             "timeout": .timedOut, "reset": .networkConnectionLost,
         ]
         if let code = codes[answer.error] { throw URLError(code) }
-        let headers = answer.retryAfter.map { ["Retry-After": $0] }
-        return (Data(), HTTPURLResponse(url: url, statusCode: answer.status!, httpVersion: nil, headerFields: headers)!)
+        return (answer.body, HTTPURLResponse(url: url, statusCode: answer.status!, httpVersion: nil, headerFields: answer.headers)!)
     }
 
     private func call(_ index: Int, with retrier: Retrier) async {
         let script = play.calls[index]
-        var request = URLRequest(url: URL(string: script.url.isEmpty ? "http://127.0.0.1/\(index)" : script.url)!)
+        var request = URLRequest(url: URL(string: script.url.isEmpty ? "\(script.origin)/\(index)" : script.url)!)
         request.httpMethod = script.method
         if script.method == "POST" { request.httpBody = Data(#"{"amount": 12}"#.utf8) }
         request.setValue(script.key, forHTTPHeaderField: retrier.policy.keyHeader)
+        request.setValue(script.apiKey, forHTTPHeaderField: "X-Api-Key")
         let reply = try? await retrier.data(for: request)
         note(Event(type: "call", label: "/\(index)", returned: reply.map { String(decoding: $0.data, as: UTF8.self) }))
     }
 
-    func run() async {
+    func run(mode: String = "") async {
         let scripted: Retrier.Send = { try await self.answer($0) }
-        let send = time == nil ? Retrier.sending() : scripted
-        let retrier = Retrier(policy: policies[play.policy], send: send, clock: clock, random: { self.draw() }, log: { self.log($0) })
+        let session = mode == "own-session" ? URLSession(configuration: .ephemeral) : nil
+        let send =
+            if time != nil { scripted }
+            else if play.followRedirects { Retrier.sending(with: session) }
+            else { Retrier.sending(with: session, followRedirects: false) }
+        let retrier = Retrier(policy: policy, send: send, clock: clock, random: { self.draw() }, log: { self.log($0) })
         note(Event(type: "name", name: retrier.policy.name))
         let startMs = clock.nowMs()
         @discardableResult
@@ -137,7 +167,12 @@ final class Play: Sendable {
             }
         }
         for step in play.steps {
-            at(step.atMs) { await step.hook == "online" ? retrier.setOnline(step.value) : retrier.setForeground(step.value) }
+            at(step.atMs) {
+                switch step.value {
+                case .flag(let flag): await step.hook == "online" ? retrier.setOnline(flag) : retrier.setForeground(flag)
+                case .policy(let next): await retrier.setPolicy(next)
+                }
+            }
         }
         let calls = play.calls.enumerated().map { index, script in
             let task = at(script.startMs) { await self.call(index, with: retrier) }
@@ -149,20 +184,81 @@ final class Play: Sendable {
     }
 }
 
+func playScripted(_ each: Case) throws -> [Event] {
+    let time = VirtualTime()
+    let play = try Play(each, on: time)
+    Task(executorPreference: time) { await play.run() }
+    time.run()
+    return play.events.withLock { $0 }
+}
+
+func playOnTheWire(_ cases: [Case], mode: String) async throws -> [[Event]] {
+    let plays = try cases.map { try Play($0, on: nil) }
+    for task in plays.map({ play in Task { await play.run(mode: mode) } }) { await task.value }
+    return plays.map { play in play.events.withLock { $0 } }
+}
+
+func load(_ file: PolicyFile) throws -> Event {
+    do {
+        let policy = try RetryPolicy.fromJson(file.content)
+        let wanted = try file.literal.map { policies[$0] } ?? file.inFull.map { try RetryPolicy.fromJson($0) }
+        return Event(type: "loaded", same: policy == wanted)
+    } catch let refusal as RetryPolicyError {
+        return Event(type: "refused", field: refusal.field, message: refusal.localizedDescription)
+    }
+}
+
+func classify(_ thrown: ThrownError) async throws -> Event {
+    let retrier = Retrier(policy: try .fromJson(#"{"retry": {"maxRetries": 0}}"#), send: { _ in
+        let details = thrown.streamCode.map { ["_kCFStreamErrorCodeKey": $0] } ?? [:]
+        switch thrown.domain {
+        case "URLError": throw URLError(URLError.Code(rawValue: thrown.code)!, userInfo: details)
+        case "POSIXError": throw POSIXError(POSIXErrorCode(rawValue: Int32(thrown.code))!)
+        default: throw NSError(domain: thrown.domain, code: thrown.code)
+        }
+    })
+    do {
+        _ = try await retrier.data(for: URLRequest(url: URL(string: "http://127.0.0.1/")!))
+        return Event(type: "answered")
+    } catch let error as RetryError {
+        return Event(type: "attempt", error: error.failure.map { "\($0.kind)" }, sent: error.failure?.sent)
+    } catch {
+        return Event(type: "passed on")
+    }
+}
+
 @main
 struct Driver {
-    static func main() async throws {
-        let decoder = JSONDecoder(), encoder = JSONEncoder()
+    static func input<Item: Decodable>() throws -> [Item] {
+        let decoder = JSONDecoder()
         decoder.keyDecodingStrategy = .convertFromSnakeCase
+        return try decoder.decode([Item].self, from: FileHandle.standardInput.readDataToEndOfFile())
+    }
+
+    static func output(_ results: some Encodable) throws {
+        let encoder = JSONEncoder()
         encoder.keyEncodingStrategy = .convertToSnakeCase
-        var logs: [[Event]] = []
-        for each in try decoder.decode([Case].self, from: FileHandle.standardInput.readDataToEndOfFile()) {
-            let time = CommandLine.arguments[1] == "scripted" ? VirtualTime() : nil
-            let play = Play(each, on: time)
-            let task = Task(executorPreference: time) { await play.run() }
-            if let time { time.run() } else { await task.value }
-            logs.append(play.events.withLock { $0 })
+        FileHandle.standardOutput.write(try encoder.encode(results))
+    }
+
+    static func main() async throws {
+        let arguments = CommandLine.arguments
+        switch arguments[1] {
+        case "scripted": try output(input().map(playScripted))
+        case "wire": try output(await playOnTheWire(input(), mode: arguments[2]))
+        case "load": try output(input().map(load))
+        case "classify":
+            var events: [Event] = []
+            for thrown: ThrownError in try input() { events.append(try await classify(thrown)) }
+            try output(events)
+        default:
+            let base = arguments[5].hasPrefix("/") ? ProcessInfo.processInfo.environment["RETRYLAB_URL"] ?? "" : ""
+            let one = Case(
+                policy: try String(contentsOfFile: arguments[3], encoding: .utf8),
+                draws: (0...100).map { _ in .random(in: 0..<1) },
+                calls: [.init(method: arguments[4], url: base + arguments[5])]
+            )
+            try output(await playOnTheWire([one], mode: arguments[2]))
         }
-        FileHandle.standardOutput.write(try encoder.encode(logs))
     }
 }

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from retrylab.export.code.literals import LARGEST_INT32
-from retrylab.policy.model import Policy
+from retrylab.policy.model import DEFAULT_WAIT_HEADERS, Policy
 from retrylab.request.model import Request
 
 
@@ -35,7 +35,7 @@ def _of_apps(policy: Policy, online_hook: str, foreground_hook: str) -> Iterator
         why = "Calls carry on only for as long as the system lets the app run in the background."
     yield Limitation("device.whenBackgrounded", why)
     for name, value in (policy.breaker.model_dump() if policy.breaker else {}).items():
-        if name != "openMs" and isinstance(value, int) and value > LARGEST_INT32:
+        if not name.endswith("Ms") and isinstance(value, int) and value > LARGEST_INT32:
             yield Limitation(f"breaker.{name}", f"Lowered to {LARGEST_INT32:,}, the largest Int.")
 
 
@@ -59,6 +59,14 @@ def _of_kotlin(policy: Policy) -> Iterator[Limitation]:
         yield Limitation(
             "retry.keyHeader", "The key is in Attempt.headers, which your code has to send."
         )
+    if policy.retry.retry_after and policy.retry.retry_after.headers != DEFAULT_WAIT_HEADERS:
+        why = "These are read only if your code gives Reply a `header` function."
+        yield Limitation("retry.retryAfter.headers", why)
+    if policy.retry.on_body:
+        yield Limitation("retry.onBody", "It applies only if your code gives Reply the `body`.")
+    if policy.breaker and policy.breaker.per == "host":
+        why = "Give Retrier.call the `url`. Calls that name none share one breaker."
+        yield Limitation("breaker.per", why)
     yield from _of_the_jvm(policy)
 
 
@@ -72,7 +80,7 @@ _WHOLE_BODIES = Limitation(
 def _of_okhttp(policy: Policy) -> Iterator[Limitation]:
     yield Limitation(
         "retry.maxRetries",
-        "OkHttp's retries are turned off, but within an attempt it still resends after a 421 on "
+        "OkHttp's own resends are prevented, but within an attempt it still resends after a 421 on "
         "a shared HTTP/2 connection, and after a 401 or 407 if you add authentication for it.",
     )
     yield _WHOLE_BODIES
@@ -90,9 +98,11 @@ def _of_swift(policy: Policy) -> Iterator[Limitation]:
             "retry.unsafeMethods",
             "URLSession's errors do not say whether a request was written. A POST counts as "
             "unsent only after a DNS, connection or certificate error, or if it began while "
-            "setOnline(false) held. So one that timed out while connecting is not retried. "
-            "With followRedirects on, every POST counts as sent.",
+            "setOnline(false) held. So one that timed out while connecting is not retried.",
         )
+    if policy.retry.on_body:
+        why = "A body in a charset other than UTF-16, ISO-8859-1 or windows-1252 is read as UTF-8."
+        yield Limitation("retry.onBody", why)
     yield _WHOLE_BODIES
     yield from _of_apps(policy, "calls setOnline", "calls setForeground")
 
@@ -104,6 +114,8 @@ def _of_locust(policy: Policy) -> Iterator[Limitation]:
 
 
 def of_request(request: Request) -> Iterator[Limitation]:
+    if request.http2:
+        yield Limitation("request.http2", "A Locust user speaks only HTTP/1.1.")
     tls = request.tls
     files = (request.body.file, *(part.file for part in request.body.parts))
     for field, names in (("body", files), ("tls", (tls.ca_file, tls.client_cert, tls.client_key))):
