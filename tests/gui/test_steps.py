@@ -1,16 +1,17 @@
 import json
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMenu
+from PySide6.QtWidgets import QApplication, QMenu, QPlainTextEdit
 
 from retrylab.formats.home import home
+from retrylab.network.scenario import Step
 from retrylab.request.model import Auth, Pair, Request
 from retrylab.suite.model import TestFile
 from retrylab.suite.steps import FlowStep
 from retrylab.suite.variables import secret_variable
-from support.live import aim, send_and_wait, trigger, until
+from support.live import aim, quick_policy, send_and_wait, trigger, until
 from support.server import answer
 from support.window import choose, open_dialog, pick_file, press, toast_text, type_into
 
@@ -114,6 +115,21 @@ def test_a_fault_in_a_later_step_opens_that_step_and_sends_nothing(qtbot, window
     assert (window.workspace.draft.selected, server.seen) == (1, [])
 
 
+def test_conditions_that_a_step_left_on_are_neither_saved_nor_met_by_the_next_run(
+    qtbot, window, serve
+):
+    aim(window, (server := serve(200)).url, quick_policy(0))
+    first = window.workspace.draft.step
+    last = first.model_copy(update={"conditions": Step(network="wifi", signal="lost")})
+    window.workspace.edit(steps=(first, last))
+    before = window.workspace.draft
+    for runs in (1, 2):
+        press(window, "Run all")
+        until(qtbot, lambda runs=runs: window.session.run.metrics.ended == 2 * runs)
+    window.workspace.keep_conditions_set_by_hand()
+    assert (len(server.seen), window.workspace.draft) == (2, before)
+
+
 def test_an_expectation_typed_in_the_form_is_judged(qtbot, window, serve):
     aim(window, serve(200).url)
     window.live.request.details.open("Expect")
@@ -125,6 +141,25 @@ def test_an_expectation_typed_in_the_form_is_judged(qtbot, window, serve):
     type_into(line.expected, "201, 202")
     send_and_wait(qtbot, window)
     until(qtbot, lambda: verdicts(window) == ["Failed"])
+
+
+def test_text_selected_in_a_header_becomes_a_secret(qtbot, window, serve):
+    server = serve(200)
+    aim(window, server.url, headers=(Pair("X-Thing", f"id {SECRET}"),))
+    window.live.request.details.open("Headers")
+    table = window.live.request.details.pages["Headers"].table
+    table.clicked.emit(table.rows.index(0, 2))
+    QApplication.focusWidget().setSelection(3, len(SECRET))
+    QTest.keySequence(QApplication.focusWidget(), QKeySequence("Ctrl+M"))
+    dialog = open_dialog(qtbot)
+    type_into(dialog.form.rows["name"].widget, "thing")
+    dialog.form.rows["secret"].widget.show_value(True)
+    press(dialog, "Replace")
+    assert window.workspace.draft.request.headers == (Pair("X-Thing", "id {{thing}}"),)
+    send_and_wait(qtbot, window)
+    window.close_now()
+    assert server.seen[0].headers["X-Thing"] == f"id {SECRET}"
+    assert SECRET.encode() not in kept_files()
 
 
 def test_a_pasted_command_offers_to_make_its_credentials_secrets(qtbot, window, serve):
@@ -166,3 +201,33 @@ def test_an_oauth_step_gets_the_token_and_renews_it_after_a_401(qtbot, window, s
     until(qtbot, lambda: len(server.seen) == 4)
     assert server.seen[0].headers["Authorization"] == "Basic YXBwOnMzY3JldC0x"
     assert server.seen[3].headers["Authorization"] == f"Bearer {SECRET}"
+
+
+def test_a_dropped_collection_is_shown_before_it_is_imported_and_run(
+    qtbot, window, serve, tmp_path
+):
+    server, path = serve(200), tmp_path / "shop.json"
+    script = {"listen": "prerequest", "script": {"exec": ["pm.sendRequest('x')"]}}
+    header = [{"key": "Authorization", "value": f"Bearer {SECRET}"}]
+    request = {"method": "GET", "url": server.url, "header": header}
+    schema = "https://schema.getpostman.com/json/collection/v2.1.0/collection.json"
+    items = [{"name": "One", "request": request, "event": [script]}, {"request": request}]
+    path.write_text(json.dumps({"info": {"name": "Shop", "schema": schema}, "item": items}))
+    dropped = QMimeData()
+    dropped.setUrls([QUrl.fromLocalFile(str(path))])
+    no_keys = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+    for kind in (QDragEnterEvent, QDropEvent):
+        QApplication.sendEvent(window, kind(QPoint(), Qt.DropAction.CopyAction, dropped, *no_keys))
+    listed = (dialog := open_dialog(qtbot)).findChild(QPlainTextEdit).toPlainText()
+    assert (f"127.0.0.1:{server.port}" in listed, "• One: " in listed) == (True, True)
+    press(dialog, "Import")
+    until(qtbot, lambda: window.live.steps)
+    press(window, "Run all")
+    dialog = open_dialog(qtbot)
+    assert "127.0.0.1" in dialog.findChild(QPlainTextEdit).toPlainText()
+    assert server.connections == 0
+    press(dialog, "Send")
+    until(qtbot, lambda: len(server.seen) == 2)
+    window.close_now()
+    assert server.seen[1].headers["Authorization"] == f"Bearer {SECRET}"
+    assert SECRET.encode() not in kept_files()

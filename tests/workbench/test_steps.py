@@ -4,14 +4,16 @@ import re
 import pytest
 
 from retrylab.formats.errors import InputError
+from retrylab.record.model.entries import Attempt, CallRecord, SentRequest
 from retrylab.request.masking import MASK
 from retrylab.request.model import Auth, Request
 from retrylab.suite.model import TestFile
 from retrylab.suite.steps import FlowStep, StepExpectations
 from retrylab.workbench import steps, variables
+from retrylab.workbench.captured_steps import add_captured_steps
 from retrylab.workbench.checks import Check, checks_of, expectations_of
 from retrylab.workbench.document import Workbench
-from retrylab.workbench.draft import blank_draft
+from retrylab.workbench.draft import blank_draft, first_draft
 from retrylab.workbench.files import file_of, load_any, open_test, prepare_to_save, save_test
 from retrylab.workbench.picking import picked_in_body
 
@@ -122,3 +124,21 @@ def test_saving_turns_a_typed_credential_into_a_remembered_secret(tmp_path):
     assert bench.secrets.known_to(bench.draft) == {}
     bench.open(open_test(test, path), path)
     assert bench.secrets.known_to(bench.draft) == {"token": SECRET}
+
+
+def test_recorded_calls_replace_the_demo_with_a_base_and_a_secret():
+    def call(url, status):
+        sent = SentRequest("POST", url, (("Authorization", f"Bearer {MASK}"),))
+        return CallRecord(start_ms=0, request=sent, attempts=[Attempt(0, 1, status)])
+
+    bench, url = Workbench(first_draft()), "https://shop.example/orders?a=1"
+    calls = [call(url, 201), CallRecord(start_ms=0), call(url, 503), call("http://b.example/", 200)]
+    assert "asks for {{token}}" in add_captured_steps(bench, calls, "")
+    test = TestFile.from_json(file_of(bench.draft).to_json())
+    assert [(step.name, step.request.url, step.expect.status) for step in test.steps] == [
+        ("POST /orders", "{{base}}/orders?a=1", (201,)),
+        ("POST /orders 2", "{{base}}/orders?a=1", ()),
+        ("POST /", "http://b.example/", (200,)),
+    ]
+    assert (test.variables, test.secrets) == ({"base": "https://shop.example"}, ("token",))
+    assert (test.traffic.calls, test.scenario) == (1, None)

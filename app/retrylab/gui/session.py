@@ -79,6 +79,10 @@ class Session(RunFeed):
             self._scenario = scenario
             self._network.call(partial(self._device.cue, scenario))
 
+    def restore_starting_conditions(self) -> None:
+        """Takes back what a scenario or a flow's steps left on."""
+        self._network.call(partial(self._device.cue, self._scenario))
+
     def change(self, **conditions: Any) -> None:
         self._network.call(partial(self._device.change, Step(**conditions)))
 

@@ -58,6 +58,7 @@ class ScenarioPlayer:
     def for_flow_step(self, step: Step, *, starting: bool) -> None:
         """Conditions that a flow sets. Those that it starts with cause no handover."""
         self.catch_up()
+        self._scripted |= step.changes.keys()
         self._shaper.apply(step, self._now_ms(), starting=starting)
         self.catch_up()
 

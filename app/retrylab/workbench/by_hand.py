@@ -4,23 +4,26 @@ from typing import Any
 
 from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Scenario, Step
+from retrylab.workbench.draft import Draft
 
 NAME = "Set by hand"
 SUFFIX = " (and set by hand)"
 _LINK_KEYS = frozenset({"network", "handover"})
 
 
-def link_set_by_hand(link: Step, now: Conditions, scenario: Scenario | None, playing: bool) -> Step:
-    """Brings `link` up to date with the device, except where the scenario may have changed it."""
-    scripted = _keys_set_by(scenario, only_at_start=not playing)
-    kept = {key: value for key, value in link.changes.items() if key in scripted}
+def link_set_by_hand(draft: Draft, now: Conditions, has_sent: bool) -> Step:
+    """The draft's link, brought up to date except where the test itself may have changed it."""
+    scripted = (
+        _keys_scripted(draft) if has_sent else _keys_set_by(draft.scenario, only_at_start=True)
+    )
+    kept = {key: value for key, value in draft.link.changes.items() if key in scripted}
     return Step(**kept, **_switched_on(now, _LINK_KEYS - scripted))
 
 
-def with_faults(scenario: Scenario | None, now: Conditions) -> Scenario | None:
-    """Adds the faults that are on by hand to the scenario's start."""
-    keys = Conditions.model_fields.keys() - _LINK_KEYS - _keys_set_by(scenario)
-    return _starting_with(scenario, _switched_on(now, keys))
+def with_faults(draft: Draft, now: Conditions) -> Scenario | None:
+    """The draft's scenario, starting with the faults that are on by hand."""
+    keys = Conditions.model_fields.keys() - _LINK_KEYS - _keys_scripted(draft)
+    return _starting_with(draft.scenario, _switched_on(now, keys))
 
 
 def with_link(scenario: Scenario | None, link: Step) -> Scenario | None:
@@ -68,6 +71,11 @@ def _has_step_by_hand(scenario: Scenario) -> bool:
 
 def _switched_on(now: Conditions, keys: set[str] | frozenset[str]) -> dict[str, Any]:
     return {key: value for key, value in now.differences_from(Conditions()).items() if key in keys}
+
+
+def _keys_scripted(draft: Draft) -> set[str]:
+    of_steps = (step.conditions.changes for step in draft.steps if step.conditions)
+    return _keys_set_by(draft.scenario).union(*of_steps)
 
 
 def _keys_set_by(scenario: Scenario | None, *, only_at_start: bool = False) -> set[str]:

@@ -117,7 +117,7 @@ class Workbench:
     def observe_device(self, conditions: Conditions, *, has_sent: bool) -> None:
         """A network that was chosen by hand is part of the test, but no step of Undo."""
         self._conditions, self._has_sent = conditions, has_sent
-        link = by_hand.link_set_by_hand(self.draft.link, conditions, self.draft.scenario, has_sent)
+        link = by_hand.link_set_by_hand(self.draft, conditions, has_sent)
         if link != self.draft.link:
             self.draft = self.draft.changed(link=link)
             self.on_change({"link"}, None)
@@ -150,7 +150,7 @@ class Workbench:
     def keep_conditions_set_by_hand(self) -> list[str]:
         """Puts the faults that are on in the scenario. Returns what to tell the user."""
         before, notes = self.draft.scenario, []
-        if (scenario := by_hand.with_faults(before, self._conditions)) != before:
+        if (scenario := by_hand.with_faults(self.draft, self._conditions)) != before:
             self.edit(scenario=scenario)
             notes.append("The conditions that you switched on are now part of its scenario.")
         if before and not self._has_sent and by_hand.overrides_network(before, self._conditions):

@@ -56,7 +56,7 @@ class Draft:
         """`step` and `request` stand for those of the selected step."""
         if "request" in changes:
             changes["step"] = self.step.model_copy(update={"request": changes.pop("request")})
-        if (step := changes.pop("step", self.step)) != self.step:
+        if "step" in changes and (step := changes.pop("step")) != self.step:
             changes["steps"] = (
                 *self.steps[: self.selected],
                 step,

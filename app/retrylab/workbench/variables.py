@@ -10,8 +10,10 @@ from urllib.parse import unquote_plus
 from retrylab.formats.errors import InputError
 from retrylab.request.credentials import marks_credential
 from retrylab.request.environments import Variable
+from retrylab.request.filling import variables_used
 from retrylab.request.masking import secrets_in, without_secrets
 from retrylab.request.variables import REFERENCE, reference
+from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 from retrylab.suite.steps import FlowStep
 from retrylab.suite.variables import plain_variable, secret_variable
 from retrylab.workbench.document import Workbench
@@ -138,10 +140,19 @@ def typed_variables(bench: Workbench) -> list[TypedVariable]:
     ]
 
 
+def undefined_names(draft: Draft) -> list[str]:
+    """Those that a step uses, and that nothing gives a value."""
+    known = names_in_use(draft) | {SANDBOX}
+    used = dict.fromkeys(name for step in draft.steps for name in variables_used(step.request))
+    return [name for name in used if name not in known]
+
+
 def set_variables(bench: Workbench, lines: Iterable[TypedVariable]) -> None:
     variables: dict[str, Variable] = {}
     secrets: dict[str, str] = {}
-    for line in (each for each in lines if each.name.strip() or each.value):
+    had = {each.name for each in bench.draft.variables}
+    # A new line that was left without a value stays undefined, so that Send says so.
+    for line in (each for each in lines if each.value or each.secret or each.name in had):
         if (name := checked_name(line.name)) in variables:
             raise InputError(f"{reference(name)} is there twice.")
         variables[name] = secret_variable(name) if line.secret else _plain(name, line.value)

@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from typing import Any, Protocol, cast
 
 from PySide6.QtCore import Qt, Signal, SignalInstance
-from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QWidget
 
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.widgets.basics import describe, label, restyle, tooltip
 
 LABEL_WIDTH = 108
+_FIELD_PADDING = 8 + 16  # the gap after the label, and the field’s own border and padding
 
 
 class Input(Protocol):
@@ -49,6 +51,7 @@ class Form(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.rows: dict[str, FormRow] = {}
+        self._lines: dict[QLineEdit, int] = {}
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setHorizontalSpacing(8)
@@ -65,9 +68,30 @@ class Form(QWidget):
         if widget.sizePolicy().horizontalPolicy() == QSizePolicy.Policy.Fixed:
             # Unless it is aligned, it narrows its whole column.
             self._grid.setAlignment(widget, Qt.AlignmentFlag.AlignLeft)
-        self._grid.addWidget(added.error, line + 1, 0, 1, 2)
+        self._grid.addWidget(added.error, line + 2, 0, 1, 2)
+        if isinstance(widget, QLineEdit):
+            self._lines[widget] = line
+            widget.textChanged.connect(self._fit_fields)
         added.error.hide()
         added.input.edited.connect(lambda: self.edited.emit(key))
+
+    def resizeEvent(self, _event: QResizeEvent) -> None:
+        self._fit_fields()
+
+    def _fit_fields(self) -> None:
+        for field, line in self._lines.items():
+            self._fit(field, line)
+
+    def _fit(self, field: QLineEdit, line: int) -> None:
+        """A text that is too long for the space beside its label gets a line of its own."""
+        if field.hasFocus():
+            return
+        room = self.width() - LABEL_WIDTH - _FIELD_PADDING
+        too_long = field.fontMetrics().horizontalAdvance(field.text()) > room
+        if too_long != (self._grid.itemAtPosition(line, 1) is None):
+            self._grid.removeWidget(field)
+            place = (line + 1, 0, 1, 2) if too_long else (line, 1, 1, 1)
+            self._grid.addWidget(field, *place)
 
     def show_values(self, values: dict[str, Any]) -> None:
         for key in self.rows.keys() & values.keys():

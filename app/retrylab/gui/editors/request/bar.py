@@ -4,6 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from retrylab.formats.document import MAX_PROBLEMS
@@ -28,7 +29,11 @@ from retrylab.gui.workspace import Workspace
 from retrylab.request.model import Body
 from retrylab.sandbox.catalogue import SandboxRoute
 from retrylab.workbench.steps import with_new_step
-from retrylab.workbench.variables import has_literal_credentials, make_credentials_secret
+from retrylab.workbench.variables import (
+    has_literal_credentials,
+    make_credentials_secret,
+    undefined_names,
+)
 
 if TYPE_CHECKING:
     from retrylab.gui.editors.request.details import Details
@@ -93,7 +98,7 @@ class RequestBar(QWidget):
         self._send(self._workspace.draft.selected)
 
     def run_all(self) -> None:
-        self._send(None)
+        self._send(None) if self._workspace.draft.is_flow else self.send()
 
     def add_step(self) -> None:
         try:
@@ -165,6 +170,15 @@ class RequestBar(QWidget):
         self.every.edited.connect(lambda: self._take_load(self.every, "every_ms"))
         for field in (self.url, self.calls, self.every):
             field.returnPressed.connect(self.send)
+        for keys, act in (
+            (("Ctrl+Shift+Return", "Ctrl+Shift+Enter"), self.run_all),
+            (("Ctrl+T",), self.add_step),
+            (("Ctrl+M",), self.make_variable_of_selection),
+        ):
+            shortcut = QShortcut(self)  # it is off while the bar is out of sight
+            shortcut.setAutoRepeat(False)
+            shortcut.setKeys([QKeySequence(key) for key in keys])
+            shortcut.activated.connect(act)
         self._sender.refused.connect(self._refuse)
         self._session.stopped.connect(self._drop_waiting_sends)
         self._workspace.changed.connect(self._show_change)
@@ -230,6 +244,8 @@ class RequestBar(QWidget):
             self._workspace.select_step(index)
         error = InputError.of(problems)
         self._show_problems(error.problems)
+        if self.error.text() and undefined_names(self._workspace.draft):
+            self.error.offer("Set the variables…", self.environment.edit_own_variables)
         if window_in_sight(self) is not self.window():
             notify(self, f"Nothing was sent. {sentence(error.problems[0])}", error=True)
         if tab := next(filter(None, map(tab_of, error.problems)), None):

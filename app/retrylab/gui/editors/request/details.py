@@ -20,6 +20,7 @@ from retrylab.gui.workspace import Workspace
 
 WIDTH = 840
 HEIGHT = 380
+BESIDE_STEPS = 312  # so that another step can be selected while it is open
 
 
 class Details(QFrame):
@@ -93,7 +94,8 @@ class Details(QFrame):
     def _place(self) -> None:
         bar, window = self._bar, self._bar.window()
         width = min(WIDTH, bar.width())
-        corner = bar.mapTo(window, QPoint((bar.width() - width) // 2, bar.height() + 4))
+        left = min(max((bar.width() - width) // 2, BESIDE_STEPS), bar.width() - width)
+        corner = bar.mapTo(window, QPoint(left, bar.height() + 4))
         self.setGeometry(corner.x(), corner.y(), width, min(HEIGHT, window.height() - corner.y()))
         self.raise_()
 

@@ -50,7 +50,7 @@ class EnvironmentMenu(QPushButton):
             "Forget remembered secrets", self._workspace.secrets.forget_all
         )
         forget.setEnabled(bool(self._workspace.secrets))
-        self._menu.addAction("Variables of this test…", lambda: spawn(self, self._edit_own()))
+        self._menu.addAction("Variables of this test…", self.edit_own_variables)
         self._menu.addAction("Edit environments…", lambda: spawn(self, self._edit()))
 
     def _choose(self, name: str, _checked: bool = False) -> None:
@@ -58,6 +58,9 @@ class EnvironmentMenu(QPushButton):
         if names := ", ".join(overridden_by_test(self._workspace.draft)):
             where = "To use the environment’s, remove them under Variables of this test."
             notify(self, f"This test has values of its own for {names}. {where}")
+
+    def edit_own_variables(self) -> None:
+        spawn(self, self._edit_own())
 
     async def _edit_own(self) -> None:
         from retrylab.gui.editors.request.own_variables import OwnVariablesDialog

@@ -9,7 +9,12 @@ from retrylab.gui.widgets.editing_dialog import EditingDialog
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.lines import LineList
 from retrylab.gui.workspace import Workspace
-from retrylab.workbench.variables import TypedVariable, set_variables, typed_variables
+from retrylab.workbench.variables import (
+    TypedVariable,
+    set_variables,
+    typed_variables,
+    undefined_names,
+)
 
 HELP = (
     "These are saved with the test, and override those of the environment. Of a secret, only the "
@@ -62,7 +67,8 @@ class OwnVariablesDialog(EditingDialog):
         foot.setStretch(0, 1)
         head = label(self.windowTitle(), "title"), label(HELP, "muted", wrap=True)
         self.setLayout(column(*head, self.lines, foot, gap=10, margin=16))
-        self.lines.show_value(typed_variables(workspace))
+        undefined = (TypedVariable(name, "", False) for name in undefined_names(workspace.draft))
+        self.lines.show_value([*undefined, *typed_variables(workspace)])
         self.lines.edited.connect(self._note_edit)
 
     def accept(self) -> None:

@@ -97,6 +97,8 @@ class Sender(QObject):
         )
         if warning and not await ask(window, "Send a large run?", warning, "Send"):
             return False
+        if only is None:
+            self._session.restore_starting_conditions()
         self._session.send(calls, draft.load, draft.seed)
         trial.begin(draft, only)
         self._frame.start()

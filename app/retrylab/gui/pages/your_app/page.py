@@ -8,6 +8,7 @@ from retrylab.gui.pages.your_app.connect import ConnectPanel
 from retrylab.gui.pages.your_app.proxy_session import ProxySession
 from retrylab.gui.pages.your_app.state_messages import timeline_hint
 from retrylab.gui.session import Session
+from retrylab.gui.timeline.row_filter import RowFilter
 from retrylab.gui.widgets.basics import button, column, describe, framed, row
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.pages import Pages
@@ -16,6 +17,7 @@ from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
 from retrylab.record.model.entries import SentRequest
 from retrylab.workbench.captured import request_from_capture
+from retrylab.workbench.captured_steps import add_captured_steps
 from retrylab.workbench.draft import blank_draft
 
 PANEL_WIDTH = 304
@@ -47,8 +49,16 @@ class YourAppPage(QWidget):
             "link",
             "Put the selected call's request in Live's form.",
         )
+        self.save_as_steps = button(
+            "Save as steps",
+            lambda: spawn(self, self._save_as_steps()),
+            "link",
+            "Add the calls that the filter shows to the test in Live.",
+        )
         clear = button("Clear", self.clear, "link", "Begin another run (Ctrl+K)")
-        self.view = RunView(self.workspace, self.session, "", self.open_in_live, clear)
+        self.view = RunView(
+            self.workspace, self.session, "", self.open_in_live, self.save_as_steps, clear
+        )
         self.view.panel.put_first(self.filter)
         self.view.conditions.chips["Background"].hide()  # only the device can do that to an app
         self.timeline = self.view.timeline
@@ -91,12 +101,21 @@ class YourAppPage(QWidget):
 
     def _show_progress(self) -> None:
         self.open_in_live.setEnabled(self._selected_request() is not None)
+        self.save_as_steps.setEnabled(bool(self.view.run.calls))
         if self.view.figures.duplicate_writes and self.view.run is self.session.run:
             self.connect_panel.show_duplicate_of_demo()
 
     def _selected_request(self) -> SentRequest | None:
         call = self.timeline.selection
         return None if call is None else self.timeline.run.calls[call].request
+
+    async def _save_as_steps(self) -> None:
+        run = self.view.run
+        rows = RowFilter(self.filter.text()).rows_of(run)
+        calls = list(run.calls) if rows is None else [run.calls[index] for index in rows]
+        told = add_captured_steps(self._live_workspace, calls, await self._sandbox_url())
+        self.show_live.emit()
+        notify(self, told)
 
     async def _open_in_live(self) -> None:
         if sent := self._selected_request():

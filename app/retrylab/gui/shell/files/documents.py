@@ -7,9 +7,10 @@ from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.names import file_name
+from retrylab.gui.shell.files.drops import FileDrops
 from retrylab.gui.shell.files.imports import Imports
 from retrylab.gui.widgets.dialogs import ask, file_to_open, file_to_save
-from retrylab.gui.widgets.tasks import in_thread
+from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import Scenario
@@ -28,6 +29,7 @@ class Documents:
         self._workspace = workspace
         self._show_run = show_run
         self.imports = Imports(window, workspace, self.may_drop_work)
+        FileDrops(window, lambda paths: spawn(window, self.open_all(paths)))
 
     async def new(self) -> None:
         if await self.may_drop_work():
