@@ -10,16 +10,16 @@ ROUNDS = 60
 
 
 def median_ms(work, rounds=ROUNDS):
-    """On the window's thread, which is what the user waits for."""
     times = []
     for number in range(rounds):
-        start = time.thread_time()
+        start = time.process_time()
         work(number)
-        times.append((time.thread_time() - start) * 1000)
+        times.append((time.process_time() - start) * 1000)
     return statistics.median(times)
 
 
 def figures(window, count):
+    from retrylab.request.environments import Variable
     from retrylab.request.model import Auth, Body, Pair, Request
     from retrylab.suite.steps import FlowStep
 
@@ -33,7 +33,9 @@ def figures(window, count):
         FlowStep(name=f"Order {n}", request=request.model_copy(update={"url": f"{{{{base}}}}/{n}"}))
         for n in range(count)
     )
-    window.workspace.edit(steps=steps, selected=0)
+    window.workspace.edit(
+        steps=steps, selected=0, variables=(Variable(name="base", value="localhost"),)
+    )
     view, url = window.live.steps.list, window.live.request.url
     view.doItemsLayout()
     bar = view.verticalScrollBar()
@@ -55,7 +57,7 @@ def figures(window, count):
         "scroll and paint": median_ms(scroll),
         "select a step": median_ms(select),
         "type a key": median_ms(lambda _: url.insert("x")),
-        "save the state": median_ms(save_state, 5),
+        "save, off-thread": median_ms(save_state, 5),
     }
 
 

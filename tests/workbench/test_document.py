@@ -37,7 +37,7 @@ def window():
     bench = Workbench(first_draft())
     store = StateStore(bench)
     store.restore()
-    return bench, lambda appearance="system": store.save(appearance, "")
+    return bench, lambda appearance="system": store.save(store.snapshot(appearance, ""))
 
 
 @pytest.mark.parametrize("scenario", [None, Scenario(steps=(Step(at_ms=900, network="wifi"),))])
@@ -126,6 +126,15 @@ def test_a_load_that_the_user_typed_survives_a_paste():
     bench.edit(load=Load(calls=3))
     bench.paste_request(ORDER)
     assert bench.draft.load == Load(calls=3)
+
+
+def test_a_variable_that_is_used_as_a_credential_stays_out_of_the_state():
+    bench, save_state = window()
+    request = Request(url="a.example", auth=Auth(kind="bearer", token="{{t}}"))
+    bench.edit(request=request, variables=(Variable(name="t", value=SECRET),))
+    save_state()
+    assert SECRET not in (home() / "state.json").read_text()
+    assert load_state().test.secrets == ("t",)
 
 
 def test_closing_an_untouched_window_leaves_the_other_windows_work(tmp_path):

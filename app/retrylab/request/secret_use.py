@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from retrylab.request.credentials import marks_credential
 from retrylab.request.masking import has_literal_text, secrets_in, without_secrets
@@ -24,19 +25,31 @@ def secret_names_among(values: Mapping[str, str], requests: Iterable[Request]) -
     """
     candidates = [name for name, value in values.items() if has_literal_text(value)]
     secrets = {name for name in candidates if _is_credential_itself(name, values[name])}
-    markers = {name: f"{_MARKER_START}{index:06}" for index, name in enumerate(candidates)}
-    for request in set(requests) if candidates else ():
-        if "{{" not in request.model_dump_json():
-            continue
-        marked = with_texts(request, _Expansion(values, markers))
-        gone = _markers_in(marked) - _markers_in(without_secrets(marked))
-        secrets.update(candidates[index] for index in gone if index < len(candidates))
-        # Some places, such as `code=`, hold a credential only if the value looks like one.
-        found = set(secrets_in(with_texts(request, _Expansion(values, {}))))
-        secrets.update(
-            name for name in candidates if values[name] in found and len(values[name]) > 7
-        )
+    pairs = tuple(values.items())
+    uses = (_secrets_by_use(request, pairs) for request in (requests if candidates else ()))
+    return frozenset(secrets.union(*uses))
+
+
+# The window saves its state after each edit, when only one of up to 2,000 requests is new.
+@lru_cache(maxsize=4096)
+def _secrets_by_use(request: Request, pairs: tuple[tuple[str, str], ...]) -> frozenset[str]:
+    if "{{" not in request.model_dump_json():
+        return frozenset()
+    values = dict(pairs)
+    candidates, markers = _markers_for(pairs)
+    marked = with_texts(request, _Expansion(values, markers))
+    gone = _markers_in(marked) - _markers_in(without_secrets(marked))
+    secrets = {candidates[index] for index in gone if index < len(candidates)}
+    # Some places, such as `code=`, hold a credential only if the value looks like one.
+    found = set(secrets_in(with_texts(request, _Expansion(values, {}))))
+    secrets.update(name for name in candidates if values[name] in found and len(values[name]) > 7)
     return frozenset(secrets)
+
+
+@lru_cache(maxsize=1)
+def _markers_for(pairs: tuple[tuple[str, str], ...]) -> tuple[list[str], dict[str, str]]:
+    names = [name for name, value in pairs if has_literal_text(value)]
+    return names, {name: f"{_MARKER_START}{index:06}" for index, name in enumerate(names)}
 
 
 def _is_credential_itself(name: str, value: str) -> bool:

@@ -1,6 +1,7 @@
 """The parts of a test file as they are saved: only what is in use, with credentials masked."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from retrylab.formats.model import Model
@@ -8,7 +9,11 @@ from retrylab.request.masking import is_credential, without_secrets
 from retrylab.request.model import Body, Pair, Part, Request
 from retrylab.suite.steps import FlowStep, StepExpectations
 
+_NO_EXPECTATIONS = StepExpectations()
 
+
+# The window saves its state after each edit, when only one of up to 2,000 requests is new.
+@lru_cache(maxsize=4096)
 def written_request(request: Request) -> dict[str, Any]:
     request = without_secrets(request)
     return {"method": request.method, "url": request.url} | without_defaults(request)
@@ -28,7 +33,8 @@ def written_step(step: FlowStep) -> dict[str, Any]:
     written["request"] = written_request(step.request)
     if step.capture:
         written["capture"] = {name: without_defaults(how) for name, how in step.capture.items()}
-    if expect := without_defaults(_masked_expectations(step.expect)):
+    if step.expect != _NO_EXPECTATIONS:
+        expect = without_defaults(_masked_expectations(step.expect))
         written["expect"] = {
             key: value[0] if isinstance(value, list) and len(value) == 1 else value
             for key, value in expect.items()

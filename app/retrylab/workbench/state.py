@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import field_serializer
 
@@ -15,6 +15,7 @@ from retrylab.formats.home import home
 from retrylab.formats.storage import MIB, remove_abandoned_drafts
 from retrylab.suite.model import TestFile
 from retrylab.workbench.document import MAX_RECENT, Workbench
+from retrylab.workbench.draft import Draft
 from retrylab.workbench.files import draft_of, file_of, open_test
 
 Appearance = Literal["system", "light", "dark"]
@@ -36,6 +37,19 @@ class State(Document):
     @field_serializer("test")
     def _write_without_secrets(self, test: TestFile | None) -> Any:
         return test and json.loads(test.to_json())
+
+
+class Work(NamedTuple):
+    draft: Draft
+    path: Path | None
+    unsaved: bool
+
+
+class WindowSnapshot(NamedTuple):
+    work: Work
+    recent: tuple[str, ...]
+    appearance: Appearance
+    geometry: str
 
 
 class StateStore:
@@ -61,34 +75,39 @@ class StateStore:
         self._written_work = self._work()
         return self._state
 
-    def save(self, appearance: Appearance, geometry: str) -> None:
-        """Raises InputError if the file cannot be written."""
+    def snapshot(self, appearance: Appearance, geometry: str) -> WindowSnapshot:
+        return WindowSnapshot(self._work(), self._bench.recent, appearance, geometry)
+
+    def save(self, window: WindowSnapshot) -> bool:
+        """Returns whether another window's work was set aside. It may run on any one thread.
+
+        Raises InputError if the file cannot be written.
+        """
         self._read_other_windows_changes()
-        bench, work = self._bench, self._work()
-        changes: dict[str, object] = {"geometry": geometry}
-        if appearance != self._written_appearance:
-            changes["appearance"] = appearance
-        if bench.recent != self._written_recent:
-            merged = dict.fromkeys((*bench.recent[:1], *self._state.recent, *bench.recent))
+        work, recent, set_aside = window.work, window.recent, False
+        changes: dict[str, object] = {"geometry": window.geometry}
+        if window.appearance != self._written_appearance:
+            changes["appearance"] = window.appearance
+        if recent != self._written_recent:
+            merged = dict.fromkeys((*recent[:1], *self._state.recent, *recent))
             changes["recent"] = tuple(merged)[:MAX_RECENT]
         if writes_work := work != self._written_work or self._state.test is None:
-            if self._work_is_foreign and self._state.unsaved:
+            if set_aside := self._work_is_foreign and self._state.unsaved:
                 _set_aside(self._state)
                 self._work_is_foreign = False
-                bench.on_notice("Another window’s unsaved work is kept under File > Open recent.")
-            path = bench.path and str(bench.path)
-            changes |= {"path": path, "unsaved": bench.unsaved, "test": file_of(bench.draft)}
-        if (state := self._state.model_copy(update=changes)) == self._state and self._stamp:
-            self._written_work = work
-            return
-        state.save(state_path())
-        self._state, self._stamp = state, _stamp_of(state_path())
+            path = work.path and str(work.path)
+            changes |= {"path": path, "unsaved": work.unsaved, "test": file_of(work.draft)}
+        state = self._state.model_copy(update=changes)
+        if state != self._state or not self._stamp:
+            state.save(state_path())
+            self._state, self._stamp = state, _stamp_of(state_path())
         self._work_is_foreign &= not writes_work
-        self._written_work, self._written_recent = work, bench.recent
-        self._written_appearance = appearance
+        self._written_work, self._written_recent = work, recent
+        self._written_appearance = window.appearance
+        return set_aside
 
-    def _work(self) -> object:
-        return self._bench.draft, self._bench.path, self._bench.unsaved
+    def _work(self) -> Work:
+        return Work(self._bench.draft, self._bench.path, self._bench.unsaved)
 
     def _read_other_windows_changes(self) -> None:
         if (stamp := _stamp_of(state_path())) != self._stamp:
