@@ -111,6 +111,14 @@ async def test_a_secret_is_masked_in_its_own_answer_in_a_lost_one_and_in_later_o
     assert "marked" not in played.outputs
 
 
+async def test_the_parts_of_a_captured_secret_are_masked_too(play, serve):
+    server = serve(
+        reply({"v": {"a": "marked-inner"}, "w": "Token marked-bare", "x": "marked-bare"})
+    )
+    capture = {name: {"json": f"$.{name}", "secret": True} for name in "vw"}
+    assert "marked" not in (await play(server, step(capture=capture))).outputs
+
+
 async def test_only_a_step_that_needs_a_failed_capture_is_not_sent(play, serve):
     server = serve(reply({}, 500), 200)
     second = step("/a", {"auth": BEARER}, name="A", capture={"id": {"header": "Id"}})

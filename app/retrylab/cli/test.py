@@ -134,7 +134,7 @@ async def _play_all(cases: list[_Case], results: list["SuiteResult"], reports: P
             from retrylab.export.reports.html import save_html
 
             path = reports / f"{number:02}-{Path(case.file).stem}.html"
-            save_html(run, path, case.job.variables, case.expect)
+            save_html(run, path, case.job.variables, case.expect, results[-1].judgements)
 
 
 def _print(result: "SuiteResult") -> None:

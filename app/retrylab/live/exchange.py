@@ -179,7 +179,7 @@ class Exchange:
         transfer.enter("send")
         queued_ms = now_ms()
         await self._context.pool.turn_to_send()
-        self._context.stalls.lagged(now_ms() - queued_ms)
+        self._context.stalls.queued(now_ms() - queued_ms)
         self.sent = True
         await transfer.cross()
         injected_answer = self._shaper.link.conditions.server

@@ -10,7 +10,9 @@ from retrylab.shaping.clock import Clock, Timer
 SHORTEST_PAUSE_MS = 1000
 _BEAT_MS = 25
 _SHORTEST_LAG_MS = 20  # Windows' timers are up to 16 ms late on an idle machine
-# One slow moment is no overload. It takes this many lags, adding up to this much, with no calm
+_SHORTEST_QUEUE_WAIT_MS = 100  # any burst queues a little, as it would on a phone
+_LONG_LAG_MS = 500
+# A shorter lag is no overload by itself. It takes this many, adding up to this much, with no calm
 # stretch between them.
 _OVERLOAD_LAGS = 4
 _OVERLOAD_MS = 250
@@ -39,6 +41,8 @@ class StallMonitor:
 
     def stop(self) -> None:
         self.stood_still_ms()
+        if self._due_ms is not None:
+            self._lagged(self._clock.now_ms() - self._due_ms)
         self._end_overload()
         self._timer.cancel()
         self._due_ms = None
@@ -51,8 +55,12 @@ class StallMonitor:
                 self._stood_still(now_ms, late_ms)
         return self._stood_still_ms
 
-    def lagged(self, late_ms: float) -> None:
-        """Something had to wait this long for RetryLab, and not for the network."""
+    def queued(self, wait_ms: float) -> None:
+        """A request waited this long for RetryLab to send others, which no timer would show."""
+        if wait_ms >= _SHORTEST_QUEUE_WAIT_MS:
+            self._lagged(wait_ms)
+
+    def _lagged(self, late_ms: float) -> None:
         if late_ms < _SHORTEST_LAG_MS or self._due_ms is None:
             return
         self.stood_still_ms()
@@ -70,7 +78,7 @@ class StallMonitor:
         late_ms = now_ms - (self._due_ms or now_ms)
         if now_ms - max(0, late_ms) - self._last_lag_ms > _CALM_MS:
             self._end_overload()
-        self.lagged(late_ms)
+        self._lagged(late_ms)
         self._arm(now_ms)
 
     def _arm(self, now_ms: float) -> None:
@@ -92,7 +100,8 @@ class StallMonitor:
 
     def _end_overload(self) -> None:
         lags_ms, self._lags_ms = self._lags_ms, []
-        if len(lags_ms) < _OVERLOAD_LAGS or sum(lags_ms) < _OVERLOAD_MS:
+        lasting = len(lags_ms) >= _OVERLOAD_LAGS and sum(lags_ms) >= _OVERLOAD_MS
+        if not lasting and max(lags_ms, default=0) < _LONG_LAG_MS:
             return
         self._overloads += 1
         if self._overloads <= _MAX_OVERLOAD_NOTES:

@@ -211,7 +211,7 @@ class _FlowPass:
                 whole = response.complete and answer.size <= LARGEST_READ_BODY
                 hides_body |= is_secret and how.header is None and bool(answer.size) and not whole
             else:
-                self._memory.keep_secret([captured.value] if captured.secret else [])
+                self._memory.keep_secret(captured.secret_texts)
         return AnswerMasking(self._masker(prepared), hides_body)
 
     def _answer_of(self, response: PartialResponse) -> Answer:

@@ -1,15 +1,17 @@
 """What one pass through a flow has learnt. None of it is ever saved."""
 
 import asyncio
+import json
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from retrylab.formats.storage import MIB
 from retrylab.request.cookies import CookieJar
 from retrylab.request.credentials import marks_credential
-from retrylab.request.masking import Masker
+from retrylab.request.masking import DISTINCTIVE_LENGTH, Masker, secrets_in_headers
 from retrylab.request.variables import Variables, as_literal
-from retrylab.suite.answers import Answer, UnreadableError
+from retrylab.suite.answers import Answer, UnreadableError, strings_in
 from retrylab.suite.steps import Capture
 
 MAX_ANSWERS = 50
@@ -22,6 +24,18 @@ _JSON_WORDS = ("null", "true", "false")
 class Captured(NamedTuple):
     value: str
     secret: bool
+
+    @property
+    def secret_texts(self) -> list[str]:
+        """A secret, and the parts of it that may turn up alone."""
+        if not self.secret:
+            return []
+        texts = [self.value, *secrets_in_headers([("Authorization", self.value)])]
+        if self.value.startswith(("{", "[")):
+            with suppress(ValueError, RecursionError):
+                inner = strings_in(json.loads(self.value))
+                texts += [text for text in inner if len(text) >= DISTINCTIVE_LENGTH][:20]
+        return texts
 
 
 class FlowMemory:
@@ -41,7 +55,7 @@ class FlowMemory:
         captured = read_capture(name, how, answer, secret=secret)
         self.captured = self.captured | {name: captured}  # the window's thread may be reading it
         self.missing.pop(name, None)
-        self.keep_secret([captured.value] if captured.secret else [])
+        self.keep_secret(captured.secret_texts)
 
     def lose(self, name: str, why: str) -> None:
         self.captured = {other: kept for other, kept in self.captured.items() if other != name}

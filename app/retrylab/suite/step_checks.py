@@ -11,7 +11,13 @@ from retrylab.record.analysis.expectations import Judgement
 from retrylab.request.credentials import marks_credential
 from retrylab.request.masking import MASK, Masker
 from retrylab.request.variables import REFERENCE, Filler, Variables
-from retrylab.suite.answers import Answer, UnreadableError, as_variable, compiled_json_path
+from retrylab.suite.answers import (
+    Answer,
+    UnreadableError,
+    as_variable,
+    compiled_json_path,
+    strings_in,
+)
 from retrylab.suite.steps import StepExpectations
 
 _LONGEST_SHOWN = 200
@@ -146,12 +152,7 @@ def texts_in(expect: StepExpectations) -> Iterator[str]:
     """Those in which a {{variable}} is filled in."""
     yield from (text for text in expect.headers.values() if text)
     yield from expect.body_contains
-    values: list[Any] = list(expect.json_values.values())
-    for value in values:
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, list | dict):
-            values += value.values() if isinstance(value, dict) else value
+    yield from strings_in(expect.json_values)
 
 
 def _shortened(text: str) -> str:

@@ -1,6 +1,7 @@
 """One run as one page, with no script and nothing to fetch."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from datetime import UTC
 from itertools import islice
 from pathlib import Path
@@ -17,7 +18,7 @@ from retrylab.policy.checker import check
 from retrylab.record.analysis import naming
 from retrylab.record.analysis.duplicates import duplicates_in
 from retrylab.record.analysis.endings import ending_at
-from retrylab.record.analysis.expectations import Expectations, judge
+from retrylab.record.analysis.expectations import Expectations, Judgement, judge
 from retrylab.record.analysis.explain import explain
 from retrylab.record.analysis.replay import repeated_scenario
 from retrylab.record.analysis.statistics import Statistics, by_request
@@ -29,15 +30,25 @@ _NO_REPEAT = dict.fromkeys(("command", "test_file", "scenario_file", "caveats"),
 
 
 def save_html(
-    run: Run, path: Path, variables: Variables | None = None, expect: Expectations | None = None
+    run: Run,
+    path: Path,
+    variables: Variables | None = None,
+    expect: Expectations | None = None,
+    judgements: Sequence[Judgement] = (),
 ) -> None:
-    save_atomically(path, html_report(run, variables, expect).encode(errors="replace"))
+    save_atomically(path, html_report(run, variables, expect, judgements).encode(errors="replace"))
 
 
 def html_report(
-    run: Run, variables: Variables | None = None, expect: Expectations | None = None
+    run: Run,
+    variables: Variables | None = None,
+    expect: Expectations | None = None,
+    judgements: Sequence[Judgement] = (),
 ) -> str:
-    """`variables` go into the command that repeats the run, except for the secret ones."""
+    """`variables` go into the command that repeats the run, except for the secret ones.
+
+    `judgements`, which for a flow include those of its steps, are shown in place of `expect`'s.
+    """
     duplicates = duplicates_in(run)
     worst_first = sorted(duplicates.items(), key=lambda item: item[1].rank)
     named = naming.rows_are_named(run)
@@ -53,7 +64,7 @@ def html_report(
         sent=run.calls[0].request if run.calls and not named else None,
         timeline=timeline_svg(run),
         statistics=Statistics.of(run),
-        judgements=judge(run, expect) if expect else [],
+        judgements=judgements or (judge(run, expect) if expect else []),
         findings=check(run.policy, _riskiest_method(run)) if run.policy else [],
         flagged=len(duplicates),
         harmful=sum(duplicate.harmful for duplicate in duplicates.values()),
