@@ -14,7 +14,7 @@ from retrylab.proxy.http1 import (
     BrokenBodyError,
     Http1BodyReader,
     Http1Writer,
-    asks_to_keep_alive,
+    framing_of,
     status_line,
 )
 from retrylab.proxy.http2 import Http2Endpoint, Http2Stream
@@ -55,13 +55,7 @@ class Http1AppSide(Http1Writer):
         del self._attempt  # so that both are freed with no work for the garbage collector
 
     def start_response(self, head: ResponseHead, *, empty: bool = False) -> None:
-        bodiless = self._request.has_bodiless_answer(head.status)
-        chunked = not bodiless and head.is_chunked
-        self._keeps_alive = (
-            (bodiless or chunked or head.content_length is not None)
-            and asks_to_keep_alive(head.version, head.headers)
-            and asks_to_keep_alive(self._request.version, self._request.headers)
-        )
+        _, chunked, self._keeps_alive = framing_of(self._request, head)
         self.start(status_line(head), head.headers, chunked=chunked)
 
     def reset(self, stream_error: int | None = None) -> None:

@@ -86,7 +86,7 @@ class CallGrouper:
         self._forget_failure(call)
         call.attempts += 1
         call.running += 1
-        if request:
+        if request and request.keys:
             self._by_key |= dict.fromkeys(request.keys, call)
 
     def fail(self, call: InferredCall, request: RequestIdentity | None, at_ms: float) -> None:

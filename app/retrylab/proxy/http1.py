@@ -6,6 +6,8 @@ h11 reads requests and chunked bodies. It never writes here, because it would re
 import asyncio
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import h11
 
@@ -18,9 +20,19 @@ HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n"
 _HEAD_END = re.compile(rb"\n\r?\n")
 _CAN_BEGIN_A_REQUEST = re.compile(rb"\r?\Z|[A-Za-z][^\n]*+\Z|[A-Za-z][^\n]* HTTP/1\.\d\r?\n")
 _FRAMING = (b"content-length", b"transfer-encoding")
+_FRAMING_AND_CONNECTION = frozenset([*_FRAMING, b"connection"])
+_TARGET = re.compile(rb"[^\x00-\x20\x7f]+")
 _CHUNKED_HEAD = b"POST / HTTP/1.1\r\nHost: -\r\nTransfer-Encoding: chunked\r\n\r\n"
 # Parsing costs by the chunk, and one read of tiny chunks must not hold up other connections.
 _CHUNKS_AT_ONCE = 256
+
+_ParsedRequest = tuple[list[Header], bytes, int | None]  # its headers, version and body's length
+
+
+class ResponseFraming(NamedTuple):
+    length: int | None  # None if the body is chunked, or ends with the connection
+    chunked: bool
+    keeps_alive: bool
 
 
 class BrokenBodyError(Exception):
@@ -40,13 +52,24 @@ async def read_request_head(socket: ProxySocket) -> RequestHead | None:
             return None
         received = (received + data).lstrip(b"\r\n")
     socket.put_back(received[end.end() :])
+    method, _, rest = received[: end.end()].partition(b" ")
+    target, _, rest = rest.partition(b" ")
+    # h11 would refuse UTF-8 in a target, which curl sends and servers take.
+    if not _TARGET.fullmatch(target):
+        raise BadRequestError("it was not valid HTTP")
+    headers, version, length = _parse_request(method + b" / " + rest)
+    return RequestHead(method, target, list(headers), version, length)
+
+
+@lru_cache(maxsize=64)  # an app's requests often differ in their target alone
+def _parse_request(head: bytes) -> _ParsedRequest:
     try:
-        return _parse_request(received[: end.end()])
+        return _parse_with_h11(head)
     except h11.RemoteProtocolError:
-        return _parse_unusual_request(received[: end.end()])
+        return _parse_unusual_request(head)
 
 
-def _parse_request(head: bytes) -> RequestHead:
+def _parse_with_h11(head: bytes) -> _ParsedRequest:
     parser = h11.Connection(h11.SERVER)
     parser.receive_data(head)
     request = parser.next_event()
@@ -55,24 +78,23 @@ def _parse_request(head: bytes) -> RequestHead:
     headers = request.headers.raw_items()
     framing = {name.lower(): value for name, value in headers if name.lower() in _FRAMING}
     length = None if b"transfer-encoding" in framing else int(framing.get(b"content-length", 0))
-    return RequestHead(request.method, request.target, headers, request.http_version, length)
+    return headers, request.http_version, length
 
 
-def _parse_unusual_request(head: bytes) -> RequestHead:
-    """Servers take some heads that h11 refuses, such as one with UTF-8 in its target, or no Host.
+def _parse_unusual_request(head: bytes) -> _ParsedRequest:
+    """Servers take some heads that h11 refuses, such as one with `X-Id : 7`, or with no Host.
 
     h11 still judges all that decides where the request ends.
     """
     line, _, rest = head.partition(b"\n")
     try:
-        method, target, version = line.rstrip(b"\r").split(b" ")
         fields = take_head(bytearray(b"HTTP/1.1 200\n" + rest))
         assert fields
         framing = [header for header in fields.headers if header[0].lower() in _FRAMING]
-        plain = _parse_request(_head(b"%s / %s" % (method, version), [(b"Host", b"-"), *framing]))
-    except (ValueError, BadAnswerError, h11.RemoteProtocolError):
+        _, version, length = _parse_with_h11(_head(line.rstrip(), [(b"Host", b"-"), *framing]))
+    except (BadAnswerError, h11.RemoteProtocolError):
         raise BadRequestError("it was not valid HTTP") from None
-    return plain._replace(target=target, headers=fields.headers)
+    return fields.headers, version, length
 
 
 async def read_response_head(socket: ProxySocket) -> ResponseHead:
@@ -86,7 +108,30 @@ async def read_response_head(socket: ProxySocket) -> ResponseHead:
     raise BadAnswerError("the server closed the connection before it had answered")
 
 
-def asks_to_keep_alive(version: bytes, headers: Sequence[Header]) -> bool:
+def framing_of(request: RequestHead, response: ResponseHead) -> ResponseFraming:
+    """Raises BadAnswerError."""
+    deciding = [each for each in response.headers if each[0].lower() in _FRAMING_AND_CONNECTION]
+    return _framing(
+        response.version,
+        tuple(deciding),
+        request.has_bodiless_answer(response.status),
+        _asks_to_keep_alive(request.version, request.headers),
+    )
+
+
+@lru_cache(maxsize=256)
+def _framing(
+    version: bytes, headers: tuple[Header, ...], bodiless: bool, asked_to_keep: bool
+) -> ResponseFraming:
+    head = ResponseHead(0, b"", list(headers), version)
+    chunked = not bodiless and head.is_chunked
+    length = 0 if bodiless else None if chunked else head.content_length
+    has_an_end = chunked or length is not None
+    keeps_alive = has_an_end and asked_to_keep and _asks_to_keep_alive(version, headers)
+    return ResponseFraming(length, chunked, keeps_alive)
+
+
+def _asks_to_keep_alive(version: bytes, headers: Sequence[Header]) -> bool:
     words = b",".join([value for name, value in headers if name.lower() == b"connection"]).lower()
     return b"keep-alive" in words if version == b"1.0" else b"close" not in words
 

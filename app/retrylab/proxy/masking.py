@@ -30,14 +30,14 @@ class TrafficMasker:
         self._masker = Masker(self._known)
         self._messages = MessageRecorder()
         self._in_header = lru_cache(maxsize=512)(_secrets_in_header)
-        self._in_url = lru_cache(maxsize=128)(lambda url: tuple(secrets_in_message(url, ())))
 
     def request(
         self, method: str, url: str, headers: RawHeaders, body: BodyPrefix, own: set[str]
     ) -> SentRequest:
-        own.update(self._in_url(url), *map(self._in_header, headers))
+        own.update(*map(self._in_header, headers))
         shown = self._messages.request(method, url, headers, body, self._masker_with(own))
-        if MASK in shown.body.text and _learned_from(headers, body, own):
+        holds_some = MASK in shown.url or MASK in shown.body.text
+        if holds_some and _learned_from(url, headers, body, own):
             return self._messages.request(method, url, headers, body, self._masker_with(own))
         return shown
 
@@ -45,7 +45,7 @@ class TrafficMasker:
         own.update(*map(self._in_header, head.headers))
         message = head.status, head.phrase.decode("latin-1"), head.headers, body
         shown = self._messages.response(*message, self._masker_with(own))
-        if MASK in shown.body.text and _learned_from(head.headers, body, own):
+        if MASK in shown.body.text and _learned_from("", head.headers, body, own):
             return self._messages.response(*message, self._masker_with(own))
         return shown
 
@@ -53,7 +53,7 @@ class TrafficMasker:
         return text and self._masker_with(own).text(text)
 
     def _masker_with(self, own: set[str]) -> Masker:
-        if not (new := own - self._recent.keys()):
+        if not (new := own.difference(self._recent)):
             return self._masker
         # A short one also occurs by chance, so it is masked only in its own exchange.
         lasting = [secret for secret in new if len(secret) >= DISTINCTIVE_LENGTH]
@@ -71,9 +71,9 @@ def _secrets_in_header(header: tuple[bytes, bytes]) -> tuple[str, ...]:
     return tuple(secrets_in_message("", [(name, value)]))
 
 
-def _learned_from(headers: RawHeaders, body: BodyPrefix, own: set[str]) -> bool:
-    known = len(own)
+def _learned_from(url: str, headers: RawHeaders, body: BodyPrefix, own: set[str]) -> bool:
+    known, text = len(own), ""
     with suppress(UndecodableError):
         text = body.decoded(headers, KEPT_BODY_BYTES).decode(errors="replace")
-        own.update(secrets_in_message("", (), text))
+    own.update(secrets_in_message(url, (), text))
     return len(own) > known

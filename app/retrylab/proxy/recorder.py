@@ -94,7 +94,8 @@ class ProxyRecorder:
     def failed_connection(self, client: str, host: str, attempt: Attempt) -> None:
         """An attempt that ended before TLS was set up. Its times are the run's."""
         known = self.grouper.call_of_connection(client, host, attempt.end_ms)
-        if call := self.start_attempt(known, client, host, attempt.start_ms, None):
+        if self.has_room(known):
+            call = self.start_attempt(known, client, host, attempt.start_ms, None)
             self.grouper.join(call, None)
             if attempt.error:
                 self.grouper.fail(call, None, attempt.end_ms)
@@ -107,10 +108,8 @@ class ProxyRecorder:
         host: str,
         at_ms: float,
         request: SentRequest | None,
-    ) -> InferredCall | None:
-        """Starts a call if none is given. Returns None if the run has no room for it."""
-        if not self.has_room(call):
-            return None
+    ) -> InferredCall:
+        """Starts a call if none is given. Ask first whether the run `has_room`."""
         if call is None:
             call = InferredCall(len(self.run.calls), client, host)
             self.emit(events.CallStarted(at_ms, request, host=host, client=client))
@@ -200,9 +199,8 @@ class ObservedRequest:
         if call and not call.running:  # its connection may have been opened ahead of time
             self.start_ms = min(self.arrived_ms, max(self.start_ms, call.end_ms))
         call = recorder.start_attempt(call, self._client, self._host, self.start_ms, self.shown())
-        if call:
-            recorder.grouper.join(call, identity)
-            self.call, self.number = call, call.attempts
+        recorder.grouper.join(call, identity)
+        self.call, self.number = call, call.attempts
 
     def end(self, at_ms: float, *, failed: bool) -> None:
         """From now on a retry can join its call, though `finish` may come later."""

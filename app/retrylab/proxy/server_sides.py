@@ -14,7 +14,7 @@ from retrylab.proxy.http1 import (
     BrokenBodyError,
     Http1BodyReader,
     Http1Writer,
-    asks_to_keep_alive,
+    framing_of,
     read_response_head,
 )
 from retrylab.proxy.http2 import Http2Endpoint, Http2Stream
@@ -106,15 +106,8 @@ class Http1ServerSide(Http1Writer):
             self.socket.close()
 
     def _expect_body(self, head: ResponseHead) -> None:
-        bodiless = self._request.has_bodiless_answer(head.status)
-        chunked = not bodiless and head.is_chunked
-        length = 0 if bodiless else None if chunked else head.content_length
+        length, chunked, self._reusable = framing_of(self._request, head)
         self._body = Http1BodyReader(self.socket, length, chunked=chunked)
-        self._reusable = (
-            (chunked or length is not None)
-            and asks_to_keep_alive(head.version, head.headers)
-            and asks_to_keep_alive(self._request.version, self._request.headers)
-        )
 
 
 def _as_http1(head: RequestHead) -> RequestHead:

@@ -23,6 +23,7 @@ class Shaper:
     def __init__(self, clock: Clock, on_change: Callable[[NetworkChange], None]) -> None:
         self.clock = clock
         self.link = Link()
+        self.adds_no_time = True  # the link has no delay, rate or loss, and is not stalled
         self.up, self.down = Pipe(), Pipe()
         self._quotas = {key: Quota(None, purpose) for key, purpose in _PURPOSES.items()}
         # Holders of idle connections, then running attempts, are told what a change does to them.
@@ -37,6 +38,7 @@ class Shaper:
         """A gap counts from `due_ms`, so that a late timer does not push its end past a call."""
         changes = step.changes
         effect = self.link.apply(changes, due_ms, starting=starting)
+        self.adds_no_time = _adds_no_time(self.link)
         for key in changes.keys() & _PURPOSES.keys():
             self._quotas[key] = Quota(changes[key], _PURPOSES[key])
         for hit_idle in list(self.idle_holders):
@@ -86,3 +88,9 @@ class Shaper:
         switching = self.link.gap_ends_ms is not None
         now_ms = self.clock.now_ms()
         self._on_change(NetworkChange(now_ms, self.link.conditions, switching, step, by_hand))
+
+
+def _adds_no_time(link: Link) -> bool:
+    profile = link.profile
+    delays = profile.rtt_ms or profile.jitter_ms or profile.loss_percent
+    return not (link.stalled or delays or profile.up_kbps or profile.down_kbps)

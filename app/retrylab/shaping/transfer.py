@@ -77,6 +77,8 @@ class Transfer:
 
     async def cross(self) -> None:
         """One way between the device and the server."""
+        if self._moves_at_once():
+            return
         await self.spend(round_trip_ms(self._link.profile, self.key, self.number, EXCHANGE) / 2)
 
     def slice_bytes(self, *, up: bool) -> int:
@@ -84,6 +86,9 @@ class Transfer:
         return sys.maxsize if kbps is None else max(PACKET_BYTES, int(kbps * _SLICE_MS / 8))
 
     async def carry_up(self, size: int) -> None:
+        if self.bytes_up <= PACKET_BYTES and self._moves_at_once():
+            self.bytes_up += size
+            return
         await self._share_the_loop(mid_body := self.bytes_up > PACKET_BYTES)
         profile = self._link.profile
         stalls = stalls_ms(profile, self.key, UP_LOSS, self.number, self.bytes_up, size)
@@ -104,12 +109,18 @@ class Transfer:
                 await self.spend(self.conditions.server_delay_ms)
             await self.cross()
             self.enter("download")
+        if self.bytes_down <= PACKET_BYTES and self._moves_at_once():
+            self.bytes_down += size
+            return
         await self._share_the_loop(mid_body := self.bytes_down > PACKET_BYTES)
         profile = self._link.profile
         stalls = stalls_ms(profile, self.key, DOWN_LOSS, self.number, self.bytes_down, size)
         ready_ms = self._ready_ms(mid_body)
         await self._reach(self._shaper.down.carry(ready_ms, size, profile.down_kbps) + stalls)
         self.bytes_down += size
+
+    def _moves_at_once(self) -> bool:
+        return self._shaper.adds_no_time and not self.hung
 
     async def _share_the_loop(self, mid_body: bool) -> None:
         """A long body on a link that never makes it wait must not starve the other calls."""
