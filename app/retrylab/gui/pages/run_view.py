@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSplitter, QWidget
 from retrylab.gui.editors.conditions.bar import ConditionBar
 from retrylab.gui.editors.scenarios.picker import ScenarioPicker
 from retrylab.gui.inspector.panel import Inspector
-from retrylab.gui.pages.live.saved_run import SavedRunBanner
+from retrylab.gui.pages.saved_run import SavedRunBanner
 from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.timeline.panel import TimelinePanel
 from retrylab.gui.timeline.tiles import Tiles

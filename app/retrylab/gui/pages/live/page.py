@@ -2,23 +2,18 @@
 
 from typing import cast
 
-from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtCore import QSize, QTimer
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QSplitter, QWidget
+from PySide6.QtWidgets import QWidget
 
-from retrylab.gui.editors.conditions.bar import ConditionBar
 from retrylab.gui.editors.policy.editor import PolicyEditor
 from retrylab.gui.editors.request.bar import RequestBar
-from retrylab.gui.editors.scenarios.picker import ScenarioPicker
 from retrylab.gui.editors.steps.panel import StepPanel
 from retrylab.gui.editors.steps.picker import ValuePicker
 from retrylab.gui.inspector.message import MessageTab
-from retrylab.gui.inspector.panel import Inspector
-from retrylab.gui.pages.live.saved_run import SavedRunBanner
 from retrylab.gui.pages.live.sidebar import Sidebar
+from retrylab.gui.pages.run_view import RunView
 from retrylab.gui.session import Session
-from retrylab.gui.timeline.panel import TimelinePanel
-from retrylab.gui.timeline.tiles import Tiles
 from retrylab.gui.timeline.viewport import DEFAULT_SPAN_MS, NOW_AT
 from retrylab.gui.widgets.basics import GAP, button, column, row
 from retrylab.gui.workspace import Workspace
@@ -37,51 +32,34 @@ class LivePage(QWidget):
         super().__init__()
         self._workspace = workspace
         self._session = session
-        self._saved_run: Run | None = None
         self._conditions = session.conditions
         self.request = RequestBar(workspace, session)
         self.policy = PolicyEditor(workspace.draft.policy)
         self.sidebar = Sidebar(self.policy)
         self.steps: StepPanel | None = None
         self.picker: ValuePicker | None = None
-        self.scenario = ScenarioPicker(workspace, session)
-        self.conditions = ConditionBar(session, self.scenario)
-        self.banner = SavedRunBanner(workspace, self.show_live)
-        self.figures = Tiles()
         clear = button("Clear", self.clear, "link", "Start afresh, with a new device (Ctrl+K)")
-        self.panel = TimelinePanel(HINT, clear)
-        self.timeline = self.panel.timeline
-        self.inspector = Inspector(workspace)
-        self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        view = self.view = RunView(workspace, session, HINT, clear)
+        self.scenario, self.conditions, self.banner = view.scenario, view.conditions, view.banner
+        self.figures, self.panel, self.timeline = view.figures, view.panel, view.timeline
+        self.inspector = view.inspector
         self._policy_timer = QTimer(self, singleShot=True, interval=POLICY_SETTLES_MS)
         workspace.start_trial(session.run)
         self._lay_out()
         self._wire()
         self._take_change({"scenario", "request", "steps"}, None)
-        self._show_run()
 
     @property
     def run(self) -> Run:
         """The one on the timeline."""
-        return self._saved_run or self._session.run
+        return self.view.run
 
     def show_saved(self, run: Run, name: str) -> None:
-        self._saved_run = run
-        self.banner.show_run(run, name)
-        self._show_run()
-        self.timeline.fit_all()
-
-    def show_live(self) -> None:
-        if self._saved_run:
-            self._saved_run = None
-            self._show_run()
-            self.timeline.follow(DEFAULT_SPAN_MS)
+        self.view.show_saved(run, name)
 
     def clear(self) -> None:
-        self.show_live()
-        self._session.clear()
+        self.view.clear()
         self._workspace.start_trial(self._session.run)
-        self.timeline.follow(DEFAULT_SPAN_MS)
 
     def minimumSizeHint(self) -> QSize:
         return super().minimumSizeHint() - QSize(self.sidebar.extra_width, 0)
@@ -90,15 +68,7 @@ class LivePage(QWidget):
         self.sidebar.fit(self.width() - self.conditions.minimumSizeHint().width() - MARGINS_WIDTH)
 
     def _lay_out(self) -> None:
-        self._splitter.setHandleWidth(GAP)
-        self._splitter.addWidget(self.panel)
-        self._splitter.addWidget(self.inspector)
-        self._splitter.setStretchFactor(0, 3)
-        self._splitter.setStretchFactor(1, 1)
-        self._size_inspector(large=False)
-        right = column(self.conditions, self.banner, self.figures, self._splitter)
-        right.setStretchFactor(self._splitter, 1)
-        layout = column(self.request, row(self.sidebar, right), margin=(12, 8, 12, 10))
+        layout = column(self.request, row(self.sidebar, self.view), margin=(12, 8, 12, 10))
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
@@ -111,13 +81,8 @@ class LivePage(QWidget):
         self._workspace.opened.connect(self._start_afresh)
         self._policy_timer.timeout.connect(self._apply_policy)
         self.request.about_to_send.connect(self._prepare_to_send)
-        self._session.updated.connect(self._show_session)
-        self.inspector.inspect(self.timeline)
+        self._session.updated.connect(self._observe_device)
         self.inspector.pages.currentChanged.connect(self._add_picker)
-        self.inspector.enlarged.connect(self._size_inspector)
-
-    def _size_inspector(self, large: bool) -> None:
-        self._splitter.setSizes([320, 680] if large else [715, 285])
 
     def _take_change(self, names: set[str], origin: object) -> None:
         draft = self._workspace.draft
@@ -152,7 +117,7 @@ class LivePage(QWidget):
 
     def _prepare_to_send(self) -> None:
         self._apply_policy()
-        self.show_live()
+        self.view.show_live()
         if self._session.run.calls:
             self.timeline.follow()
             return
@@ -174,18 +139,7 @@ class LivePage(QWidget):
         self._session.change(**link)
         self._session.set_scenario(draft.scenario)
 
-    def _show_session(self) -> None:
+    def _observe_device(self) -> None:
         if (conditions := self._session.conditions) is not self._conditions:
             self._conditions = conditions
             self._workspace.observe_device(conditions, has_sent=bool(self._session.run.sends))
-        if self._saved_run is None:
-            self._show_run()
-
-    def _show_run(self) -> None:
-        live = self._saved_run is None
-        self.conditions.setVisible(live)
-        self.banner.setVisible(not live)
-        self.inspector.show_run(self.run)
-        now_ms = self._session.now_ms if live else None
-        self.timeline.show_run(self.run, now_ms, finished=not self._session.calling)
-        self.figures.show_run(self.run)
