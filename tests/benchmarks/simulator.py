@@ -1,6 +1,6 @@
 """The simulator's speed against SimPy, how its time grows, and its memory, as whole processes.
 
-Run: python tests/benchmarks/simulator.py [speed] [growth]
+Run: python tests/benchmarks/simulator.py [speed] [memory] [growth]
 """
 
 import json
@@ -17,9 +17,9 @@ from retrylab.fleet.workers import usable_cores
 
 DEVICES = 30_000
 REPEATS = 3
-MIN_SPEEDUP = 3
+MIN_SPEEDUP = 8
 MAX_GROWTH = 12
-MAX_BYTES = 2e9
+MAX_BYTES = 1e9
 POLICY = {"retry": {"maxRetries": 5}, "timeouts": {"attemptMs": 10_000, "totalMs": None}}
 GUARDED = {**POLICY, "breaker": {}, "budget": {"maxTokens": 20}}  # the most memory for a device
 SCENARIO = {
@@ -74,6 +74,12 @@ def speed(folder):
     return speedup >= MIN_SPEEDUP
 
 
+def memory(folder):
+    run = measure(simulation(folder, 1_000_000, "--capacity", "200000", "--cores", "1"), folder)
+    print(f"1,000,000 devices with a capacity: {run.peak_bytes / 1e6:,.0f} MB, {run.wall_s:.0f} s")
+    return run.peak_bytes <= MAX_BYTES
+
+
 def growth(folder):
     met = True
     for title, options in {
@@ -95,7 +101,7 @@ def growth(folder):
 
 def main():
     print(f"Python {platform.python_version()}, {platform.machine()}, {usable_cores()} cores")
-    parts = {"speed": speed, "growth": growth}
+    parts = {"speed": speed, "memory": memory, "growth": growth}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "policy.json").write_text(json.dumps(POLICY))

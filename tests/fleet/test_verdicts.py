@@ -35,7 +35,7 @@ def test_a_small_gain_bought_with_overload_is_a_trade_off(storm):
     assert naive > once
     assert storm.verdict.winner is None
     assert storm.verdict.headline.startswith("It is a trade-off: Naive serves")
-    assert "to a server that takes 6/s" in storm.verdict.headline
+    assert "to a server that takes 5.6/s" in storm.verdict.headline
 
 
 def test_a_load_past_the_capacity_is_never_ticked(storm):

@@ -117,7 +117,9 @@ class Chart:
         """Where a curve is furthest from the others, which is where to label it."""
         mine = self.curves[place]
         if self.x_labels:
-            return mine.times_ms[(len(mine.values) // 2 + place) % len(mine.values)]
+            # Between two points, where no other curve's dot can hide it.
+            middles = [sum(pair) / 2 for pair in pairwise(mine.times_ms)] or mine.times_ms
+            return middles[(len(middles) // 2 + place) % len(middles)]
         if self.falls and (ms := mine.first_below(0.8 - 0.12 * place)) is not None:
             return ms
         others = [curve.values for number, curve in enumerate(self.curves) if number != place]

@@ -69,4 +69,4 @@ def _never_recovers(result: SimulationResult) -> bool:
 def _overload(named: list[tuple[str, SimulationResult]], capacity_rps: float) -> Iterator[str]:
     peaks = ((name, result.figures.peak_rps.value) for name, result in named)
     if over := [f"{name} ({PEAK.show(peak)})" for name, peak in peaks if peak > capacity_rps]:
-        yield f"Load passes the server's {PEAK.show(capacity_rps)} with {listed(over)}."
+        yield f"Load passes the server's {capacity_rps:,.10g}/s with {listed(over)}."

@@ -184,7 +184,7 @@ def _overload_text(heavy: Candidate, gentle: Candidate, capacity_rps: float) -> 
     return (
         f"It is a trade-off: {heavy.name} serves {heavy.shown(SUCCESS)} of calls, against "
         f"{gentle.shown(SUCCESS)} for {gentle.name}, but only by sending {heavy.shown(PEAK)} "
-        f"to a server that takes {PEAK.show(capacity_rps)}."
+        f"to a server that takes {capacity_rps:,.10g}/s."
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from retrylab.fleet.simulator.link import VirtualLink
 from retrylab.fleet.simulator.messages import SERVED, SimulatedAnswer
 from retrylab.fleet.simulator.model import SLICE_MS
+from retrylab.fleet.simulator.steady import SteadyExchange
 from retrylab.network.conditions.kinds.lose_responses import RESPONSE_LOST
 from retrylab.network.draws import DOWN_LOSS, UP_LOSS
 from retrylab.network.failures import NetworkFailure
@@ -125,6 +126,43 @@ class VirtualAttempt:
         else:
             self.answer = answer
             link.idle.append(link.period.number)
+
+
+def run_steadily(steady: SteadyExchange, link: VirtualLink, limit_ms: float) -> bool:
+    """Makes the attempt and returns True, unless something could interrupt it.
+
+    This shortcut adds up the same legs as `VirtualAttempt`, in the same order, so the times agree
+    to the last bit. A test holds the two ways to the same counts.
+    """
+    now_ms, period, up, down = link.now_ms, link.period, link.up, link.down
+    latest_ms, lag_ms = now_ms + steady.longest_ms, period.lag_ms
+    if (
+        latest_ms >= limit_ms
+        or latest_ms >= period.end_ms
+        or latest_ms >= link.undisturbed_until_ms
+        or up.free_at_ms > now_ms - lag_ms
+        or down.free_at_ms > now_ms - lag_ms
+    ):
+        return False
+    radio = link.meter.start(now_ms, steady.kind)
+    if link.idle:
+        link.idle[-1] = period.number
+    else:
+        link.idle.append(period.number)
+        for trip_ms in steady.handshakes_ms:
+            now_ms += trip_ms
+    now_ms += steady.half_trip_ms
+    ready_ms = now_ms - lag_ms
+    up.free_at_ms = done_ms = ready_ms + steady.up_ms
+    now_ms += done_ms - ready_ms
+    link.context.tally.requests[int(now_ms // SLICE_MS)] += 1
+    now_ms += steady.half_trip_ms
+    ready_ms = now_ms - lag_ms
+    down.free_at_ms = done_ms = ready_ms + steady.down_ms
+    link.now_ms = now_ms = now_ms + (done_ms - ready_ms)
+    link.traffic_bytes += steady.bytes
+    radio.stop(now_ms)
+    return True
 
 
 def _carry_ms(link: VirtualLink, pipe: Pipe, kbps: float | None, size: int) -> float:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
-from retrylab.fleet.simulator.attempt import TIMED_OUT, VirtualAttempt
+from retrylab.fleet.simulator.attempt import TIMED_OUT, VirtualAttempt, run_steadily
 from retrylab.fleet.simulator.link import VirtualLink
 from retrylab.fleet.simulator.model import SLICE_MS
 from retrylab.fleet.simulator.sample import SampleRecorder
@@ -74,7 +74,7 @@ class VirtualCall:
                 ends_by_ms = engine.attempt_ends_by_ms(now_ms)
                 limit_ms = ends_by_ms if ends_by_ms < cancel_ms else cancel_ms
                 steady = link.context.steady[period.number]
-                if steady and not self._recorder and steady.run(link, limit_ms):
+                if steady and not self._recorder and run_steadily(steady, link, limit_ms):
                     self.reached += steady.reaches
                     wait = engine.settle(link.now_ms, steady.status, None, True, steady.asked_ms)
                 else:

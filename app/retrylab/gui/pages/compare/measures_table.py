@@ -10,7 +10,7 @@ from retrylab.export.reports.comparison_wording import (
     shown_rows,
 )
 from retrylab.fleet.comparison.compare import Comparison
-from retrylab.fleet.comparison.measures import Cell, Measure
+from retrylab.fleet.comparison.measures import STALENESS, Cell, Measure, MeasureRow
 from retrylab.gui.charts.series import Swatch
 from retrylab.gui.pages.simulation.grid import Grid, figure, heading
 from retrylab.gui.widgets.basics import ShrinkingLabel, column, framed, label, row, tooltip
@@ -21,17 +21,26 @@ class FiguresCard(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self.grid = Grid("Figures")
+        self.more = Grid("More figures")
         note = label(TABLE_NOTE, "muted", wrap=True)
-        self.setLayout(column(self.grid, note, gap=4, margin=(12, 8, 8, 8)))
+        self.setLayout(column(self.grid, self.more, note, gap=4, margin=(12, 8, 8, 8)))
 
     def show_comparison(self, comparison: Comparison) -> None:
         rows = shown_rows(comparison)
-        lines = [[label(), *(heading(each.measure.title, each.measure.meaning) for each in rows)]]
-        for place, name in enumerate(comparison.names):
-            cells = (_figure(name, each.measure, each.cells[place]) for each in rows)
-            role = "strong" if place == comparison.verdict.winner else ""
-            lines.append([named(place, name, role, least_width=150), *cells])
-        self.grid.show_rows(lines)
+        # With staleness as well, one table would be wider than the window.
+        split = [each.measure for each in rows].index(STALENESS) if comparison.fleet.polls else None
+        self.grid.show_rows(_lines(comparison, rows[:split]))
+        self.more.show_rows(_lines(comparison, rows[split:]) if split else [])
+        self.more.setVisible(bool(split))
+
+
+def _lines(comparison: Comparison, rows: list[MeasureRow]) -> list[list[QWidget]]:
+    lines = [[label(), *(heading(each.measure.title, each.measure.meaning) for each in rows)]]
+    for place, name in enumerate(comparison.names):
+        cells = (_figure(name, each.measure, each.cells[place]) for each in rows)
+        role = "strong" if place == comparison.verdict.winner else ""
+        lines.append([named(place, name, role, least_width=150), *cells])
+    return lines
 
 
 def named(place: int, name: str, role: str = "", *, least_width: int = 0) -> QWidget:

@@ -82,8 +82,9 @@ class Results(QWidget):
         self.headline.setText(
             f"{'Estimate: ' if study.notice else ''}{comparison.verdict.headline}"
         )
+        remarks = filter(None, (" ".join(comparison.verdict.details), *comparison.verdict.cautions))
         # Without the word joiner, a line may end in the middle of "2,000/s".
-        self.details.setText(comparison.verdict.remarks.replace("/s", "/\u2060s"))
+        self.details.setText("\n".join(remarks).replace("/s", "/\u2060s"))
         self.details.setVisible(bool(comparison.verdict.remarks))
         self._offer_cure(study)
         self.load.show_chart(study.load, names)

@@ -4,7 +4,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from retrylab.gui.widgets.dialogs import file_name, file_to_save
+from retrylab.formats.names import file_name
+from retrylab.gui.widgets.dialogs import file_to_save
 from retrylab.gui.widgets.tasks import in_thread
 from retrylab.gui.widgets.toast import notify
 from retrylab.presentation.decision import Decision
