@@ -52,6 +52,7 @@ class Trial:
             "Window": self._show,
             "Libraries": self._import_everything,
             "HTTPS": self._retry_over_https,
+            "Your app": self._watch_demo_app,
             "Simulation": self._simulate,
             "Reports": self._write_reports,
         }
@@ -105,6 +106,16 @@ class Trial:
         bar.send_button.click()
         await _until(lambda: len(calls) > before and calls[-1].outcome, "the call did not end")
         return calls[-1]
+
+    async def _watch_demo_app(self) -> str:
+        self.window.pages.open("Your app")
+        page = self.window.your_app
+        assert page
+        page.connect_panel.demo_button.click()
+        await _until(lambda: page.session.run.metrics.succeeded > 1, "the demo app made no calls")
+        page.stop()
+        _expect(page.view.figures.duplicate_writes, "its duplicate order was not flagged")
+        return "the demo app ran as its own process, and its duplicate order was flagged"
 
     async def _simulate(self) -> str:
         page = self._compare_page()

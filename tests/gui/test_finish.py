@@ -49,7 +49,7 @@ def each_tab(window):
                 yield
 
 
-@pytest.mark.parametrize("view", ["Live", "Request", "Compare", "Tune"])
+@pytest.mark.parametrize("view", ["Live", "Request", "Your app", "Compare", "Tune"])
 def test_controls_have_names_take_focus_and_fit(qtbot, window, view):
     press(window, "Headers, body, auth") if view == "Request" else window.pages.open(view)
     for _ in each_tab(window):

@@ -30,6 +30,7 @@ from retrylab.workbench.draft import first_draft
 if TYPE_CHECKING:
     from retrylab.gui.pages.compare.page import ComparePage
     from retrylab.gui.pages.present.window import PresentWindow
+    from retrylab.gui.pages.your_app.page import YourAppPage
     from retrylab.workbench.compare_settings import CompareSettingsStore
 
 PREFERRED_SIZE = QSize(1440, 860)
@@ -51,9 +52,15 @@ class MainWindow(QMainWindow):
         self.runs = HistorySaver(self, self.session, self._show_saved_run)
         self.faults = FaultReporter(self, self.memory.save)
         self.stage: PresentWindow | None = None
+        self.your_app: YourAppPage | None = None
         self._simulating: list[Simulating] = []
         self._may_close = self._closed = self._told_of_losses = False
-        makers = {"Live": lambda: self.live, "Compare": self._make_compare, "Tune": self._make_tune}
+        makers = {
+            "Live": lambda: self.live,
+            "Your app": self._make_your_app,
+            "Compare": self._make_compare,
+            "Tune": self._make_tune,
+        }
         self.pages = Pages("Views", makers)
         self._file_name = ShrinkingLabel(role="muted")
         self._lay_out()
@@ -78,6 +85,11 @@ class MainWindow(QMainWindow):
         # Elsewhere, nobody would see the requests that it sends.
         if self.pages.currentWidget() is self.live:
             self.live.request.send()
+        elif page := self._your_app_in_view():
+            page.connect_panel.start()
+
+    def clear(self) -> None:
+        (self._your_app_in_view() or self.live).clear()
 
     def stop(self) -> None:
         self.live.request.stop()
@@ -89,12 +101,18 @@ class MainWindow(QMainWindow):
         if self.pages.currentWidget() is self.pages.made.get("Compare"):
             cast("ComparePage", self.pages.currentWidget()).present()
         else:
-            self._stage().present(self.live.run)
+            self._stage().present(self._run_in_view())
 
     def _stage(self) -> "PresentWindow":
         from retrylab.gui.pages.present.window import PresentWindow
 
-        self.stage = self.stage or PresentWindow(self.session, self.live.request.send)
+        page = self._your_app_in_view()
+        session = page.session if page else self.session
+        if self.stage and not self.stage.shows(session):
+            self.stage.shut_down()
+            self.stage.deleteLater()
+            self.stage = None
+        self.stage = self.stage or PresentWindow(session, None if page else self.live.request.send)
         return self.stage
 
     def close_now(self) -> None:
@@ -110,6 +128,8 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.stop()
+        if self.your_app:
+            self.your_app.stop()
         if self._may_close:
             return
         # Untitled work is not asked about: it has no file to fall behind, and it comes back.
@@ -135,6 +155,8 @@ class MainWindow(QMainWindow):
         if self._closed:
             return
         self._closed = True
+        if self.your_app:
+            self.your_app.shut_down()
         self.session.close()
         self.runs.shut_down()
         for page in self._simulating:
@@ -158,10 +180,20 @@ class MainWindow(QMainWindow):
         add("Go to the URL", self.focus_url, "Ctrl+L")
         add("Send", self.send, "Ctrl+Return", "Ctrl+Enter")
         add("Stop", self.stop, "Esc")
-        add("Clear", self.live.clear, "Ctrl+K")
+        add("Clear", self.clear, "Ctrl+K")
         add("Present", self.present, "F5")
         for index in range(tabs.count()):
             add(tabs.tabText(index), partial(tabs.setCurrentIndex, index), f"Ctrl+{index + 1}")
+
+    def _your_app_in_view(self) -> "YourAppPage | None":
+        return self.your_app if self.pages.currentWidget() is self.your_app else None
+
+    def _run_in_view(self) -> Run:
+        page = self._your_app_in_view()
+        return page.view.run if page else self.live.run
+
+    def _workspace_in_view(self) -> Workspace:
+        return (self._your_app_in_view() or self).workspace
 
     def _policies_in_view(self) -> tuple[Policy, ...]:
         if self.pages.currentWidget() is self.pages.made.get("Compare"):
@@ -176,7 +208,7 @@ class MainWindow(QMainWindow):
         self.pages.tabs.setProperty("role", "pages")
         present = button("Present", self.present, "quiet", "Show the run full screen (F5)")
         policies = PolicyExports(self, self.workspace, self._policies_in_view)
-        runs = RunExports(self, self.workspace, lambda: self.live.run)
+        runs = RunExports(self, self._workspace_in_view, self._run_in_view)
         bar = row(
             label("RetryLab", "brand"),
             self.pages.tabs,
@@ -192,6 +224,15 @@ class MainWindow(QMainWindow):
         )
         bar.insertSpacing(1, 16)
         self.setCentralWidget(framed(column(framed(bar, "bar"), self.pages, gap=0), "page"))
+
+    def _make_your_app(self) -> QWidget:
+        from retrylab.gui.pages.your_app.page import YourAppPage
+
+        page = self.your_app = YourAppPage(self.workspace, self.session)
+        page.show_live.connect(lambda: self.pages.open("Live"))
+        page.session.faulted.connect(self.faults.report)
+        self.runs.keep_runs_of(page.session)
+        return page
 
     @cached_property
     def _compare_settings(self) -> "CompareSettingsStore":
@@ -217,8 +258,9 @@ class MainWindow(QMainWindow):
         return page
 
     def _show_saved_run(self, run: Run, name: str) -> None:
-        self.pages.open("Live")
-        self.live.show_saved(run, name)
+        self.pages.open("Your app" if run.inferred else "Live")
+        page = self._your_app_in_view()
+        (page.view if page else self.live).show_saved(run, name)
 
     def _show_title(self) -> None:
         name, unsaved = self.workspace.title, self.workspace.unsaved

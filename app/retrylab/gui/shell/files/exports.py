@@ -75,9 +75,11 @@ class PolicyExports:
 
 
 class RunExports:
-    def __init__(self, window: QWidget, workspace: Workspace, shown_run: Callable[[], Run]) -> None:
+    def __init__(
+        self, window: QWidget, shown_test: Callable[[], Workspace], shown_run: Callable[[], Run]
+    ) -> None:
         self._window = window
-        self._workspace = workspace
+        self._shown_test = shown_test
         self._shown_run = shown_run
 
     async def run_file(self) -> None:
@@ -86,7 +88,7 @@ class RunExports:
     async def html(self) -> None:
         from retrylab.export.reports.html import save_html
 
-        draft = self._workspace.draft
+        draft = self._shown_test().draft
         plain = (each for each in environment_of(draft).variables if each.source == "plain")
         variables = Variables({each.name: each.value for each in plain})
         await self._export(
