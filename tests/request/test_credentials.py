@@ -47,6 +47,14 @@ RANDOM = "Zk4q9XbT27mWp0Lc8RvA"
         ('{"query": "mutation { login(user: \\"a\\", password: \\"§\\") }"}', "hunter2"),
         ('{"query": "{ a(\\notp:\\"§\\", pin: §) }"}', "123456"),
         ("/q?query=%7Blogin(password%3A%20%22§%22)%7D", "hunter2"),
+        ('{"query": "{ a(credentials: {user: \\"§\\", id: \\"§\\"}, b: \\"c\\") }"}', "hunter2"),
+        ('{"a": "{\\"auth\\": {\\"v\\": \\"§\\"}}"}', "hunter2"),
+        ('mutation L($password: String = "§") { a }', "hunter2"),
+        ('{"code": "§", "state": "xyz"}', "hunter22"),
+        ('{"refresh": "§"}', "hunter2hunter2"),
+        ("a=1&tokens%5B0%5D=§&passwords[]=§", "hunter2"),
+        ("{&quot;password&quot;:&quot;§&quot;}", "hunter2"),
+        ('{"echo": "Basic §"}', "YW5uOmh1bnRlcjI="),
         ('{"token": "§", "link": "/confirm/§"}', "hunter2hunter2"),
     ],
 )
@@ -69,6 +77,7 @@ def test_a_credential_is_masked_by_its_place_or_shape(template, secret):
         '{"tokens": 42, "usage": {"total_tokens": 7}, "b": {"tokens": {"input": 5}}}',
         '{"cursor": "eyJpZCI6MTAwfQ"}',
         "Bearer authentication is required",
+        "Basic Authentication failed",
         "mutation L($password: String!) {\n  login(\n    password: $password\n  ) { token } }",
         '{"task_test_identifier": "risk-assessment-for-the-second-quarter"}',
     ],
@@ -77,7 +86,9 @@ def test_what_only_resembles_a_credential_stays_readable(text):
     assert Masker().text(text) == Masker().url(text) == text
 
 
-@pytest.mark.parametrize("piece", ["eyJ", "eyJa.", "code=", 'token" a="b"', "Bearer ", "pin: ["])
+@pytest.mark.parametrize(
+    "piece", ["eyJ", "eyJa.", "code=", 'token" a="b"', "Bearer ", "pin: [", "pin: {"]
+)
 def test_a_text_of_near_misses_is_masked_without_stalling(piece):
     assert Masker().text(piece * (200_000 // len(piece)))
 

@@ -20,6 +20,8 @@ _SHAPES = {
         "ewog": _JWT_TAIL,
         "Bearer": _BEARER_TAIL,
         "bearer": _BEARER_TAIL,
+        "Token ": r"(?P<value>(?P<needed>(?=[\w-]{0,60}\d)[\w-]{20,}+))",
+        "Basic ": r"(?P<value>(?P<needed>(?=.[a-z]{0,9}[A-Z]\w{0,20}[\d=])[\w+/]{8,}+=*+))",
         "-----BEGIN ": _PEM_TAIL,
         "v2.local.": _KEY_TAIL,
         "v4.": r"(?:local|public)\." + _KEY_TAIL,

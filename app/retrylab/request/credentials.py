@@ -35,6 +35,9 @@ _VALUE = re.compile(
       "\s*+:\s*+(?: "(?P<json>{_STRING}) | (?P<number>{_NUMBER}) | (?P<nest>\[|\{{(?!\{{)) )
     | "\s*+,\s*+"value"\s*+:\s*+"(?P<row>{_STRING})
     | \\"\s*+:\s*+\\"(?P<json_in_json>{_ESCAPED_STRING})
+    | \\{{3}}"\s*+:\s*+\\{{3}}"(?P<json_in_json_twice>[^"\\]*+)
+    | &quot;\s*+:\s*+&quot;(?P<json_in_html>(?>[^&<]++|&(?!quot;))*+)
+    | :[ ]?String!?[ ]?=[ ]?\\?"(?P<graphql_default>[^"\\]*+)
     | '\s*+:\s*+'(?P<single_quoted>[^'\r\n]*+)
     | "(?:;[^\r\n]{{0,300}}+)?\r?\n(?>[\w-]{{1,50}}+:[^\r\n]{{0,300}}+\r?\n){{0,5}}+\r?\n
         (?P<part>(?>[^\r\n]++|(?!\r?\n--)[\r\n])*+)
@@ -46,11 +49,12 @@ _VALUE = re.compile(
     | {_SPACE}:{_SPACE}"(?P<argument>{_STRING})
     | {_SPACE}[:=]{_SPACE}\\"(?P<argument_in_json>{_ESCAPED_STRING})
     | (?:\\"|')?:{_SPACE}\[(?={_SPACE}\\?["'])(?P<list>[^\]]*+)
+    | (?:\\"|')?:{_SPACE}\[?\{{(?!\{{)(?P<object>(?>\{{\{{[^{{}}]*+\}}\}}|[^}}])*+)
     | (?:\\"|')?:[ ]?(?P<bare_number>\d++)(?=[ ]?[,)}}])
     | (?:%5[Cc])?(?:%22)?(?::|%3[Aa]){_ENCODED_SPACE}(?:%5[Cc])?%22
         (?P<encoded_json>(?>[^%&\s"]++|%(?!22|5[Cc]%22))*+)
     | %3[Dd](?P<encoded_form>(?>[^%&\s"<>\\]++|%(?!26))*+)
-    | =(?P<form>(?>[^&\s"<>\\]++|\\(?!"|u0026))*+)
+    | (?:(?:\[|%5[Bb])\w{{0,50}}+(?:\]|%5[Dd])){{0,3}}=(?P<form>(?>[^&\s"<>\\]++|\\(?!"|u0026))*+)
     | :[ ](?!\$[A-Za-z_]\w*+\s*+(?:[,)}}\r\n]|\Z))(?P<line>[^\r\n"]*+)
     | (?:\s[^<>]{{0,300}}+)?>(?:<!\[CDATA\[(?P<cdata>(?>[^\]]++|\](?!\]>))*+)|(?P<xml>[^<]*+))
     """,
@@ -70,6 +74,8 @@ _OAUTH = re.compile(
     r"|callback|oauth|/(?:cb|auth\w*|login|signin[\w-]*|token|redirect)\b",
     re.IGNORECASE,
 )
+_OAUTH_REQUEST = re.compile(r"grant_?type|code_?verifier|redirect_?uri|client_?id", re.IGNORECASE)
+_MIXED = re.compile(r"(?=.*\d)(?=.*[a-z])[\w./+=-]{8,}")
 _CONTEXT_LENGTH = 300
 
 
@@ -173,8 +179,10 @@ def _named_values(
     is_certain = meaning.is_certain and syntax in _CERTAIN_SYNTAXES
     if syntax == "nest":
         return _nested_values(text, start, meaning)
-    if syntax == "list":
-        spans = (item.span(item.lastindex or 0) for item in _LISTED.finditer(text, start, end))
+    if syntax in ("list", "object"):
+        items = _LISTED.finditer(text, start, end)
+        values = (item for item in items if not text.startswith(":", item.end()))
+        spans = (item.span(item.lastindex or 0) for item in values)
         return [Found(*span, is_certain=False) for span in spans], end
     if not text[start:end].strip():
         return [], end
@@ -200,13 +208,16 @@ def _is_field(text: str, name_start: int, value: re.Match[str], meaning: NameMea
 def _is_credential_here(text: str, name_start: int, value: re.Match[str]) -> bool:
     syntax = value.lastgroup or ""
     name, content = text[name_start : value.start()], value[syntax]
-    if len(content) <= 3 or syntax in ("number", "line", "list"):
+    if len(content) <= 3 or syntax in ("number", "line", "list", "object"):
         return False
     context = text[max(0, name_start - _CONTEXT_LENGTH) : value.end() + _CONTEXT_LENGTH]
     if syntax in ("form", "encoded_form"):
         return is_credential_field(name, content, context)
-    is_token_request = name == "code" and "grant_type" in context and '"error' not in context
-    return is_token_request or looks_random(content)
+    if name == "code" and '"error' not in context and '"message"' not in context:
+        is_callback = '"state"' in context and _MIXED.fullmatch(content)
+        return bool(is_callback or _OAUTH_REQUEST.search(context)) or looks_random(content)
+    is_token = name in ("access", "refresh") and len(content) >= 12 and _MIXED.fullmatch(content)
+    return bool(is_token) or looks_random(content)
 
 
 def _earlier_input(text: str, name_start: int) -> list[Found]:

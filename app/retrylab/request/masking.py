@@ -245,9 +245,10 @@ def _header_secrets(name: str, value: str) -> Iterator[str]:
 def _cookie_secrets(cookie: str) -> Iterator[str]:
     name, _, content = (piece.strip(' "') for piece in cookie.partition("="))
     # Masking a setting such as `dark` or `1` wherever it occurs would garble the text.
-    is_mixed = len(content) >= 6 and not content.isalpha()
-    if content != "deleted" and (is_credential(name) or is_mixed or len(content) >= 8):
+    if content != "deleted" and (is_credential(name) or len(content) >= 6):
         yield from {content, unquote(content)}
+    elif len(content) >= SHORTEST_SECRET:
+        yield cookie.strip()
 
 
 def credential_parts(body: Body) -> list[Part]:

@@ -1,12 +1,17 @@
 """A value is a secret by where it is used: `{{t}}` in `Authorization: Bearer {{t}}` is one."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
 from retrylab.request.credentials import marks_credential
-from retrylab.request.masking import has_literal_text, secrets_in, without_secrets
+from retrylab.request.masking import (
+    DISTINCTIVE_LENGTH,
+    has_literal_text,
+    secrets_in,
+    without_secrets,
+)
 from retrylab.request.model import Request
 from retrylab.request.texts import with_texts
 from retrylab.request.variables import DEEPEST_NESTING, REFERENCE
@@ -15,6 +20,9 @@ from retrylab.request.variables import DEEPEST_NESTING, REFERENCE
 _MARKER_START = "7041952863"
 _MARKER = re.compile(rf"{_MARKER_START}(\d{{6}})")
 _MAX_EXPANSIONS = 10_000
+# The window saves all steps after each edit, and only one of them has changed.
+_REMEMBERED: dict[bytes, frozenset[str]] = {}
+_MAX_REMEMBERED = 10_000
 
 
 def secret_names_among(values: Mapping[str, str], requests: Iterable[Request]) -> frozenset[str]:
@@ -23,37 +31,45 @@ def secret_names_among(values: Mapping[str, str], requests: Iterable[Request]) -
     One is a secret if its name or its value's shape marks a credential, or if any of `requests`
     puts it where a credential goes, directly or through another variable.
     """
-    candidates = [name for name, value in values.items() if has_literal_text(value)]
-    secrets = {name for name in candidates if _is_credential_itself(name, values[name])}
-    pairs = tuple(values.items())
-    uses = (_secrets_by_use(request, pairs) for request in (requests if candidates else ()))
-    return frozenset(secrets.union(*uses))
-
-
-# The window saves its state after each edit, when only one of up to 2,000 requests is new.
-@lru_cache(maxsize=4096)
-def _secrets_by_use(request: Request, pairs: tuple[tuple[str, str], ...]) -> frozenset[str]:
-    if "{{" not in request.model_dump_json():
-        return frozenset()
-    values = dict(pairs)
-    candidates, markers = _markers_for(pairs)
-    marked = with_texts(request, _Expansion(values, markers))
-    gone = _markers_in(marked) - _markers_in(without_secrets(marked))
-    secrets = {candidates[index] for index in gone if index < len(candidates)}
-    # Some places, such as `code=`, hold a credential only if the value looks like one.
-    found = set(secrets_in(with_texts(request, _Expansion(values, {}))))
-    secrets.update(name for name in candidates if values[name] in found and len(values[name]) > 7)
+    secrets = {name for name, value in values.items() if _is_credential_itself(name, value)}
+    for request in requests if values else ():
+        written = request.model_dump_json()
+        if used := _values_used(written, values):
+            key = hashlib.blake2b(ascii((written, used)).encode()).digest()
+            if (names := _REMEMBERED.get(key)) is None:
+                if len(_REMEMBERED) >= _MAX_REMEMBERED:
+                    _REMEMBERED.clear()
+                names = _REMEMBERED[key] = _used_as_credentials(request, used)
+            secrets |= names
     return frozenset(secrets)
 
 
-@lru_cache(maxsize=1)
-def _markers_for(pairs: tuple[tuple[str, str], ...]) -> tuple[list[str], dict[str, str]]:
-    names = [name for name, value in pairs if has_literal_text(value)]
-    return names, {name: f"{_MARKER_START}{index:06}" for index, name in enumerate(names)}
+def _values_used(text: str, values: Mapping[str, str]) -> dict[str, str]:
+    used: dict[str, str] = {}
+    names = REFERENCE.findall(text)
+    for name in names:
+        if name in values and name not in used:
+            used[name] = values[name]
+            names += REFERENCE.findall(values[name])
+    return used
+
+
+def _used_as_credentials(request: Request, values: Mapping[str, str]) -> frozenset[str]:
+    candidates = [name for name, value in values.items() if has_literal_text(value)]
+    markers = {name: f"{_MARKER_START}{index:06}" for index, name in enumerate(candidates)}
+    marked = with_texts(request, _Expansion(values, markers))
+    gone = _markers_in(marked) - _markers_in(without_secrets(marked))
+    # Some places, such as `code=`, hold a credential only if the value looks like one.
+    found = set(secrets_in(with_texts(request, _Expansion(values, {}))))
+    return frozenset(
+        name
+        for index, name in enumerate(candidates)
+        if index in gone or (values[name] in found and len(values[name]) >= DISTINCTIVE_LENGTH)
+    )
 
 
 def _is_credential_itself(name: str, value: str) -> bool:
-    return "{{" not in value and marks_credential(name, value=value)
+    return bool(value.strip()) and "{{" not in value and marks_credential(name, value=value)
 
 
 class _Expansion:
