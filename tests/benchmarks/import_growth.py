@@ -1,10 +1,12 @@
 """Importing 200 and 2,000 requests of each format, from the source file to the test file's text.
 
-It takes the best CPU time of three in one process, so Python's start does not flatter the ratio.
-It fails if ten times the requests cost over 12 times the time.
+It takes CPU time in one process, so Python's start does not flatter the ratio. A round imports the
+small file ten times and the large one once. Give the number of rounds, which is 3 by default. It
+fails if ten times the requests cost over 12 times the time.
 """
 
 import json
+import statistics
 import sys
 import tempfile
 import time
@@ -12,6 +14,7 @@ from pathlib import Path
 
 import yaml
 
+from retrylab.request import secret_use
 from retrylab.suite.importing import import_file
 
 SIZES = (200, 2_000)
@@ -69,31 +72,31 @@ def har(count):
     return json.dumps({"log": {"entries": list(map(entry, range(count)))}})
 
 
-def best_s(path, count):
-    times = []
-    for _ in range(3):
-        started = time.process_time()
+def mean_s(path, count):
+    repeats = max(SIZES) // count
+    started = time.process_time()
+    for _ in range(repeats):
+        secret_use._REMEMBERED.clear()  # a real import starts with nothing remembered
         test = import_file(path).test
         test.to_json()
-        times.append(time.process_time() - started)
         assert len(test.steps) == count
-    return min(times)
+    return (time.process_time() - started) / repeats
 
 
-def main():
+def main(rounds="3"):
     worst = 0
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "source")
+        paths = {count: Path(folder, str(count)) for count in SIZES}
         for source in (postman, openapi, har):
-            times = []
-            for count in SIZES:
+            for count, path in paths.items():
                 path.write_text(source(count))
-                times.append(best_s(path, count))
-            small, large = times
+            import_file(paths[min(SIZES)])  # loads the libraries
+            times = [[mean_s(paths[count], count) for count in SIZES] for _ in range(int(rounds))]
+            small, large = map(statistics.median, zip(*times, strict=True))
             worst = max(worst, large / small)
             print(f"{source.__name__:10}{small:6.2f} s{large:7.2f} s{large / small:7.1f} ×")
     return worst > MAX_GROWTH
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(*sys.argv[1:]))

@@ -178,6 +178,7 @@ def test_references_stay_variables_if_known_or_in_a_template():
         ("curl localhost --path-as-is --url-query a --request-target /", "cannot change"),
         ("curl localhost/a/../b --path-as-is", "cannot send"),
         ("curl 'localhost/{a,b}'", "add -g"),
+        ("curl localhost" + " --resolve a:1:b" * 101, "over 100"),
         ("curl localhost --resolve a:b", "HOST:PORT:ADDRESS"),
         ("curl localhost --connect-to a:1:b:99999", "HOST:PORT:OTHER_HOST"),
         ("curl localhost --connect-to ::b: -x p", "both a proxy"),

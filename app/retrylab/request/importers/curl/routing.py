@@ -11,6 +11,8 @@ from retrylab.request.importers.curl.words import FieldText, Notes
 from retrylab.request.model import Proxy, Redirects
 from retrylab.request.urls import percent_encoded, split_url
 
+MAX_ADDRESS_RULES = 100
+
 _SOCKS = ("socks4", "socks4a", "socks5", "socks5-hostname")
 _RESOLVE = re.compile(r"\+?(\*|\[[^\]]++\]|[^:]++):([0-9]++):([^,]++).*")
 _CONNECT_TO = re.compile(r"((?:\[[^\]]*+\]|[^:]*+):([0-9]*+)):(\[[^\]]*+\]|[^:]*+):([0-9]*+)")
@@ -38,6 +40,8 @@ def redirects_of(options: Options, method: str, *, has_body: bool) -> Redirects:
 
 def connect_to_of(options: Options, url: str, text: FieldText, notes: Notes) -> tuple[str, ...]:
     """curl applies --resolve to the host that --connect-to chose."""
+    if len(options.each("resolve", "connect-to")) > MAX_ADDRESS_RULES:
+        raise InputError(f"has over {MAX_ADDRESS_RULES} --connect-to and --resolve options")
     resolves = [_from_resolve(text(rule)) for rule in options.values("resolve") if rule[:1] != "-"]
     resolves.sort(key=lambda rule: rule.startswith(":"))
     typed = list(map(text, options.values("connect-to")))
