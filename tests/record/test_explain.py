@@ -58,3 +58,38 @@ def test_lanes_change_when_the_network_and_the_breaker_do():
         (700, "halfOpen"),
         (1000, "closed"),
     ]
+
+
+BUSY = {"server": {"status": 200, "body": "BUSY", "retryAfter": "70", "waitHeader": "wait-ms"}}
+LISTED = {"backoff": "list", "delaysMs": [20, 99_000], "maxDelayMs": 50}
+RATE = {"failurePercent": 100, "minResults": 1}
+
+
+def reading_the_body(most_ms):
+    retry_after = {"headers": ["wait-ms"], "maxMs": most_ms}
+    return policy(1, retry={"onBody": ["BUSY"], "retryAfter": retry_after})
+
+
+@pytest.mark.parametrize(
+    ("rules", "step", "words"),
+    [
+        (reading_the_body(99), BUSY, "failed: 200 OK, with 'BUSY' in its body (injected)."),
+        (reading_the_body(99), BUSY, "Waiting 70 ms (as wait-ms asks"),
+        (reading_the_body(69), BUSY, "wait-ms asks for 70 ms"),
+        (policy(2, retry=LISTED), DOWN, "Waiting 20 ms (from the list of delays, no jitter)"),
+        (policy(2, retry=LISTED), DOWN, "Waiting 50 ms (the cap of 50 ms, no jitter)"),
+        (
+            policy(breaker={"failureThreshold": 1, "windowMs": 5000, "per": "host"}),
+            DOWN,
+            "That makes 1 failed call in the last 5 s, so this host's breaker opens for 30 s.",
+        ),
+        (
+            policy(breaker=RATE | {"window": 4}),
+            DOWN,
+            "At least 100% of the calls in its window of 4 have failed, so the breaker opens",
+        ),
+    ],
+)
+def test_version_2_rules_are_explained_in_their_own_terms(rules, step, words):
+    [call] = play_in_no_time(URL, rules, scenario({"atMs": 0, **step})).calls
+    assert words in " ".join(line.text for line in explain(call, rules))

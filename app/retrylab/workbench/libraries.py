@@ -14,7 +14,7 @@ from retrylab.network.scenario import SCENARIOS, Scenario
 from retrylab.policy.model import PRESETS, Policy
 
 MAX_POLICY_FILES = 30
-Named = TypeVar("Named", Scenario, Policy)
+Named = TypeVar("Named", bound=Scenario | Policy)
 
 
 class SavedDocuments(NamedTuple, Generic[Named]):

@@ -5,9 +5,10 @@ from http import HTTPStatus
 from itertools import islice
 from typing import NamedTuple
 
+from retrylab.formats.errors import quoted
 from retrylab.formats.units import counted, rough_duration
 from retrylab.policy.breaker import BreakerState
-from retrylab.policy.model import Policy
+from retrylab.policy.model import BreakerSettings, Policy
 from retrylab.record.model.entries import Attempt, CallRecord, Hold
 
 BREAKER_TITLES = {"closed": "Closed", "open": "Open", "halfOpen": "Half open", "off": "Off"}
@@ -44,6 +45,7 @@ def caption(call: CallRecord) -> str:
     if call.outcome == "success" and last:
         text = f"{last.status} on retry {retries}" if retries else str(last.status)
         text += " after a refresh" * any(attempt.led_to_refresh for attempt in call.attempts)
+        text += ", breaker opened" * (last.moved_breaker_to == "open")
         return f"{text}, the probe" if last.probe else text
     if call.reason is None:
         return "Cancelled" if call.outcome else "Ending unknown"
@@ -61,6 +63,8 @@ def caption(call: CallRecord) -> str:
 def result_text(attempt: Attempt) -> str:
     if attempt.status is not None:
         text = status_text(attempt.status)
+        if attempt.failed_body:
+            text += f", with {quoted(attempt.failed_body)} in its body"
     elif attempt.error:
         text = f"{attempt.cause or attempt.error}{'' if attempt.sent else ', nothing was sent'}"
     else:
@@ -151,16 +155,17 @@ def _waiting(attempt: Attempt, policy: Policy) -> str:
     wait, delay, jittered = attempt.wait_ms or 0, attempt.delay_ms or 0, attempt.jittered_ms or 0
     backoff = _backoff_sum(delay, jittered, policy)
     header, asked = policy.retry.retry_after, attempt.retry_after_ms
+    name = attempt.wait_header or "Retry-After"
     if asked is None:
         how = backoff
     elif header is None:
         how = f"{backoff}; the policy ignores Retry-After: {rough_duration(asked)}"
     elif header.combine == "add":
-        how = f"{backoff}, plus Retry-After: {rough_duration(asked)}"
+        how = f"{backoff}, plus {name}: {rough_duration(asked)}"
     elif asked >= jittered:
-        how = f"as Retry-After asks, which is longer than the backoff's {rough_duration(jittered)}"
+        how = f"as {name} asks, which is longer than the backoff's {rough_duration(jittered)}"
     else:
-        how = f"{backoff}, which is longer than Retry-After: {rough_duration(asked)}"
+        how = f"{backoff}, which is longer than {name}: {rough_duration(asked)}"
     return f"Waiting {rough_duration(wait)} ({how})."
 
 
@@ -168,10 +173,16 @@ def _backoff_sum(delay: float, jittered: float, policy: Policy) -> str:
     retry = policy.retry
     if retry.jitter and retry.jitter.kind == "decorrelated":
         return "decorrelated jitter" + (", at the cap" if jittered == retry.max_delay_ms else "")
-    capped = retry.base_delay_ms != delay == retry.max_delay_ms
+    if retry.backoff == "list":
+        capped = delay not in retry.delays_ms and delay == retry.max_delay_ms
+    else:
+        capped = retry.base_delay_ms != delay == retry.max_delay_ms
     text = f"{'the cap of ' if capped else ''}{rough_duration(delay)}"
     if retry.jitter is None:
-        return f"{text if capped else retry.backoff + ' backoff'}, no jitter"
+        source = (
+            "from the list of delays" if retry.backoff == "list" else f"{retry.backoff} backoff"
+        )
+        return f"{text if capped else source}, no jitter"
     if retry.jitter.kind == "add":
         return f"{text} + {rough_duration(jittered - delay)} jitter"
     return f"{text} × {jittered / delay:.2f} jitter" if delay else text
@@ -191,7 +202,7 @@ def _why_it_stopped(call: CallRecord, attempt: Attempt, policy: Policy) -> str:
         case "retryAfter" if retry.retry_after:
             asked, most = attempt.retry_after_ms or 0, retry.retry_after.max_ms
             return (
-                f"Retry-After asks for {rough_duration(asked)}, "
+                f"{attempt.wait_header or 'Retry-After'} asks for {rough_duration(asked)}, "
                 f"and the policy waits {rough_duration(most)} at most."
             )
         case "budget":
@@ -222,11 +233,19 @@ def _breaker_moved(state: BreakerState | None, probe: bool, policy: Policy) -> s
     breaker = policy.breaker
     if state is None or breaker is None:
         return ""
+    which = "this host's breaker" if breaker.per == "host" else "the breaker"
     if state == "closed":
-        return "No probe failed, so the breaker closes."
-    opens = f"so the breaker opens for {rough_duration(breaker.open_ms)}."
-    if probe:
-        return f"A probe failed, {opens}"
-    failures = counted(breaker.failure_threshold, f"failed {breaker.counts.removesuffix('s')}")
+        return f"No probe failed, so {which} closes."
+    why = "A probe failed" if probe else _why_it_opened(breaker)
+    return f"{why}, so {which} opens for {rough_duration(breaker.open_ms)}."
+
+
+def _why_it_opened(breaker: BreakerSettings) -> str:
     among = f"among the last {breaker.window:,}" if breaker.window else "in a row"
-    return f"That makes {failures} {among}, {opens}"
+    if breaker.window_ms:
+        among = f"in the last {rough_duration(breaker.window_ms)}"
+    if breaker.failure_percent:
+        which = among if breaker.window_ms else f"in its window of {breaker.window:,}"
+        return f"At least {breaker.failure_percent:g}% of the {breaker.counts} {which} have failed"
+    failures = counted(breaker.failure_threshold, f"failed {breaker.counts.removesuffix('s')}")
+    return f"That makes {failures} {among}"

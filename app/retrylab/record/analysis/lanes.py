@@ -85,11 +85,13 @@ def _breaker_label(
     parts = []
     for state in states:
         text = BREAKER_TITLES[state]
-        if state == "open" and settings:
-            text += f" for {rough_duration(settings.open_ms)}"
         origins = [each.origin for each in tripped if each.state == state and each.origin]
+        # The breaker of a step's own policy is named in words, and has settings of its own.
+        of_steps = any(" " in origin for origin in origins)
+        if state == "open" and settings and not of_steps:
+            text += f" for {rough_duration(settings.open_ms)}"
         if origins:  # the count comes first, since a narrow span shows only the text's start
-            text = f"{counted(len(origins), 'host')} {text.lower()}"
+            text = f"{counted(len(origins), 'breaker' if of_steps else 'host')} {text.lower()}"
         if 0 < len(origins) <= _MAX_HOSTS_NAMED:
             text += f" ({', '.join(origins)})"
         parts.append(text)

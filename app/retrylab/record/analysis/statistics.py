@@ -18,7 +18,9 @@ from retrylab.record.model.run import Run
 MAX_BINS = 24
 ENERGY_LABEL = "radio energy (estimate)"
 _SORTED_AT_ONCE = 4096  # one long sort would hold up other threads
+_FAILED_BODY = "body"
 _ERROR_TITLES = {
+    _FAILED_BODY: "Failure reported in the body",
     "offline": "Offline",
     "dns": "DNS failure",
     "connect": "No connection",
@@ -151,7 +153,8 @@ def _failures(attempts: Iterable[Attempt]) -> tuple[Cause, ...]:
     counts: Counter[int | str] = Counter()
     injected: Counter[int | str] = Counter()
     for attempt in attempts:
-        if (cause := attempt.error or attempt.status) and not attempt.succeeded:
+        cause = _FAILED_BODY if attempt.failed_body else attempt.error or attempt.status
+        if cause and not attempt.succeeded:
             counts[cause] += 1
             injected[cause] += attempt.injected
     return tuple(
