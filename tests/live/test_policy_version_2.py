@@ -1,6 +1,8 @@
 import asyncio
+import csv
 import gzip
 
+from retrylab.export.reports.table import save_csv
 from retrylab.record.analysis.lanes import breaker_spans, latest_opening
 from retrylab.record.model.run import Run
 from retrylab.request.model import Request
@@ -16,7 +18,7 @@ async def call_to(device, url):
     return await device.call()
 
 
-async def test_a_failure_inside_a_compressed_200_is_retried_and_recorded(bench, serve):
+async def test_a_failure_inside_a_compressed_200_is_retried_and_recorded(bench, serve, tmp_path):
     server = serve(answer(200, gzip.compress(BUSY), {"Content-Encoding": "gzip"}), 200)
     device = bench(server.url, policy(3, retry={"onBody": ['"BUSY"']}))
     call = await device.call()
@@ -26,6 +28,9 @@ async def test_a_failure_inside_a_compressed_200_is_retried_and_recorded(bench, 
         ('"BUSY"', "http"),
         ("", "success"),
     ]
+    save_csv(device.run, tmp_path / "run.csv")
+    rows = csv.DictReader((tmp_path / "run.csv").read_text("utf-8-sig").splitlines())
+    assert [row["cause"] for row in rows] == ['the body holds "BUSY"', ""]
 
 
 async def test_the_first_readable_wait_header_counts_and_the_others_are_noted(bench, serve):

@@ -28,7 +28,7 @@ class DocumentLibrary(Generic[Named]):
 
     def __init__(self, folder: str, kind: type[Named], bundled: BundledDocuments[Named]) -> None:
         self._folder_name = folder
-        self._kind: type[Named] = kind
+        self._kind: type[Document] = kind
         self._bundled: BundledDocuments[Named] = bundled
 
     @property

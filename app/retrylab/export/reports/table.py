@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -64,6 +65,8 @@ def _target(request: SentRequest | Request | None) -> tuple[str, str]:
 
 
 def _attempt_values(attempt: Attempt) -> Iterator[object]:
+    if attempt.failed_body:  # its status alone may look like a success
+        attempt = replace(attempt, cause=f"the body holds {attempt.failed_body}")
     yield from (getattr(attempt, name) for name in ATTEMPT_COLUMNS)
     yield from (getattr(attempt.timing, name) for name in TIMING_COLUMNS)
 

@@ -48,4 +48,5 @@ def _breaker_text(breaker: BreakerSettings) -> str:
     when = f"after {counted(breaker.failure_threshold, 'failure')}"
     if breaker.failure_percent:
         when = f"when {breaker.failure_percent:g}% fail"
-    return f"a breaker{' per host' * (breaker.per == 'host')} that opens for {rough_duration(breaker.open_ms)} {when}"
+    which = "a breaker per host" if breaker.per == "host" else "a breaker"
+    return f"{which} that opens for {rough_duration(breaker.open_ms)} {when}"
