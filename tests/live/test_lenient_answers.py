@@ -36,12 +36,14 @@ async def test_the_body_is_read(bench, serve, kind):
 
 
 @contextmanager
-def answering_early(reply, then):
+def answering_early(reply, then, tls=None):
     """A server that answers once it has a request's head."""
     finished = threading.Event()
 
     def serve():
-        with suppress(OSError), listener.accept()[0] as sock:
+        sock = listener.accept()[0]
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with suppress(OSError), tls.wrap_socket(sock, server_side=True) if tls else sock as sock:
             sock.recv(1000)
             sock.sendall(reply)
             while then == "reads" and sock.recv(65536):
@@ -50,7 +52,7 @@ def answering_early(reply, then):
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=serve, daemon=True).start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        yield f"http{'s' * bool(tls)}://127.0.0.1:{listener.getsockname()[1]}"
         finished.set()
 
 
@@ -72,6 +74,16 @@ async def test_an_answer_during_an_upload_is_the_result(bench, tmp_path, status,
         phone = bench(url, policy(timeouts={"attemptMs": 15_000}), method="PUT", body=body)
         phone.set(network={"kind": "wifi", "upKbps": up_kbps})
         assert results(await phone.call()) == [status]
+
+
+async def test_an_answer_is_read_though_a_tls_server_hangs_up_on_the_upload(bench, authority):
+    body = {"kind": "text", "text": "x" * 2_000_000}
+    statuses = []
+    for _ in range(4):
+        with answering_early(answer(413), "closes", authority.server) as url:
+            phone = bench(url, method="PUT", body=body, tls={"caFile": authority.file})
+            statuses += results(await phone.call())
+    assert statuses == [413] * 4
 
 
 @pytest.mark.parametrize("host", ["shop.localhost", "A.b.LOCALHOST.", "localhost."])

@@ -76,6 +76,15 @@ async def test_an_attempt_waits_for_a_socket_and_that_is_no_timeout(bench, serve
     assert any("no socket left" in note.text for note in phone.run.notes)
 
 
+async def test_a_device_tells_the_window_when_retries_fall_due_together(bench, serve):
+    phone = bench(serve(503).url, policy(1, retry={"baseDelayMs": 60_000}))
+    phone.send(10)
+    await until(lambda: sum(len(call.attempts) for call in phone.run.calls) == 10)
+    assert not phone.device.in_burst
+    phone.device._clock._zero_s -= 60
+    assert phone.device.in_burst
+
+
 async def test_a_busy_loop_is_named_as_the_bottleneck(bench, serve):
     server = serve()
     phone = bench(server.url)

@@ -49,6 +49,9 @@ class Session(RunFeed):
         self._sends = self._ordered_calls = 0
         self._device = LiveDevice(self._policy, emit, attended=True, clock=clock)
 
+    def _other_thread_is_busy(self) -> bool:
+        return self._device.in_burst
+
     def start_sandbox(self) -> Future[str]:
         if self._sandbox_url is None:
             self._sandbox_url = self._network.submit(self._open_sandbox())

@@ -32,6 +32,7 @@ def discard_unsent_on_close(sock: socket.socket) -> None:
 class SocketStream(asyncio.Protocol):
     def __init__(self) -> None:
         self._transport: asyncio.Transport
+        self._tcp: asyncio.Transport  # the same, or the one beneath TLS
         self._received = bytearray()
         self._ended = False
         self._error: Exception | None = None
@@ -101,12 +102,12 @@ class SocketStream(asyncio.Protocol):
             await self._next_change()
         if self._ended or self._transport.is_closing():
             raise BrokenPipeError
-        self._transport.write(data)
+        self._write(data)
 
     def write_now(self, data: bytes) -> None:
         """Neither waits for room nor raises. The reader learns if the connection has ended."""
         if not self._ended and not self._transport.is_closing():
-            self._transport.write(data)
+            self._write(data)
 
     def close(self, *, discard_unsent: bool = False) -> None:
         """Unless told to discard it, the system goes on sending what it has queued."""
@@ -120,19 +121,22 @@ class SocketStream(asyncio.Protocol):
         self._changed.clear()
         await self._changed.wait()
 
-    def _read_what_is_left(self) -> None:
-        """A failed write closes the transport, though the peer's last words may lie unread."""
-        transport = getattr(self, "_transport", None)
-        if transport and not transport.get_extra_info("sslcontext"):
-            with (
-                suppress(OSError, AttributeError),
-                transport.get_extra_info("socket").dup() as sock,
-            ):
-                sock.setblocking(False)
-                self._received += sock.recv(_MAX_BUFFERED)
+    def _write(self, data: bytes) -> None:
+        self._transport.write(data)
+        if not self._tcp.is_closing():
+            return
+        # The write failed, and asyncio will read no more. But a server that hangs up on an upload
+        # has often said why, so what it sent is passed on here, through TLS if there is any.
+        protocol = self._tcp.get_protocol()
+        with suppress(OSError), self._tcp.get_extra_info("socket").dup() as sock:
+            sock.setblocking(False)
+            if isinstance(protocol, asyncio.BufferedProtocol):
+                protocol.buffer_updated(sock.recv_into(protocol.get_buffer(-1)))
+            else:
+                self.data_received(sock.recv(_MAX_BUFFERED))
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
+        self._transport = self._tcp = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes) -> None:
         self._received += data
@@ -145,8 +149,6 @@ class SocketStream(asyncio.Protocol):
         self._changed.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        if exc and not self._ended:
-            self._read_what_is_left()
         self._ended, self._error = True, exc
         self._changed.set()
 
