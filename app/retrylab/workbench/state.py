@@ -66,8 +66,8 @@ class StateStore:
 
     def restore(self) -> State:
         """Raises InputError if the file cannot be read."""
-        for folder in (home(), home() / "history", home() / "scenarios"):
-            remove_abandoned_drafts(folder, also_unnamed=True)
+        for name in ("", "history", "scenarios", "policies"):
+            remove_abandoned_drafts(home() / name, also_unnamed=True)
         self._stamp, self._state = _stamp_of(state_path()), load_state()
         self._bench.recent = self._written_recent = self._state.recent
         self._written_appearance = self._state.appearance

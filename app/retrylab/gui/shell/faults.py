@@ -48,7 +48,7 @@ class FaultReporter(QObject):
             where = f"Please attach this log to a bug report:\n{self._write_log()}"
         except InputError as unsaved:
             where = str(unsaved)
-        told = f"RetryLab met a fault of its own ({type(error).__name__}), so distrust this run."
+        told = f"RetryLab met a bug of its own ({type(error).__name__}), so this run may be wrong."
         notify(self._window, f"{told} Your work is kept, and Stop still works. {where}", error=True)
         self._keep_work()
 

@@ -98,6 +98,24 @@ def describe(widget: QWidget, name: str, help_text: str = "") -> None:
     widget.setToolTip(tooltip(help_text))
 
 
+def tab_stops(container: QWidget) -> list[QWidget]:
+    """The controls in it that Tab reaches, in the order in which they were added."""
+    return [
+        each
+        for each in container.findChildren(QWidget)
+        if each.focusPolicy() & Qt.FocusPolicy.TabFocus
+        and each.focusProxy() is None
+        and each.window() is container.window()
+    ]
+
+
+def follow_in_tab_order(previous: QWidget, container: QWidget) -> None:
+    """Tab would reach controls that were made late only after the rest of the window."""
+    for each in tab_stops(container):
+        QWidget.setTabOrder(previous, each)
+        previous = each
+
+
 def restyle(widget: QWidget, name: str, value: object) -> None:
     """Sets a property that the style sheet selects on."""
     if widget.property(name) != value:

@@ -6,7 +6,16 @@ from typing import Any, cast
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from retrylab.gui.widgets.basics import STRETCH, button, column, framed, row, scrolling
+from retrylab.gui.widgets.basics import (
+    STRETCH,
+    button,
+    column,
+    follow_in_tab_order,
+    framed,
+    row,
+    scrolling,
+    tab_stops,
+)
 from retrylab.gui.widgets.form import Input
 from retrylab.gui.widgets.theme import icon
 
@@ -48,17 +57,13 @@ class LineList(QWidget):
         self._rows.addWidget(holder)
         self.lines.append(line)
         cast(Input, line).edited.connect(self.edited)
-        # Its inputs were made last, so Tab would reach them only after the rest of the window.
-        previous = self.add_button.previousInFocusChain()
-        for each in (*holder.findChildren(QWidget), self.add_button):
-            if previous and each.focusPolicy().value and each.window() is self.window():
-                QWidget.setTabOrder(previous, each)
-                previous = each
+        earlier = self.lines[-2].parentWidget() if len(self.lines) > 1 else None
+        follow_in_tab_order(tab_stops(earlier)[-1] if earlier else self.add_button, holder)
         holder.show()
         return line
 
     def _add_blank(self) -> None:
-        self._add().setFocus()
+        tab_stops(self._add())[0].setFocus()
 
     def _remove(self, line: QWidget) -> None:
         self.add_button.setFocus()

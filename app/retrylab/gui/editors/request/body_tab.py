@@ -51,7 +51,7 @@ class BodyTab(RequestTab):
         super().__init__(workspace)
         self.kind = Choice(KINDS.items())
         self.kind.setFixedWidth(150)
-        describe(self.kind, "Kind of body")
+        describe(self.kind, "Type of body")
         self.hint = ShrinkingLabel(role="muted")
         self.text = BodyText()
         self.file = FileInput("File to send", "A file's path")
@@ -59,7 +59,7 @@ class BodyTab(RequestTab):
         self.multipart = self._table("Multipart fields", ("name", "value", "file", "content_type"))
         self._add_file = button("Add a file…", lambda: spawn(self, self._choose_file()), "link")
         self._clear = button("Clear", lambda: self._change(None, text=""), "link")
-        nothing = label("No body is sent. Choose a kind above to add one.", "muted")
+        nothing = label("No body is sent. Choose a type above to add one.", "muted")
         nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._pages: dict[str, QWidget] = {
             "none": nothing,

@@ -13,8 +13,8 @@ from retrylab.request.environments import Environment, Environments
 from retrylab.workbench.environments import SavedEnvironments, save_with_secrets
 
 HELP = (
-    "Write {{name}} in any field of the request. Plain values are saved to a file, so a token or "
-    "a password needs one of the other sources."
+    "An environment is a set of variables. Write {{name}} in any field of a request to use one. "
+    "Plain values are saved to a file, so choose another source for a token or a password."
 )
 
 

@@ -40,11 +40,16 @@ class VariableRow(QWidget):
         self.name = text_field("name")
         self.source = Choice(SOURCES.items())
         self.plain = text_field("value")
-        self.process_name = text_field("Its name there, if it differs")
+        self.process_name = text_field("The environment variable, if its name differs")
         self.secret = SecretInput("Secret", "Type to replace it" if stored else "The secret")
         self.error = label(role="error", wrap=True)
         self._values = QStackedWidget()
-        for each in (self.plain, self.process_name, self.secret, label("Asked at Send", "muted")):
+        for each in (
+            self.plain,
+            self.process_name,
+            self.secret,
+            label("Asked for when you send", "muted"),
+        ):
             self._values.addWidget(each)
         self._lay_out()
         if variable:

@@ -34,7 +34,6 @@ class VariableLine(QWidget):
         describe(self.secret, "Secret", "A secret is masked, and is never saved.")
         self.name.setFixedWidth(170)
         self.setLayout(row(self.name, self.text, self.secret, gap=6))
-        self.setFocusProxy(self.name)
         self.secret.toggled.connect(self._hide_value)
         for signal in (self.name.edited, self.text.edited, self.secret.clicked):
             signal.connect(self.edited)

@@ -119,7 +119,6 @@ class CaptureLine(QWidget):
         self.source.setFixedWidth(150)
         inputs = (self.name, self.source, self.expression)
         self.setLayout(row(*inputs, self.secret, self.optional, gap=6))
-        self.setFocusProxy(self.name)
         self.source.edited.connect(self._show_hint)
         for signal in (
             *(each.edited for each in inputs),
@@ -185,7 +184,6 @@ class CheckLine(QWidget):
         describe(self.expected, "Expected value", "It may hold {{variables}}.")
         self.kind.setFixedWidth(180)
         self.setLayout(row(self.kind, self.target, self.expected, gap=6))
-        self.setFocusProxy(self.kind)
         self.kind.edited.connect(self._show_kind)
         for each in (self.kind, self.target, self.expected):
             each.edited.connect(self.edited)

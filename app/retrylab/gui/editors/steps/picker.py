@@ -6,7 +6,15 @@ from PySide6.QtWidgets import QTextEdit, QWidget
 
 from retrylab.gui.inspector.message import MessageTab
 from retrylab.gui.inspector.pretty import pretty
-from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row
+from retrylab.gui.widgets.basics import (
+    STRETCH,
+    button,
+    column,
+    describe,
+    follow_in_tab_order,
+    label,
+    row,
+)
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.form_dialog import submit
 from retrylab.gui.widgets.inputs import text_field
@@ -35,6 +43,7 @@ class ValuePicker(QWidget):
         self.setLayout(column(self.hint, row(self.capture, self.expect, STRETCH, gap=4), gap=0))
         self.setFixedWidth(tab.search.width())
         tab.add_tool(self)
+        follow_in_tab_order(tab.text, self)
         tab.text.setTextInteractionFlags(tab.text.textInteractionFlags() | _BY_KEYBOARD)
         tab.text.cursorPositionChanged.connect(self._pick)
         tab.text.selectionChanged.connect(self._pick)

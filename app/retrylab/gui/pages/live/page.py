@@ -15,7 +15,7 @@ from retrylab.gui.pages.live.sidebar import Sidebar
 from retrylab.gui.pages.run_view import RunView
 from retrylab.gui.session import Session
 from retrylab.gui.timeline.viewport import DEFAULT_SPAN_MS, NOW_AT
-from retrylab.gui.widgets.basics import GAP, button, column, row
+from retrylab.gui.widgets.basics import GAP, button, column, follow_in_tab_order, row
 from retrylab.gui.workspace import Workspace
 from retrylab.network.conditions import Conditions
 from retrylab.record.model.run import Run
@@ -103,6 +103,7 @@ class LivePage(QWidget):
             self.steps = StepPanel(self._workspace, self.request.run_all)
             self.steps.step_added.connect(self.request.add_step)
             self.sidebar.add_steps(self.steps)
+            follow_in_tab_order(self.request.stop_button, self.steps)
         if self.steps:
             self.steps.setVisible(shown)
             self.sidebar.fit()
