@@ -11,12 +11,11 @@ from urllib.parse import quote
 
 import pytest
 
-from retrylab.policy.model import Policy
 from retrylab.request.model import Pair, Request
 from retrylab.suite.variables import plain_variable
-from retrylab.workbench.document import Workbench
-from retrylab.workbench.draft import Draft
-from retrylab.workbench.state import StateStore
+from retrylab.workbench.draft import first_draft
+from retrylab.workbench.files import file_of
+from retrylab.workbench.state import State, state_path
 from support.importing import auth, collection, item, rows
 from support.server import Server, answer
 
@@ -184,8 +183,9 @@ def test_no_secret_reaches_the_windows_state(outputs, monkeypatch):
     monkeypatch.setenv("RETRYLAB_HOME", str(outputs.folder))
     command = f"curl -u ann:{secret('Typed')} 'http://localhost{TARGET}' -d '{BODY}'"
     headers = (Pair("Authorization", "Bearer {{t}}"), *(Pair(*row) for row in HEADERS.items()))
-    store = StateStore(bench := Workbench(Draft(Request(), Policy())))
     variables = (plain_variable("t", secret("ByUse")),)
-    bench.edit(request=Request(url=command, headers=headers), variables=variables)
-    store.save("system", "")
+    draft = first_draft().changed(
+        request=Request(url=command, headers=headers), variables=variables
+    )
+    State(test=file_of(draft)).save(state_path())
     outputs.check("curl -u")
