@@ -84,16 +84,28 @@ class Auditor:
         self._running: RunningProbe | None = None
         self._expected_count = SHORT_SET_SIZE if settings.by_hand else USUAL_FULL_SIZE
         self._unfinished = STOPPED
-        proxy.set_hook(self._decide)
+        self._call_may_go_on = self._releasing = False
+        proxy.hook = self._decide
 
     def release(self) -> None:
-        """Lets the audited call reach the server again."""
-        self._proxy.set_hook(None)
+        """Lets the audited call reach the server again.
+
+        If the app is in the middle of a probe, its next retry is still answered by a replay.
+        """
+        self._releasing = True
+        delay_s = self._settings.patience_ms / 1000 if self._call_may_go_on else 0
+        asyncio.get_running_loop().call_later(delay_s, self._unhook)
+
+    def _unhook(self) -> None:
+        if self._proxy.hook == self._decide:
+            self._proxy.hook = None
 
     async def _decide(self, request: HookedRequest) -> Decision:
         if self._request and self._good:
             if not self._request.matches(request):
                 return PassOn()
+            if self._releasing:
+                self._unhook()
             return self._running.reply(request, self._good) if self._running else self._good
         if self._running and self._clean.wants(request):
             self._running.add(request)
@@ -164,7 +176,7 @@ class Auditor:
                 self._action, lambda: self._clean.keeps_failing and not earlier
             )
         finally:
-            self._running = None
+            self._running, self._call_may_go_on = None, running.may_go_on
 
     async def _chosen_request(self) -> AuditedRequest:
         candidates = self._clean.candidates()

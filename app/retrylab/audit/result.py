@@ -57,6 +57,13 @@ class AuditResult:
     def notes(self) -> list[str]:
         return [*filter(None, [self.unfinished]), *notes_on(self.seen, self.mode)]
 
+    def held_to(self, expected: Policy | None) -> "AuditResult":
+        seen, mode = self.seen, self.mode
+        results = seen.evidence.results
+        return AuditResult(
+            seen.method, self.request, mode, results, expected, unfinished=self.unfinished
+        )
+
     def to_data(self) -> dict[str, Any]:
         return {
             "format": "retrylab.audit",

@@ -131,9 +131,12 @@ def audit(
 
 
 def _settings(repeats: int, patience: float, settle: float, *, by_hand: bool) -> "AuditSettings":
-    from retrylab.audit.probes.plan import AuditSettings
+    from retrylab.audit.probes.plan import MIN_PATIENCE_MS, AuditSettings
 
-    for option, ms, least_ms in (("--patience", patience, 100), ("--settle", settle, 0)):
+    for option, ms, least_ms in (
+        ("--patience", patience, MIN_PATIENCE_MS),
+        ("--settle", settle, 0),
+    ):
         if not least_ms <= ms <= DAY_MS:
             cause = f"must be from {least_ms} to {DAY_MS:,} milliseconds (got {ms:g})"
             raise InputError(cause, option)

@@ -63,7 +63,10 @@ class ProxiedAttempt:
             return
         context.state.add("read_hosts", destination.origin.host)
         context.state.remove("refusing_hosts", destination.origin.host)
-        self.transfer.target = RequestTarget(head.method.decode(), head.target.decode("latin-1"))
+        base = context.router.upstream.path if context.router.upstream else b""
+        self.transfer.target = RequestTarget(
+            head.method.decode(), head.target.decode("latin-1"), base.decode("latin-1")
+        )
         self.observed = ObservedRequest(
             context.recorder, connection.client, destination, start_ms, self._arrived_ms
         )

@@ -105,7 +105,7 @@ class ProxiedExchange:
             attempt.connection.client,
             self._head.method.decode(),
             attempt.destination.url,
-            self._transfer.target.path,
+            self._transfer.target,
             hooks.as_text(self._head.headers),
             body.content(),
             body.complete,

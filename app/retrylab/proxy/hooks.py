@@ -7,6 +7,7 @@ from http import HTTPStatus
 from typing import Literal, Self
 
 from retrylab.live.response_head import ResponseHead
+from retrylab.network.conditions import RequestTarget
 from retrylab.proxy.messages import HOP_BY_HOP, Header, RequestHead
 
 MAX_KEPT_ANSWER_BYTES = 32 * 1024 * 1024
@@ -81,7 +82,7 @@ class HookedRequest:
     client: str
     method: str
     url: str  # the server's
-    target: str  # that URL's path and query
+    target: RequestTarget  # with that URL's path and query
     headers: TextHeaders
     body: bytes
     body_complete: bool  # False past about 1 MiB, or if the app stopped sending it

@@ -166,7 +166,12 @@ class ProxyServer:
             if not allowed and connection.remote and connection.client == address:
                 connection.cancel("its device was shut out")
 
-    def set_hook(self, hook: RequestHook | None) -> None:
+    @property
+    def hook(self) -> RequestHook | None:
+        return self._context.hook
+
+    @hook.setter
+    def hook(self, hook: RequestHook | None) -> None:
         self._context.hook = hook
 
     def end_calls(self) -> None:

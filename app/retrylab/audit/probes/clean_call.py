@@ -17,7 +17,7 @@ from retrylab.proxy.hooks import (
     PassOn,
     RequestEnding,
 )
-from retrylab.request.masking import Masker
+from retrylab.request.masking import MASK, Masker
 
 _MAX_FAILURES = 4  # of one request, after which there is no point in waiting for more
 _ID_SEGMENT = re.compile(r"(?<=/)(?!v\d+(?:/|$))(?:[^/]*\d[^/]*|[^/]{20,})")
@@ -37,7 +37,7 @@ class AuditedRequest:
     requests: list[HookedRequest]  # its attempts in the clean call
 
     def matches(self, request: HookedRequest) -> bool:
-        return _host(request) == self.host and self.aim.matches(_target(request))
+        return _host(request) == self.host and self.aim.matches(request.target)
 
     @property
     def method(self) -> str:
@@ -68,13 +68,13 @@ class CleanCall:
         self.passed_over: dict[str, None] = {}  # the names of requests that did not match
 
     def wants(self, request: HookedRequest) -> bool:
-        if self._aim is None or self._aim.matches(_target(request)):
+        if self._aim is None or self._aim.matches(request.target):
             return True
-        self.passed_over[_name(request.method, request.target.partition("?")[0])] = None
+        self.passed_over[_name(request.method, request.target.path.partition("?")[0])] = None
         return False
 
     def decide(self, request: HookedRequest) -> Decision:
-        path = request.target.partition("?")[0]
+        path = request.target.path.partition("?")[0]
         self._seen[_Endpoint(request.method, _host(request), path)].append(request)
         return PassOn(keep_answer=True)
 
@@ -102,17 +102,17 @@ class CleanCall:
             return path
         if self._aim and self._aim.path and len(self._seen) == 1:
             return self._aim.path
-        general = Aim.model_construct(method=endpoint.method, path=_ID_SEGMENT.sub("*", path))
+        general = Aim.model_construct(method=endpoint.method, path=_without_ids(path))
         others = (RequestTarget(e.method, e.path) for e in self._seen if e != endpoint)
         return path if any(map(general.matches, others)) else general.path
 
 
 def _by_query(path: str, requests: list[HookedRequest]) -> dict[str, list[HookedRequest]]:
     """Requests that differ in their query are one call's attempts, unless several succeeded."""
-    good = {e.target for e in requests if e.ended.done() and _is_good(e.ended.result())}
+    good = {e.target.path for e in requests if e.ended.done() and _is_good(e.ended.result())}
     if len(good) < 2:
         return {path: requests}
-    return {target: [e for e in requests if e.target == target] for target in sorted(good)}
+    return {target: [e for e in requests if e.target.path == target] for target in sorted(good)}
 
 
 def _is_good(ending: RequestEnding) -> bool:
@@ -133,5 +133,12 @@ def _host(request: HookedRequest) -> str:
     return urlsplit(request.url).netloc
 
 
-def _target(request: HookedRequest) -> RequestTarget:
-    return RequestTarget(request.method, request.target)
+def aim_at_recorded(method: str, url: str) -> Aim:
+    """The requests that are like a recorded one, whose path may hold IDs and masked secrets."""
+    return Aim.model_construct(
+        method=method, path=_without_ids(urlsplit(url).path.replace(MASK, "*"))
+    )
+
+
+def _without_ids(path: str) -> str:
+    return _ID_SEGMENT.sub("*", path)

@@ -21,6 +21,7 @@ from retrylab.audit.probes.model import (
     failing_once,
 )
 
+MIN_PATIENCE_MS = 100
 SHORT_SET_SIZE = 9
 USUAL_FULL_SIZE = 24
 _SHORT_SET: tuple[Failure, ...] = ("reset", 500, 429, 401, "timeout")

@@ -60,6 +60,12 @@ class RunningProbe:
             return replace(good, delay_ms=self._settings.patience_ms)
         return _error_answer(reply, good) if reply.failure else good
 
+    @property
+    def may_go_on(self) -> bool:
+        """Whether it was ended while an app that runs elsewhere could still retry."""
+        failed = bool(self.seen) and self.seen[-1][1] != GOOD
+        return self._elsewhere and failed and self._ending != "finished"
+
     def end(self, ending: Literal["finished", "cutOff", "skipped"]) -> None:
         self._ending = self._ending or ending
 

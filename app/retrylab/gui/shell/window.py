@@ -93,6 +93,8 @@ class MainWindow(QMainWindow):
 
     def stop(self) -> None:
         self.live.request.stop()
+        if (your_app := self._your_app_in_view()) and your_app.audit:
+            your_app.audit.stop()
         for page in self._simulating:
             page.stop()
         dismiss(self)
@@ -230,6 +232,7 @@ class MainWindow(QMainWindow):
 
         page = self.your_app = YourAppPage(self.workspace, self.session)
         page.show_live.connect(lambda: self.pages.open("Live"))
+        page.policy_for_compare.connect(self._add_to_compare)
         page.session.faulted.connect(self.faults.report)
         self.runs.keep_runs_of(page.session)
         return page
@@ -239,6 +242,10 @@ class MainWindow(QMainWindow):
         from retrylab.workbench.compare_settings import CompareSettingsStore
 
         return CompareSettingsStore()
+
+    def _add_to_compare(self, policy: Policy) -> None:
+        lineup = cast("ComparePage", self.pages.open("Compare")).lineup
+        lineup.add_variant(len(lineup.slots) - 1, policy)
 
     def _make_compare(self) -> QWidget:
         from retrylab.gui.pages.compare.page import ComparePage

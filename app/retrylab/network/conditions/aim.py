@@ -15,6 +15,7 @@ from retrylab.formats.versions import since
 class RequestTarget(NamedTuple):
     method: str
     path: str  # as on the wire, with any query
+    base: str = ""  # the start of that path which a reverse proxy added, and the app did not send
 
 
 class Aim(Model):
@@ -60,7 +61,10 @@ class Aim(Model):
         if not self.path:
             return True
         path = target.path if "?" in self.path else target.path.partition("?")[0]
-        return fnmatchcase(unquote(path), re.sub(r"[\[?]", r"[\g<0>]", unquote(self.path)))
+        pattern = re.sub(r"[\[?]", r"[\g<0>]", unquote(self.path))
+        return any(
+            fnmatchcase(unquote(each), pattern) for each in {path, path.removeprefix(target.base)}
+        )
 
 
 class RequestShare(Aim):

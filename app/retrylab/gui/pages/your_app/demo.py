@@ -7,6 +7,12 @@ from PySide6.QtCore import QObject, QProcess, Signal
 _END_DEADLINE_MS = 2000
 
 
+def demo_command() -> list[str]:
+    # In the bundle, the executable is RetryLab itself. -P keeps the current folder's files out.
+    module = [] if getattr(sys, "frozen", False) else ["-P", "-m", "retrylab"]
+    return [sys.executable, *module, "demo-app"]
+
+
 class DemoProcess(QObject):
     failed = Signal(str)
 
@@ -20,9 +26,8 @@ class DemoProcess(QObject):
         process.setStandardOutputFile(QProcess.nullDevice())
         process.errorOccurred.connect(self._tell_of_end)
         process.finished.connect(self._tell_of_end)
-        # In the bundle, the executable is RetryLab itself. -P keeps the current folder's files out.
-        module = [] if getattr(sys, "frozen", False) else ["-P", "-m", "retrylab"]
-        process.start(sys.executable, [*module, "demo-app", url, "--orders", "0"])
+        program, *arguments = demo_command()
+        process.start(program, [*arguments, url, "--orders", "0"])
 
     def stop(self) -> None:
         process, self.process = self.process, None

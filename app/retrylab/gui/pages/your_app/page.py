@@ -1,10 +1,14 @@
 """The Your app tab: Live's views of a run, with the proxy's panels in place of the policy."""
 
+import shlex
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from retrylab.gui.pages.run_view import RunView
+from retrylab.gui.pages.your_app.audit.panel import AuditPanel
 from retrylab.gui.pages.your_app.connect import ConnectPanel
+from retrylab.gui.pages.your_app.demo import demo_command
 from retrylab.gui.pages.your_app.proxy_session import ProxySession
 from retrylab.gui.pages.your_app.state_messages import timeline_hint
 from retrylab.gui.session import Session
@@ -15,6 +19,7 @@ from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
+from retrylab.policy.model import Policy
 from retrylab.record.model.entries import SentRequest
 from retrylab.workbench.captured import request_from_capture
 from retrylab.workbench.captured_steps import add_captured_steps
@@ -26,6 +31,7 @@ SPAN_MS = 20_000
 
 class YourAppPage(QWidget):
     show_live = Signal()
+    policy_for_compare = Signal(object)
 
     def __init__(self, workspace: Workspace, live_session: Session) -> None:
         super().__init__()
@@ -35,7 +41,10 @@ class YourAppPage(QWidget):
         self.workspace = Workspace(blank_draft())
         self.session = ProxySession()
         self.connect_panel = ConnectPanel(self.session, live_session.sandbox_url)
-        self.panels = Pages("Panels", {"Connect": lambda: self.connect_panel})
+        self.audit: AuditPanel | None = None
+        self.panels = Pages(
+            "Panels", {"Connect": lambda: self.connect_panel, "Audit": self._make_audit}
+        )
         self.filter = text_field("Filter rows")
         self.filter.setFixedWidth(130)
         describe(
@@ -84,6 +93,28 @@ class YourAppPage(QWidget):
     def shut_down(self) -> None:
         self.connect_panel.demo.stop()
         self.session.close()
+
+    def _make_audit(self) -> QWidget:
+        panel = self.audit = AuditPanel(self.session, self.view, self._live_workspace)
+        panel.about_to_start.connect(self._hand_demo_to_audit)
+        panel.call_revealed.connect(self.filter.clear)
+        panel.policy_for_live.connect(self._use_in_live)
+        panel.policy_for_compare.connect(self.policy_for_compare)
+        return panel
+
+    def _hand_demo_to_audit(self) -> None:
+        """The demo app shops by itself, and an audit needs one call at a time."""
+        if self.audit and self.connect_panel.demo.process:
+            self.connect_panel.demo.stop()
+            self.session.state_changed.emit()
+            self.audit.form.command.show_value(shlex.join(demo_command()))
+
+    def _use_in_live(self, policy: Policy) -> None:
+        self._live_workspace.use_policy(policy)
+        self.show_live.emit()
+        notify(
+            self, "The form now holds the nearest policy. What was not observed has its default."
+        )
 
     def _take_change(self, names: set[str]) -> None:
         if "scenario" in names:

@@ -31,13 +31,15 @@ MOVES_ON_FOR_MS = 3000
 class ProxySession(RunFeed):
     state_changed = Signal()
     """The proxy started or stopped, or `state` changed."""
+    ending_run = Signal()
+    """The proxy is about to stop, or to begin another run."""
     _state_reported = Signal(object, object)
 
     def __init__(self) -> None:
         super().__init__()
         self.server: ProxyServer | None = None
         self.state = ProxyState()
-        self._network = BackgroundLoop(self.faulted.emit)
+        self.network = BackgroundLoop(self.faulted.emit)
         self._scenario: Scenario | None = None
         self._next_conditions = Conditions()  # while it is stopped: those that it will start with
         self._start_token: object = None
@@ -62,7 +64,7 @@ class ProxySession(RunFeed):
         token = self._start_token = object()
         early: list[Event] = []
         self._emit = early.append
-        starting = self._network.submit(self._open(settings, sandbox_url, token))
+        starting = self.network.submit(self._open(settings, sandbox_url, token))
         server = await asyncio.shield(asyncio.wrap_future(starting))
         if self._closed:
             return
@@ -77,7 +79,8 @@ class ProxySession(RunFeed):
         """When it returns, every connection has ended and the port is free."""
         self._start_token = None
         if server := self.server:
-            wait([self._network.submit(server.close(cause))], CLOSE_DEADLINE_S)
+            self.ending_run.emit()
+            wait([self.network.submit(server.close(cause))], CLOSE_DEADLINE_S)
             self.catch_up()
             last = self.conditions
             self._next_conditions = Conditions(network=last.network, handover=last.handover)
@@ -88,7 +91,7 @@ class ProxySession(RunFeed):
     def change(self, **conditions: Any) -> None:
         step = Step(**conditions)
         if self.server:
-            self._network.call(partial(self.server.change, step))
+            self.network.call(partial(self.server.change, step))
             return
         self._next_conditions = self._next_conditions.model_copy(update=step.changes)
         if not self.run.begun:
@@ -99,15 +102,15 @@ class ProxySession(RunFeed):
         """It starts now, or with the app's first connection if there has been none."""
         self._scenario = scenario
         if self.server:
-            self._network.call(partial(self.server.play, scenario))
+            self.network.call(partial(self.server.play, scenario))
 
     def watch(self, host: str) -> None:
         if self.server:
-            self._network.call(partial(self.server.watch, host))
+            self.network.call(partial(self.server.watch, host))
 
     def admit(self, address: str, *, allowed: bool) -> None:
         if self.server:
-            self._network.call(partial(self.server.admit, address, allowed=allowed))
+            self.network.call(partial(self.server.admit, address, allowed=allowed))
 
     def stop(self) -> None:
         """Does nothing to the app's calls, which are not RetryLab's to stop."""
@@ -117,6 +120,7 @@ class ProxySession(RunFeed):
         """Begins another run. The app stays connected, and the conditions stay on."""
         held: list[Event] = []
         if self.server:
+            self.ending_run.emit()
             self._on_loop(partial(self._end_run, self.server, held))
             self.catch_up()
         self.clearing.emit(self.run)
@@ -130,7 +134,7 @@ class ProxySession(RunFeed):
             self.clearing.emit(self.run)
             self._closed = True
             self._frames.stop()
-            self._network.close(CLOSE_DEADLINE_S)
+            self.network.close(CLOSE_DEADLINE_S)
 
     def _begin(self) -> Callable[[Event], None]:
         run = Run.through_proxy()
@@ -146,7 +150,7 @@ class ProxySession(RunFeed):
         async def run() -> None:
             work()
 
-        self._network.submit(run()).result(CLOSE_DEADLINE_S)
+        self.network.submit(run()).result(CLOSE_DEADLINE_S)
 
     # The rest runs on the proxy's thread.
 

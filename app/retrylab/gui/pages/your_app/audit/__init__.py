@@ -1,0 +1,1 @@
+"""The Audit panel of the Your app tab."""
