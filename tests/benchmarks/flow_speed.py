@@ -53,6 +53,9 @@ def main(newman, rounds="7"):
         return answer(200, body, {"Content-Type": "application/json"})
 
     with Server(respond) as server, tempfile.TemporaryDirectory() as folder:
+        # The first round is not counted. It leaves the bytecode that an installed copy has.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = folder
         source, test = Path(folder, "collection.json"), Path(folder, "test.json")
         source.write_text(json.dumps(collection(server.url)))
         subprocess.run([*RETRYLAB, "import", source, "--output", test], check=True)
