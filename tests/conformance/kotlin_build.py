@@ -20,6 +20,10 @@ FAULTS = {
     "ten refunds of 0.1 make exactly one token": ("2 * left > full", "2 * left >= full"),
     "a stale result is ignored": ("ticket != changes -> return", "ticket < 0 -> return"),
     "no resend on 408": ("response.code == 408", "response.code == 0"),
+    "a retry leaves the idle connections that a handover killed": (
+        "attempt.onTimeout()",
+        "check(true)",
+    ),
 }
 # The JSON library is the driver's.
 _CORE = ("kotlin-stdlib", "annotations", "kotlinx-coroutines-core", "json-")

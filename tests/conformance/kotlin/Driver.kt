@@ -5,6 +5,7 @@
 //     wire MODE                          the same, over sockets
 //     threads MODE                       plays one case, and prints how many threads its waits hold
 //     call MODE POLICY_FILE METHOD URL   makes one call, and prints its events
+//     serve MODE POLICY_FILE METHOD      prints a port, and calls each URL that is sent to it as a line
 //
 // It honours RETRYLAB_CA and HTTPS_PROXY, and a URL that starts with "/" follows RETRYLAB_URL.
 package retrylab
@@ -12,6 +13,8 @@ package retrylab
 import java.io.File
 import java.io.IOException
 import java.net.ConnectException
+import java.net.InetAddress
+import java.net.ServerSocket
 import java.net.SocketException
 import java.net.SocketTimeoutException
 import java.net.URI
@@ -200,6 +203,15 @@ private fun oneCall(policyFile: String, method: String, url: String): JSONObject
     return JSONObject(case).put("policy", File(policyFile).readText())
 }
 
+/** One JVM for many calls, since starting one would take up much of a first attempt's time. */
+private fun serve(mode: String, policyFile: String, method: String): Nothing {
+    val listener = ServerSocket(0, 1, InetAddress.getLoopbackAddress())
+    println(listener.localPort)
+    while (true) listener.accept().use { asker ->
+        playOnTheWire(listOf(oneCall(policyFile, method, asker.getInputStream().bufferedReader().readLine())), mode)
+    }
+}
+
 private fun useTheProxyOfTheEnvironment() {
     val ca = System.getenv("RETRYLAB_CA") ?: return
     val store = KeyStore.getInstance("JKS").apply { load(null) }
@@ -221,6 +233,7 @@ fun main(arguments: Array<String>) {
     val results = when (arguments[0]) {
         "scripted" -> cases().map { playScripted(it).events }
         "wire" -> playOnTheWire(cases(), arguments[1]).map { it.events }
+        "serve" -> serve(arguments[1], arguments[2], arguments[3])
         "threads" -> cases().map { countThreads(it, arguments[1]) }
         else -> playOnTheWire(listOf(oneCall(arguments[2], arguments[3], arguments[4])), arguments[1]).map { it.events }
     }
