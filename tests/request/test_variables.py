@@ -12,7 +12,7 @@ from retrylab.request.environments import Environment, Environments, Variable
 from retrylab.request.filling import variables_used
 from retrylab.request.model import Auth, Body, Pair, Request
 from retrylab.request.prepare import prepare
-from retrylab.request.secrets import forget_secret, store_secret
+from retrylab.request.secrets import forget_secret, read_secret, store_secret
 from retrylab.request.variables import Filler, Variables, as_literal, names_in
 
 
@@ -152,3 +152,15 @@ def test_variables_that_refer_to_each_other_are_filled_in_full_or_refused(values
         assert "is not defined" in str(error) or "in terms of itself" in str(error)
     else:
         assert set(filled) <= {"u", "x"}
+
+
+def test_a_secret_too_long_for_one_entry_is_kept_in_parts(monkeypatch):
+    monkeypatch.setattr("retrylab.request.secrets.PART_LENGTH", 4)
+    for value in ("0123456789abc", "01234567", "0123", "01", ""):
+        store_secret("Staging", "token", value)
+        assert read_secret("Staging", "token") == value
+    store_secret("Staging", "token", "0123456789")
+    assert keyring.get_password("RetryLab", "Staging/token (part 3)") == "89"
+    forget_secret("Staging", "token")
+    assert keyring.get_password("RetryLab", "Staging/token (part 3)") is None
+    assert read_secret("Staging", "token") is None

@@ -12,6 +12,7 @@ from retrylab.cli.terminal import INTERRUPTED
 from retrylab.fleet.runner import Answer, Job, Progress, Runner, ignore_progress
 from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.request.variables import Variables
+from retrylab.runtime.console import is_terminal
 from retrylab.sandbox.catalogue import PLACEHOLDER_URL, VARIABLE
 
 MIN_CALLS_FOR_WORKERS = 40_000  # fewer are done before a worker could start
@@ -59,7 +60,7 @@ def _on_workers(job: Job[Answer], cores: int | None, on_progress: Progress) -> A
 
 @contextmanager
 def _progress_bar(title: str) -> Iterator[Progress]:
-    if not sys.stderr.isatty():
+    if not is_terminal(sys.stderr):
         yield ignore_progress
         return
     from rich import progress

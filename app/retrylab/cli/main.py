@@ -24,10 +24,12 @@ def main() -> None:
     except InputError as error:
         _refuse(str(error))
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EPIPE):
+        # Windows reports a closed pipe as an invalid argument.
+        closed = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+        if not closed and error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EPIPE):
             raise
         sys.stdout = None  # or the exit would try it again
-        _refuse(f"The output could not be written: {error.strerror}.")
+        _refuse(f"The output could not be written: {'Broken pipe' if closed else error.strerror}.")
 
 
 def _obey(arguments: list[str]) -> None:

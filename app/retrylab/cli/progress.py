@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from retrylab.formats.units import counted
 from retrylab.record.model.events import AttemptFinished, CallFinished, Event
 from retrylab.record.model.run import Run
+from retrylab.runtime.console import is_terminal
 
 
 @contextmanager
 def progress(run: Run, calls: int, *, quiet: bool) -> Iterator[Callable[[Event], None] | None]:
-    if quiet or not (sys.stderr and sys.stderr.isatty()):
+    if quiet or not is_terminal(sys.stderr):
         yield None  # and rich, which is slow to import, is not needed
         return
     from rich.console import Console

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from retrylab.formats.errors import InputError
+from retrylab.runtime.console import is_terminal
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -54,7 +55,7 @@ def ask_for_secret(name: str) -> str:
 
 
 def can_ask() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty())
+    return is_terminal(sys.stdin)
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import os
 import ssl
 from typing import TYPE_CHECKING
 
@@ -11,14 +10,33 @@ from retrylab.live.http1 import Http1RoundTrip
 from retrylab.live.response_head import BadAnswerError
 from retrylab.live.route import Route
 from retrylab.live.wire import Pace, RoundTrip
-from retrylab.network.failures import NetworkFailure, error_kind
+from retrylab.network.failures import NetworkFailure, error_kind, is_out_of_sockets
 from retrylab.shaping.resolver import Addresses
 from retrylab.shaping.socket_stream import SocketStream
 
 if TYPE_CHECKING:
     from retrylab.live.http2 import Http2Connection
 
-_OUT_OF_SOCKETS = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, 10024, 10055)  # and Winsock's
+
+_CONNECT_REASONS = {
+    errno.ECONNREFUSED: "connection refused",
+    errno.ECONNRESET: "connection reset by peer",
+    errno.ECONNABORTED: "the connection was aborted",
+    errno.ENETUNREACH: "network is unreachable",
+    errno.EHOSTUNREACH: "no route to host",
+    errno.ETIMEDOUT: "connection timed out",
+    errno.EADDRNOTAVAIL: "that address cannot be used from this computer",
+    errno.EACCES: "permission denied",
+}
+_WINDOWS_ERRNOS = {
+    64: errno.ECONNRESET,
+    121: errno.ETIMEDOUT,
+    1214: errno.EADDRNOTAVAIL,
+    1225: errno.ECONNREFUSED,
+    1231: errno.ENETUNREACH,
+    1232: errno.EHOSTUNREACH,
+    1236: errno.ECONNABORTED,
+}
 
 
 class AttemptError(Exception):
@@ -98,11 +116,6 @@ class Connection:
             )
 
 
-def is_out_of_sockets(error: Exception) -> bool:
-    """Whether this computer, and not the network, kept a socket from being opened."""
-    return isinstance(error, OSError) and error.errno in _OUT_OF_SOCKETS
-
-
 def lookup_failure(host: str, error: Exception) -> NetworkFailure:
     why = str(getattr(error, "strerror", None) or error).lower()
     return NetworkFailure("dns", f"{host} was not found: {why}")
@@ -134,6 +147,6 @@ def _tls_cause(error: Exception) -> str:
 
 
 def _reason(error: OSError) -> str:
-    if isinstance(error, ConnectionRefusedError):  # Windows gives it a misleading errno
-        return "connection refused"
-    return (os.strerror(error.errno) if error.errno else str(error)).lower()
+    # Windows has numbers of its own, with a misleading errno and a text in the user's language.
+    number = _WINDOWS_ERRNOS.get(getattr(error, "winerror", None) or 0, error.errno)
+    return _CONNECT_REASONS.get(number or 0) or (error.strerror or str(error)).lower()

@@ -2,9 +2,10 @@
 
 import asyncio
 
-from retrylab.live.connection import AttemptError, Connection, is_out_of_sockets, lookup_failure
+from retrylab.live.connection import AttemptError, Connection, lookup_failure
 from retrylab.live.context import DeviceContext
 from retrylab.live.route import Route
+from retrylab.network.failures import is_out_of_sockets
 from retrylab.network.timing import CONNECT, TLS
 from retrylab.shaping.transfer import Transfer
 
@@ -138,6 +139,7 @@ class Dialer:
             raise AttemptError(lookup_failure(host, error)) from None
         transfer.enter("connect")
         await (transfer.handshake(CONNECT) if modelled else transfer.spend())
+        await self._pool.turn_to_connect()
         await connection.connect(addresses)
 
     async def _connect_once_a_socket_is_free(self, connection: Connection) -> None:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:  # they import httpx, which the first window must not wait for
     from retrylab.live.connection import AttemptError, Connection
     from retrylab.live.route import Route
 
+_CONNECTS_PER_TURN = 24
+
 
 class ConnectionPool:
     def __init__(self) -> None:
@@ -23,6 +25,7 @@ class ConnectionPool:
         self._idle: defaultdict[Route, list[Connection]] = defaultdict(list)
         self._shared: dict[Route, Connection] = {}
         self._turn = asyncio.Lock()
+        self._connect_turns = asyncio.Semaphore(_CONNECTS_PER_TURN)
         self.waiting_to_send = 0
 
     async def turn_to_send(self) -> None:
@@ -36,6 +39,14 @@ class ConnectionPool:
         finally:
             self.waiting_to_send -= 1
         asyncio.get_running_loop().call_soon(self._turn.release)
+
+    async def turn_to_connect(self) -> None:
+        """A few per turn of the loop, so that the sandbox can accept them as they come.
+
+        macOS queues only 128 connections for a server, and the rest try again after a second.
+        """
+        await self._connect_turns.acquire()
+        asyncio.get_running_loop().call_soon(self._connect_turns.release)
 
     def take_idle(self, route: Route, *, needs_socket: bool = False) -> Connection | None:
         idle = self._idle[route]

@@ -1,5 +1,6 @@
 """How an attempt can fail, and the one table that names a failure for every Python driver."""
 
+import errno
 import socket
 import ssl
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ _ERROR_KINDS: list[tuple[type[BaseException], tuple[ErrorKind, ErrorKind]]] = [
     (ssl.SSLWantReadError, _BROKEN),
     (ssl.SSLError, ("tls", "tls")),
 ]
+_OUT_OF_SOCKETS = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, 10024, 10055)  # and Winsock's
 
 
 def error_kind(error: BaseException, *, connected: bool) -> ErrorKind:
@@ -35,6 +37,11 @@ def error_kind(error: BaseException, *, connected: bool) -> ErrorKind:
             if isinstance(cause, exception):
                 return kinds[connected]
     return _BROKEN[connected]
+
+
+def is_out_of_sockets(error: Exception) -> bool:
+    """Whether this computer, and not the network, kept a socket from being opened."""
+    return isinstance(error, OSError) and error.errno in _OUT_OF_SOCKETS
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import httpx
 
 from retrylab.formats.errors import InputError
-from retrylab.live.connection import connect_failure, failure_of, is_out_of_sockets, lookup_failure
+from retrylab.live.connection import connect_failure, failure_of, lookup_failure
 from retrylab.live.response_head import BadAnswerError
-from retrylab.network.failures import NetworkFailure
+from retrylab.network.failures import NetworkFailure, is_out_of_sockets
 from retrylab.proxy.access import is_private_to_this_machine
 from retrylab.proxy.hosts import Origin, address_of
 from retrylab.proxy.http1 import Http1Writer, read_response_head

@@ -23,7 +23,6 @@ from retrylab.proxy.dialer import OUT_OF_SOCKETS
 from retrylab.proxy.hooks import RequestHook
 from retrylab.proxy.hosts import Origin, address_of, parse_host_pattern
 from retrylab.proxy.http1 import read_request_head
-from retrylab.proxy.listener import Listener
 from retrylab.proxy.messages import BadRequestError, RequestHead
 from retrylab.proxy.own_pages import NOT_FOUND, ControlApi, send_own_answer, setup_answer
 from retrylab.proxy.recorder import ProxyRecorder
@@ -34,6 +33,7 @@ from retrylab.proxy.state import ProxyState, StateReporter
 from retrylab.proxy.stream import ProxySocket
 from retrylab.record.model.events import Event
 from retrylab.record.model.run import Run
+from retrylab.shaping.listener import Listener
 from retrylab.shaping.socket_stream import discard_unsent_on_close
 
 _SILENT_CONNECTION_S = 0.5  # how long a refused connection is given to send its request

@@ -70,7 +70,8 @@ def _context(
     http2: bool,
 ) -> ssl.SSLContext:
     context = start()
-    if authority and isinstance(context, truststore.SSLContext) and _holds_a_leaf(authority):
+    if authority and isinstance(context, truststore.SSLContext):
+        # On macOS and Windows, truststore passes over a certificate that is not marked as a CA.
         context = _trusting_through_openssl()
     context.set_alpn_protocols(["h2", "http/1.1"] if http2 else ["http/1.1"])
     if authority:
@@ -87,14 +88,6 @@ def _trusting_anyone() -> ssl.SSLContext:
     context.check_hostname = False
     context.verify_mode = ssl.CERT_NONE
     return context
-
-
-def _holds_a_leaf(file: _File) -> bool:
-    """On macOS and Windows, truststore passes over a certificate that is not marked as a CA."""
-    probe = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    _add_authority(probe, file)
-    counts = probe.cert_store_stats()
-    return counts["x509"] > counts["x509_ca"]
 
 
 def _trusting_through_openssl() -> ssl.SSLContext:

@@ -1,1 +1,1 @@
-"""Settings of the Python process itself: its garbage collector and its signals."""
+"""Settings of the Python process itself: its garbage collector, signals and console."""

@@ -1,7 +1,9 @@
 """Starting and stopping the sandbox, on the caller's event loop."""
 
+import asyncio
 import logging
 import socket
+from functools import partial
 from typing import Self
 
 from aiohttp import web
@@ -11,8 +13,7 @@ from retrylab.sandbox import faults
 from retrylab.sandbox.login import Login
 from retrylab.sandbox.orders import Orders
 from retrylab.sandbox.shop import Shop
-
-BACKLOG = 2048
+from retrylab.shaping.listener import Listener
 
 # Clients that vanish mid-request are what the sandbox is for, and no news.
 _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
@@ -24,6 +25,8 @@ class Sandbox:
     def __init__(self) -> None:
         self.url = ""
         self._runner: web.AppRunner | None = None
+        self._listener: Listener | None = None
+        self._accepting: set[asyncio.Task[object]] = set()
         self.reset()
 
     async def __aenter__(self) -> Self:
@@ -49,8 +52,8 @@ class Sandbox:
     async def start(self) -> str:
         """Returns the base URL, with no slash at its end."""
         if self._runner is None:
-            listener = socket.create_server(("127.0.0.1", 0), backlog=BACKLOG)
-            self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            listener = self._listener = Listener("127.0.0.1", 0)
+            self.url = f"http://127.0.0.1:{listener.port}"
             runner = self._runner = web.AppRunner(
                 self._application(),
                 access_log=None,
@@ -60,18 +63,25 @@ class Sandbox:
                 shutdown_timeout=0.05,  # to aiohttp, 0 means no limit
             )
             await runner.setup()
-            await web.SockSite(runner, listener, backlog=BACKLOG).start()
+            listener.start(partial(self._accept, runner), lambda: None)
         return self.url
 
     async def stop(self) -> None:
         """Drops every connection, without waiting for answers."""
         runner, self._runner = self._runner, None
-        if runner is None:
+        if runner is None or self._listener is None:
             return
+        await self._listener.close()
+        await asyncio.gather(*self._accepting, return_exceptions=True)
         for connection in runner.server.connections if runner.server else ():
             if connection.transport:
                 connection.transport.abort()
         await runner.cleanup()
+
+    def _accept(self, runner: web.AppRunner, sock: socket.socket, _peer: str) -> None:
+        task = asyncio.create_task(_serve(runner, sock))
+        self._accepting.add(task)
+        task.add_done_callback(self._accepting.discard)
 
     def _application(self) -> web.Application:
         application = web.Application()
@@ -89,3 +99,11 @@ class Sandbox:
 
     async def _with_state(self, request: web.Request) -> web.StreamResponse:
         return await self._stateful[request.match_info["name"]](request)
+
+
+async def _serve(runner: web.AppRunner, sock: socket.socket) -> None:
+    assert runner.server
+    try:
+        await asyncio.get_running_loop().connect_accepted_socket(runner.server, sock)
+    except OSError:  # the client has already gone
+        sock.close()

@@ -9,7 +9,7 @@ import socket
 from collections.abc import Callable
 
 from retrylab.formats.errors import InputError
-from retrylab.live.connection import is_out_of_sockets
+from retrylab.network.failures import is_out_of_sockets
 
 _BACKLOG = 2048
 _RETRY_AFTER_S = 0.05
