@@ -181,3 +181,26 @@ def proxy_process(folder, *arguments, prefix=()):
             yield process
         finally:
             process.kill()
+
+
+_RESENDS_AN_ORDER = """
+import contextlib, sys, urllib.request
+open("ran", "w").close()
+for _ in range(2):
+    with contextlib.suppress(OSError):
+        urllib.request.urlopen(sys.argv[1] + "/orders", b"{}")
+        break
+"""
+
+
+def command_test(**changes):
+    """A test file whose command places an order twice, and leaves a file named `ran`."""
+    return {
+        "format": "retrylab.test",
+        "version": 2,
+        "command": [sys.executable, "-c", _RESENDS_AN_ORDER, "{{proxy}}"],
+        "proxy": {"upstream": "{{sandbox}}"},
+        "scenario": {"steps": [{"loseResponses": {"next": 1}}]},
+        "expect": {"noDuplicates": True, "maxAttemptsPerCall": 2},
+        **changes,
+    }

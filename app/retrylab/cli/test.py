@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -17,11 +17,12 @@ from retrylab.cli.variable_options import (
     VarOption,
     variables_from,
 )
-from retrylab.formats.errors import InputError, Problem
+from retrylab.formats.errors import InputError, Problem, quoted
 from retrylab.runtime import collector
 
 if TYPE_CHECKING:
     from retrylab.record.analysis.expectations import Expectations
+    from retrylab.suite.command_job import CommandJob
     from retrylab.suite.job import Job
     from retrylab.suite.junit import SuiteResult
     from retrylab.suite.model import TestFile
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 class _Case(NamedTuple):
     name: str
     file: str
-    job: "Job"
+    job: "Job | CommandJob"
     expect: "Expectations"
     warning: str | None
 
@@ -57,19 +58,22 @@ def test(
             "-y", "--yes", help="Do not ask before sending over 100 calls to another machine."
         ),
     ] = False,
+    allow_commands: Annotated[
+        bool, typer.Option("--allow-commands", help="Let test files run the programs they name.")
+    ] = False,
 ) -> None:
     """Run test files. Exits with 1 if an expectation fails."""
     with collector.paused():
         from retrylab.cli.signals import interruptible
         from retrylab.formats.storage import save_atomically
         from retrylab.suite.discovery import files_among
-        from retrylab.suite.job import job_of
         from retrylab.suite.junit import SuiteResult, junit_xml
 
         collector.exempt_existing_objects()
 
     make_job = partial(
-        job_of,
+        _job_of,
+        allow_commands=allow_commands,
         environment=environment,
         environments_file=environments,
         overrides=variables_from(assignments, secrets),
@@ -97,7 +101,23 @@ def test(
     raise typer.Exit(exit_code or int(failed > 0))
 
 
-def _cases(files: list[Path], make_job: Callable[["TestFile", Path], "Job"]) -> list[_Case]:
+def _job_of(
+    file: "TestFile", folder: Path, *, allow_commands: bool, **variables: Any
+) -> "Job | CommandJob":
+    from retrylab.suite.command_job import CommandJob
+    from retrylab.suite.job import job_of
+
+    if not file.command:
+        return job_of(file, folder, **variables)
+    if not allow_commands:
+        cause = f"runs the program {quoted(file.command[0])}. Read the file"
+        raise InputError(f"{cause}, and add --allow-commands if you trust it", "command")
+    return CommandJob.of(file, folder, **variables)
+
+
+def _cases(
+    files: list[Path], make_job: Callable[["TestFile", Path], "Job | CommandJob"]
+) -> list[_Case]:
     """Every file is checked before any is run."""
     from retrylab.suite.model import TestFile
 
@@ -120,15 +140,19 @@ def _cases(files: list[Path], make_job: Callable[["TestFile", Path], "Job"]) -> 
 async def _play_all(cases: list[_Case], results: list["SuiteResult"], reports: Path | None) -> None:
     from retrylab.cli.progress import progress
     from retrylab.record.model.run import Run
+    from retrylab.suite.job import Job
     from retrylab.suite.junit import SuiteResult
 
     for number, case in enumerate(cases, 1):
-        run = Run()
-        with progress(run, case.job.calls, quiet=False) as on_event:
-            await case.job.play(run, on_event)
-        results.append(
-            SuiteResult.of(case.name, case.file, run, case.expect, case.job.step_results)
-        )
+        result_of = partial(SuiteResult.of, case.name, case.file, expect=case.expect)
+        if isinstance(case.job, Job):
+            run = Run()
+            with progress(run, case.job.calls, quiet=False) as on_event:
+                await case.job.play(run, on_event)
+            results.append(result_of(run, steps=case.job.step_results))
+        else:
+            run = await case.job.play(output=sys.stderr.fileno())
+            results.append(result_of(run, of_command=case.job.judgements))
         _print(results[-1])
         if reports:
             from retrylab.export.reports.html import save_html

@@ -93,6 +93,11 @@ class ProxyServer:
         return self._context.state.current
 
     @property
+    def unrecorded(self) -> int:
+        """How many requests came once the run was full."""
+        return self._context.recorder.dropped
+
+    @property
     def port(self) -> int:
         return self._context.router.port
 

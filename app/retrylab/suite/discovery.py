@@ -51,6 +51,8 @@ def _is_test_file(path: Path) -> bool:
     if "format" in fields:
         return str(fields["format"]).strip().lower().startswith(_FORMAT)
     # A test may leave its format out. Recorded traffic has a request too, beside its response.
+    if "command" in fields and "expect" in fields:
+        return True
     steps = fields.get("steps")
     holders = map(_lowered, steps) if isinstance(steps, list) else [fields]
     return any(

@@ -12,7 +12,7 @@ from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import Policy
 from retrylab.record.model.events import Event
 from retrylab.record.model.run import Run
-from retrylab.request.environments import Environment, Variable
+from retrylab.request.environments import Environment, NeededVariables, Variable
 from retrylab.request.filling import variables_used
 from retrylab.request.model import Request
 from retrylab.request.prepare import Prepared, prepare
@@ -90,12 +90,26 @@ def job_of(
     overrides: Iterable[Variable] = (),
     ask: Callable[[str], str] | None = None,
 ) -> Job:
-    """The test's own variables go before its environment's, and `overrides` before both."""
     if not test.steps and (
         test.refresh or ("steps" in test.model_fields_set and not test.request.url)
     ):
         raise InputError("needs at least one step", "steps")
     needed = variables_needed(test)
+    variables = variables_of(test, needed, environment, environments_file, overrides, ask)
+    policy, scenario = policy_in(test, folder), scenario_in(test, folder)
+    flow = test if test.steps else None
+    return Job(test.request, policy, scenario, test.traffic, test.seed, variables, folder, flow)
+
+
+def variables_of(
+    test: TestFile,
+    needed: NeededVariables,
+    environment: str | None,
+    environments_file: Path | None,
+    overrides: Iterable[Variable],
+    ask: Callable[[str], str] | None,
+) -> Variables:
+    """The test's own variables override its environment's, and `overrides` override both."""
     given = (
         *(plain_variable(name, value) for name, value in test.variables.items()),
         *map(secret_variable, test.secrets),
@@ -110,7 +124,4 @@ def job_of(
         if environment or environments_file or lacking:
             raise
         saved = Environment()
-    variables = gather(needed, saved, given, ask)
-    policy, scenario = policy_in(test, folder), scenario_in(test, folder)
-    flow = test if test.steps else None
-    return Job(test.request, policy, scenario, test.traffic, test.seed, variables, folder, flow)
+    return gather(needed, saved, given, ask)

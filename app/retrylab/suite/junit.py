@@ -25,14 +25,20 @@ class SuiteResult(NamedTuple):
 
     @classmethod
     def of(
-        cls, name: str, file: str, run: Run, expect: Expectations, steps: Sequence[StepResult] = ()
+        cls,
+        name: str,
+        file: str,
+        run: Run,
+        expect: Expectations,
+        steps: Sequence[StepResult] = (),
+        of_command: Sequence[Judgement] = (),
     ) -> Self:
         counts = run.metrics
         summary = (
             f"{counts.succeeded:,} of {counted(counts.calls, 'call')} succeeded, "
             f"{counted(counts.attempts, 'attempt')}, seed {run.seed}"
         )
-        judgements = (*_step_judgements(steps), *judge(run, expect))
+        judgements = (*of_command, *_step_judgements(steps), *judge(run, expect))
         skipped = "" if judgements else "it has no expectations"
         notes = tuple(note.text for note in run.notes)
         return cls(name, file, judgements, summary, run.end_ms, skipped, notes)

@@ -15,6 +15,7 @@ from retrylab.policy.model import DEFAULT_PRESET
 from retrylab.record.analysis.expectations import Expectations
 from retrylab.request.model import Request
 from retrylab.request.secret_use import secret_names_among
+from retrylab.suite.command_model import CommandProxy
 from retrylab.suite.steps import BY_NAME_OR_WHOLE, MAX_FLOW_STEPS, FlowStep, Name, PolicyOrName
 from retrylab.suite.variables import plain_variable, secret_variable
 from retrylab.suite.writing import without_defaults, written_request, written_step
@@ -53,6 +54,10 @@ class TestFile(Document):
         description="In place of request.",
         json_schema_extra={"maxItems": MAX_FLOW_STEPS},
     )
+    command: tuple[Text, ...] = since(
+        2, default=(), description="In place of request: a program and its arguments."
+    )
+    proxy: CommandProxy = since(2, default=CommandProxy(), description="For the command.")
     expect: Expectations = Field(default_factory=Expectations)
 
     @field_validator("variables", mode="plain", json_schema_input_type=dict[str, str | int])
@@ -75,6 +80,28 @@ class TestFile(Document):
             raise ValueError(f"has {len(steps):,} steps, and the limit is {MAX_FLOW_STEPS:,}")
         return steps
 
+    @field_validator("command", mode="before")
+    @classmethod
+    def _check_command(cls, command: object) -> object:
+        if isinstance(command, str):
+            raise ValueError('must be a list of words, such as ["npm", "test"]; no shell splits it')
+        return command
+
+    @model_validator(mode="after")
+    def _check_what_goes_with_a_command(self) -> Self:
+        if not self.command and self.proxy != CommandProxy():
+            raise ValueError("has proxy, which needs a command")
+        unused = {
+            "request": self.request != Request(),
+            "steps": self.steps,
+            "refresh": self.refresh,
+            "policy": self.policy != DEFAULT_PRESET,
+            "load": self.traffic != Load(),
+        }
+        if self.command and (key := next((key for key in unused if unused[key]), None)):
+            raise ValueError(f"may have command or {key}, but not both: the app makes the calls")
+        return self
+
     @model_validator(mode="after")
     def _check_request_or_steps(self) -> Self:
         if self.steps and self.request != Request():
@@ -90,6 +117,9 @@ class TestFile(Document):
         data["version"] = self.version
         data["request"] = None if self.steps else written_request(self.request)
         data["steps"] = list(map(written_step, self.steps))
+        data["proxy"] = without_defaults(self.proxy)
+        if self.command:
+            data |= dict.fromkeys(("request", "policy", "load"))
         data["expect"] = without_defaults(self.expect)
         requests = (self.request, *(step.request for step in self.steps))
         secrets = sorted(secret_names_among(self.variables, requests))

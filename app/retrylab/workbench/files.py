@@ -40,6 +40,8 @@ class SavedTest(NamedTuple):
 
 
 def open_test(test: TestFile, path: Path) -> Draft:
+    if test.command:  # the forms cannot hold one, so a later save would lose it
+        raise InputError("runs a command, so it cannot be edited in Live", str(path))
     draft = draft_of(test, path.parent)
     return draft if draft.environment else with_environment(draft, known_file(path).environment)
 

@@ -1,0 +1,138 @@
+"""A test that runs a command behind the proxy, and holds its traffic to the expectations."""
+
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+from uuid import uuid4
+
+from retrylab.formats.errors import InputError, Problem
+from retrylab.formats.units import counted, exact_duration
+from retrylab.network.scenario import Scenario
+from retrylab.proxy.settings import ProxySettings
+from retrylab.record.analysis.expectations import Judgement
+from retrylab.record.model.run import Run
+from retrylab.request.environments import NeededVariables, Variable
+from retrylab.request.files import find_file
+from retrylab.request.masking import Masker
+from retrylab.request.variables import Filler, Variables, as_literal, names_in, reference
+from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
+from retrylab.suite.job import variables_of
+from retrylab.suite.model import TestFile
+from retrylab.suite.references import scenario_in
+
+if TYPE_CHECKING:
+    from retrylab.proxy.server import ProxyServer
+
+PROXY_URL = reference("proxy")  # a test has no shell to expand $RETRYLAB_URL
+_FIELDS = {"host": "hosts", "cacert": "caFile"}
+
+
+@dataclass
+class CommandJob:
+    test: TestFile
+    folder: Path
+    settings: ProxySettings
+    scenario: Scenario | None
+    variables: Variables
+    judgements: list[Judgement] = field(default_factory=list)  # of the command itself
+
+    @classmethod
+    def of(
+        cls,
+        test: TestFile,
+        folder: Path,
+        *,
+        environment: str | None = None,
+        environments_file: Path | None = None,
+        overrides: Iterable[Variable] = (),
+        ask: Callable[[str], str] | None = None,
+    ) -> "CommandJob":
+        needed = NeededVariables(names_in([test.proxy.upstream, *test.proxy.hosts]))
+        variables = variables_of(test, needed, environment, environments_file, overrides, ask)
+        return cls(
+            test, folder, _settings(test, folder, variables), scenario_in(test, folder), variables
+        )
+
+    @property
+    def command_line(self) -> str:
+        """Whole and unmasked, for the user to judge before it runs. Never save it."""
+        return shlex.join(self.test.command)
+
+    def check(self) -> str | None:
+        """Raises InputError if the program is missing. It never has a load to warn of."""
+        from retrylab.proxy.command import find_program
+
+        find_program(self.test.command, self.folder)
+        return None
+
+    async def play(self, output: int | None = None) -> Run:
+        from retrylab.proxy.server import ProxyServer
+
+        server = ProxyServer(self.settings, scenario=self.scenario, seed=self.test.seed)
+        try:
+            async with server:
+                await self.run_behind(server, output)
+        except InputError as error:  # such as a busy port, which must not cost the other tests
+            self.judgements = [Judgement("command", False, "the command to run", str(error))]
+        return server.run
+
+    async def run_behind(self, server: "ProxyServer", output: int | IO[bytes] | None) -> None:
+        """Runs the command, closes the started proxy, and fills `judgements`."""
+        from retrylab.proxy.command import run_command
+        from retrylab.proxy.session import serve_until_done
+
+        async def command(variables: Mapping[str, str]) -> int:
+            words = [word.replace(PROXY_URL, server.url) for word in self.test.command]
+            return await run_command(
+                words, variables, output=output, errors=output, folder=self.folder
+            )
+
+        exit_code = await serve_until_done(server, command, self.test.proxy.timeout_ms)
+        self.judgements = [self._judge_ending(exit_code), _judge_traffic(server)]
+
+    def _judge_ending(self, exit_code: int | None) -> Judgement:
+        proxy = self.test.proxy
+        if exit_code is None:
+            expected = f"the command to end within {exact_duration(proxy.timeout_ms)}"
+            return Judgement("command", False, expected, "it had to be stopped")
+        expected = "the command to end" if proxy.command_may_fail else "the command to exit with 0"
+        passed = proxy.command_may_fail or exit_code == 0
+        return Judgement("command", passed, expected, f"it exited with {exit_code}")
+
+
+def _judge_traffic(server: "ProxyServer") -> Judgement:
+    """Traffic that was not seen would meet `noDuplicates` and every maximum."""
+    requests = sum(
+        not attempt.before_request for call in server.run.calls for attempt in call.attempts
+    )
+    found = f"the proxy recorded {counted(requests, 'request')}"
+    if server.unrecorded:
+        found += f", and had no room for {server.unrecorded:,} more"
+    elif not requests and (unread := server.state.unread_hosts):
+        found += f", and {unread[0]} passed through unread; list it under proxy.hosts"
+    passed = requests > 0 and not server.unrecorded
+    return Judgement("traffic", passed, "the command's requests to be recorded", found)
+
+
+def _settings(test: TestFile, folder: Path, variables: Variables) -> ProxySettings:
+    # The proxy itself fills in {{sandbox}}, once the sandbox is running.
+    values = {SANDBOX: as_literal(reference(SANDBOX)), **variables.values}
+    filler, proxy = Filler(Variables(values, variables.secret_names), str(uuid4())), test.proxy
+    try:
+        return ProxySettings.parse(
+            proxy.listen or None,
+            filler.fill(proxy.upstream) if proxy.upstream else None,
+            [filler.fill(host) for host in proxy.hosts],
+            proxy.allow,
+            ca_file=proxy.ca_file and str(find_file(proxy.ca_file, folder)),
+            insecure=proxy.insecure,
+        )
+    except InputError as error:
+        hide = Masker(variables.secret_values).text
+        problems = [
+            Problem(f"proxy.{_FIELDS.get(name, name)}".removesuffix("."), hide(cause))
+            for name, cause in error.problems
+        ]
+        raise InputError.of(problems) from None
