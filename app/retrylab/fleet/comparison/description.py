@@ -1,5 +1,7 @@
 """A policy in one line of plain words."""
 
+import math
+
 from retrylab.formats.units import counted, listed, rough_duration
 from retrylab.policy.backoff import delay_ms
 from retrylab.policy.model import AddJitter, BreakerSettings, DecorrelatedJitter, Policy, Retry
@@ -41,6 +43,8 @@ def _waits_text(retry: Retry) -> str:
         return f"{text}, with no jitter"
     if isinstance(jitter, AddJitter):
         return f"{text}, plus up to {rough_duration(jitter.max_ms)} of jitter"
+    if math.isclose(jitter.min + jitter.max, 2):
+        return f"{text}, with ±{jitter.max - 1:.0%} jitter"
     return f"{text}, with jitter × {jitter.min:g} to {jitter.max:g}"
 
 

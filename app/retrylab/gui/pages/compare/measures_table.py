@@ -23,7 +23,7 @@ class FiguresCard(QFrame):
         self.grid = Grid("Figures")
         self.more = Grid("More figures")
         note = label(TABLE_NOTE, "muted", wrap=True)
-        self.setLayout(column(self.grid, self.more, note, gap=4, margin=(12, 8, 8, 8)))
+        self.setLayout(column(self.grid, self.more, note, gap=8, margin=(12, 8, 8, 8)))
 
     def show_comparison(self, comparison: Comparison) -> None:
         rows = shown_rows(comparison)

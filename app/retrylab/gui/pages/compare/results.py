@@ -116,7 +116,7 @@ class Results(QWidget):
         for place, storm in enumerate(study.comparison.storms):
             if storm and storm.cure and not self._cure:
                 name = " ".join(study.comparison.names[place].split())[:_LONGEST_NAME]
-                cured = storm.cure.policy.model_copy(update={"name": f"{name}, changed"})
+                cured = storm.cure.policy.model_copy(update={"name": f"{name} (fixed)"})
                 if cured not in study.question.policies:
                     self._cure = place, cured
                     text = f"Compare {name} with this change"

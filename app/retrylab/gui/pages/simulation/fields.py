@@ -28,7 +28,7 @@ _METHODS = (
 _OVERLOADS = (
     ("bounded", "Queue, then 503"),
     ("shed", "503 at once"),
-    ("queue", "Queue with no limit"),
+    ("queue", "Always queue"),
 )
 _SETTINGS = {  # the field of FleetSettings for each row that holds it as it is
     "clients": "clients",
