@@ -74,6 +74,8 @@ def test_a_reader_gets_the_table_the_verdict_and_a_presets_caveats(tmp_path):
         ("--policy naive --calls 9 --every 86400000", "48 h"),
         ("--policy naive --capacity -1", "--capacity: must be above 0"),
         ("--policy naive --overload drop", "shed"),
+        ("--policy naive --queue-ms 1000", "--queue-ms: applies only"),
+        ("--policy naive --sweep retries=1", "--sweep: 'retries' is not a number"),
         ("ftp://api.test --policy naive", "url"),
     ],
 )
@@ -103,3 +105,30 @@ def test_ctrl_c_ends_it_and_its_workers():
             return False
 
     wait_for(lambda: not any(map(runs, children)))
+
+
+def test_a_sweep_and_the_servers_options_reach_the_json_and_the_report(tmp_path):
+    server = "--queue-ms 1000 --shed-retry-after 2 --warm-up 500 --sweep capacity=10,50"
+    page = tmp_path / "sweep.html"
+    done = simulate(f"--policy no-retry --clients 40 {server} --json --html", str(page))
+    document = json.loads(done.stdout)
+    assert (document["queueMs"], document["shedRetryAfterS"], document["warmUpMs"]) == (
+        1000,
+        2,
+        500,
+    )
+    assert [(each["sweep"], each["metrics"]["succeeded"]) for each in document["results"]] == [
+        ({"field": "capacity", "value": 10}, 10),
+        ({"field": "capacity", "value": 50}, 40),
+    ]
+    text = page.read_text(encoding="utf-8")
+    assert "rises most between 10/s and 50/s" in text
+    assert "<script" not in text
+
+
+def test_only_the_page_that_replays_has_a_script(tmp_path):
+    report, replay = tmp_path / "report.html", tmp_path / "replay.html"
+    job = "--policy no-retry --policy payments --clients 5 --capacity 50 --queue-ms 1000 --html"
+    assert simulate(job, str(report), "--present", str(replay)).returncode == 0
+    assert "<script" not in report.read_text(encoding="utf-8")
+    assert "Today: No retry" in replay.read_text(encoding="utf-8")

@@ -30,6 +30,7 @@ from retrylab.cli.options import (
 )
 from retrylab.cli.outputs import check_outputs
 from retrylab.cli.request_options import BodyOption, MethodOption
+from retrylab.runtime.collector import exempt_existing_objects, paused
 
 if TYPE_CHECKING:
     from retrylab.fleet.comparison.sweep_fields import Sweep
@@ -124,8 +125,12 @@ def _compare(
     policies: list["Policy"], fleet: "Fleet", cores: int | None, outputs: _Outputs
 ) -> None:
     from retrylab.cli.fleet_job import run_job
-    from retrylab.fleet.comparison.compare import compare
-    from retrylab.fleet.comparison.simulation_file import comparison_json
+
+    with paused():  # importing makes many objects, and no garbage
+        from retrylab.fleet.comparison.compare import compare
+        from retrylab.fleet.comparison.simulation_file import comparison_json
+
+        exempt_existing_objects()
 
     size = len(policies) * fleet.total_calls
     comparison = run_job(partial(compare, policies, fleet), "Simulating", size, cores)

@@ -1,5 +1,7 @@
 """How long to wait before a retry."""
 
+from collections.abc import Callable
+
 from retrylab.policy.model import Retry
 
 
@@ -23,12 +25,19 @@ def jittered_ms(retry: Retry, delay: float, previous_ms: float, chance: float) -
 
     `previous_ms` is this function's last result for the call, or the base delay at first.
     """
+    return jitter_of(retry)(delay, previous_ms, chance)
+
+
+def jitter_of(retry: Retry) -> Callable[[float, float, float], float]:
+    """`jittered_ms` for one policy, with its settings read only once."""
     jitter = retry.jitter
     if jitter is None:
-        return delay
+        return lambda delay, _previous_ms, _chance: delay
     if jitter.kind == "scale":
-        return delay * (jitter.min + chance * (jitter.max - jitter.min))
+        lowest, width = jitter.min, jitter.max - jitter.min
+        return lambda delay, _previous_ms, chance: delay * (lowest + chance * width)
     if jitter.kind == "add":
-        return delay + chance * jitter.max_ms
-    base = retry.base_delay_ms
-    return min(retry.max_delay_ms, base + chance * (3 * previous_ms - base))
+        most_ms = jitter.max_ms
+        return lambda delay, _previous_ms, chance: delay + chance * most_ms
+    base, cap = retry.base_delay_ms, retry.max_delay_ms
+    return lambda _delay, previous_ms, chance: min(cap, base + chance * (3 * previous_ms - base))

@@ -5,9 +5,10 @@ A driver loops: `gate` when an attempt falls due, make the attempt, `settle` it,
 
 import math
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
-from retrylab.policy.backoff import delay_ms, jittered_ms
+from retrylab.policy.backoff import delay_ms, jitter_of
 from retrylab.policy.breaker import Breaker, BreakerState
 from retrylab.policy.budget import Budget
 from retrylab.policy.model import ErrorKind, Policy
@@ -33,8 +34,26 @@ class Wait(NamedTuple):
     retry_after_ms: float | None
 
 
+class CallRules:
+    """What every attempt needs of a policy, as plain values. A model's fields are slow to read."""
+
+    def __init__(self, policy: Policy) -> None:
+        retry = policy.retry
+        self.total_ms = policy.timeouts.total_ms or math.inf
+        self.attempt_ms = float(policy.timeouts.attempt_ms)
+        self.on_status, self.on_error = retry.on_status, retry.on_error
+        self.max_retries = retry.max_retries
+        self.base_delay_ms = retry.base_delay_ms
+        self.delay_ms = cache(partial(delay_ms, retry))
+        self.has_jitter = retry.jitter is not None
+        self.jittered_ms = jitter_of(retry)
+
+
 class Call:
-    """`breaker` and `budget` are the device's. `draw(n)` is the chance, 0 to 1, for retry n."""
+    """`breaker` and `budget` are the device's. `draw(n)` is the chance, 0 to 1, for retry n.
+
+    A driver that makes very many calls with one policy can make its `rules` once.
+    """
 
     __slots__ = (
         "_breaker",
@@ -43,6 +62,7 @@ class Call:
         "_last_failed",
         "_may_resend",
         "_previous_ms",
+        "_rules",
         "_ticket",
         "attempts",
         "deadline_ms",
@@ -61,9 +81,11 @@ class Call:
         draw: Callable[[int], float],
         breaker: Breaker | None = None,
         budget: Budget | None = None,
+        rules: CallRules | None = None,
     ) -> None:
         self.policy = policy
-        self.deadline_ms = start_ms + (policy.timeouts.total_ms or math.inf)
+        self._rules = rules = rules or CallRules(policy)
+        self.deadline_ms = start_ms + rules.total_ms
         self.attempts = 0
         self.outcome: Outcome | None = None
         self.reason: Reason | None = None
@@ -73,21 +95,20 @@ class Call:
         self._breaker = breaker
         self._budget = budget
         self._may_resend = method in IDEMPOTENT_METHODS or policy.retry.unsafe_methods != "never"
-        self._previous_ms = policy.retry.base_delay_ms
+        self._previous_ms = rules.base_delay_ms
         self._ticket: int | None = None
         self._last_failed = False
 
     def gate(self, now_ms: float, offline: bool = False, backgrounded: bool = False) -> Gate:
         """An attempt is due. After "hold", ask again once online, or at the deadline."""
         self.moved_breaker_to = None
-        device = self.policy.device
-        if backgrounded and device.when_backgrounded == "cancel":
+        if backgrounded and self.policy.device.when_backgrounded == "cancel":
             self.cancel()
             return "ended"
         if now_ms >= self.deadline_ms:
             self._end("failed", "deadline", now_ms)
             return "ended"
-        held = offline and device.when_offline == "wait"
+        held = offline and self.policy.device.when_offline == "wait"
         breaker = self._breaker
         if breaker and self._ticket is None and not (held and breaker.settings.counts != "calls"):
             self._ticket = breaker.ask(now_ms)
@@ -102,7 +123,7 @@ class Call:
 
     def attempt_ends_by_ms(self, start_ms: float) -> float:
         """When an attempt that starts at `start_ms` is cut off with the error `timeout`."""
-        ends_ms = start_ms + self.policy.timeouts.attempt_ms
+        ends_ms = start_ms + self._rules.attempt_ms
         return ends_ms if ends_ms <= self.deadline_ms else self.deadline_ms
 
     def settle(
@@ -118,11 +139,10 @@ class Call:
 
         `failed_body` says that the answer holds one of the texts in `retry.onBody`.
         """
-        retry = self.policy.retry
         if status is None:
-            listed = error in retry.on_error
+            listed = error in self._rules.on_error
         else:
-            listed = failed_body or status in retry.on_status
+            listed = failed_body or status in self._rules.on_status
         self._last_failed = status is None or status >= 500 or listed
         if self._breaker and self._breaker.settings.counts == "attempts":
             self._report(now_ms)
@@ -164,27 +184,27 @@ class Call:
     def _reason_to_stop(
         self, listed: bool, sent: bool, retry_after_ms: float | None
     ) -> Reason | None:
-        retry = self.policy.retry
         if not listed:
             return "notRetryable"
         if sent and not self._may_resend:
             return "unsafe"
-        if self.attempts > retry.max_retries:
+        if self.attempts > self._rules.max_retries:
             return "exhausted"
-        if retry_after_ms and retry.retry_after and retry_after_ms > retry.retry_after.max_ms:
+        asked = retry_after_ms and self.policy.retry.retry_after
+        if asked and retry_after_ms and retry_after_ms > asked.max_ms:
             return "retryAfter"
         if self._budget and not self._budget.allows_retry:
             return "budget"
         return None
 
     def _next_wait(self, retry_after_ms: float | None) -> Wait:
-        retry = self.policy.retry
-        delay = delay_ms(retry, self.attempts)
-        chance = self._draw(self.attempts) if retry.jitter else 0.0
-        jittered = self._previous_ms = jittered_ms(retry, delay, self._previous_ms, chance)
-        if retry_after_ms is None or retry.retry_after is None:
-            return Wait(jittered, delay, jittered, None)
-        if retry.retry_after.combine == "add":
+        rules = self._rules
+        delay = rules.delay_ms(self.attempts)
+        chance = self._draw(self.attempts) if rules.has_jitter else 0.0
+        jittered = self._previous_ms = rules.jittered_ms(delay, self._previous_ms, chance)
+        if retry_after_ms is None or (honoured := self.policy.retry.retry_after) is None:
+            return tuple.__new__(Wait, (jittered, delay, jittered, None))  # twice as quick
+        if honoured.combine == "add":
             return Wait(jittered + retry_after_ms, delay, jittered, retry_after_ms)
         return Wait(max(jittered, retry_after_ms), delay, jittered, retry_after_ms)
 

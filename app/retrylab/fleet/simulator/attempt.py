@@ -155,7 +155,7 @@ def run_steadily(steady: SteadyExchange, link: VirtualLink, limit_ms: float) -> 
     ready_ms = now_ms - lag_ms
     up.free_at_ms = done_ms = ready_ms + steady.up_ms
     now_ms += done_ms - ready_ms
-    link.context.tally.requests[int(now_ms // SLICE_MS)] += 1
+    link.context.tally.requests[int(now_ms) // SLICE_MS] += 1
     now_ms += steady.half_trip_ms
     ready_ms = now_ms - lag_ms
     down.free_at_ms = done_ms = ready_ms + steady.down_ms

@@ -42,7 +42,9 @@ class VirtualCall:
         context, now_ms = link.context, link.now_ms
         self.number = number
         chance = partial(draw, key, WAIT)
-        self.engine = Call(context.policy, context.method, now_ms, chance, breaker, budget)
+        self.engine = Call(
+            context.policy, context.method, now_ms, chance, breaker, budget, context.rules
+        )
         self.attempt: VirtualAttempt | None = None
         self.reached = 0  # how many of its requests the endpoint carried out
         self._link = link
@@ -99,7 +101,7 @@ class VirtualCall:
         engine, now_ms = self.engine, self._link.now_ms
         assert engine.outcome
         tally, succeeded = self._link.context.tally, engine.outcome == "success"
-        started, ended = int(self._start_ms // SLICE_MS), int(now_ms // SLICE_MS)
+        started, ended = int(self._start_ms) // SLICE_MS, int(now_ms) // SLICE_MS
         tally.endings[engine.outcome, engine.reason, engine.attempts] += 1
         tally.started[started] += 1
         if succeeded:

@@ -8,12 +8,14 @@ from retrylab.fleet.simulator.server import server_for
 from retrylab.fleet.simulator.steady import SteadyExchange
 from retrylab.fleet.simulator.tally import Tally
 from retrylab.network.conditions import InjectedAnswer
+from retrylab.policy.call import CallRules
 from retrylab.policy.model import Policy
 
 
 class SimulationContext:
     def __init__(self, policy: Policy, fleet: Fleet) -> None:
         self.policy = policy
+        self.rules = CallRules(policy)
         self.fleet = fleet
         self.schedule = fleet.schedule()
         self.server = server_for(fleet)
@@ -23,6 +25,7 @@ class SimulationContext:
         self.writes = fleet.exchange.writes
         self.request_bytes = fleet.exchange.bytes_up(policy)
         self.cancels_in_background = policy.device.when_backgrounded == "cancel"
+        self.breaker, self.budget = policy.breaker, policy.budget
         self.polls = fleet.polls
         read = cache(partial(SimulatedAnswer.as_read_by, policy.retry, method=self.method))
         wait_s = fleet.shed_retry_after_s

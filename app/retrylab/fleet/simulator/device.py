@@ -38,7 +38,7 @@ class VirtualDevice(VirtualLink):
     def __init__(
         self, context: SimulationContext, number: int, recorder: SampleRecorder | None = None
     ) -> None:
-        fleet, policy = context.fleet, context.policy
+        fleet = context.fleet
         self._first_ms = 0.0
         if fleet.spread_ms:
             self._first_ms = fleet.spread_ms * draw(call_key(fleet.seed, number, 0), START, 0)
@@ -47,8 +47,8 @@ class VirtualDevice(VirtualLink):
         self._number = number
         self._recorder = recorder
         on_change = recorder.on_breaker if recorder else None
-        self._breaker = Breaker(policy.breaker, on_change) if policy.breaker else None
-        self._budget = Budget(policy.budget) if policy.budget else None
+        self._breaker = Breaker(context.breaker, on_change) if context.breaker else None
+        self._budget = Budget(context.budget) if context.budget else None
         self.succeeded = self._attempts = self._duplicates = self._started = 0
         self._due: list[tuple[float, int, Running | None]] = []  # None starts the next call
         self._at_server: VirtualCall | None = None

@@ -159,7 +159,7 @@ def _period(
         switching=link.gap_ends_ms is not None,
         dead=link.stalled,
         backgrounded=conditions.app == "background",
-        lag_ms=at_ms - link.link_ms(at_ms),
+        lag_ms=float(at_ms - link.link_ms(at_ms)),
     )
 
 

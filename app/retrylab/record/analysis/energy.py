@@ -5,13 +5,14 @@ The figures are AT&T Video Optimizer's. Its hardware is old, so use them only to
 
 import math
 from bisect import bisect_right
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from retrylab.network.profiles import Kind
 from retrylab.record.model.run import Run
 
 
-class RadioProfile(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class RadioProfile:
     wake_mj: float
     active_w: float
     tail_ms: float
@@ -19,7 +20,7 @@ class RadioProfile(NamedTuple):
 
 
 RADIOS: dict[Kind, RadioProfile] = {
-    "cellular": RadioProfile(wake_mj=260 * 1.21, active_w=1.2, tail_ms=10_000, tail_w=1.06),
+    "cellular": RadioProfile(wake_mj=260 * 1.21, active_w=1.2, tail_ms=10_000.0, tail_w=1.06),
     "wifi": RadioProfile(wake_mj=0, active_w=0.403, tail_ms=250, tail_w=0.403),
 }
 
@@ -54,9 +55,9 @@ class RadioMeter:
     def stop(self, at_ms: float) -> None:
         self._running -= 1
         if not self._running:
-            _, active_w, tail_ms, tail_w = self._profile
-            self._mj += (at_ms - self._active_since_ms) * active_w + tail_ms * tail_w
-            self._sleeps_at_ms = at_ms + tail_ms
+            radio, active_ms = self._profile, at_ms - self._active_since_ms
+            self._mj += active_ms * radio.active_w + radio.tail_ms * radio.tail_w
+            self._sleeps_at_ms = at_ms + radio.tail_ms
 
 
 class EnergyMeter:
@@ -70,7 +71,8 @@ class EnergyMeter:
 
     @property
     def joules(self) -> float:
-        return sum(radio.joules for radio in (self._cellular, self._wifi) if radio)
+        cellular, wifi = self._cellular, self._wifi
+        return (cellular.joules if cellular else 0) + (wifi.joules if wifi else 0)
 
     def start(self, at_ms: float, kind: Kind) -> RadioMeter:
         """Returns the radio to `stop` when the attempt ends, whatever the network is by then."""
