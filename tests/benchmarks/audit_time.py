@@ -32,7 +32,5 @@ if __name__ == "__main__":
             whole_s = time.monotonic() - started
             spans = [line.split() for line in log.read_text().splitlines()]
             own_s = sum(float(end) - float(start) for start, end in spans)
-        print(
-            f"{name}: {len(spans)} probes, {whole_s:.1f} s over {own_s:.1f} s: {whole_s / own_s:.2f}"
-        )
+        print(f"{name}: {len(spans)} probes, {whole_s:.1f} s, {whole_s / own_s:.2f}")
         print("   ", json.loads(done.stdout)["observed"])
