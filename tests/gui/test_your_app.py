@@ -234,3 +234,18 @@ def test_the_demo_app_duplicates_an_order_and_can_be_presented(qtbot, window, pa
     assert process.state() == QProcess.ProcessState.Running
     press(page, "Stop")
     assert process.state() == QProcess.ProcessState.NotRunning
+
+
+def test_the_filtered_calls_become_steps_that_send_the_same_requests(qtbot, window, page, serve):
+    server = serve(201)
+    url = start(qtbot, page, server.url)
+    for path in ("orders", "telemetry", "payments"):
+        httpx.post(f"{url}/{path}", content=path)
+    until(qtbot, lambda: page.session.run.metrics.ended == 3)
+    type_into(page.filter, "-telemetry")
+    press(page, "Save as steps")
+    until(qtbot, lambda: window.live.steps and window.live.steps.isVisible())
+    press(window, "Run all")
+    until(qtbot, lambda: window.live.steps.summary.text() == "2 passed")
+    sent = [(seen.target, seen.body) for seen in server.seen[3:]]
+    assert sent == [("/orders", b"orders"), ("/payments", b"payments")]

@@ -74,7 +74,13 @@ async def ask_for_text(parent: QWidget, title: str, name: str, text: str, verb: 
 
 
 async def review(
-    parent: QWidget, title: str, text: str, sections: Mapping[str, Sequence[str]], action: str
+    parent: QWidget,
+    title: str,
+    text: str,
+    sections: Mapping[str, Sequence[str]],
+    action: str,
+    *,
+    cancel: bool = True,
 ) -> bool:
     """Shows lists, of any length, for the user to read before agreeing to `action`."""
     dialog = QDialog(parent)
@@ -88,14 +94,15 @@ async def review(
             cursor.insertText(f"{heading}\n" if cursor.atStart() else f"\n\n{heading}\n", bold)
             cursor.insertText("\n".join(f"• {line}" for line in lines), QTextCharFormat())
     lists.moveCursor(QTextCursor.MoveOperation.Start)
-    cancel, agree = button("Cancel", dialog.reject), button(action, dialog.accept, "primary")
+    buttons = [button("Cancel", dialog.reject)] if cancel else []
+    buttons.append(button(action, dialog.accept, "primary"))
     head = label(title, "title", wrap=True), label(text, wrap=True)
-    dialog.setLayout(column(*head, lists, row(STRETCH, cancel, agree), gap=12, margin=20))
+    dialog.setLayout(column(*head, lists, row(STRETCH, *buttons), gap=12, margin=20))
     lists.setVisible(any(sections.values()))
-    dialog.resize(680, min(150 + 19 * lists.blockCount(), 520))
-    for each in (cancel, agree):
+    dialog.resize(680, min(150 + 19 * (lists.blockCount() + len(lists.toPlainText()) // 90), 520))
+    for each in buttons:
         each.setAutoDefault(True)
-    cancel.setFocus()  # so that a stray Enter agrees to nothing
+    buttons[0].setFocus()  # so that a stray Enter agrees to nothing
     return bool(await answer_of(dialog))
 
 

@@ -54,6 +54,10 @@ class Documents:
             case Scenario() as scenario:
                 notify(self._window, f"The next Send plays the scenario {scenario.name}.")
                 self._workspace.use_scenario(scenario)
+            case TestFile() as test if test.command:
+                from retrylab.gui.shell.files.command_dialogs import offer_to_run
+
+                await offer_to_run(self._window, test, path, self._show_run)
             case TestFile() as test:
                 draft = open_test(test, path)
                 if not await self.may_drop_work():
