@@ -23,7 +23,7 @@ def json_answer(**fields):
 
 
 def verdicts(window):
-    return [window.workspace.trial.verdict_of(step) for step in window.workspace.draft.steps]
+    return [window.workspace.results.verdict_of(step) for step in window.workspace.draft.steps]
 
 
 def names(window):

@@ -11,7 +11,7 @@ from retrylab.suite.model import TestFile
 from retrylab.suite.steps import FlowStep, StepExpectations
 from retrylab.workbench import steps, variables
 from retrylab.workbench.captured_steps import add_captured_steps
-from retrylab.workbench.checks import Check, checks_of, expectations_of
+from retrylab.workbench.checks import TypedCheck, checks_of, expectations_of
 from retrylab.workbench.document import Workbench
 from retrylab.workbench.draft import blank_draft, first_draft
 from retrylab.workbench.files import file_of, load_any, open_test, prepare_to_save, save_test
@@ -71,13 +71,13 @@ def test_a_file_of_steps_without_a_format_is_no_scenario(tmp_path):
 @pytest.mark.parametrize(
     ("clicked", "check"),
     [
-        ("1,", Check("json", "$.a[0]", "1")),
-        ('"x"', Check("json", '$.a[1]["b c"]', '"x"')),
-        ("b c", Check("json", '$.a[1]["b c"]', '"x"')),
-        ("null", Check("json", "$.a[1].n", "null")),
-        ('"a"', Check("exists", "$.a")),
-        ("masked", Check("exists", "$.token")),
-        ("{{t}}", Check("json", "$.z", r'"\\{{t}}"')),
+        ("1,", TypedCheck("json", "$.a[0]", "1")),
+        ('"x"', TypedCheck("json", '$.a[1]["b c"]', '"x"')),
+        ("b c", TypedCheck("json", '$.a[1]["b c"]', '"x"')),
+        ("null", TypedCheck("json", "$.a[1].n", "null")),
+        ('"a"', TypedCheck("exists", "$.a")),
+        ("masked", TypedCheck("exists", "$.token")),
+        ("{{t}}", TypedCheck("json", "$.z", r'"\\{{t}}"')),
     ],
 )
 def test_a_click_in_json_gives_the_path_of_that_value(clicked, check):

@@ -6,7 +6,7 @@ from retrylab.formats.errors import InputError
 from retrylab.record.model.run import Run
 from retrylab.request.variables import reference
 from retrylab.suite.steps import Capture
-from retrylab.workbench.checks import Check, with_check
+from retrylab.workbench.checks import TypedCheck, with_check
 from retrylab.workbench.document import Workbench
 from retrylab.workbench.variables import checked_name
 
@@ -21,11 +21,11 @@ def origin_of(bench: Workbench, run: Run, call_index: int) -> AnswerOrigin:
     """Finds the step that made a call."""
     from retrylab.suite.flow_plan import step_name  # kept out of start-up, with httpx
 
-    draft, name, is_live = bench.draft, run.calls[call_index].step, run is bench.trial.run
+    draft, name, is_live = bench.draft, run.calls[call_index].step, run is bench.results.run
     for index in (draft.selected, *range(len(draft.steps))):
         step = draft.steps[index]
         is_only_step = is_live and len(draft.steps) == 1
-        was_plain = is_live and not name and step.request == bench.trial.plain_request
+        was_plain = is_live and not name and step.request == bench.results.plain_request
         if is_only_step or was_plain or name == step_name(step):
             return AnswerOrigin(index, call_index if is_live else None)
     raise InputError("No step of this test made that call. Send the step, then pick the value.")
@@ -36,7 +36,7 @@ def add_capture(bench: Workbench, origin: AnswerOrigin, typed_name: str, capture
 
     name, draft = checked_name(typed_name), bench.draft.changed(selected=origin.step)
     step = draft.step.model_copy(update={"capture": draft.step.capture | {name: capture}})
-    memory = bench.trial.memory
+    memory = bench.results.memory
     answer = None if origin.call is None else memory.answer_to(origin.call)
     try:
         if answer:
@@ -48,7 +48,7 @@ def add_capture(bench: Workbench, origin: AnswerOrigin, typed_name: str, capture
     bench.on_notice(f"Later steps can use {reference(name)}{when}.")
 
 
-def add_check(bench: Workbench, origin: AnswerOrigin, check: Check) -> None:
+def add_check(bench: Workbench, origin: AnswerOrigin, check: TypedCheck) -> None:
     draft = bench.draft.changed(selected=origin.step)
     step = draft.step.model_copy(update={"expect": with_check(draft.step.expect, check)})
     bench.apply(draft.changed(step=step))

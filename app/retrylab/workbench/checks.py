@@ -11,7 +11,7 @@ from retrylab.suite.steps import StepExpectations
 CheckKind = Literal["status", "outcome", "json", "exists", "header", "hasHeader", "bodyContains"]
 
 
-class Check(NamedTuple):
+class TypedCheck(NamedTuple):
     kind: CheckKind
     target: str = ""
     """A JSONPath or a header's name."""
@@ -19,20 +19,20 @@ class Check(NamedTuple):
     """As it is typed. For `json`, that is JSON."""
 
 
-def checks_of(expect: StepExpectations) -> Iterator[Check]:
+def checks_of(expect: StepExpectations) -> Iterator[TypedCheck]:
     if expect.status:
-        yield Check("status", value=", ".join(map(str, expect.status)))
+        yield TypedCheck("status", value=", ".join(map(str, expect.status)))
     if expect.outcome:
-        yield Check("outcome", value=expect.outcome)
+        yield TypedCheck("outcome", value=expect.outcome)
     for path, value in expect.json_values.items():
-        yield Check("json", path, json.dumps(value, ensure_ascii=False))
-    yield from (Check("exists", path) for path in expect.exists)
+        yield TypedCheck("json", path, json.dumps(value, ensure_ascii=False))
+    yield from (TypedCheck("exists", path) for path in expect.exists)
     for name, text in expect.headers.items():
-        yield Check("hasHeader", name) if text is None else Check("header", name, text)
-    yield from (Check("bodyContains", value=text) for text in expect.body_contains)
+        yield TypedCheck("hasHeader", name) if text is None else TypedCheck("header", name, text)
+    yield from (TypedCheck("bodyContains", value=text) for text in expect.body_contains)
 
 
-def expectations_of(checks: Iterable[Check]) -> StepExpectations:
+def expectations_of(checks: Iterable[TypedCheck]) -> StepExpectations:
     """A line with nothing typed in it is passed over. Raises InputError."""
     data: dict[str, Any] = {"json": {}, "exists": [], "headers": {}, "bodyContains": []}
     seen = set()
@@ -59,13 +59,13 @@ def expectations_of(checks: Iterable[Check]) -> StepExpectations:
     return validate(StepExpectations, data)
 
 
-def with_check(expect: StepExpectations, check: Check) -> StepExpectations:
+def with_check(expect: StepExpectations, check: TypedCheck) -> StepExpectations:
     """It replaces an earlier check of the same thing."""
     others = (each for each in checks_of(expect) if _subject(each) != _subject(check))
     return expectations_of((*others, check))
 
 
-def _subject(check: Check) -> tuple[str, str]:
+def _subject(check: TypedCheck) -> tuple[str, str]:
     if check.kind in ("header", "hasHeader"):
         return "header", check.target.strip().casefold()
     return check.kind, check.value if check.kind == "bodyContains" else check.target.strip()

@@ -13,8 +13,8 @@ from retrylab.record.model.run import Run
 from retrylab.request.model import Request
 from retrylab.workbench import by_hand
 from retrylab.workbench.draft import Draft, blank_draft, is_real_write, without_suggested_load
+from retrylab.workbench.results import SendResults
 from retrylab.workbench.secrets import SecretMemory
-from retrylab.workbench.trial import Trial
 from retrylab.workbench.undo import UndoStack
 
 MAX_RECENT = 10
@@ -32,7 +32,7 @@ class Workbench:
         self.needs_review = False
         """It was imported, and the user has yet to agree to the hosts and files that it names."""
         self.secrets = SecretMemory()
-        self.trial = Trial()
+        self.results = SendResults()
         self._undo = UndoStack[Draft]()
         self._forms: dict[str, Callable[[], list[Problem]]] = {}
         self._conditions = Conditions()
@@ -41,7 +41,7 @@ class Workbench:
     def on_change(self, names: set[str], origin: object) -> None:
         """These parts of the draft changed. With none, its file or the recent files did.
 
-        The name `results` stands for those of the trial.
+        The name `results` means that a step got a result.
         """
 
     def on_open(self) -> None:
@@ -94,9 +94,9 @@ class Workbench:
             self._undo.end_edit()
             self.on_change({"selected", "step", "request"}, None)
 
-    def start_trial(self, run: Run) -> None:
+    def start_results(self, run: Run) -> None:
         """A new device knows nothing of what the old one captured."""
-        self.trial = Trial(run)
+        self.results = SendResults(run)
         self.on_change({"results"}, None)
 
     def paste_request(self, request: Request) -> None:
@@ -138,7 +138,7 @@ class Workbench:
         """Opens work that may be ahead of its file."""
         self.secrets.switch_test(self.path, path and path.absolute())
         self.draft, self.path, self.saved = draft, path and path.absolute(), saved
-        self.needs_review, self.trial = False, Trial()
+        self.needs_review, self.results = False, SendResults()
         self._undo = UndoStack()
         self.on_change(set(draft.parts), None)
         self.on_open()

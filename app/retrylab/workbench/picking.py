@@ -10,7 +10,7 @@ from typing import NamedTuple
 from retrylab.request.masking import MASK
 from retrylab.request.variables import as_literal
 from retrylab.suite.steps import Capture
-from retrylab.workbench.checks import Check
+from retrylab.workbench.checks import TypedCheck
 
 _JSON_START = re.compile(r"\s*+[{\[]")
 _TOKEN = re.compile(r'"(?>[^"\\]++|\\.?)*+"?|[{}\[\],:]|[^\s"{}\[\],:]++', re.DOTALL)
@@ -21,19 +21,21 @@ _CONTEXT_LENGTH = 24
 class PickedValue(NamedTuple):
     start: int
     end: int
-    check: Check | None
+    check: TypedCheck | None
     capture: Capture | None = None
     name: str = ""
     """A suggestion for the variable."""
 
 
 def picked_status(status: int, start: int, end: int) -> PickedValue:
-    return PickedValue(start, end, Check("status", value=str(status)))
+    return PickedValue(start, end, TypedCheck("status", value=str(status)))
 
 
 def picked_header(name: str, value: str, start: int, end: int) -> PickedValue:
     masked = MASK in value
-    check = Check("hasHeader", name) if masked else Check("header", name, as_literal(value))
+    check = (
+        TypedCheck("hasHeader", name) if masked else TypedCheck("header", name, as_literal(value))
+    )
     return PickedValue(start, end, check, Capture(header=name, secret=masked), variable_name(name))
 
 
@@ -83,9 +85,11 @@ def _picked_json_value(path: list[str | int | None], token: re.Match[str]) -> Pi
     )
     masked, value = MASK in token[0], _parsed(token[0], ...)
     if masked or value is ...:
-        check = Check("exists", json_path)
+        check = TypedCheck("exists", json_path)
     else:
-        check = Check("json", json_path, _json(as_literal(value) if type(value) is str else value))
+        check = TypedCheck(
+            "json", json_path, _json(as_literal(value) if type(value) is str else value)
+        )
     name = variable_name(next((key for key in reversed(path) if isinstance(key, str)), ""))
     return PickedValue(*token.span(), check, Capture(json_path=json_path, secret=masked), name)
 
@@ -95,7 +99,7 @@ def _picked_text(body: str, start: int, end: int) -> PickedValue:
     before = body[max(0, start - _CONTEXT_LENGTH) : start].rpartition("\n")[2].rpartition(MASK)[2]
     value = rf"[^\r\n{re.escape(after)}]+" if after else r"[^\r\n]+" if " " in text else r"\S+"
     capture = Capture(regex=f"{re.escape(before) or '(?m)^'}({value})", secret=MASK in text)
-    check = None if MASK in text else Check("bodyContains", value=as_literal(text))
+    check = None if MASK in text else TypedCheck("bodyContains", value=as_literal(text))
     words = [word for word in re.findall(r"[^\W\d]\w*", before) if word not in ("value", "content")]
     return PickedValue(start, end, check, capture, variable_name(words[-1] if words else ""))
 

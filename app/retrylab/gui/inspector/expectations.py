@@ -86,13 +86,13 @@ class ExpectationsTab(QWidget):
             return
         self._judged = state
         judgements = judge(run, expect) if ended else []
-        trial, steps = self._workspace.trial, self._workspace.draft.steps
-        of_steps = trial.judgements(steps) if run is trial.run else []
+        results, steps = self._workspace.results, self._workspace.draft.steps
+        of_steps = results.judgements(steps) if run is results.run else []
         named = sorted([*(("", each) for each in judgements), *of_steps], key=lambda p: p[1].passed)
         judgements = [each for _, each in named]
         missed = sum(not each.passed for each in judgements)
         expecting = [step for step in steps if step.enabled and step.expect != StepExpectations()]
-        unjudged = sum(not trial.verdict_of(step) for step in expecting) * (run is trial.run)
+        unjudged = sum(not results.verdict_of(step) for step in expecting) * (run is results.run)
         if expect == Expectations() and not (of_steps or unjudged):
             verdict = "Nothing is expected yet"
         elif not ended:

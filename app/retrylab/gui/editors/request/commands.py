@@ -52,7 +52,7 @@ class CurlCopier:
     async def _copy(self, draft: Draft, shell: "Shell", reveal: bool) -> None:
         from retrylab.request.importers.curl import to_curl
 
-        captured = self._workspace.trial.memory.captured if draft.is_flow else {}
+        captured = self._workspace.results.memory.captured if draft.is_flow else {}
         if reveal:
             needed = NeededVariables(variables_used(draft.request), frozenset(captured))
             variables = await variables_for(

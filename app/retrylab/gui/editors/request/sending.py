@@ -23,8 +23,8 @@ from retrylab.request.variables import Variables
 from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 from retrylab.workbench.draft import Draft
 from retrylab.workbench.environments import environment_of
+from retrylab.workbench.results import SendResults
 from retrylab.workbench.secrets import SecretMemory
-from retrylab.workbench.trial import Trial
 
 if TYPE_CHECKING:
     from retrylab.suite.flow import StepResult
@@ -80,32 +80,32 @@ class Sender(QObject):
         from retrylab.workbench import sending  # kept out of start-up, with httpx
 
         draft, folder, only = order
-        trial, window = self._workspace.trial, window_in_sight(self._owner)
+        results, window = self._workspace.results, window_in_sight(self._owner)
         if self._workspace.needs_review:
             reach = await in_thread(lambda: sending.reach_of(draft))
             if not await review(window, "Send the imported test?", FIRST_RUN, reach, "Send"):
                 return False
             self._workspace.needs_review = False
-        needed = await in_thread(lambda: sending.names_needed(draft, only, trial.memory))
+        needed = await in_thread(lambda: sending.names_needed(draft, only, results.memory))
         secrets = self._workspace.secrets
         variables = await variables_for(self._owner, self._session, secrets, draft, needed, "Send")
         if variables is None:
             return False
-        report = partial(self._judged.emit, trial, draft)
+        report = partial(self._judged.emit, results, draft)
         calls, warning = await in_thread(
-            lambda: sending.calls_for(draft, variables, folder, only, trial.memory, report)
+            lambda: sending.calls_for(draft, variables, folder, only, results.memory, report)
         )
         if warning and not await ask(window, "Send a large run?", warning, "Send"):
             return False
         if only is None:
             self._session.restore_starting_conditions()
         self._session.send(calls, draft.load, draft.seed)
-        trial.begin(draft, only)
+        results.begin(draft, only)
         self._frame.start()
         return True
 
-    def _take_result(self, trial: Trial, draft: Draft, result: StepResult) -> None:
-        trial.add(draft.steps[result.index], result)
+    def _take_result(self, results: SendResults, draft: Draft, result: StepResult) -> None:
+        results.add(draft.steps[result.index], result)
         if not self._frame.isActive():
             self._frame.start()
 

@@ -17,7 +17,7 @@ from retrylab.policy.call import Outcome
 from retrylab.policy.model import PRESETS
 from retrylab.suite.steps import Capture, FlowStep
 from retrylab.workbench import steps
-from retrylab.workbench.checks import Check, CheckKind, checks_of, expectations_of
+from retrylab.workbench.checks import CheckKind, TypedCheck, checks_of, expectations_of
 
 SOURCES = {
     "json_path": ("JSON value", "A JSONPath, such as $.token"),
@@ -169,7 +169,7 @@ class CaptureTab(LinesTab):
         return list(self.step.capture.items())
 
     def results(self) -> list[str]:
-        return self.workspace.trial.captured_by(self.step)
+        return self.workspace.results.captured_by(self.step)
 
 
 class CheckLine(QWidget):
@@ -189,11 +189,13 @@ class CheckLine(QWidget):
             each.edited.connect(self.edited)
         self._show_kind()
 
-    def value(self) -> Check:
+    def value(self) -> TypedCheck:
         _, has_target, has_value = CHECKS[kind := self.kind.value()]
-        return Check(kind, has_target and self.target.text(), has_value and self.expected.text())
+        return TypedCheck(
+            kind, has_target and self.target.text(), has_value and self.expected.text()
+        )
 
-    def show_value(self, check: Check) -> None:
+    def show_value(self, check: TypedCheck) -> None:
         self.kind.show_value(check.kind)
         self.target.show_value(check.target)
         self.expected.show_value(check.value)
@@ -223,7 +225,7 @@ class ExpectTab(LinesTab):
         return list(checks_of(self.step.expect))
 
     def results(self) -> list[str]:
-        return self.workspace.trial.lines_about(self.step)
+        return self.workspace.results.lines_about(self.step)
 
 
 class StepSettingsTab(StepTab):

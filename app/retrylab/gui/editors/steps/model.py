@@ -11,7 +11,7 @@ from retrylab.gui.widgets.tables import Index
 from retrylab.gui.widgets.theme import colours
 from retrylab.gui.workspace import Workspace
 from retrylab.workbench import steps
-from retrylab.workbench.trial import Verdict
+from retrylab.workbench.results import Verdict
 
 Role = Qt.ItemDataRole
 VERDICT_ROLE = Role.UserRole
@@ -61,11 +61,11 @@ class StepRows(QAbstractListModel):
             case Role.ForegroundRole if not step.enabled:
                 return QColor(colours().faint)
             case Role.UserRole:
-                return self._workspace.trial.verdict_of(step)
+                return self._workspace.results.verdict_of(step)
             case Role.AccessibleDescriptionRole:
-                return self._workspace.trial.verdict_of(step)
+                return self._workspace.results.verdict_of(step)
             case Role.ToolTipRole:
-                lines = (self.data(index), *self._workspace.trial.lines_about(step))
+                lines = (self.data(index), *self._workspace.results.lines_about(step))
                 return tooltip("\n".join(lines))
         return None
 

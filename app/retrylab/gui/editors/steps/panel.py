@@ -142,7 +142,7 @@ class StepPanel(QFrame):
         self.rows.refresh(self.search.text())
         self.list.setCurrentIndex(self.rows.index(self.rows.indexes.index(draft.selected)))
         self._showing = False
-        counts = self._workspace.trial.counts(draft.steps)
+        counts = self._workspace.results.counts(draft.steps)
         failed, passed = counts["Failed"], counts["Passed"]
         text = f"{failed:,} failed" if failed else f"{passed:,} passed" if passed else ""
         self.summary.setText(text or f"{len(draft.steps):,} steps")

@@ -1,6 +1,6 @@
 """The Live view: it lays out the forms, the controls and the timeline, and wires them together."""
 
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QSize, QTimer
 from PySide6.QtGui import QResizeEvent
@@ -8,8 +8,6 @@ from PySide6.QtWidgets import QWidget
 
 from retrylab.gui.editors.policy.editor import PolicyEditor
 from retrylab.gui.editors.request.bar import RequestBar
-from retrylab.gui.editors.steps.panel import StepPanel
-from retrylab.gui.editors.steps.picker import ValuePicker
 from retrylab.gui.inspector.message import MessageTab
 from retrylab.gui.pages.live.sidebar import Sidebar
 from retrylab.gui.pages.run_view import RunView
@@ -19,6 +17,10 @@ from retrylab.gui.widgets.basics import GAP, button, column, follow_in_tab_order
 from retrylab.gui.workspace import Workspace
 from retrylab.network.conditions import Conditions
 from retrylab.record.model.run import Run
+
+if TYPE_CHECKING:
+    from retrylab.gui.editors.steps.panel import StepPanel
+    from retrylab.gui.editors.steps.picker import ValuePicker
 
 # Typing "30 s" passes through "3 s", which no call should start under.
 POLICY_SETTLES_MS = 700
@@ -44,7 +46,7 @@ class LivePage(QWidget):
         self.figures, self.panel, self.timeline = view.figures, view.panel, view.timeline
         self.inspector = view.inspector
         self._policy_timer = QTimer(self, singleShot=True, interval=POLICY_SETTLES_MS)
-        workspace.start_trial(session.run)
+        workspace.start_results(session.run)
         self._lay_out()
         self._wire()
         self._take_change({"scenario", "request", "steps"}, None)
@@ -59,7 +61,7 @@ class LivePage(QWidget):
 
     def clear(self) -> None:
         self.view.clear()
-        self._workspace.start_trial(self._session.run)
+        self._workspace.start_results(self._session.run)
 
     def minimumSizeHint(self) -> QSize:
         return super().minimumSizeHint() - QSize(self.sidebar.extra_width, 0)
@@ -100,6 +102,8 @@ class LivePage(QWidget):
 
     def _show_steps(self, shown: bool) -> None:
         if shown and self.steps is None:
+            from retrylab.gui.editors.steps.panel import StepPanel
+
             self.steps = StepPanel(self._workspace, self.request.run_all)
             self.steps.step_added.connect(self.request.add_step)
             self.sidebar.add_steps(self.steps)
@@ -110,6 +114,8 @@ class LivePage(QWidget):
 
     def _add_picker(self) -> None:
         if self.picker is None and (tab := self.inspector.pages.made.get("Response")):
+            from retrylab.gui.editors.steps.picker import ValuePicker
+
             self.picker = ValuePicker(cast(MessageTab, tab), self._workspace)
 
     def _apply_policy(self) -> None:

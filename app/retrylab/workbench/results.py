@@ -23,7 +23,7 @@ Verdict = Literal["Passed", "Failed", "Sent", ""]
 LONGEST_SHOWN = 80
 
 
-class Trial:
+class SendResults:
     """It belongs to one run. A result lasts only while its step stays as it was sent."""
 
     def __init__(self, run: Run | None = None) -> None:
