@@ -1,5 +1,6 @@
 """Finding the test files in a folder."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -16,7 +17,7 @@ _CLAIMS_TO_BE_A_TEST = re.compile(rb"(?i)format\W{1,20}retrylab\.test")
 def files_among(paths: Iterable[Path]) -> list[Path]:
     """A folder stands for each test file in and below it, in name order."""
     files: list[Path] = []
-    for path in paths:
+    for path in _with_wildcards_expanded(paths):
         if str(path) == "-" or not os.path.isdir(path):  # noqa: PTH112 - Path's raises if too long
             files.append(path)
         elif found := sorted(filter(_is_test_file, _json_files_in(path))):
@@ -24,6 +25,15 @@ def files_among(paths: Iterable[Path]) -> list[Path]:
         else:
             raise InputError("holds no test file", str(path))
     return files
+
+
+def _with_wildcards_expanded(paths: Iterable[Path]) -> Iterator[Path]:
+    """The shells of Windows leave that to the program."""
+    for path in paths:
+        is_pattern = re.search(r"[*?]", str(path)) and not os.path.lexists(path)
+        pattern = str(path).replace("[", "[[]")
+        found = glob.glob(pattern, recursive=True) if is_pattern else []  # noqa: PTH207
+        yield from sorted(map(Path, found)) or [path]
 
 
 def _json_files_in(folder: Path) -> Iterator[Path]:
