@@ -29,6 +29,12 @@ class RunFeed(QObject):
     faulted = Signal(object)
     _woken = Signal()
 
+    run: Run
+    now_ms: float
+    calling: bool
+    playing: bool
+    _clock_ms: Callable[[], float]
+
     def __init__(self) -> None:
         super().__init__()
         self._closed = False

@@ -129,6 +129,9 @@ def _timings(attempt: Attempt) -> dict[str, float]:
     if timing.tls_ms is not None:
         phases["connect"] = (timing.connect_ms or 0) + timing.tls_ms
     rest_ms = attempt.end_ms - attempt.start_ms - sum(ms or 0 for ms in phases.values())
+    for name in reversed(phases):  # the last phase may have been read a moment after the end
+        if rest_ms < 0 and (ms := phases[name]):
+            phases[name], rest_ms = max(0, ms + rest_ms), min(0, ms + rest_ms)
     phases |= {"blocked": max(0, rest_ms), "ssl": timing.tls_ms}
     return {name: _UNKNOWN if ms is None else round(ms, 3) for name, ms in phases.items()}
 

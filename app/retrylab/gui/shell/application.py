@@ -38,7 +38,7 @@ def open_window(
     loop = qasync.QEventLoop(app)
     asyncio.set_event_loop(loop)
     window = MainWindow()
-    Collector(window, lambda: window.session.calling)
+    Collector(window, lambda: window.is_timing)
     _report_faults_to(window.faults.report, loop)
     caught: list[int] = []
 

@@ -72,6 +72,11 @@ class MainWindow(QMainWindow):
         self._show_title()
         self.resize(self.screen().availableSize().boundedTo(PREFERRED_SIZE))
 
+    @property
+    def is_timing(self) -> bool:
+        """Whether a stall would now show in a run."""
+        return self.session.calling or bool(self.your_app and self.your_app.session.calling)
+
     def start(self, file: Path | None, policy: Policy | None, scenario: Scenario | None) -> None:
         self.memory.restore()
         spawn(self, self._open_arguments(file, policy, scenario))

@@ -84,7 +84,8 @@ class DifferenceDialog(QDialog):
 
 
 def _changes(difference: RunDifference) -> QLayout:
-    table = QGridLayout(horizontalSpacing=10, verticalSpacing=6)
+    table = QGridLayout()
+    table.setSpacing(8)
     table.setColumnStretch(0, 1)
     for place, title in enumerate(("Before", "After") if difference.changed else (), 1):
         table.addWidget(label(title, "muted"), 0, place)
