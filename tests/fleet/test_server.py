@@ -69,6 +69,14 @@ def test_staleness_is_the_age_of_the_newest_good_answer():
     assert result_of(ONCE, replace(polling, calls=1)).figures.staleness_max_ms is None
 
 
+def test_an_answer_after_the_last_poll_does_not_make_a_policy_look_staler():
+    polling = fleet(*server_down(1500, 6000), devices=1, calls=4, every_ms=1000)
+    patient = result_of(policy(jitter=None), polling)
+    assert patient.metrics.succeeded == 4
+    for result in (patient, result_of(ONCE, polling)):
+        assert result.figures.staleness_max_ms.value == 3000
+
+
 @pytest.mark.parametrize("key", SCENARIOS.by_key)
 def test_the_shortcut_for_steady_attempts_changes_nothing(key, monkeypatch):
     crowd = Fleet(SCENARIOS.by_key[key], devices=8, spread_ms=3000).with_suggested_calls()

@@ -63,11 +63,14 @@ def print_sweep(swept: SweepComparison) -> None:
     console.print(plain(sweep_text(swept), "bold"))
     measures = [each for each in sweep_measures(swept) if each in _SWEEP_COLUMNS]
     table = _table(["Policy", sweep.title, *(measure.title for measure in measures)])
+    table.pad_edge = table.show_edge = False  # so that it fits 80 columns
     for name, by_value in zip(swept.names, swept.results, strict=True):
         for value, result in zip(sweep.values, by_value, strict=True):
             figures = (measure.text(result.figures) for measure in measures)
             table.add_row(plain(name), sweep.value_text(value), *figures)
+    console.print()
     console.print(table)
+    console.print()
     console.print(plain(swept.verdict.text))
 
 

@@ -103,13 +103,19 @@ class VirtualDevice(VirtualLink):
         self.succeeded += outcome == "success"
         self._attempts += call.engine.attempts
         if outcome == "success" and self.context.polls:
-            self.context.tally.gaps_ms[rounded_gap_ms(self.now_ms - self._answered_ms)] += 1
-            self._answered_ms = self.now_ms
+            self._count_gap(self.now_ms)
         if self.context.writes and is_risky_write(call.reached, outcome):
             self._duplicates += 1
         if self._recorder:
             self._recorder.call_ended(call.number, self, call.engine, self._breaker)
         call.count()
+
+    def _count_gap(self, until_ms: float) -> None:
+        """Every policy is watched for the same time: until the poll after the last would be due."""
+        fleet = self.context.fleet
+        until_ms = min(until_ms, self._first_ms + fleet.calls * fleet.every_ms)
+        self.context.tally.gaps_ms[rounded_gap_ms(until_ms - self._answered_ms)] += 1
+        self._answered_ms = until_ms
 
     def _finish(self) -> None:
         tally = self.context.tally
@@ -123,10 +129,8 @@ class VirtualDevice(VirtualLink):
         group.duplicates += self._duplicates
         group.traffic_bytes += self.traffic_bytes
         group.energy_mj += energy_mj
-        if self.context.polls:  # the last gap runs until the next poll would be due
-            fleet = self.context.fleet
-            gap_ms = self._first_ms + fleet.calls * fleet.every_ms - self._answered_ms
-            tally.gaps_ms[rounded_gap_ms(max(0.0, gap_ms))] += 1
+        if self.context.polls:
+            self._count_gap(math.inf)
         if self._recorder:
             if self._breaker:
                 self._breaker.advance(self.now_ms)
