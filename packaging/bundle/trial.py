@@ -3,12 +3,14 @@
 import asyncio
 import importlib
 import pkgutil
-from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 
+from checks import StepFailed, expect, expect_no_fault, until
 from flaky_server import STATUSES, flaky_server
+from proxied_https import read_https_through_proxy
 from PySide6.QtGui import QGuiApplication
+from sample_imports import import_samples
 
 import retrylab
 from retrylab.export.code import TARGETS, generate
@@ -24,12 +26,10 @@ from retrylab.network.scenario import Load
 from retrylab.policy.model import PRESETS
 from retrylab.record.model.entries import CallRecord
 from retrylab.request.model import Request, Tls
+from retrylab.workbench.importing import open_imported_test
 
-LONGEST_WAIT_S = 90
-
-
-class StepFailed(Exception):
-    pass
+# RetryLab imports these inside functions, so loading its own modules does not try them.
+LOADED_AT_FIRST_USE = ("brotli", "ifaddr", "segno", "zstandard")
 
 
 def run_trial(reports: Path) -> bool:
@@ -52,15 +52,18 @@ class Trial:
             "Window": self._show,
             "Libraries": self._import_everything,
             "HTTPS": self._retry_over_https,
+            "Proxy": self._read_https,
             "Your app": self._watch_demo_app,
             "Simulation": self._simulate,
             "Reports": self._write_reports,
+            "Import": self._import_samples,
+            "Flow": self._run_flow,
         }
         try:
             for name, step in steps.items():
                 try:
                     seen = await step()
-                    _expect_no_fault()
+                    expect_no_fault()
                 except Exception as error:
                     kind = "" if isinstance(error, StepFailed) else f"{type(error).__name__}: "
                     print(f"FAILED  {name}: {kind}{error}")
@@ -71,27 +74,27 @@ class Trial:
             window.close_now()
 
     async def _show(self) -> str:
-        await _until(self.window.windowHandle().isExposed, "the window was not shown")
-        _expect(not theme.icon("retrylab").pixmap(32).isNull(), "its icons cannot be drawn")
+        await until(self.window.windowHandle().isExposed, "the window was not shown")
+        expect(not theme.icon("retrylab").pixmap(32).isNull(), "its icons cannot be drawn")
         return f"open on {QGuiApplication.platformName()}"
 
     async def _import_everything(self) -> str:
         """Much is imported only at first use, and the keyring is found through metadata."""
         names = [each.name for each in pkgutil.walk_packages(retrylab.__path__, "retrylab.")]
-        for name in names:
+        for name in (*names, *LOADED_AT_FIRST_USE):
             importlib.import_module(name)
         backends = [each.load() for each in metadata.entry_points(group="keyring.backends")]
-        _expect(backends, "the keyring's backends are missing")
+        expect(backends, "the keyring's backends are missing")
         return f"{len(names)} modules and {len(backends)} keyring backends load"
 
     async def _retry_over_https(self) -> str:
         async with flaky_server(home()) as server:
             await self._send(Request(url=server.url), "no-retry")
-            _expect(not server.answered, "a certificate from an unknown CA was accepted")
+            expect(not server.answered, "a certificate from an unknown CA was accepted")
             trusting = Request(url=server.url, tls=Tls(ca_file=str(server.ca_file)))
             call = await self._send(trusting, "mobile-default")
         shown = [each.status or each.cause for each in call.attempts]
-        _expect(
+        expect(
             shown == server.answered == STATUSES,
             f"the server answered {server.answered}, and the window shows {shown}",
         )
@@ -104,25 +107,29 @@ class Trial:
             request=request, policy=PRESETS.by_key[policy], scenario=None, load=Load()
         )
         bar.send_button.click()
-        await _until(lambda: len(calls) > before and calls[-1].outcome, "the call did not end")
+        await until(lambda: len(calls) > before and calls[-1].outcome, "the call did not end")
         return calls[-1]
+
+    async def _read_https(self) -> str:
+        # As in the window, the proxy gets an event loop and a thread of its own.
+        return await asyncio.to_thread(asyncio.run, read_https_through_proxy())
 
     async def _watch_demo_app(self) -> str:
         self.window.pages.open("Your app")
         page = self.window.your_app
         assert page
         page.connect_panel.demo_button.click()
-        await _until(lambda: page.session.run.metrics.succeeded > 1, "the demo app made no calls")
+        await until(lambda: page.session.run.metrics.succeeded > 1, "the demo app made no calls")
         page.stop()
-        _expect(page.view.figures.duplicate_writes, "its duplicate order was not flagged")
+        expect(page.view.figures.duplicate_writes, "its duplicate order was not flagged")
         return "the demo app ran as its own process, and its duplicate order was flagged"
 
     async def _simulate(self) -> str:
         page = self._compare_page()
-        await _until(lambda: page.stop_button.isHidden(), "the simulation did not end")
-        _expect(page.study, page.status.message.text())
+        await until(lambda: page.stop_button.isHidden(), "the simulation did not end")
+        expect(page.study, page.status.message.text())
         workers = page.jobs.workers.process_ids
-        _expect(workers, "no worker process took part")
+        expect(workers, "no worker process took part")
         return f"{page.status.message.text()} (worker processes: {len(workers)})"
 
     async def _write_reports(self) -> str:
@@ -136,28 +143,23 @@ class Trial:
             generate(run.policy, target, run.request)
         return f"run.html, comparison.html, and the policy for {len(TARGETS)} targets"
 
+    async def _import_samples(self) -> str:
+        self.window.pages.open("Live")
+        open_imported_test(self.window.workspace, import_samples(home()), home() / "shop.json")
+        return "a Postman collection with scripts, a .env file and OpenAPI in YAML"
+
+    async def _run_flow(self) -> str:
+        workspace = self.window.workspace
+        workspace.needs_review = False
+        steps = workspace.draft.steps
+        self.window.live.request.run_all()
+        await until(lambda: workspace.trial.verdict_of(steps[-1]), "the flow did not end")
+        for step in steps:
+            lines = workspace.trial.lines_about(step)
+            expect(lines == ["Passed"], f"{step.name}: {' '.join(lines)}")
+        return f"the {len(steps)} imported steps passed against the sandbox"
+
     def _compare_page(self) -> ComparePage:
         page = self.window.pages.open("Compare")
         assert isinstance(page, ComparePage)
         return page
-
-
-def _expect(condition: object, otherwise: str) -> None:
-    if not condition:
-        raise StepFailed(otherwise)
-
-
-def _expect_no_fault() -> None:
-    """The window logs an exception and goes on."""
-    for log in home().glob("fault-*.log"):
-        raise StepFailed(log.read_text(encoding="utf-8"))
-
-
-async def _until(condition: Callable[[], object], otherwise: str) -> None:
-    try:
-        async with asyncio.timeout(LONGEST_WAIT_S):
-            while not condition():
-                _expect_no_fault()
-                await asyncio.sleep(0.05)
-    except TimeoutError:
-        raise StepFailed(f"{otherwise} within {LONGEST_WAIT_S} s") from None
