@@ -40,7 +40,8 @@ class Session(RunFeed):
         self._sandbox_url: Future[str] | None = None
         self._sandbox_timer = QTimer(self, singleShot=True)
         self._sandbox_timer.timeout.connect(self.start_sandbox)
-        self._sandbox_timer.start(SANDBOX_STARTS_AFTER_MS)
+        # Counted from the first turn of the event loop, however long the window takes to build.
+        QTimer.singleShot(0, self, self._start_sandbox_soon)
         self._begin()
 
     def _begin(self) -> None:
@@ -51,6 +52,10 @@ class Session(RunFeed):
 
     def _other_thread_is_busy(self) -> bool:
         return self._device.in_burst
+
+    def _start_sandbox_soon(self) -> None:
+        if not self._closed:
+            self._sandbox_timer.start(SANDBOX_STARTS_AFTER_MS)
 
     def start_sandbox(self) -> Future[str]:
         if self._sandbox_url is None:

@@ -31,6 +31,7 @@ from retrylab.gui.widgets.theme import colours
 
 Value = TypeVar("Value")
 _ARROW_AND_PADDING_PX = 36
+AT_ONCE = "all at once"
 _NOTHING = ("", "none", "off", "no limit", "-")
 
 
@@ -132,6 +133,22 @@ def duration_field(*, empty: str = "", positive: bool = False) -> Field[float | 
         return ms
 
     return _optional(parse, exact_duration, empty)
+
+
+def interval_field() -> Field[float]:
+    field = Field(_parse_interval_ms, lambda ms: f"every {exact_duration(ms)}" if ms else AT_ONCE)
+    field.setPlaceholderText(AT_ONCE)
+    return field
+
+
+def _parse_interval_ms(text: str) -> float:
+    bare = text.strip().casefold()
+    if bare in ("", AT_ONCE, "at once"):
+        return 0
+    every_ms = parse_duration_ms(bare.removeprefix("every").strip())
+    if every_ms > DAY_MS:
+        raise InputError("must be at most 24 h")
+    return every_ms
 
 
 def number_field(unit: str = "", *, empty: str = "") -> Field[float | None]:

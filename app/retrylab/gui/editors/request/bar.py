@@ -11,7 +11,7 @@ from retrylab.formats.document import MAX_PROBLEMS
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.editors.request.commands import CurlCopier, read_command
 from retrylab.gui.editors.request.environment_menu import EnvironmentMenu
-from retrylab.gui.editors.request.inputs import MethodBox, calls_field, interval_field
+from retrylab.gui.editors.request.inputs import MethodBox, calls_field
 from retrylab.gui.editors.request.notice import Notice
 from retrylab.gui.editors.request.problems import masked_fields, sentence, tab_of, within_step
 from retrylab.gui.editors.request.selection import add_selection_actions, make_variable
@@ -21,7 +21,7 @@ from retrylab.gui.editors.request.tabs import RequestTab
 from retrylab.gui.editors.request.url_field import UrlField, is_command
 from retrylab.gui.session import Session
 from retrylab.gui.widgets.basics import button, column, describe, restyle, row
-from retrylab.gui.widgets.inputs import Field
+from retrylab.gui.widgets.inputs import Field, interval_field
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.theme import icon
 from retrylab.gui.widgets.toast import notify, window_in_sight

@@ -7,8 +7,7 @@ from PySide6.QtGui import QHideEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QLineEdit, QStyledItemDelegate, QWidget
 
 from retrylab.formats.errors import InputError
-from retrylab.formats.model import DAY_MS
-from retrylab.formats.units import exact_duration, parse_duration_ms, parse_number
+from retrylab.formats.units import parse_number
 from retrylab.gui.widgets.basics import button, row
 from retrylab.gui.widgets.dialogs import file_to_open
 from retrylab.gui.widgets.inputs import Field, text_field
@@ -18,7 +17,6 @@ from retrylab.network.draws import MAX_SEED
 from retrylab.request.masking import MASK
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
-AT_ONCE = "all at once"
 ANY_FILE = "All files (*)"
 TYPE_AGAIN = "Not saved: type it again, or use a {{variable}}"
 
@@ -136,28 +134,12 @@ def calls_field() -> Field[int]:
     return Field(_parse_calls, lambda calls: f"{calls} call{'' if calls == 1 else 's'}")
 
 
-def interval_field() -> Field[float]:
-    field = Field(_parse_interval_ms, lambda ms: f"every {exact_duration(ms)}" if ms else AT_ONCE)
-    field.setPlaceholderText(AT_ONCE)
-    return field
-
-
 def _parse_calls(text: str) -> int:
     bare = text.strip().casefold().removesuffix("calls").removesuffix("call")
     calls = parse_number(bare if bare.strip() else text)
     if not calls.is_integer() or not 1 <= calls <= MAX_CALLS:
         raise InputError(f"must be a whole number from 1 to {MAX_CALLS:,}")
     return int(calls)
-
-
-def _parse_interval_ms(text: str) -> float:
-    bare = text.strip().casefold()
-    if bare in ("", AT_ONCE, "at once"):
-        return 0
-    every_ms = parse_duration_ms(bare.removeprefix("every").strip())
-    if every_ms > DAY_MS:
-        raise InputError("must be at most 24 h")
-    return every_ms
 
 
 def _parse_seed(text: str) -> int | None:

@@ -9,14 +9,13 @@ from PySide6.QtWidgets import QWidget
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.model import DAY_MS
-from retrylab.gui.editors.request.inputs import interval_field
 from retrylab.gui.editors.scenarios.preview import Preview
 from retrylab.gui.editors.scenarios.step_form import StepForm
 from retrylab.gui.editors.scenarios.step_list import StepList
 from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, row, scrolling
 from retrylab.gui.widgets.editing_dialog import EditingDialog
 from retrylab.gui.widgets.form import Form
-from retrylab.gui.widgets.inputs import number_field, text_field
+from retrylab.gui.widgets.inputs import interval_field, number_field, text_field
 from retrylab.gui.widgets.tables import listing
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.network.scenario import Load, Scenario, Step
