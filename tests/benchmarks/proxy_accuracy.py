@@ -19,7 +19,7 @@ from pathlib import Path
 
 import httpx
 
-sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parents[1])]
+sys.path.insert(0, str(Path(__file__).parents[1]))
 from link_accuracy import toxiproxy
 
 from retrylab.network.profiles import PROFILES

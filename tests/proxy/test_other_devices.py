@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import pytest
 
 from retrylab.proxy.access import AccessList
-from retrylab.proxy.dialer import Dialer
+from retrylab.proxy.dialer import ServerDialer
 from retrylab.proxy.hosts import Origin
 from retrylab.proxy.messages import UpstreamError
 from retrylab.proxy.routing import Router
@@ -50,7 +50,8 @@ def machines():
         yield computer, phone
 
 
-def test_an_allowed_phone_is_served_but_kept_from_local_addresses(machines, tmp_path):
+@pytest.mark.parametrize("listen", ["0.0.0.0", COMPUTER])
+def test_an_allowed_phone_is_served_but_kept_from_local_addresses(machines, tmp_path, listen):
     computer, phone = machines
     url = f"http://{COMPUTER}:8080"
 
@@ -70,7 +71,7 @@ def test_an_allowed_phone_is_served_but_kept_from_local_addresses(machines, tmp_
         return int(done.stdout)
 
     serving = [*computer, sys.executable, "-m", "http.server", "8000"]
-    options = ["--listen", "0.0.0.0:8080", "--allow", PHONE, "--save", "run.json"]
+    options = ["--listen", f"{listen}:8080", "--allow", PHONE, "--save", "run.json"]
     options += ["--host", "*", "--host", "named.localhost"]
     with (
         subprocess.Popen(serving, cwd=tmp_path, stderr=subprocess.DEVNULL) as server,
@@ -85,7 +86,8 @@ def test_an_allowed_phone_is_served_but_kept_from_local_addresses(machines, tmp_
             assert status("-x", url, f"http://{host}:8000/") == 0, host
         assert status("-p", "-x", url, "http://127.0.0.1:8000/") == 0
         assert status("-x", url, "http://named.localhost:8000/") == 200
-        assert status("-x", url, "http://127.0.0.1:8000/", machine=computer, source=COMPUTER) == 200
+        own = {"machine": computer, "source": "127.0.0.1"}
+        assert status("-x", proxy.ready["url"], "http://127.0.0.1:8000/", **own) == 200
         control = proxy.ready["control"] + "/run"
         assert status("-x", url, control) == 404
         assert status("-x", url, control.replace("127.0.0.1", "named.localhost")) == 0
@@ -102,7 +104,7 @@ async def test_a_name_that_resolves_to_loopback_is_refused_to_another_machine(se
     server, real = serve(), socket.getaddrinfo
     monkeypatch.setattr(socket, "getaddrinfo", lambda _, *a, **k: real("127.0.0.1", *a, **k))
     settings = ProxySettings.parse(hosts=["*.shop.test"])
-    dialer = Dialer(settings, Router(settings), set(), lambda _: None)
+    dialer = ServerDialer(settings, Router(settings), set(), lambda _: None)
     with pytest.raises(UpstreamError, match="no other machine"):
         await dialer.open_tunnel(Origin("http", "a.shop.test", server.port), print, remote=True)
     assert server.connections == 0

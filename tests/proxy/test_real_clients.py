@@ -151,16 +151,16 @@ async def shop(serve, private_ca):
 @pytest.fixture(autouse=True)
 def loopback_only(monkeypatch):
     """Whatever else a browser asks the proxy for goes nowhere."""
-    from retrylab.proxy.dialer import Dialer
+    from retrylab.proxy.dialer import ServerDialer
 
-    real = Dialer._resolve
+    real = ServerDialer._resolve
 
     async def resolve(dialer, host, port):
         if host != "127.0.0.1":
             raise UpstreamError(NetworkFailure("dns", "the test allows only loopback"))
         return await real(dialer, host, port)
 
-    monkeypatch.setattr(Dialer, "_resolve", resolve)
+    monkeypatch.setattr(ServerDialer, "_resolve", resolve)
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,24 @@ async def test_a_resent_write_is_flagged_and_the_events_make_the_same_run(start)
     assert folded.to_json() == proxy.run.to_json()
 
 
+@pytest.mark.parametrize(("cut", "verdict"), [(0, "keyHonoured"), (3, "keyUnproven")])
+async def test_an_answer_that_the_app_gave_up_on_never_makes_a_key_look_ignored(
+    start, serve, cut, verdict
+):
+    whole = answer(201, b'{"id": 7}')
+    server = serve(whole[: len(whole) - cut], whole)
+    proxy = await start(server.url)
+    change(proxy, serverDelayMs=60_000)
+    client = await RawClient.to(proxy)
+    client.send(message("POST /orders", b"{}", KEY))
+    await until(lambda: server.seen)
+    assert await client.hears_nothing()
+    client.close()
+    change(proxy, serverDelayMs=0)
+    assert await ask(proxy, "POST /orders", b"{}", KEY) == 201
+    assert duplicates_in(proxy.run)[0].verdict == verdict
+
+
 async def test_credentials_are_masked_wherever_they_turn_up_later(start, serve):
     echo = b'{"seen": "SECRET-bearer SECRET-cookie SECRET-query SECRET-password"}'
     packed = gzip.compress(b'{"access_token": "SECRET-issued"}')

@@ -15,7 +15,7 @@ _MAX_WAITING_CONNECTIONS = 100
 
 
 class AccessList:
-    """Decides about other machines. Connections from this one never come here."""
+    """Decides about every address but loopback, which is always let in."""
 
     def __init__(
         self, settings: ProxySettings, state: StateReporter, note: Callable[[str], None]

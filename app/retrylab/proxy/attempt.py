@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from retrylab.live.response_head import ResponseHead
@@ -14,7 +15,7 @@ from retrylab.proxy.recorder import ObservedRequest
 from retrylab.proxy.routing import Destination
 from retrylab.record.messages import BodyPrefix
 from retrylab.record.model.causes import hung_up
-from retrylab.record.model.entries import Attempt, AttemptErrorKind, HttpVersion, Timing
+from retrylab.record.model.entries import Attempt, AttemptErrorKind, HttpVersion, Response, Timing
 
 _VERSIONS: dict[bytes, HttpVersion] = {b"1.0": "HTTP/1.0", b"2": "HTTP/2"}
 _LONGEST_CAUSE = 300
@@ -45,6 +46,7 @@ class ProxiedAttempt:
         self.sent = False
         self.injected = False
         self.response: tuple[ResponseHead, BodyPrefix] | None = None
+        self.response_is_whole = False
         self.kept_answer: GiveAnswer | None = None
         self.ended: asyncio.Future[RequestEnding] | None = None  # for the hook
         self.observed: ObservedRequest | None = None
@@ -210,7 +212,7 @@ class ProxiedAttempt:
             self.ended.set_result(RequestEnding(*told, call, observed.number, self.kept_answer))
 
     def _entry(self, observed: ObservedRequest, ending: _Ending, cause: str) -> Attempt:
-        masker, transfer, request = observed.recorder.masker, self.transfer, observed.shown()
+        transfer, request = self.transfer, observed.shown()
         return Attempt(
             observed.start_ms,
             max(observed.start_ms, ending.at_ms),
@@ -223,7 +225,17 @@ class ProxiedAttempt:
             bytes_up=transfer.bytes_up,
             bytes_down=transfer.bytes_down,
             timing=ending.timing,
-            response=masker.response(*self.response, observed.secrets) if self.response else None,
+            response=self._shown_response(observed),
             request=request if observed.differs_from_its_call(request) else None,
             http_version=self.http_version,
         )
+
+    def _shown_response(self, observed: ObservedRequest) -> Response | None:
+        if self.response is None:
+            return None
+        shown = observed.recorder.masker.response(*self.response, observed.secrets)
+        if self.response_is_whole or shown.body.note:
+            return shown
+        # Without the note, a part would be compared with a retry's whole answer, and differ.
+        note = "The attempt ended before the whole body had come."
+        return replace(shown, body=replace(shown.body, note=note))

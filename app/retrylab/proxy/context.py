@@ -6,7 +6,7 @@ from itertools import count
 from retrylab.network.draws import call_key
 from retrylab.network.scenario import Scenario
 from retrylab.proxy.certificates import CertificateAuthority
-from retrylab.proxy.dialer import Dialer
+from retrylab.proxy.dialer import ServerDialer
 from retrylab.proxy.hooks import RequestHook
 from retrylab.proxy.recorder import ProxyRecorder, RunClock
 from retrylab.proxy.routing import Router
@@ -46,7 +46,7 @@ class ProxyContext:
         self.player = ScenarioPlayer(self.shaper, self._report_activity)
         self.router = Router(settings)
         self.sockets: set[ProxySocket] = set()
-        self.dialer = Dialer(settings, self.router, self.sockets, self.note)
+        self.dialer = ServerDialer(settings, self.router, self.sockets, self.note)
         self.on_network_change: Callable[[], None] = lambda: None
         self.seed = 0
         self._new_recorder = new_recorder

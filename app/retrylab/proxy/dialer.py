@@ -40,7 +40,7 @@ class ServerConnection(NamedTuple):
     via_proxy: list[Header] | None = None  # for plain HTTP through the system's proxy
 
 
-class Dialer:
+class ServerDialer:
     """Its methods raise UpstreamError. `remote` is for a client on another machine."""
 
     def __init__(

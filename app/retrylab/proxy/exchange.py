@@ -121,8 +121,8 @@ class ProxiedExchange:
         attempt, transfer, clock = self._attempt, self._transfer, self._context.clock
         attempt.injected = isinstance(decision, hooks.GiveAnswer)
         await transfer.carry_up(self._request_head_bytes())
-        waits_for_leave = self._head.expects_continue and not self._continued
-        last = waits_for_leave and not self._app.body.complete
+        awaits_continue = self._head.expects_continue and not self._continued
+        last = awaits_continue and not self._app.body.complete
         while not last:
             piece = await self._app.body.get()
             await self._send(piece, None, transfer, up=True)
@@ -139,7 +139,10 @@ class ProxiedExchange:
         head = decision.head_for(self._head)
         body = b"" if self._head.has_bodiless_answer(head.status) else decision.body
         await transfer.carry_down(_response_head_bytes(head))
+        if not self._app.body.complete:  # nobody can tell whether the app will still send it
+            head.headers.append((b"Connection", b"close"))
         attempt.answer_came(head, BodyPrefix.of(body))
+        attempt.response_is_whole = True
         self._app.start_response(head, empty=not (body or decision.trailers))
         piece = BodyPiece(body, True, hooks.as_bytes(decision.trailers))
         await self._send(piece, self._app, transfer, up=False)
@@ -164,10 +167,12 @@ class ProxiedExchange:
         while (head := await server.read_head()).is_interim:
             await self._pass_interim(head)
         attempt.request_delivered()
-        attempt.answer_came(head, prefix := prefix_for(head.headers))
+        attempt.answer_came(head, prefix_for(head.headers))
+        # What has come is recorded before any delay, during which the app may hang up.
+        first = self._note(server.poll_body())
         if transfer.loses_response:
-            await self._lose(server, head, prefix)
-        await self._download(server, head, prefix)
+            await self._lose(server, head)
+        await self._download(server, head, first)
         attempt.succeed()
         if self._uploading and server.accepts_more and not self.switched:
             await self._uploading
@@ -199,10 +204,12 @@ class ProxiedExchange:
             self._app.start_response(head)
             self._app.flush()
 
-    async def _download(self, server: ServerSide, head: ResponseHead, prefix: BodyPrefix) -> None:
+    async def _download(
+        self, server: ServerSide, head: ResponseHead, piece: BodyPiece | None
+    ) -> None:
         transfer, app, destination = self._transfer, self._app, self._attempt.destination
         await transfer.carry_down(_response_head_bytes(head))
-        piece = server.poll_body()
+        piece = piece or self._note(server.poll_body())
         empty = piece is not None and piece.last and not (piece.data or piece.trailers)
         app.start_response(self._context.router.pointed_back(head, destination), empty=empty)
         self.switched = head.status == 101
@@ -210,24 +217,30 @@ class ProxiedExchange:
             if piece is None:
                 app.flush()
                 piece = await self._wait_for(server.read_body, transfer)
-            prefix.add(piece.data)
-            self._keep(head, piece, prefix.size)
+                self._note(piece)
             await self._send(piece, app, transfer, up=False)
             if piece.last:
                 return
             piece = None
 
-    async def _lose(self, server: ServerSide, head: ResponseHead, prefix: BodyPrefix) -> NoReturn:
+    async def _lose(self, server: ServerSide, head: ResponseHead) -> NoReturn:
         """The answer is read all the same, to judge whether a repeated write was honoured."""
         await self._transfer.carry_down(_response_head_bytes(head))
         with suppress(TimeoutError, UpstreamError):
             async with asyncio.timeout(_LOST_ANSWER_PATIENCE_S):
-                last = False
-                while not last:
-                    data, last, _ = await server.read_body()
-                    prefix.add(data)
+                while not self._attempt.response_is_whole:
+                    self._note(await server.read_body())
         await self._transfer.spend()
         raise ConditionError(RESPONSE_LOST)
+
+    def _note(self, piece: BodyPiece | None) -> BodyPiece | None:
+        """Adds a piece of the server's answer to the record."""
+        if piece and self._attempt.response:
+            head, prefix = self._attempt.response
+            prefix.add(piece.data)
+            self._attempt.response_is_whole = piece.last
+            self._keep(head, piece, prefix.size)
+        return piece
 
     def _keep(self, head: ResponseHead, piece: BodyPiece, size: int) -> None:
         if self._kept is None or size > hooks.MAX_KEPT_ANSWER_BYTES:
@@ -246,7 +259,8 @@ class ProxiedExchange:
         clock = self._context.clock
         since_ms = clock.now_ms()
         piece = await read()
-        if clock.now_ms() - since_ms > self._context.shaper.link.profile.rtt_ms / 2:
+        profile = self._context.shaper.link.profile
+        if clock.now_ms() - since_ms > (profile.rtt_ms + profile.jitter_ms) / 2:
             await transfer.cross()
         elif not piece.data:
             await transfer.spend()

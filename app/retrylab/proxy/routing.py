@@ -74,7 +74,8 @@ class Router:
             return False
         if own.is_unspecified:
             return is_this_machine(address)
-        return address == own or (address.is_unspecified and own.is_loopback)
+        also_on_loopback = not own.is_loopback and str(address) == LOOPBACK
+        return address == own or address.is_unspecified or also_on_loopback
 
     def opens_to_others(self, origin: Origin) -> bool:
         """Whether the user named this server, so that other machines may reach it anywhere."""

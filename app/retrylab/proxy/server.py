@@ -36,6 +36,7 @@ from retrylab.record.model.run import Run
 from retrylab.shaping.listener import Listener
 from retrylab.shaping.socket_stream import discard_unsent_on_close
 
+_EVERYWHERE = (EVERY_ADDRESS, "::")
 _SILENT_CONNECTION_S = 0.5  # how long a refused connection is given to send its request
 
 
@@ -110,8 +111,7 @@ class ProxyServer:
         """The likeliest first. In forward mode, each also serves the page that offers the CA."""
         if not self.settings.open_to_others:
             return []
-        everywhere = self.settings.host in (EVERY_ADDRESS, "::")
-        hosts = network_addresses() if everywhere else [self.settings.host]
+        hosts = network_addresses() if self.settings.host in _EVERYWHERE else [self.settings.host]
         return [f"http://{Origin('http', host, self.port).host_and_port}" for host in hosts]
 
     def now_ms(self) -> float:
@@ -130,6 +130,10 @@ class ProxyServer:
                 router.upstream = Upstream.parse(settings.upstream, sandbox_url)
             resources.push_async_callback((apps := Listener(settings.host, settings.port)).close)
             resources.push_async_callback((control := Listener(LOOPBACK, 0)).close)
+            listeners = [apps]
+            if settings.open_to_others and settings.host not in _EVERYWHERE:
+                listeners.append(Listener(LOOPBACK, apps.port))  # this machine is always let in
+                resources.push_async_callback(listeners[-1].close)
             router.port, router.control_port = apps.port, control.port
             if router.upstream and router.is_proxy(router.upstream.origin):
                 raise InputError("is the proxy's own address; name the app's server", "upstream")
@@ -137,13 +141,14 @@ class ProxyServer:
                 for http2 in (False, True):  # reading the trust store would delay a request
                     settings.server_tls(http2=http2)
             self._resources = resources.pop_all()
-        own_host = {EVERY_ADDRESS: LOOPBACK, "::": LOOPBACK}.get(settings.host, settings.host)
+        own_host = LOOPBACK if settings.open_to_others else settings.host
         self.url = f"http://{Origin('http', own_host, apps.port).host_and_port}"
         self.control_url = f"http://{LOOPBACK}:{control.port}/{self._control.token}"
         self._max_connections = max_in_flight(limits.MAX_CONNECTIONS)
         self.play(self._scenario)
         out_of_sockets = partial(self._context.note, OUT_OF_SOCKETS)
-        apps.start(self._accept_app, out_of_sockets)
+        for listener in listeners:
+            listener.start(self._accept_app, out_of_sockets)
         control.start(lambda sock, _: self._spawn(self._serve_control(sock)), out_of_sockets)
 
     def change(self, step: Step) -> None:
@@ -228,7 +233,7 @@ class ProxyServer:
         assert address
         try:
             own_address = str(address_of(sock.getsockname()[0]))
-            remote = not address.is_loopback and str(address) != own_address
+            remote = not address.is_loopback
             if remote and not await self._access.admits(address):
                 _turn_away(sock)
                 return

@@ -5,7 +5,7 @@ import time
 from functools import partial
 
 from retrylab.network.failures import NetworkFailure
-from retrylab.proxy.dialer import Dialer, Enter, ServerConnection
+from retrylab.proxy.dialer import Enter, ServerConnection, ServerDialer
 from retrylab.proxy.hosts import Origin
 from retrylab.proxy.messages import ServerSide, UpstreamError
 from retrylab.proxy.server_sides import Http1ServerSide, Http2Server, Http2ServerSide
@@ -17,7 +17,7 @@ _FAILURE_STANDS_S = 1
 class ServerPool:
     """A request goes on in the app's own version of HTTP, unless the server lacks HTTP/2."""
 
-    def __init__(self, dialer: Dialer, *, remote: bool) -> None:
+    def __init__(self, dialer: ServerDialer, *, remote: bool) -> None:
         self.server_name = ""  # for TLS, if the app asked for another than it connected to
         self._dialer = dialer
         self._remote = remote
