@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from retrylab.audit.probes.model import STATUSES, Probe, ProbeResult, SeenAttempt
+from retrylab.audit.model import STATUSES, Probe, ProbeResult, SeenAttempt
 from retrylab.audit.probes.plan import SHORT_SET_SIZE, ProbePlan
 from retrylab.audit.result import AuditResult
 from retrylab.policy.model import PRESETS, Policy

@@ -4,7 +4,7 @@ import random
 from contextlib import suppress
 
 from retrylab.audit.inference.differences import differences
-from retrylab.audit.probes.model import IdempotencyKey, Probe, ProbeResult, SeenAttempt
+from retrylab.audit.model import IdempotencyKey, Probe, ProbeResult, SeenAttempt
 from retrylab.audit.probes.plan import AppStoppedCalling, AuditSettings, ProbePlan
 from retrylab.policy.breaker import Breaker
 from retrylab.policy.budget import Budget

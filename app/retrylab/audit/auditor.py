@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from retrylab.audit.model import Probe, ProbeResult
 from retrylab.audit.probes.clean_call import AuditedRequest, CleanCall
-from retrylab.audit.probes.model import Probe, ProbeResult
 from retrylab.audit.probes.plan import (
     SHORT_SET_SIZE,
     USUAL_FULL_SIZE,

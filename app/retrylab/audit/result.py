@@ -8,7 +8,7 @@ from retrylab.audit.inference.behaviour import Behaviour
 from retrylab.audit.inference.differences import Difference, differences
 from retrylab.audit.inference.nearest import findings_on, nearest_policy, unobserved_fields
 from retrylab.audit.inference.time_limits import TimeRange
-from retrylab.audit.probes.model import ProbeResult
+from retrylab.audit.model import ProbeResult
 from retrylab.audit.wording.notes import notes_on
 from retrylab.audit.wording.topics import Topic, topics_of
 from retrylab.policy.checker import Finding

@@ -9,7 +9,7 @@ from retrylab.audit.inference.evidence import Evidence
 from retrylab.audit.inference.layers import Layers, layers_in
 from retrylab.audit.inference.time_limits import TimeLimits
 from retrylab.audit.inference.waits import Waits
-from retrylab.audit.probes.model import FAILURES, STATUSES, Failure, ProbeResult
+from retrylab.audit.model import FAILURES, STATUSES, Failure, ProbeResult
 from retrylab.policy.call import IDEMPOTENT_METHODS
 
 Resending = Literal["never", "keyed", "newKey", "unkeyed"]

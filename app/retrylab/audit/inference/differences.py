@@ -12,7 +12,7 @@ from retrylab.audit.inference.behaviour import Behaviour
 from retrylab.audit.inference.prediction import predictions
 from retrylab.audit.inference.time_limits import TimeRange
 from retrylab.audit.inference.wait_check import fields_to_blame
-from retrylab.audit.probes.model import FAILURES, STATUSES, Failure, failing_once
+from retrylab.audit.model import FAILURES, STATUSES, Failure, failing_once
 from retrylab.policy.call import Reason
 from retrylab.policy.checker.rule import changed
 from retrylab.policy.model import Policy

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from statistics import median
 
-from retrylab.audit.probes.model import FAILURES, Failure, ProbeResult, Purpose
+from retrylab.audit.model import FAILURES, Failure, ProbeResult, Purpose
 
 MIN_NOISE_MS = 12  # for connecting, and for the app's own handling of an answer
 LONG_REST_CALLS = 10  # good calls after which a breaker is taken to be closed, not half open

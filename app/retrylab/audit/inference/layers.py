@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from retrylab.audit.inference.evidence import Evidence
 from retrylab.audit.inference.waits import Waits
-from retrylab.audit.probes.model import Failure
+from retrylab.audit.model import Failure
 
 
 class Layers(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 from retrylab.audit.inference.behaviour import Behaviour
 from retrylab.audit.inference.exact_fit import DelayBounds
 from retrylab.audit.inference.time_limits import TimeRange
-from retrylab.audit.probes.model import ENDLESS_AFTER_RETRIES, FAILURES
+from retrylab.audit.model import ENDLESS_AFTER_RETRIES, FAILURES
 from retrylab.formats.document import validate
 from retrylab.formats.model import DAY_MS
 from retrylab.policy.checker import Finding, check

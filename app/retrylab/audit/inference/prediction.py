@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from retrylab.audit.probes.model import Probe
+from retrylab.audit.model import Probe
 from retrylab.policy.breaker import Breaker
 from retrylab.policy.budget import Budget
 from retrylab.policy.call import Call, Reason

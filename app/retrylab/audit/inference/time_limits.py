@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from retrylab.audit.inference.evidence import Evidence
 from retrylab.audit.inference.waits import Waits
-from retrylab.audit.probes.model import ProbeResult
+from retrylab.audit.model import ProbeResult
 
 _SAME = 0.1  # two times that differ by less than this share may be one limit
 _HELD_UP_MS = 100

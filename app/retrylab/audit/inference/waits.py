@@ -7,7 +7,7 @@ from statistics import median
 from retrylab.audit.inference.evidence import Evidence
 from retrylab.audit.inference.exact_fit import fit_exact
 from retrylab.audit.inference.jittered_fit import fit_jittered
-from retrylab.audit.probes.model import ENDLESS_AFTER_RETRIES
+from retrylab.audit.model import ENDLESS_AFTER_RETRIES
 from retrylab.policy.envelope import wait_ranges
 from retrylab.policy.model import Retry
 

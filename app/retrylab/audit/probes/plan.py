@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from retrylab.audit.inference.behaviour import Behaviour
 from retrylab.audit.inference.evidence import LONG_REST_CALLS, Evidence
-from retrylab.audit.probes.model import (
+from retrylab.audit.model import (
     FAILURES,
     GOOD,
     Failure,

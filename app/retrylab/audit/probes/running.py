@@ -8,7 +8,7 @@ from dataclasses import replace
 from statistics import quantiles
 from typing import Literal
 
-from retrylab.audit.probes.model import GOOD, IdempotencyKey, Probe, ProbeResult, Reply, SeenAttempt
+from retrylab.audit.model import GOOD, IdempotencyKey, Probe, ProbeResult, Reply, SeenAttempt
 from retrylab.audit.probes.plan import AuditSettings
 from retrylab.proxy.hooks import Decision, GiveAnswer, HookedRequest, ResetAfterReading
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from retrylab.audit.inference.differences import Difference
 from retrylab.audit.inference.time_limits import TimeRange
-from retrylab.audit.probes.model import Failure, Probe, ProbeResult, SeenAttempt
+from retrylab.audit.model import Failure, Probe, ProbeResult, SeenAttempt
 from retrylab.formats.units import counted, listed, rough_duration
 from retrylab.policy.model import Retry
 

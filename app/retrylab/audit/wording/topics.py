@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from retrylab.audit.inference.behaviour import Behaviour
 from retrylab.audit.inference.differences import Difference
-from retrylab.audit.probes.model import FAILURES, STATUSES, ProbeResult
+from retrylab.audit.model import FAILURES, STATUSES, ProbeResult
 from retrylab.audit.wording.phrases import about, failure_name, jitter_text, series
 from retrylab.formats.units import counted, listed, rough_duration
 from retrylab.policy.backoff import delay_ms
