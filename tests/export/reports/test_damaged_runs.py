@@ -5,7 +5,9 @@ from retrylab.export.reports.har import save_har
 from retrylab.export.reports.html import save_html
 from retrylab.export.reports.table import save_csv
 from retrylab.formats.errors import InputError
+from retrylab.record.analysis.difference import RunDifference
 from retrylab.record.model.run import Run
+from support.observed import app_run
 from support.runs import LOSE_ONE, played, quick_policy
 
 ODD_VALUES = (None, -1, 0, 1e11, 1e308, "", "\ud800", "***masked***", [], {})
@@ -34,3 +36,23 @@ async def test_any_one_changed_value_is_refused_or_can_be_saved_and_reported(ser
                     save(run, tmp_path / "out")
         holder[key] = kept
     assert opened > 100
+
+
+def test_a_changed_value_in_a_run_through_the_proxy_is_refused_or_can_be_reported(tmp_path):
+    whole = app_run()
+    data = json.loads(whole.to_json())
+    data["calls"] = data["calls"][2:4] + data["calls"][5:]
+    opened = 0
+    for holder, key in places(data):
+        kept = holder[key]
+        for holder[key] in (None, 1e11, ""):
+            run = None
+            with suppress(InputError):
+                run = Run.from_json(json.dumps(data))
+            if run and holder[key] != kept:
+                opened += 1
+                for save in (save_html, save_har, save_csv):
+                    save(run, tmp_path / "out")
+                assert RunDifference.of(whole, run).figures
+        holder[key] = kept
+    assert opened > 50

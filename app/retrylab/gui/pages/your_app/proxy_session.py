@@ -68,6 +68,9 @@ class ProxySession(RunFeed):
         server = await asyncio.shield(asyncio.wrap_future(starting))
         if self._closed:
             return
+        if token is not self._start_token:  # it was stopped meanwhile
+            self.network.submit(server.close())
+            return
         self.clearing.emit(self.run)
         self.server = server
         self._on_loop(partial(self._redirect, self._begin(), early))
