@@ -6,6 +6,8 @@ import pytest
 
 from retrylab.fleet.comparison.compare import compare
 from retrylab.fleet.comparison.measures import PEAK
+from retrylab.fleet.comparison.preview import compare_in_stages
+from retrylab.fleet.runner import Runner
 from retrylab.fleet.simulator.estimate import t_quantile
 from retrylab.policy.checker import check
 from retrylab.policy.model import PRESETS
@@ -109,6 +111,22 @@ def test_it_warns_of_a_slice_too_small_to_mean_much(server, warns):
 def test_a_fleet_near_a_tipping_point_is_said_to_be():
     verdict = compare([DEFAULT], replace(STORM, devices=100, capacity_rps=4.25)).verdict
     assert "Mobile default is near a tipping point" in verdict.text
+
+
+def test_an_estimate_near_a_tipping_point_says_that_scaling_is_unsafe():
+    class Seen(Exception):
+        pass
+
+    def show(preview):
+        notices.append(preview.notice)
+        if preview.checked:
+            raise Seen
+
+    notices = []
+    with pytest.raises(Seen):
+        compare_in_stages([DEFAULT], replace(STORM, devices=5000, capacity_rps=212), show, Runner())
+    assert "a tipping point is not yet ruled out" in notices[0]
+    assert "Scaling is unsafe near a tipping point" in notices[1]
 
 
 @pytest.mark.parametrize(
