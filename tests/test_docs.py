@@ -54,6 +54,8 @@ def test_the_command_runs(command, tmp_path):
     (tmp_path / "orders.json").write_text(examples["docs/test-files.md"], encoding="utf-8")
     words = shlex.split(command, comments=True)
     assert words[1] != "run" or words[2].startswith("{{sandbox}}"), "it would leave this machine"
+    if "--" in words and words[after := words.index("--") + 1] == "retrylab":
+        words[after:after] = [sys.executable, "-m"]  # the command may not be on the PATH
     done = subprocess.run([sys.executable, "-m", *words], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout or len(list(tmp_path.iterdir())) > 2

@@ -17,7 +17,7 @@ _option = partial(typer.Option, rich_help_panel="Connecting the app")
 CommandArgument = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[-- COMMAND...]", help="A program to run, with variables that name the proxy."
+        metavar="-- COMMAND", help="A program to run, with variables that name the proxy."
     ),
 ]
 ListenOption = Annotated[

@@ -42,6 +42,7 @@ class ProxiedAttempt:
         self.destination = destination
         self.server: ServerSide | None = None
         self.task: asyncio.Task[None] | None = None  # its own, on an HTTP/2 connection
+        self.uploading: asyncio.Task[None] | None = None
         self.connected = connection.is_open_to(destination.origin)
         self.sent = False
         self.injected = False
@@ -116,8 +117,7 @@ class ProxiedAttempt:
         else:
             self._end("cancelled", cause=cause, injected=False)
         self._record()
-        if self.task:
-            self.task.cancel()
+        self._stop_tasks()
 
     def hang_up(self, *, still_reading: bool) -> None:
         """The app closed its side. It may be `still_reading` if it did not reset the connection.
@@ -169,8 +169,13 @@ class ProxiedAttempt:
         self._record()
         self.connection.activities.pop(self, None)
         self.app.reset(stream_error)
-        if self.task:
-            self.task.cancel()
+        self._stop_tasks()
+
+    def _stop_tasks(self) -> None:
+        """At once, or an upload could still finish after the run has said that it did not."""
+        for task in (self.task, self.uploading):
+            if task:
+                task.cancel()
 
     def _set_timer(self, delay_s: float, then: Callable[[], None]) -> None:
         if self._timer:

@@ -40,7 +40,6 @@ class ProxiedExchange:
         self._transfer = attempt.transfer
         self._context = attempt.connection.context
         self._head = attempt.destination.head
-        self._uploading: asyncio.Task[None] | None = None
         self._continued = False
         self._kept: list[bytes] | None = None
 
@@ -64,8 +63,8 @@ class ProxiedExchange:
             transfer.reached &= error.stream_error != ErrorCodes.REFUSED_STREAM
             attempt.fail(error.failure, injected=False, stream_error=error.stream_error)
         finally:
-            if self._uploading:
-                self._uploading.cancel()
+            if attempt.uploading:
+                attempt.uploading.cancel()
 
     async def _reach_the_server(self) -> None:
         attempt, origin = self._attempt, self._attempt.destination.origin
@@ -163,7 +162,7 @@ class ProxiedExchange:
         if body.complete and body.size <= _SMALL_UPLOAD_BYTES:
             await self._upload(server, transfer)
         else:  # the server may answer, or ask for the body, while it is being sent
-            self._uploading = asyncio.create_task(self._upload(server, transfer.fork()))
+            attempt.uploading = asyncio.create_task(self._upload(server, transfer.fork()))
         while (head := await server.read_head()).is_interim:
             await self._pass_interim(head)
         attempt.request_delivered()
@@ -174,8 +173,8 @@ class ProxiedExchange:
             await self._lose(server, head)
         await self._download(server, head, first)
         attempt.succeed()
-        if self._uploading and server.accepts_more and not self.switched:
-            await self._uploading
+        if attempt.uploading and server.accepts_more and not self.switched:
+            await attempt.uploading
 
     async def _upload(self, server: ServerSide, transfer: Transfer) -> None:
         body, counted = self._app.body, 0
