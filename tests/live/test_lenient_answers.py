@@ -1,6 +1,7 @@
 """Answers that curl and browsers accept."""
 
 import socket
+import sys
 import threading
 from contextlib import contextmanager, suppress
 
@@ -9,6 +10,9 @@ import pytest
 from support.bench import policy, results
 from support.server import answer, raw
 
+reads_after_a_reset = pytest.mark.skipif(
+    sys.platform == "win32", reason="Windows discards unread data when a connection is reset"
+)
 OK = b"HTTP/1.1 200 OK\r\n"
 BODY = b"Content-Length: 2\r\n\r\nhi"
 CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
@@ -62,7 +66,7 @@ def answering_early(reply, then, tls=None):
         (413, "reads", 100),
         (401, "waits", 100),
         (413, "closes", 100),
-        (413, "closes", None),
+        pytest.param(413, "closes", None, marks=reads_after_a_reset),
         (413, "waits", None),
         (202, "waits", None),
     ],
@@ -76,6 +80,7 @@ async def test_an_answer_during_an_upload_is_the_result(bench, tmp_path, status,
         assert results(await phone.call()) == [status]
 
 
+@reads_after_a_reset
 async def test_an_answer_is_read_though_a_tls_server_hangs_up_on_the_upload(bench, authority):
     body = {"kind": "text", "text": "x" * 2_000_000}
     statuses = []

@@ -4,9 +4,12 @@ import asyncio
 import socket
 import subprocess
 import sys
+import threading
+from functools import partial
 
 import pytest
 
+from retrylab.formats.storage import save_atomically
 from retrylab.live.connection import connect_failure
 from retrylab.sandbox.server import Sandbox
 from retrylab.shaping import listener
@@ -80,3 +83,20 @@ def test_a_wildcard_that_no_shell_expanded_stands_for_its_files(tmp_path):
         (tmp_path / f"{name}.json").write_text(test)
     said = subprocess.check_output([*RETRYLAB, "test", "*.json"], cwd=tmp_path)
     assert b"2 passed" in said
+
+
+def test_a_pipe_gets_every_letter_in_utf_8(tmp_path):
+    test = '{"name": "注文 → é", "request": {"url": "{{sandbox}}/catalog"}}'
+    (tmp_path / "a.json").write_text(test, encoding="utf-8")
+    run = partial(subprocess.run, cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert "注文 → é" in run([*RETRYLAB, "test", "a.json"]).stdout
+    assert "注文.json" in run([*RETRYLAB, "check", "注文.json"]).stderr
+
+
+def test_a_save_waits_for_a_program_that_is_reading_the_file(tmp_path):
+    (path := tmp_path / "a").write_text("old")
+    reader = threading.Timer(0.1, path.open("rb").close)
+    reader.start()
+    save_atomically(path, b"new")
+    reader.join()
+    assert path.read_text() == "new"

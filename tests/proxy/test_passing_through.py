@@ -20,8 +20,10 @@ from support.server import answer, closed_port, raw
 @asynccontextmanager
 async def scripted(handle):
     """A server whose every connection is `handle(client)`."""
+    handlers = set()  # or one that waits for ever could be collected while it does
 
     async def serve(reader, writer):
+        handlers.add(asyncio.current_task())
         try:
             await handle(RawClient(reader, writer))
         except (ConnectionError, asyncio.IncompleteReadError, asyncio.CancelledError):
@@ -34,6 +36,8 @@ async def scripted(handle):
         yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
     finally:
         server.close()
+        for handler in handlers:
+            handler.cancel()
 
 
 @pytest.mark.parametrize("mode", ["reverse", "forward"])

@@ -60,6 +60,8 @@ async def statuses_from(*command, count, **options):
 
 
 async def with_curl(proxy, url, _folder, version):
+    if not shutil.which("curl"):
+        pytest.skip("needs curl")
     shared = ["-s", version, "-x", proxy.url, "--cacert", proxy.ca_path, "-o", "-"]
     retrying = ["--retry", 1, "--retry-all-errors", "-d", "1", "-w", "status=%{http_code}\n"]
     found = []

@@ -3,9 +3,7 @@
 import asyncio
 import json
 import re
-import socket
 import ssl
-import struct
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -16,6 +14,7 @@ from h2.config import H2Configuration
 from h2.connection import H2Connection
 
 from retrylab.network.scenario import Step
+from retrylab.shaping.socket_stream import discard_unsent_on_close
 from support.server import wait_for
 
 RETRYLAB = (sys.executable, "-m", "retrylab")
@@ -37,7 +36,7 @@ def message(line="GET /", body=b"", headers=()):
 
 
 def reset(sock):
-    sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    discard_unsent_on_close(sock)
     sock.close()
 
 

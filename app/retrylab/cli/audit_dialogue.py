@@ -11,7 +11,7 @@ import typer
 from retrylab.audit.auditor import Auditor, AuditProgress, SeveralRequestsError
 from retrylab.audit.result import AuditResult
 from retrylab.audit.wording.phrases import difference_text, probe_title
-from retrylab.cli.terminal import can_ask, printable, tolerate_any_encoding
+from retrylab.cli.terminal import can_ask, printable
 
 
 class AuditDialogue:
@@ -77,7 +77,6 @@ class AuditDialogue:
 
 
 def print_result(result: AuditResult) -> None:
-    tolerate_any_encoding()
     typer.echo(typer.style(f"\n{printable(result.request)}", bold=True))
     for topic in result.topics:
         sentence = typer.style(printable(topic.sentence), dim=not topic.observed)

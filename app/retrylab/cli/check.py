@@ -4,8 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from retrylab.cli.terminal import tolerate_any_encoding
-
 if TYPE_CHECKING:
     from retrylab.policy.checker import Finding
 
@@ -49,7 +47,6 @@ def check(
 def _print_text(findings: list["Finding"]) -> None:
     from retrylab.formats.units import counted
 
-    tolerate_any_encoding()
     for finding in findings:
         level = typer.style("Warning", fg="yellow", bold=True) if finding.warns else "Advice"
         typer.echo(f"{level}: {typer.style(finding.title, bold=True)} [{finding.code}]")

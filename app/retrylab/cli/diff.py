@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from retrylab.cli.outputs import check_outputs
-from retrylab.cli.terminal import plain, tolerate_any_encoding
+from retrylab.cli.terminal import plain
 
 if TYPE_CHECKING:
     from retrylab.export.reports.difference import NamedRun
@@ -47,7 +47,6 @@ def _print(before: "NamedRun", after: "NamedRun") -> None:
     from retrylab.record.analysis.difference import TREND_TEXTS, RunDifference
     from retrylab.record.analysis.naming import run_set_up, run_title
 
-    tolerate_any_encoding()
     say = Console(soft_wrap=True).print
     difference = RunDifference.of(before.run, after.run)
     for heading, (name, run) in ("Before:", before), ("After: ", after):

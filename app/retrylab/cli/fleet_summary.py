@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from retrylab.cli.terminal import plain, tolerate_any_encoding
+from retrylab.cli.terminal import plain
 from retrylab.export.reports.comparison_wording import (
     BEST_MEANING,
     OVER_CAPACITY,
@@ -90,7 +90,6 @@ def print_tuning(tuning: Tuning) -> None:
 
 
 def _console() -> Console:
-    tolerate_any_encoding()
     return Console(highlight=False)
 
 

@@ -8,12 +8,14 @@ from typing import NoReturn
 from retrylab import __version__
 from retrylab.formats.errors import InputError
 from retrylab.runtime.collector import collect_by_hand, paused
+from retrylab.runtime.console import let_output_carry_any_text
 
 BAD_INPUT = 2
 
 
 def main() -> None:
     multiprocessing.freeze_support()
+    let_output_carry_any_text()
     # httpx loads its own command line if it can, which takes longer than the rest of httpx.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:

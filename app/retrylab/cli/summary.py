@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from retrylab.cli.terminal import plain, tolerate_any_encoding
+from retrylab.cli.terminal import plain
 from retrylab.formats.units import counted, rough_duration
 from retrylab.record.analysis import naming
 from retrylab.record.analysis.duplicates import duplicates_in
@@ -23,7 +23,6 @@ _STYLES = {"success": "green", "failed": "red", "rejected": "yellow", "cancelled
 
 
 def print_summary(run: Run) -> None:
-    tolerate_any_encoding()
     console = Console(soft_wrap=True)
     for line in _summary(run):
         console.print(line)

@@ -1,6 +1,5 @@
 """Writing to a reader at a terminal, and asking them."""
 
-import io
 import signal
 import sys
 from collections.abc import Iterator
@@ -32,12 +31,6 @@ def plain(text: str, style: str = "") -> "Text":
 
 def note(text: str) -> None:
     typer.echo(f"note: {printable(text)}", err=True)
-
-
-def tolerate_any_encoding() -> None:
-    """A pipe on Windows cannot carry most letters."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
 
 
 def ask_to_agree(warning: str) -> None:

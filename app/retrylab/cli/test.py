@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 from retrylab.cli.outputs import check_outputs
-from retrylab.cli.terminal import ask_for_secret, ask_to_agree, printable, tolerate_any_encoding
+from retrylab.cli.terminal import ask_for_secret, ask_to_agree, printable
 from retrylab.cli.variable_options import (
     EnvFileOption,
     EnvOption,
@@ -86,7 +86,6 @@ def test(
     check_outputs({"--junit": junit}, files)
     for warning in () if yes else dict.fromkeys(case.warning for case in cases if case.warning):
         ask_to_agree(warning)
-    tolerate_any_encoding()
     results: list[SuiteResult] = []
     exit_code = interruptible(_play_all(cases, results, reports))
     results += [

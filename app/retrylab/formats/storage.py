@@ -19,6 +19,8 @@ if sys.platform != "win32":
 MIB = 1024 * 1024
 _DRAFT = re.compile(r"\.(retrylab-)?[0-9a-f]{32}\.tmp")
 _ABANDONED_AFTER_S = 60
+_TRIES_WHILE_OPEN = 20
+_NEXT_TRY_AFTER_S = 0.05
 
 
 def too_large(max_bytes: int) -> InputError:
@@ -68,10 +70,20 @@ def _draft_of(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
             if sys.platform == "win32":
                 file.close()  # an open file cannot be renamed there
-            draft.replace(target)
+            _replace(target, draft)
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _replace(target: Path, draft: Path) -> None:
+    """Windows refuses while any program, such as a virus scanner, has either file open."""
+    for _ in range(_TRIES_WHILE_OPEN if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(_NEXT_TRY_AFTER_S)
+    draft.replace(target)
 
 
 def remove_abandoned_drafts(folder: Path, *, also_unnamed: bool = False) -> None:

@@ -66,17 +66,18 @@ async def run_command(
     `output` and `errors` take the place of its standard output and error, as in `subprocess`.
     """
     try:
-        process = await asyncio.create_subprocess_exec(
-            find_program(command, folder),
-            *command[1:],
-            env=_users_environment() | dict(variables),
-            stdout=output,
-            stderr=errors,
-            cwd=folder,
-            # In a group of its own it can be ended whole, and Ctrl-C reaches only RetryLab.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        with _without_bundled_libraries():
+            process = await asyncio.create_subprocess_exec(
+                find_program(command, folder),
+                *command[1:],
+                env=_users_environment() | dict(variables),
+                stdout=output,
+                stderr=errors,
+                cwd=folder,
+                # In a group of its own it can be ended whole, and Ctrl-C reaches only RetryLab.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
     except (OSError, ValueError) as error:
         why = getattr(error, "strerror", None) or error
         raise InputError(f"{quoted(command[0])} could not be started: {why}", "command") from None
@@ -111,6 +112,21 @@ def _users_environment() -> dict[str, str]:
         if original := environment.pop("LD_LIBRARY_PATH_ORIG", None):
             environment["LD_LIBRARY_PATH"] = original
     return environment
+
+
+@contextmanager
+def _without_bundled_libraries() -> Iterator[None]:
+    """On Windows, the bundle sets a folder of libraries that programs started from it inherit."""
+    if sys.platform == "win32" and (folder := getattr(sys, "_MEIPASS", None)):
+        import ctypes
+
+        ctypes.windll.kernel32.SetDllDirectoryW(None)
+        try:
+            yield
+        finally:
+            ctypes.windll.kernel32.SetDllDirectoryW(folder)
+    else:
+        yield
 
 
 def _system_authorities() -> bytes:

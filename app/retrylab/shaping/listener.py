@@ -6,6 +6,7 @@ On Windows, asyncio's own server stops for good if a client resets just as it is
 import asyncio
 import errno
 import socket
+import sys
 from collections.abc import Callable
 
 from retrylab.formats.errors import InputError
@@ -15,7 +16,9 @@ _BACKLOG = 2048
 _RETRY_AFTER_S = 0.05
 _CAUSES = {
     errno.EADDRINUSE: "port {port} is already in use; choose another, or stop what is using it",
-    errno.EACCES: "this user may not listen on port {port}; choose one above 1023",
+    errno.EACCES: "Windows has reserved port {port}, or another program holds it; choose another"
+    if sys.platform == "win32"
+    else "this user may not listen on port {port}; choose one above 1023",
     errno.EADDRNOTAVAIL: "{host} is not one of this machine's addresses",
 }
 
