@@ -22,6 +22,8 @@ LEFT_OUT = [
     "setuptools",
     "sqlite3",
     "tkinter",
+    "zstandard._cffi",  # a second copy of the library, for PyPy
+    "zstandard.backend_cffi",
 ]
 
 analysis = Analysis(

@@ -153,9 +153,9 @@ class Trial:
         workspace.needs_review = False
         steps = workspace.draft.steps
         self.window.live.request.run_all()
-        await until(lambda: workspace.trial.verdict_of(steps[-1]), "the flow did not end")
+        await until(lambda: workspace.results.verdict_of(steps[-1]), "the flow did not end")
         for step in steps:
-            lines = workspace.trial.lines_about(step)
+            lines = workspace.results.lines_about(step)
             expect(lines == ["Passed"], f"{step.name}: {' '.join(lines)}")
         return f"the {len(steps)} imported steps passed against the sandbox"
 
