@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPainter
 from retrylab.gui.timeline.call_row import CallRow, call_row_of
 from retrylab.gui.timeline.frame import Frame
 from retrylab.gui.timeline.marks import Mark, colour_of, paint_mark, paint_stretch
-from retrylab.record.analysis.endings import CallEnding, EndingTone, ending_at
+from retrylab.record.analysis.endings import EndingCaption, EndingTone, ending_at
 from retrylab.record.analysis.naming import call_name
 
 _LONGEST_NAME = 200
@@ -47,13 +47,13 @@ def _highlight(painter: QPainter, frame: Frame, call: int | None, alpha: int) ->
         painter.fillRect(QRectF(0, frame.row_top(call), frame.width, frame.row_height), colour)
 
 
-def _ending_of(frame: Frame, index: int, story: CallRow) -> CallEnding:
+def _ending_of(frame: Frame, index: int, story: CallRow) -> EndingCaption:
     if story.ended or (frame.is_record and frame.run.calls[index].outcome is None):
         return ending_at(frame.run, index)
-    return CallEnding(story.caption, "plain")
+    return EndingCaption(story.caption, "plain")
 
 
-def _with_tone(story: CallRow, ending: CallEnding) -> CallRow:
+def _with_tone(story: CallRow, ending: EndingCaption) -> CallRow:
     """A success that duplicated a write or missed an expectation is not drawn green."""
     if (instead := _MARK_FOR_TONE.get(ending.tone)) is None:
         return story
@@ -102,7 +102,7 @@ def _paint_story(painter: QPainter, frame: Frame, story: CallRow, middle: float)
 
 
 def _paint_caption(
-    painter: QPainter, frame: Frame, story: CallRow, ending: CallEnding, middle: float
+    painter: QPainter, frame: Frame, story: CallRow, ending: EndingCaption, middle: float
 ) -> None:
     """Only where no mark is. If the whole text fits nowhere, a shorter one is tried."""
     scheme, view = frame.colours, frame.view

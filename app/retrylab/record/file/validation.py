@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from operator import attrgetter
 
 from retrylab.formats.errors import InputError
 from retrylab.network.draws import MAX_SEED
-from retrylab.record.model.entries import Attempt, CallRecord
+from retrylab.record.model.entries import Attempt, CallRecord, Timing
 from retrylab.record.model.fields import RunFields
 
 LATEST_MS = 10**12
 MAX_BYTES = 10**15
+_PHASES_MS = attrgetter(*Timing.__slots__)
 
 
 def check_version(run: RunFields) -> None:
@@ -115,7 +117,7 @@ def _hold_times(call: CallRecord) -> Iterator[tuple[str, float | None]]:
 def _check_attempt(attempt: Attempt, place: str) -> None:
     if attempt.status is not None and attempt.error:
         raise InputError("may have a status or an error, but not both", place)
-    response, timing = attempt.response, attempt.timing
+    response = attempt.response
     for field, value, least, most in (
         ("status", attempt.status, 100, 999),
         ("waitMs", attempt.wait_ms, 0, LATEST_MS),
@@ -126,7 +128,7 @@ def _check_attempt(attempt: Attempt, place: str) -> None:
         ("response.status", response.status if response else None, 100, 999),
         ("response.body.size", response.body.size if response else None, 0, MAX_BYTES),
         ("request.body.size", attempt.request.body.size if attempt.request else None, 0, MAX_BYTES),
-        ("timing", max(getattr(timing, name) or 0 for name in timing.__slots__), 0, LATEST_MS),
+        ("timing", max(filter(None, _PHASES_MS(attempt.timing)), default=0), 0, LATEST_MS),
     ):
         if value is not None and not least <= value <= most:
             _check_range(f"{place}.{field}", value, least, most)
@@ -138,6 +140,8 @@ def _check_range(field: str, value: float, least: int, most: int) -> None:
 
 
 def _in_order(before_ms: float, at_ms: float, field: str) -> float:
+    if before_ms <= at_ms <= LATEST_MS:
+        return at_ms
     if at_ms < before_ms:
         raise InputError(f"is out of order: {at_ms:.12g} comes after {before_ms:.12g}", field)
     _check_range(field, at_ms, 0, LATEST_MS)

@@ -18,8 +18,13 @@ from retrylab.policy.call import Outcome, Reason
 from retrylab.policy.model import ErrorKind, Policy
 from retrylab.request.model import Request
 
+
+def _to_whole_microseconds(ms: float) -> float:
+    return (ms * 1000 + 0.5) // 1 / 1000  # round() takes three times as long, which shows in a save
+
+
 Ms = Annotated[
-    float, Field(ge=0, allow_inf_nan=False), PlainSerializer(lambda ms: round(ms, 3), float)
+    float, Field(ge=0, allow_inf_nan=False), PlainSerializer(_to_whole_microseconds, float)
 ]
 _START_MS = attrgetter("start_ms")
 Headers = tuple[tuple[str, str], ...]

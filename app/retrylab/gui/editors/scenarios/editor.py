@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.model import DAY_MS
-from retrylab.gui.editors.scenarios.preview import Preview
+from retrylab.gui.editors.scenarios.preview import ScenarioPreview
 from retrylab.gui.editors.scenarios.step_form import StepForm
 from retrylab.gui.editors.scenarios.step_list import StepList
 from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, row, scrolling
@@ -37,7 +37,7 @@ class ScenarioEditor(EditingDialog):
         self.steps = StepList(scenario.steps)
         self.table = listing(self.steps, "Steps")
         self.form = StepForm()
-        self.preview = Preview()
+        self.preview = ScenarioPreview()
         self.preview.show_steps(scenario.steps)
         self.error = label(role="error", wrap=True)
         self._duplicate = button("Duplicate", lambda: self._add(copy=True), "link")

@@ -18,7 +18,7 @@ MIN_SPAN_MS = 5000
 MAX_SPANS = 60
 
 
-class Preview(QWidget):
+class ScenarioPreview(QWidget):
     time_chosen = Signal(float)
 
     def __init__(self) -> None:
