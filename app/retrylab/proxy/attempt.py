@@ -149,8 +149,9 @@ class ProxiedAttempt:
 
     def leave(self) -> None:
         """Nothing more happens to it."""
-        self._end("cancelled", cause="its connection was closed", injected=False)
-        self._record()
+        if not self._recorded:
+            self._end("cancelled", cause="its connection was closed", injected=False)
+            self._record()
         self.connection.activities.pop(self, None)
         if self._timer:
             self._timer.cancel()

@@ -36,11 +36,16 @@ class Origin(NamedTuple):
 
     @property
     def authority(self) -> str:
-        return self.host_and_port.removesuffix(f":{_PORTS[self.scheme]}")
+        return _authority(self)
 
     @property
     def url(self) -> str:
         return f"{self.scheme}://{self.authority}"
+
+
+@lru_cache(maxsize=1024)
+def _authority(origin: Origin) -> str:
+    return origin.host_and_port.removesuffix(f":{_PORTS[origin.scheme]}")
 
 
 @lru_cache(maxsize=1024)

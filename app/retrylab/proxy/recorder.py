@@ -24,6 +24,8 @@ from retrylab.record.model.entries import Attempt, NetworkChange, Note, SentRequ
 from retrylab.record.model.run import Run
 from retrylab.shaping.clock import Clock
 
+_NO_BYTES = hashlib.sha256()  # a copy is quicker to make than a new one
+
 
 class RunClock(Clock):
     """It runs before the run has `started`, because traffic that is not watched is shaped too."""
@@ -165,7 +167,7 @@ class ObservedRequest:
         self._host = destination.origin.host
         self._line = destination.head.method.decode(), destination.url
         self._body = prefix_for(self._head.headers) if self._head.body_bytes != 0 else BodyPrefix()
-        self._hash = hashlib.sha256()
+        self._hash = _NO_BYTES.copy()
         self._complete = False
         self._placed = self._ended = False
         self._shown: SentRequest | None = None

@@ -77,6 +77,7 @@ _OAUTH = re.compile(
 _OAUTH_REQUEST = re.compile(r"grant_?type|code_?verifier|redirect_?uri|client_?id", re.IGNORECASE)
 _MIXED = re.compile(r"(?=.*\d)(?=.*[a-z])[\w./+=-]{8,}")
 _CONTEXT_LENGTH = 300
+_STEMS_BY_TEXT = {stem.decode(): stem for stem in STEMS}  # str is quicker to search than bytes
 
 
 class Found(NamedTuple):
@@ -127,7 +128,7 @@ def credential_values(text: str) -> Iterator[Found]:
         return
     folded = text.encode("ascii", "replace").lower()
     done = 0
-    for position in sorted(at for stem in STEMS if stem in folded for at in _each(folded, stem)):
+    for position in sorted([at for stem in _stems_in(folded) for at in _each(folded, stem)]):
         if position < done:
             continue
         done = _matched_end(_NAME_END, folded, position)
@@ -140,6 +141,11 @@ def credential_values(text: str) -> Iterator[Found]:
     if "@" in text:
         yield from (Found(*match.span(1)) for match in _URL_PASSWORD.finditer(text))
     yield from (Found(start, end, is_certain=False) for start, end in credential_shapes(text))
+
+
+def _stems_in(folded: bytes) -> list[bytes]:
+    text = folded.decode()
+    return [stem for spelling, stem in _STEMS_BY_TEXT.items() if spelling in text]
 
 
 def _each(folded: bytes, stem: bytes) -> Iterator[int]:

@@ -89,7 +89,7 @@ class Masker:
 
     def _masked(self, text: str, named: Iterable[Found]) -> str:
         named = list(named)
-        if not named and not self._spellings:
+        if not named and not any(self._known_values(text)):
             return text
         names = {found.name_start for found in named}
         # With "password" as the password, the field's name stays readable.

@@ -210,6 +210,8 @@ class CallRecord:
 
     def measure_waits(self) -> None:
         """Gives the latest attempts the gap that followed them. One that overlaps has none."""
+        if len(self.attempts) < 2 and self.running_since_ms is None:
+            return
         first = max(0, len(self.attempts) - 2)
         starts = [*(attempt.start_ms for attempt in self.attempts[first:]), *self.running]
         for index, attempt in enumerate(self.attempts[first:], first):
