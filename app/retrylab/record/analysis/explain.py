@@ -54,8 +54,9 @@ def caption(call: CallRecord) -> str:
         ending = f" on retry {retries}, stopped" if retries else ", not retried"
         text = f"{last.status or last.error}{ending}"
     if last and call.reason == "gaveUp":
-        after = f"gave up after {counted(retries, 'retry', 'retries')}"
-        text = f"{last.status or last.error}, {after if retries else 'no retry seen'}"
+        # The app may only be waiting, so this does not say that it gave up.
+        ending = f" on retry {retries}, no more seen" if retries else ", no retry seen"
+        text = f"{last.status or last.error}{ending}"
     opened = "open" in (call.moved_breaker_to, last and last.moved_breaker_to)
     return f"{text}, breaker opened" if opened else text
 
