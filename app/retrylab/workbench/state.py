@@ -13,6 +13,7 @@ from retrylab.formats.document import Document
 from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
 from retrylab.formats.storage import MIB, remove_abandoned_drafts
+from retrylab.formats.versions import since
 from retrylab.suite.model import TestFile
 from retrylab.workbench.document import MAX_RECENT, Workbench
 from retrylab.workbench.draft import Draft
@@ -33,6 +34,7 @@ class State(Document):
     path: str | None = None
     unsaved: bool = False
     test: TestFile | None = None
+    needs_review: bool = since(2, default=False)
 
     @field_serializer("test")
     def _write_without_secrets(self, test: TestFile | None) -> Any:
@@ -43,6 +45,7 @@ class Work(NamedTuple):
     draft: Draft
     path: Path | None
     unsaved: bool
+    needs_review: bool
 
 
 class WindowSnapshot(NamedTuple):
@@ -97,6 +100,7 @@ class StateStore:
                 self._work_is_foreign = False
             path = work.path and str(work.path)
             changes |= {"path": path, "unsaved": work.unsaved, "test": file_of(work.draft)}
+            changes["needs_review"] = work.needs_review
         state = self._state.model_copy(update=changes)
         if state != self._state or not self._stamp:
             state.save(state_path())
@@ -107,7 +111,8 @@ class StateStore:
         return set_aside
 
     def _work(self) -> Work:
-        return Work(self._bench.draft, self._bench.path, self._bench.unsaved)
+        bench = self._bench
+        return Work(bench.draft, bench.path, bench.unsaved, bench.needs_review)
 
     def _read_other_windows_changes(self) -> None:
         if (stamp := _stamp_of(state_path())) != self._stamp:
@@ -127,6 +132,7 @@ def resume_work(bench: Workbench, state: State) -> None:
         with suppress(InputError):  # the file may have been changed, or removed, since
             saved = open_test(TestFile.load(path), path)
     bench.resume(saved if saved and not state.unsaved else draft, path, saved)
+    bench.needs_review = state.needs_review
 
 
 def state_path() -> Path:
