@@ -108,7 +108,8 @@ class ExpectationsTab(QWidget):
         role = "missed" if missed else "met" if verdict == PASSED else "strong"
         restyle(self.verdict, "role", role)
         self.verdict.setText(verdict)
-        self.details.setText("\n".join(told) or "They are saved with the test, for retrylab test.")
+        hint = "The app's calls are held to it." if run.inferred else "Save test keeps it for CI."
+        self.details.setText("\n".join(told) or f"Fill in any field. {hint}")
 
 
 def _forms() -> list[Form]:

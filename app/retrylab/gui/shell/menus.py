@@ -5,11 +5,11 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
-from retrylab.gui.editors.request.bar import RequestBar
 from retrylab.gui.shell.files.documents import Documents
 from retrylab.gui.shell.files.exports import PolicyExports, RunExports
 from retrylab.gui.shell.files.history import HistorySaver
@@ -19,6 +19,9 @@ from retrylab.gui.widgets.basics import literal, menu_button
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.workspace import Workspace
 from retrylab.workbench.state import work_set_aside
+
+if TYPE_CHECKING:
+    from retrylab.request.importers.curl import Shell
 
 _APPEARANCES: dict[theme.Appearance, str] = {
     "system": "Same as the system",
@@ -47,6 +50,21 @@ def add_action(
     return action
 
 
+class UndoActions:
+    """Undo and Redo act on the tab in view."""
+
+    def __init__(self, window: QWidget, in_view: Callable[[], Workspace]) -> None:
+        self._in_view = in_view
+        add = partial(add_action, window, None)
+        self.undo = add("Undo", lambda: in_view().undo(), "Ctrl+Z")
+        self.redo = add("Redo", lambda: in_view().redo(), "Ctrl+Shift+Z", "Ctrl+Y")
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.undo.setEnabled(self._in_view().can_undo)
+        self.redo.setEnabled(self._in_view().can_redo)
+
+
 def file_button(
     window: QWidget,
     workspace: Workspace,
@@ -54,6 +72,7 @@ def file_button(
     runs: HistorySaver,
     memory: StateSaver,
     policies: PolicyExports,
+    edits: UndoActions,
 ) -> QPushButton:
     opener, menu = menu_button("File", "quiet")
     add = partial(add_action, window, menu)
@@ -72,15 +91,7 @@ def file_button(
     add("Save test", documents.save, "Ctrl+S")
     add("Save test as…", documents.save_as, "Ctrl+Shift+S")
     menu.addSeparator()
-    undo = add("Undo", workspace.undo, "Ctrl+Z")
-    redo = add("Redo", workspace.redo, "Ctrl+Shift+Z", "Ctrl+Y")
-
-    def enable() -> None:
-        undo.setEnabled(workspace.can_undo)
-        redo.setEnabled(workspace.can_redo)
-
-    workspace.changed.connect(enable)
-    enable()
+    menu.addActions([edits.undo, edits.redo])
     menu.addSeparator()
     _add_appearances(window, menu.addMenu("Appearance"), memory)
     add("Quit", window.close, "Ctrl+Q")
@@ -96,7 +107,9 @@ def policy_button(window: QWidget, exports: PolicyExports) -> QPushButton:
     return opener
 
 
-def run_button(window: QWidget, exports: RunExports, request: RequestBar) -> QPushButton:
+def run_button(
+    window: QWidget, exports: RunExports, copy_as_curl: Callable[["Shell"], None]
+) -> QPushButton:
     opener, menu = menu_button("Export run")
     add = partial(add_action, window, menu)
     add("HTML report…", exports.html)
@@ -105,8 +118,8 @@ def run_button(window: QWidget, exports: RunExports, request: RequestBar) -> QPu
     add("CSV…", exports.csv)
     add("PNG…", exports.png)
     menu.addSeparator()
-    add("Copy request as curl (bash)", lambda: request.copy_as_curl("bash"))
-    add("Copy request as curl (cmd)", lambda: request.copy_as_curl("cmd"))
+    add("Copy request as curl (bash)", partial(copy_as_curl, "bash"))
+    add("Copy request as curl (cmd)", partial(copy_as_curl, "cmd"))
     return opener
 
 

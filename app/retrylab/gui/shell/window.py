@@ -9,6 +9,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QMainWindow, QWidget
 
+from retrylab.formats.errors import InputError
 from retrylab.gui.pages.live.page import LivePage
 from retrylab.gui.session import Session
 from retrylab.gui.shell import menus
@@ -30,10 +31,16 @@ from retrylab.workbench.draft import first_draft
 if TYPE_CHECKING:
     from retrylab.gui.pages.compare.page import ComparePage
     from retrylab.gui.pages.present.window import PresentWindow
+    from retrylab.gui.pages.tune.page import TunePage
     from retrylab.gui.pages.your_app.page import YourAppPage
+    from retrylab.request.importers.curl import Shell
     from retrylab.workbench.compare_settings import CompareSettingsStore
 
 PREFERRED_SIZE = QSize(1440, 860)
+NO_POLICY_YET = (
+    "Your app's policy is not known yet. Audit one of its calls to find it, or open the Live tab "
+    "to export the policy in that form."
+)
 
 
 class Simulating(Protocol):
@@ -47,7 +54,9 @@ class MainWindow(QMainWindow):
         self.workspace = Workspace(first_draft())
         self.session = Session(self.workspace.draft.policy)
         self.live = LivePage(self.workspace, self.session)
-        self.documents = Documents(self, self.workspace, self._show_saved_run)
+        self.documents = Documents(
+            self, self.workspace, self._show_saved_run, self._workspace_in_view
+        )
         self.memory = StateSaver(self, self.workspace)
         self.runs = HistorySaver(self, self.session, self._show_saved_run)
         self.faults = FaultReporter(self, self.memory.save)
@@ -62,10 +71,14 @@ class MainWindow(QMainWindow):
             "Tune": self._make_tune,
         }
         self.pages = Pages("Views", makers)
+        self.edits = menus.UndoActions(self, self._workspace_in_view)
+        self.pages.currentChanged.connect(self.edits.refresh)
+        self.workspace.changed.connect(self.edits.refresh)
         self._file_name = ShrinkingLabel(role="muted")
         self._lay_out()
         self._add_keys()
         self.workspace.changed.connect(self._show_title)
+        self.workspace.changed.connect(self._reveal_change)
         self.workspace.noticed.connect(self._tell)
         self.session.faulted.connect(self.faults.report)
         self.live.request.about_to_send.connect(lambda: dismiss(self))
@@ -205,8 +218,25 @@ class MainWindow(QMainWindow):
     def _policies_in_view(self) -> tuple[Policy, ...]:
         if self.pages.currentWidget() is self.pages.made.get("Compare"):
             return cast("ComparePage", self.pages.currentWidget()).lineup.policies()
+        if page := self._your_app_in_view():
+            if page.audit and page.audit.result:
+                return (page.audit.result.policy,)
+            raise InputError(NO_POLICY_YET)
         self.workspace.check_forms("policy")
-        return (self.workspace.draft.policy,)
+        in_form = self.workspace.draft.policy
+        if self.pages.currentWidget() is self.pages.made.get("Tune"):
+            tuning = cast("TunePage", self.pages.currentWidget()).tuning
+            if tuning and tuning.policy != in_form:
+                return tuning.policy, in_form
+        return (in_form,)
+
+    def _copy_as_curl(self, shell: "Shell") -> None:
+        (self._your_app_in_view() or self.live.request).copy_as_curl(shell)
+
+    def _reveal_change(self, names: set[str], _origin: object) -> None:
+        """Your app shows nothing of the open test, which File can change from any tab."""
+        if self._your_app_in_view() and names - {"link", "results"}:
+            self.pages.open("Live")
 
     def _tell(self, text: str) -> None:
         notify(self, text)
@@ -222,10 +252,10 @@ class MainWindow(QMainWindow):
             STRETCH,
             self._file_name,
             menus.file_button(
-                self, self.workspace, self.documents, self.runs, self.memory, policies
+                self, self.workspace, self.documents, self.runs, self.memory, policies, self.edits
             ),
             present,
-            menus.run_button(self, runs, self.live.request),
+            menus.run_button(self, runs, self._copy_as_curl),
             menus.policy_button(self, policies),
             margin=(16, 0, 12, 0),
         )
@@ -237,6 +267,7 @@ class MainWindow(QMainWindow):
 
         page = self.your_app = YourAppPage(self.workspace, self.session)
         page.show_live.connect(lambda: self.pages.open("Live"))
+        page.workspace.changed.connect(self.edits.refresh)
         page.policy_for_compare.connect(self._add_to_compare)
         page.session.faulted.connect(self.faults.report)
         self.runs.keep_runs_of(page.session)

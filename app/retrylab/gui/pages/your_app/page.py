@@ -1,10 +1,13 @@
 """The Your app tab: Live's views of a run, with the proxy's panels in place of the policy."""
 
 import shlex
+from functools import partial
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
+from retrylab.formats.errors import InputError, coming_from
 from retrylab.gui.pages.run_view import RunView
 from retrylab.gui.pages.your_app.audit.panel import AuditPanel
 from retrylab.gui.pages.your_app.connect import ConnectPanel
@@ -16,11 +19,12 @@ from retrylab.gui.timeline.row_filter import RowFilter
 from retrylab.gui.widgets.basics import button, column, describe, framed, row
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.pages import Pages
-from retrylab.gui.widgets.tasks import spawn
+from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import Policy
 from retrylab.record.model.entries import SentRequest
+from retrylab.request.importers.curl import Shell, to_curl
 from retrylab.workbench.captured import request_from_capture
 from retrylab.workbench.captured_steps import add_captured_steps
 from retrylab.workbench.draft import blank_draft
@@ -90,6 +94,9 @@ class YourAppPage(QWidget):
     def stop(self) -> None:
         self.connect_panel.stop()
 
+    def copy_as_curl(self, shell: Shell) -> None:
+        spawn(self, self._copy_as_curl(shell))
+
     def shut_down(self) -> None:
         self.connect_panel.demo.stop()
         self.session.close()
@@ -147,6 +154,15 @@ class YourAppPage(QWidget):
         told = add_captured_steps(self._live_workspace, calls, await self._sandbox_url())
         self.show_live.emit()
         notify(self, told)
+
+    async def _copy_as_curl(self, shell: Shell) -> None:
+        if not (sent := self._selected_request()):
+            raise InputError("First select a call whose request was seen, on the timeline.")
+        request, remarks = request_from_capture(sent)
+        with coming_from("Not copied"):
+            command = await in_thread(partial(to_curl, request, shell=shell))
+        QGuiApplication.clipboard().setText(command)
+        notify(self, " ".join([f"Copied the app's request as curl for {shell}.", *remarks]))
 
     async def _open_in_live(self) -> None:
         if sent := self._selected_request():

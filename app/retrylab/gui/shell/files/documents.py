@@ -23,11 +23,16 @@ from retrylab.workbench.state import State, resume_work
 
 class Documents:
     def __init__(
-        self, window: QWidget, workspace: Workspace, show_run: Callable[[Run, str], None]
+        self,
+        window: QWidget,
+        workspace: Workspace,
+        show_run: Callable[[Run, str], None],
+        in_view: Callable[[], Workspace],
     ) -> None:
         self._window = window
         self._workspace = workspace
         self._show_run = show_run
+        self._in_view = in_view
         self.imports = Imports(window, workspace, self.may_drop_work)
         FileDrops(window, lambda paths: spawn(window, self.open_all(paths)))
 
@@ -51,6 +56,9 @@ class Documents:
                 self._show_run(run, path.name)
             case Policy() as policy:
                 self._workspace.use_policy(policy)
+            case Scenario() as scenario if self._in_view() is not self._workspace:
+                notify(self._window, f"Your app now meets the scenario {scenario.name}.")
+                self._in_view().use_scenario(scenario)
             case Scenario() as scenario:
                 notify(self._window, f"The next Send plays the scenario {scenario.name}.")
                 self._workspace.use_scenario(scenario)
@@ -107,5 +115,7 @@ class Documents:
         except InputError as error:
             raise InputError(f"{error}\nYour work is still here; try Save as.") from None
         self._workspace.mark_saved(draft, saved.draft, path)
+        if self._in_view() is not self._workspace:
+            notes.insert(0, "It holds the test in Live. To keep your app's calls, use Export run.")
         notify(self._window, " ".join([f"Saved {path.name}.", *notes, *saved.notes]))
         return True

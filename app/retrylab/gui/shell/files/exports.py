@@ -48,7 +48,7 @@ class PolicyExports:
     async def copy(self) -> None:
         if policy := await self._chosen():
             QGuiApplication.clipboard().setText(policy.to_json())
-            notify(self._window, "The policy is on the clipboard, as JSON.")
+            notify(self._window, f"The policy {policy.name} is on the clipboard, as JSON.")
 
     async def preview_code(self) -> None:
         from retrylab.gui.shell.files.code_preview import CodePreview
