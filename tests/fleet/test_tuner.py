@@ -41,6 +41,24 @@ def test_the_pick_meets_the_needs_on_seeds_that_the_search_did_not_use(tuning):
         assert figures.p95_ms.value <= 40_000
 
 
+def test_a_need_met_on_too_few_calls_is_not_promised():
+    flaky = fleet({"server": {"percent": 1}}, devices=5)
+    found = tune(TuningGoal([flaky], Needs(0.999), trials=10, seed=1))
+    assert found.meets_needs
+    assert "the true success rate could be as low as 79.6%" in found.summary
+
+
+def test_no_time_to_an_answer_is_quoted_when_there_is_no_answer():
+    down = fleet({"server": {"status": 503}}, devices=2)
+    assert "p95" not in tune(TuningGoal([down], goal="waiting", trials=10)).summary
+
+
+def test_it_says_how_lost_answers_to_writes_could_be_retried():
+    post = SimulatedRequest(method="POST")
+    lossy = fleet({"loseResponses": {"percent": 50}}, devices=10, exchange=post)
+    assert "resends them with an idempotency key" in tune(TuningGoal([lossy], trials=10)).summary
+
+
 def test_the_pick_costs_less_than_the_policy_to_beat(tuning):
     assert tuning.baseline.policy == PRESETS.resolve("mobile-default")
     assert tuning.confirmed.cost < tuning.baseline.cost

@@ -5,10 +5,13 @@ from dataclasses import replace
 import pytest
 
 from retrylab.fleet.comparison.compare import compare
-from retrylab.fleet.comparison.measures import PEAK
+from retrylab.fleet.comparison.measures import P95, PEAK
 from retrylab.fleet.comparison.preview import compare_in_stages
+from retrylab.fleet.comparison.sweep import sweep_policies
+from retrylab.fleet.comparison.sweep_fields import Sweep
 from retrylab.fleet.runner import Runner
 from retrylab.fleet.simulator.estimate import t_quantile
+from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.policy.checker import check
 from retrylab.policy.model import PRESETS
 from support.fleets import fleet, policy, result_of, server_down
@@ -75,6 +78,64 @@ def test_a_policy_that_loses_calls_does_not_win_on_cost():
     plain, braked = (result.figures.success_rate for result in comparison.results)
     assert plain.low > 0.998 > braked.value
     assert comparison.verdict.winner == 0
+
+
+def lossy_writes(**settings):
+    lossy = {"loseResponses": {"percent": 10}}
+    return fleet(lossy, exchange=SimulatedRequest(method="POST"), **settings)
+
+
+@pytest.mark.parametrize("policies", [(NAIVE, NO_RETRY), (NO_RETRY, NAIVE)])
+def test_a_gain_bought_by_writing_twice_is_a_trade_off(policies):
+    comparison = compare(policies, lossy_writes(devices=500, seed=1))
+    assert [each.figures.duplicate_writes.value for each in comparison.results] == [54, 54]
+    assert comparison.verdict.winner is None
+    assert comparison.verdict.headline == (
+        "It is a trade-off: Naive serves 100% of calls, against 89.2% for No retry, "
+        "but the server carries out 54 writes more than once."
+    )
+
+
+def test_a_policy_does_not_win_on_duplicates_by_refusing_to_send():
+    latched = policy("Latched", breaker={"failureThreshold": 1, "openMs": 600_000})
+    verdict = compare([latched, NO_RETRY], lossy_writes(devices=50, calls=50, every_ms=500)).verdict
+    assert verdict.winner is None
+    assert "but it risks more duplicate writes" in verdict.headline
+
+
+@pytest.mark.parametrize("devices", [1, 10])
+def test_chance_names_no_winner_on_a_tiny_fleet(devices):
+    alike = [policy(maxRetries=9, multiplier=1, baseDelayMs=ms) for ms in (1000, 1010)]
+    outage = fleet({"network": "lte"}, *server_down(1, 4000), devices=devices)
+    assert all(
+        compare(alike, replace(outage, seed=seed)).verdict.winner is None for seed in range(40)
+    )
+
+
+def test_one_lucky_call_is_not_a_quicker_p95():
+    spans = [(0.5, 1.5), (1.44, 1.46)]  # both reach 1.45 at p95
+    alike = [policy(jitter={"kind": "scale", "min": low, "max": high}) for low, high in spans]
+    results = compare(alike, fleet({"server": {"next": 1}}, devices=1, seed=2)).results
+    wide, narrow = (result.figures for result in results)
+    assert wide.p95_ms.value < 0.9 * narrow.p95_ms.value
+    assert not P95.beats(wide, narrow)
+
+
+def test_a_winner_on_one_device_says_what_it_rests_on():
+    verdict = compare([NO_RETRY, DEFAULT], fleet(*server_down(0, 500), devices=1)).verdict
+    assert verdict.winner == 1
+    assert "The figures come from only 1 device, so they are rough." in verdict.text
+
+
+def test_a_sweep_does_not_call_noise_a_step():
+    flaky = fleet({"server": {"percent": 30}}, seed=1)
+    swept = sweep_policies([policy(maxRetries=3)], flaky, Sweep("clients", (10, 100)))
+    assert swept.verdict.text == "Example serves from 90% to 98% of calls, with no clear step."
+
+
+def test_it_warns_of_a_queue_too_short_to_mean_much():
+    text = compare([NO_RETRY], fleet(devices=50, capacity_rps=15, queue_ms=100)).verdict.text
+    assert "queue holds fewer than 10 requests" in text
 
 
 def test_pairing_finds_a_lead_that_overlapping_intervals_hide():

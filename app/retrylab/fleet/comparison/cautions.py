@@ -11,6 +11,8 @@ from retrylab.formats.units import counted, listed
 from retrylab.policy.checker import check
 
 MIN_SLICE_REQUESTS = 50  # with fewer, chance alone sheds over 5% of a load that just fits
+MIN_QUEUE_REQUESTS = 10  # and the same for a queue
+USUAL_QUEUE_MS = 1000
 _MAX_RISKS_TOLD = 3
 
 
@@ -34,6 +36,11 @@ def cautions(
     )
     if warning := small_slice_warning(fleet, results):
         yield warning
+    if winner is not None and results[winner].figures.with_more_devices:
+        yield (
+            f"The figures come from only {counted(fleet.devices, 'device')}, so they are rough. "
+            "The verdict was checked on a larger fleet."
+        )
     if winner is not None:  # one scenario can flatter a policy whose risks it does not touch
         findings = check(results[winner].policy, fleet.exchange.method)
         if risks := [each.title[0].lower() + each.title[1:] for each in findings if each.warns]:
@@ -50,9 +57,18 @@ def tipping_text(name: str, rates: tuple[float, float]) -> str:
 
 def small_slice_warning(fleet: Fleet, results: Sequence[SimulationResult]) -> str:
     """Empty unless the missing buffer, more than the load, may be what shed requests."""
-    room = (fleet.capacity_rps or 0) * SLICE_MS / 1000
-    sheds = fleet.sheds_by_slice and any(result.server.shed for result in results)
-    if not sheds or room >= MIN_SLICE_REQUESTS:
+    if not fleet.capacity_rps or not any(result.server.shed for result in results):
+        return ""
+    if fleet.queue_ms is not None:
+        room = fleet.capacity_rps * fleet.queue_ms / 1000
+        if room >= MIN_QUEUE_REQUESTS or fleet.queue_ms >= USUAL_QUEUE_MS:
+            return ""
+        return (
+            f"Warning: this server's queue holds fewer than {MIN_QUEUE_REQUESTS} requests, so it "
+            "sheds by chance even below its capacity, and a larger fleet would do better at the "
+            "same load."
+        )
+    if (room := fleet.capacity_rps * SLICE_MS / 1000) >= MIN_SLICE_REQUESTS:
         return ""
     return (
         f"Warning: a {SLICE_MS} ms slice of this server has room for only {room:.3g} "

@@ -65,7 +65,12 @@ class Measure:
             lead = self.paired_lead(one, other, _SUCCESS_RISK)
             return lead.low > 0 if lead else mine.low > theirs.high
         lead = self.paired_lead(other, one, _COST_RISK)
-        return lead.low > 0 if lead else mine.high < theirs.low
+        if lead:
+            return lead.low > 0
+        if one.with_more_devices and other.with_more_devices:
+            confirmed = self.beats(one.with_more_devices, other.with_more_devices)
+            return confirmed and mine.high < theirs.low
+        return mine.high < theirs.low
 
     def paired_lead(self, one: Figures, other: Figures, risk: float) -> Estimate | None:
         """How much higher the first's figure is. None if there are too few pairs to tell."""

@@ -53,8 +53,8 @@ def with_repeats(
         return results
     repeated = runner.map([partial(figures_for, result.policy, larger) for result in results])
     return [
-        replace(result, figures=replace(result.figures, repeats=figures.repeats))
-        for result, figures in zip(results, repeated, strict=True)
+        replace(each, figures=replace(each.figures, repeats=more.repeats, with_more_devices=more))
+        for each, more in zip(results, repeated, strict=True)
     ]
 
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from retrylab.fleet.comparison.cautions import small_slice_warning
+from retrylab.fleet.comparison.cautions import small_slice_warning, tipping_text
 from retrylab.fleet.comparison.compare import Comparison, compare, distinct_names
-from retrylab.fleet.comparison.measures import percent
+from retrylab.fleet.comparison.measures import SUCCESS, percent
 from retrylab.fleet.comparison.sweep_fields import Sweep
 from retrylab.fleet.comparison.verdict import Verdict
 from retrylab.fleet.runner import Runner
+from retrylab.fleet.simulator.figures import Figures
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.simulator.result import SimulationResult
 from retrylab.fleet.simulator.simulation import simulate_scaled
@@ -61,7 +62,13 @@ def sweep_policies(
     warnings = (small_slice_warning(each[1], ran) for each, ran in zip(batches, found, strict=True))
     warning = next(filter(None, warnings), "")
     if sweep.changes_fleet or most_calls:  # results on different fleets have no winner among them
-        verdict = Verdict(None, changes[0], changes[1:], (warning,) if warning else ())
+        tipping = (
+            tipping_text(_label(name, sweep, value), result.tipping_rates)
+            for name, by_value in zip(names, results, strict=True)
+            for value, result in zip(sweep.values, by_value, strict=True)
+            if result.tipping_rates
+        )
+        verdict = Verdict(None, changes[0], changes[1:], tuple(filter(None, (*tipping, warning))))
     else:
         labels = [_label(name, sweep, value) for name in names for value in sweep.values]
         best = Comparison.of(fleet, comparison.results, comparison.storms, labels).verdict
@@ -95,8 +102,12 @@ def _changes(
     """For each policy, the largest step in its success rate."""
     for name, by_value in zip(names, results, strict=True):
         rates = [result.figures.success_rate.value for result in by_value]
-        points = sorted(zip(sweep.values, rates, strict=True))
-        steps = pairwise(points)
+        figures = {value: each.figures for value, each in zip(sweep.values, by_value, strict=True)}
+        steps = [
+            ((low, figures[low].success_rate.value), (high, figures[high].success_rate.value))
+            for low, high in pairwise(sorted(figures))
+            if _differ(figures[low], figures[high], paired=not sweep.changes_fleet)
+        ]
         step = max(steps, key=lambda pair: abs(pair[1][1] - pair[0][1]), default=None)
         if step and abs(step[1][1] - step[0][1]) >= _MIN_STEP:
             (low, before), (high, after) = step
@@ -108,4 +119,12 @@ def _changes(
         elif (lowest := percent(min(rates))) == (highest := percent(max(rates))):
             yield f"{name} serves {lowest} of calls at every value."
         else:
-            yield f"{name} serves from {lowest} to {highest} of calls, with no sharp change."
+            yield f"{name} serves from {lowest} to {highest} of calls, with no clear step."
+
+
+def _differ(one: Figures, other: Figures, *, paired: bool) -> bool:
+    """Whether their success rates differ by more than chance explains."""
+    if paired:
+        return SUCCESS.beats(one, other) or SUCCESS.beats(other, one)
+    lower, higher = sorted((one.success_rate, other.success_rate))
+    return lower.high < higher.low

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import NamedTuple
 
 from retrylab.fleet.comparison.measures import (
@@ -19,7 +20,7 @@ from retrylab.fleet.comparison.measures import (
 )
 from retrylab.fleet.simulator.figures import Figures
 from retrylab.fleet.simulator.model import Fleet
-from retrylab.formats.units import listed
+from retrylab.formats.units import counted, listed
 
 _ADVANTAGES = {
     DUPLICATES: "fewer duplicate writes",
@@ -33,6 +34,8 @@ _MAX_TOLD = 2
 # A policy that overloads the server more than its rival must gain this much in success rate to win:
 MIN_GAIN_FOR_OVERLOAD = 0.05
 GAIN_PER_CAPACITY = 0.2  # for each capacity's worth of extra peak load
+_FAR_MORE = 1.5  # times a rival's peak load, or its repeated writes
+_FAR_FEWER = 0.5  # of the calls that a rival serves
 
 
 @dataclass(frozen=True)
@@ -76,10 +79,11 @@ def verdict_on(names: Sequence[str], all_figures: Sequence[Figures], fleet: Flee
         return Verdict(None, f"{names[0]} serves {ranked[0].shown(SUCCESS)} of calls.")
     if not ranked[0].figures.success_rate.value:
         return Verdict(None, "No policy serves any call here.")
-    leaders = _leaders(ranked, fleet.capacity_rps or math.inf)
-    winner = next((each for each in leaders if _outdoes_all(each, leaders)), None)
+    capacity_rps = fleet.capacity_rps or math.inf
+    leaders = _leaders(ranked, capacity_rps)
+    winner = next((each for each in leaders if _outdoes_all(each, leaders, capacity_rps)), None)
     if winner is None:
-        return _no_winner(leaders, len(ranked), fleet.capacity_rps or math.inf)
+        return _no_winner(leaders, len(ranked), capacity_rps)
     rival = next(each for each in (*leaders, *ranked) if each is not winner)
     return Verdict(winner.place, _win(winner, rival), tuple(_price(winner, ranked)))
 
@@ -87,40 +91,77 @@ def verdict_on(names: Sequence[str], all_figures: Sequence[Figures], fleet: Flee
 def _leaders(ranked: list[Candidate], capacity_rps: float) -> list[Candidate]:
     serving = [each for each in ranked if each.figures.success_rate.value]
     safe = [
-        each
-        for each in serving
-        if not any(DUPLICATES.beats(rival.figures, each.figures) for rival in serving)
+        each for each in serving if not any(_loses_on_duplicates(each, rival) for rival in serving)
     ] or serving
     return [
         each
         for each in safe
         if not any(
-            rival.serves_more_than(each) and not _gains_by_overload(rival, each, capacity_rps)
+            rival.serves_more_than(each) and not _price_of_lead(rival, each, capacity_rps)
             for rival in safe
         )
     ]
 
 
-def _gains_by_overload(one: Candidate, other: Candidate, capacity_rps: float) -> bool:
-    """Whether it serves more calls, but too few more to make up for the load that it adds."""
+def _loses_on_duplicates(one: Candidate, other: Candidate) -> bool:
+    """A policy that sends few writes risks few, which is no reason for it to win."""
     mine, theirs = one.figures, other.figures
-    if mine.peak_rps.value <= capacity_rps or not one.serves_more_than(other):
+    if not DUPLICATES.beats(theirs, mine):
         return False
+    if not one.serves_more_than(other):
+        return True
+    gives_up = theirs.success_rate.value < _FAR_FEWER * mine.success_rate.value
+    return _repeats_more_writes(one, other) and not gives_up
+
+
+def _repeats_more_writes(one: Candidate, other: Candidate) -> bool:
+    """A write that is carried out twice is worse than one whose call fails, though both count."""
+    return one.figures.repeated_writes > _FAR_MORE * other.figures.repeated_writes
+
+
+def _price_of_lead(one: Candidate, other: Candidate, capacity_rps: float) -> str:
+    """What makes its lead in calls served a trade-off. Empty if there is no lead, or no price."""
+    mine, theirs = one.figures, other.figures
+    if not one.serves_more_than(other):
+        return ""
+    if _repeats_more_writes(one, other):
+        writes = counted(max(1, round(mine.repeated_writes)), "write")
+        return f"the server carries out {writes} more than once"
+    if DUPLICATES.beats(theirs, mine):
+        counts = f"{one.shown(DUPLICATES)} against {other.shown(DUPLICATES)}"
+        return f"it risks more duplicate writes ({counts})"
+    if _gains_by_overload(one, other, capacity_rps):
+        return f"only by sending {one.shown(PEAK)} to a server that takes {capacity_rps:,.10g}/s"
+    return ""
+
+
+def _overloads_more(one: Candidate, other: Candidate, capacity_rps: float) -> bool:
+    mine, theirs = one.figures, other.figures
     # Few seeds can leave even a plain difference in load unproven, so the figure itself counts too.
-    if not PEAK.beats(theirs, mine) and mine.peak_rps.value < 1.5 * theirs.peak_rps.value:
+    return mine.peak_rps.value > capacity_rps and (
+        PEAK.beats(theirs, mine) or mine.peak_rps.value >= _FAR_MORE * theirs.peak_rps.value
+    )
+
+
+def _gains_by_overload(one: Candidate, other: Candidate, capacity_rps: float) -> bool:
+    """Whether its lead in calls served is too small to make up for the load that it adds."""
+    mine, theirs = one.figures, other.figures
+    if not _overloads_more(one, other, capacity_rps):
         return False
     extra = (mine.peak_rps.value - max(theirs.peak_rps.value, capacity_rps)) / capacity_rps
     gain = mine.success_rate.value - theirs.success_rate.value
     return gain < max(MIN_GAIN_FOR_OVERLOAD, GAIN_PER_CAPACITY * extra)
 
 
-def _outdoes_all(candidate: Candidate, leaders: list[Candidate]) -> bool:
+def _outdoes_all(candidate: Candidate, leaders: list[Candidate], capacity_rps: float) -> bool:
     """Giving up is quick and cheap, so lower costs count only if they lose no calls."""
     return all(
         candidate.advantages_over(rival)
         and not rival.advantages_over(candidate)
         and not candidate.serves_more_than(rival)
         and not may_serve_fewer(candidate.figures, rival.figures)
+        and not _overloads_more(candidate, rival, capacity_rps)
+        and not _repeats_more_writes(candidate, rival)
         for rival in leaders
         if rival is not candidate
     )
@@ -161,8 +202,11 @@ def _no_winner(leaders: list[Candidate], policy_count: int, capacity_rps: float)
     gentlest_first = sorted(leaders, key=lambda each: each.figures.peak_rps.value)
     for leader in leaders:
         for rival in gentlest_first:
-            if _gains_by_overload(leader, rival, capacity_rps):
-                headline = _overload_text(leader, rival, capacity_rps)
+            if price := _price_of_lead(leader, rival, capacity_rps):
+                headline = (
+                    f"It is a trade-off: {leader.name} serves {leader.shown(SUCCESS)} of calls, "
+                    f"against {rival.shown(SUCCESS)} for {rival.name}, but {price}."
+                )
                 return Verdict(None, headline, tuple(details[:3]), is_trade_off=True)
     names = listed([leader.name for leader in leaders])
     rates = [leader.figures.success_rate.value for leader in leaders]
@@ -174,18 +218,19 @@ def _no_winner(leaders: list[Candidate], policy_count: int, capacity_rps: float)
         return Verdict(
             None, f"It is a trade-off: {names} {serve}.", tuple(details[:3]), is_trade_off=True
         )
-    doubt = "The differences between them are within the noise."
-    if details:
-        doubt = "That does not settle it, because it may come with fewer calls served."
+    doubt = _doubt(leaders, capacity_rps)
     return Verdict(None, f"No clear winner: {names}{lead} {serve}.", (*details, doubt))
 
 
-def _overload_text(heavy: Candidate, gentle: Candidate, capacity_rps: float) -> str:
-    return (
-        f"It is a trade-off: {heavy.name} serves {heavy.shown(SUCCESS)} of calls, against "
-        f"{gentle.shown(SUCCESS)} for {gentle.name}, but only by sending {heavy.shown(PEAK)} "
-        f"to a server that takes {capacity_rps:,.10g}/s."
-    )
+def _doubt(leaders: list[Candidate], capacity_rps: float) -> str:
+    pairs = [pair for pair in permutations(leaders, 2) if pair[0].advantages_over(pair[1])]
+    if not pairs:
+        return "The differences between them are within the noise."
+    if any(_repeats_more_writes(*pair) for pair in pairs):
+        return "That does not settle it, because it repeats more writes."
+    if any(_overloads_more(*pair, capacity_rps) for pair in pairs):
+        return "That does not settle it, because it overloads the server more."
+    return "That does not settle it, because it may come with fewer calls served."
 
 
 def advantages_text(better: Candidate, worse: Candidate, most: int = _MAX_TOLD) -> str:

@@ -106,6 +106,8 @@ class VirtualDevice(VirtualLink):
             self._count_gap(self.now_ms)
         if self.context.writes and is_risky_write(call.reached, outcome):
             self._duplicates += 1
+            if call.reached > 1:
+                self.context.tally.repeated_writes[call.reached] += 1
         if self._recorder:
             self._recorder.call_ended(call.number, self, call.engine, self._breaker)
         call.count()

@@ -12,6 +12,7 @@ from statistics import NormalDist, fmean
 from typing import NamedTuple, Self
 
 Z = 1.959964
+_MIN_TOP_RANKS = 8  # of two like samples, one holds the 9 highest values by chance 0.4% of the time
 Counts = Iterable[tuple[int, int]]
 """Pairs of a value, and how many devices or calls had it."""
 
@@ -91,7 +92,9 @@ def percentile(counts: Mapping[int, int], share: float, size: float) -> Estimate
     def at(place: float) -> float:
         return values[bisect_left(ranks, min(1, place) * ranks[-1] - 1e-9)]
 
-    return Estimate(at(share), at(share - margin), at(share + margin + 0.5 / size))
+    # A small sample's highest value is no true upper bound, so the lower one has to allow for that.
+    lowest = min(share - margin, 1 - _MIN_TOP_RANKS / size)
+    return Estimate(at(share), at(lowest), at(share + margin + 0.5 / size))
 
 
 def poisson(count: int) -> Estimate:

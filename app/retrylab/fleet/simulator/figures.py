@@ -16,6 +16,7 @@ from retrylab.policy.model import Policy
 SLICES_PER_SECOND = 1000 // SLICE_MS
 SETTLED_SHARE = 0.99
 _LAST_CALLS_SHARE = 0.1
+_MIN_TROUBLED_CALLS = 5  # fewer give no lower bound on the time to recover
 _NONE = Estimate.exactly(0)
 
 
@@ -38,6 +39,9 @@ class Figures:
 
     Entry n of one policy met the same draws as entry n of any other, so they compare in pairs.
     """
+    with_more_devices: "Figures | None" = field(default=None, compare=False)  # for a tiny fleet
+    repeated_writes: float = field(default=0, compare=False)
+    """Those of `duplicate_writes` that the server did carry out more than once."""
 
     def scaled(self, factor: float) -> Self:
         """As they would be for a fleet and a server that are this many times as large."""
@@ -46,6 +50,7 @@ class Figures:
             peak_rps=self.peak_rps.scaled(factor),
             duplicate_writes=self.duplicate_writes.scaled(factor),
             keyed_duplicates=self.keyed_duplicates.scaled(factor),
+            repeated_writes=self.repeated_writes * factor,
         )
 
 
@@ -81,6 +86,7 @@ def figures_of(tally: Tally, policy: Policy, fleet: Fleet) -> Figures:
         staleness_p95_ms=staleness_ms(tally.gaps_ms, 0.95) if fleet.polls else None,
         staleness_max_ms=Estimate.exactly(max(tally.gaps_ms)) if fleet.polls else None,
         repeats=_by_group(tally, fleet, keyed),
+        repeated_writes=0 if keyed else sum(tally.repeated_writes.values()),
     )
 
 
@@ -138,7 +144,8 @@ def _recover_ms(tally: Tally, fleet: Fleet, outages: list[Outage]) -> Estimate |
     if settled is None:
         return _NONE
     value, low, high = (max(0.0, (number + 1) * SLICE_MS - over_ms) for number in settled)
-    return Estimate(value, max(0.0, low - SLICE_MS), high)
+    bounded = sum(tally.troubled_ended.values()) >= _MIN_TROUBLED_CALLS
+    return Estimate(value, max(0.0, low - SLICE_MS) if bounded else 0.0, high)
 
 
 def _last_calls_still_fail(tally: Tally, fleet: Fleet, over_ms: float) -> bool:

@@ -56,6 +56,8 @@ class Tally:
     troubled_ended: defaultdict[int, int] = field(default_factory=_counts)
     # Times from one good answer on a device to its next, if the fleet polls:
     gaps_ms: defaultdict[int, int] = field(default_factory=_counts)
+    # Writes that the endpoint carried out more than once, by how many times:
+    repeated_writes: defaultdict[int, int] = field(default_factory=_counts)
     groups: list[GroupTotals] = field(
         default_factory=lambda: [GroupTotals() for _ in range(GROUPS)]
     )

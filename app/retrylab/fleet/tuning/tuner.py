@@ -15,6 +15,7 @@ from retrylab.fleet.comparison.measures import percent
 from retrylab.fleet.comparison.simulation_file import figures_json
 from retrylab.fleet.runner import Progress, Runner
 from retrylab.fleet.simulator.driver import run_devices
+from retrylab.fleet.simulator.estimate import wilson
 from retrylab.fleet.simulator.figures import figures_of
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.tuning import space
@@ -103,7 +104,7 @@ class Tuning:
 
     @property
     def summary(self) -> str:
-        pick, base, goal = self.confirmed, self.baseline, self.brief.goal
+        pick, base = self.confirmed, self.baseline
         seeds = f"{counted(len(self.confirm_seeds), 'seed')} that the search did not use"
         if pick.meets_needs:
             opening = f"This policy meets every need, on {seeds}."
@@ -119,16 +120,43 @@ class Tuning:
                 *(f"{miss}." for miss in pick.misses[:3]),
                 f"At worst it serves {percent(pick.success_rate)} of calls, against "
                 f"{percent(base.success_rate)} for {base.policy.name}.",
-                f"{GOAL_TITLES[goal]}: {cost_text(goal, pick.cost)}, "
-                f"against {cost_text(goal, base.cost)}.",
+                *self._costs(),
+                *self._doubts(),
                 *self._assumptions(),
             ]
         )
+
+    def _costs(self) -> Iterator[str]:
+        pick, base, goal = self.confirmed, self.baseline, self.brief.goal
+        if goal != "waiting" or (pick.success_rate and base.success_rate):  # or there is no time
+            costs = f"{cost_text(goal, pick.cost)}, against {cost_text(goal, base.cost)}"
+            yield f"{GOAL_TITLES[goal]}: {costs}."
+
+    def _doubts(self) -> Iterator[str]:
+        needed = self.brief.needs.success_rate
+        if not self.meets_needs or needed == 1:  # no number of calls can prove 100%
+            return
+        sizes = (self.brief.confirmed(fleet).total_calls for fleet in self.brief.fleets)
+        lowest = min(
+            wilson(figures.success_rate.value, calls * len(self.confirm_seeds)).low
+            for figures, calls in zip(self.confirmed.figures, sizes, strict=True)
+        )
+        if lowest < needed:
+            yield (
+                f"With so few calls, the true success rate could be as low as {percent(lowest)}. "
+                "Use more devices to be sure."
+            )
 
     def _assumptions(self) -> Iterator[str]:
         retry = self.policy.retry
         if retry.unsafe_methods == "keyed" != self.brief.base.retry.unsafe_methods:
             yield f"It resends writes, which is safe only if the server honours {retry.key_header}."
+        writes = any(figures.duplicate_writes.value for figures in self.confirmed.figures)
+        if writes and not self.meets_needs and retry.unsafe_methods == "never":
+            yield (
+                "It never resends a write. Ask for no duplicate writes, and the search resends "
+                "them with an idempotency key."
+            )
         if self.left_out:
             parts = listed([f"the {part}" for part in self.left_out])
             yield f"It leaves out {parts}, which never acted in these scenarios."
