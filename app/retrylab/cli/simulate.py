@@ -85,10 +85,13 @@ def simulate(
     ] = None,
 ) -> None:
     """Compare policies on many virtual devices. Nothing is sent."""
-    from retrylab.cli.fleet_job import exchange_from, seed_or_new
-    from retrylab.fleet.comparison.sweep_fields import Sweep
-    from retrylab.fleet.simulator.model import Fleet
-    from retrylab.network.scenario import Scenario
+    with paused():  # importing makes many objects, and no garbage
+        from retrylab.cli.fleet_job import exchange_from, seed_or_new
+        from retrylab.fleet.comparison.sweep_fields import Sweep
+        from retrylab.fleet.simulator.model import Fleet
+        from retrylab.network.scenario import Scenario
+
+        exempt_existing_objects()
 
     if not policies:
         raise typer.BadParameter("name at least one file or preset", param_hint="--policy")
@@ -126,7 +129,7 @@ def _compare(
 ) -> None:
     from retrylab.cli.fleet_job import run_job
 
-    with paused():  # importing makes many objects, and no garbage
+    with paused():
         from retrylab.fleet.comparison.compare import compare
         from retrylab.fleet.comparison.simulation_file import comparison_json
 

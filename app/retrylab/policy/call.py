@@ -5,7 +5,6 @@ A driver loops: `gate` when an attempt falls due, make the attempt, `settle` it,
 
 import math
 from collections.abc import Callable
-from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from retrylab.policy.backoff import delay_ms, jitter_of
@@ -18,6 +17,7 @@ Reason = Literal["notRetryable", "unsafe", "exhausted", "retryAfter", "budget", 
 Gate = Literal["go", "hold", "ended"]
 
 IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
+_new_tuple = tuple.__new__  # twice as quick as calling a named tuple's class
 
 
 def needs_key(policy: Policy, method: str) -> bool:
@@ -44,7 +44,7 @@ class CallRules:
         self.on_status, self.on_error = retry.on_status, retry.on_error
         self.max_retries = retry.max_retries
         self.base_delay_ms = retry.base_delay_ms
-        self.delay_ms = cache(partial(delay_ms, retry))
+        self.delays_ms = [delay_ms(retry, number + 1) for number in range(retry.max_retries)]
         self.has_jitter = retry.jitter is not None
         self.jittered_ms = jitter_of(retry)
 
@@ -198,12 +198,14 @@ class Call:
         return None
 
     def _next_wait(self, retry_after_ms: float | None) -> Wait:
-        rules = self._rules
-        delay = rules.delay_ms(self.attempts)
-        chance = self._draw(self.attempts) if rules.has_jitter else 0.0
-        jittered = self._previous_ms = rules.jittered_ms(delay, self._previous_ms, chance)
+        rules, attempts = self._rules, self.attempts
+        # Calling an attribute as if it were a method is slow, so each is read first.
+        draw, jittered_ms = self._draw, rules.jittered_ms
+        delay = rules.delays_ms[attempts - 1]
+        chance = draw(attempts) if rules.has_jitter else 0.0
+        jittered = self._previous_ms = jittered_ms(delay, self._previous_ms, chance)
         if retry_after_ms is None or (honoured := self.policy.retry.retry_after) is None:
-            return tuple.__new__(Wait, (jittered, delay, jittered, None))  # twice as quick
+            return _new_tuple(Wait, (jittered, delay, jittered, None))
         if honoured.combine == "add":
             return Wait(jittered + retry_after_ms, delay, jittered, retry_after_ms)
         return Wait(max(jittered, retry_after_ms), delay, jittered, retry_after_ms)

@@ -144,7 +144,6 @@ def run_steadily(steady: SteadyExchange, link: VirtualLink, limit_ms: float) -> 
         or down.free_at_ms > now_ms - lag_ms
     ):
         return False
-    radio = link.meter.start(now_ms, steady.kind)
     if link.idle:
         link.idle[-1] = period.number
     else:
@@ -159,9 +158,10 @@ def run_steadily(steady: SteadyExchange, link: VirtualLink, limit_ms: float) -> 
     now_ms += steady.half_trip_ms
     ready_ms = now_ms - lag_ms
     down.free_at_ms = done_ms = ready_ms + steady.down_ms
-    link.now_ms = now_ms = now_ms + (done_ms - ready_ms)
+    now_ms += done_ms - ready_ms
+    link.meter.radio(steady.kind).spend(link.now_ms, now_ms)
+    link.now_ms = now_ms
     link.traffic_bytes += steady.bytes
-    radio.stop(now_ms)
     return True
 
 

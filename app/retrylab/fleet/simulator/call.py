@@ -76,18 +76,22 @@ class VirtualCall:
                 ends_by_ms = engine.attempt_ends_by_ms(now_ms)
                 limit_ms = ends_by_ms if ends_by_ms < cancel_ms else cancel_ms
                 steady = link.context.steady[period.number]
-                if steady and not self._recorder and run_steadily(steady, link, limit_ms):
+                if (
+                    steady is not None
+                    and self._recorder is None
+                    and run_steadily(steady, link, limit_ms)
+                ):
                     self.reached += steady.reaches
                     wait = engine.settle(link.now_ms, steady.status, None, True, steady.asked_ms)
                 else:
                     attempt = self._start_attempt(limit_ms)
-            if attempt:
+            if attempt is not None:
                 if attempt.failure is None:
                     yield from self._run_attempt(attempt)
                     if attempt.at_server:
                         return
                 wait = self._settle(attempt)
-            if wait:
+            if wait is not None:
                 next_ms = link.now_ms + wait.ms
                 if next_ms < link.period.end_ms and next_ms < link.undisturbed_until_ms:
                     link.now_ms = next_ms  # nothing else can happen meanwhile

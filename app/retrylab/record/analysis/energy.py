@@ -52,6 +52,18 @@ class RadioMeter:
         else:  # the tail was charged in full, and is cut short
             self._mj -= (self._sleeps_at_ms - at_ms) * self._profile.tail_w
 
+    def spend(self, start_ms: float, stop_ms: float) -> None:
+        """The same as `start` and then `stop`, to the last bit, but quicker."""
+        if self._running:
+            return
+        radio, sleeps_at_ms = self._profile, self._sleeps_at_ms
+        if start_ms >= sleeps_at_ms:
+            mj = self._mj + radio.wake_mj
+        else:
+            mj = self._mj - (sleeps_at_ms - start_ms) * radio.tail_w
+        self._mj = mj + ((stop_ms - start_ms) * radio.active_w + radio.tail_ms * radio.tail_w)
+        self._sleeps_at_ms = stop_ms + radio.tail_ms
+
     def stop(self, at_ms: float) -> None:
         self._running -= 1
         if not self._running:
@@ -76,11 +88,15 @@ class EnergyMeter:
 
     def start(self, at_ms: float, kind: Kind) -> RadioMeter:
         """Returns the radio to `stop` when the attempt ends, whatever the network is by then."""
+        radio = self.radio(kind)
+        radio.start(at_ms)
+        return radio
+
+    def radio(self, kind: Kind) -> RadioMeter:
         if kind == "wifi":
             radio = self._wifi = self._wifi or RadioMeter(kind)
         else:
             radio = self._cellular = self._cellular or RadioMeter(kind)
-        radio.start(at_ms)
         return radio
 
 
