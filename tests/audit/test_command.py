@@ -8,19 +8,21 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from xml.etree import ElementTree
 
 import pytest
 
 from retrylab.policy.model import Policy
 from support import audited_clients
-from support.server import closed_port
+from support.server import Server, closed_port
 
 
 def client(name="loop", **options):
     return [
         sys.executable,
-        *["-S"] * (name == "loop"),
+        *["-S"] * (name != "with_urllib3"),
         audited_clients.__file__,
         name,
         json.dumps(options),
@@ -41,6 +43,81 @@ def result_of(done, code=0):
     return json.loads(done.stdout)
 
 
+WHOLE_AUDITS = {}
+
+
+def side_by_side(body):
+    """A whole audit mostly waits, so these tests all start with the module's first test."""
+    WHOLE_AUDITS[body.__name__] = body
+
+    def test(started, serve, tmp_path):
+        if body.__name__ in started:
+            started[body.__name__].result()
+        else:
+            body(serve, tmp_path)
+
+    return test
+
+
+@pytest.fixture(scope="module", autouse=True)
+def started(request, tmp_path_factory):
+    # A parallel run's worker does not know which tests it will get.
+    items = [] if hasattr(request.config, "workerinput") else request.session.items
+    names = [each.name for each in items if each.name in WHOLE_AUDITS]
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as servers:
+        patch.setenv("RETRYLAB_HOME", str(tmp_path_factory.mktemp("home")))
+        for name in [each for each in os.environ if each.lower().endswith("_proxy")]:
+            patch.delenv(name)
+
+        def serve(*script):
+            return servers.enter_context(Server(*script))
+
+        with ThreadPoolExecutor(len(WHOLE_AUDITS)) as pool:
+            yield {
+                name: pool.submit(WHOLE_AUDITS[name], serve, tmp_path_factory.mktemp("audit"))
+                for name in names
+            }
+
+
+@pytest.mark.parametrize(
+    ("status", "command", "options", "cause"),
+    [
+        (200, [sys.executable, "-c", "print('no luck')"], [], "No request came"),
+        (200, client(before="/me"), [], "--match 'GET /me'\n  --match 'GET /orders'"),
+        (200, client(), ["--match", "POST /pay"], "No request matched POST /pay. The app sent GET"),
+        (200, client(before="/orders"), [], "sent GET /orders 2 times with no failure"),
+        (500, client(), [], "The clean call, GET /orders, failed: the server answered 500"),
+        (None, client(), [], "failed: could not connect"),
+        (200, ["no-such-program"], [], "was not found"),
+        (200, client(), ["--match", "GET orders"], "--match: path: must be a path"),
+        (200, client(), ["--patience", "nan"], "--patience: must be from 100"),
+    ],
+)
+def test_an_audit_that_cannot_start_says_why(serve, status, command, options, cause):
+    url = serve(status).url if status else f"http://127.0.0.1:{closed_port()}"
+    done = audit(url, command, *options)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert cause in done.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs SIGINT")
+def test_without_a_command_it_asks_and_ctrl_c_keeps_what_was_learned(serve):
+    server = serve(200)
+    command = audit_command(server.url, "--json")
+    with subprocess.Popen(command, stdout=-1, stderr=-1, stdin=-3, encoding="utf-8") as process:
+        base = process.stderr.readline().split()[2].rstrip(".")
+        for asked in ("Do the action in the app (1 of 9)", "again in the app (2 of 9)", "(3 of 9)"):
+            assert asked in process.stderr.readline()
+            audited_clients.loop(base=base, timeout=5)
+        assert "(4 of 9)" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        result = json.loads(process.stdout.read())
+    assert (process.returncode, result["finished"], len(server.seen)) == (130, False, 1)
+    assert (result["observed"]["maxRetries"], result["observed"]["onReset"]) == (2, True)
+    assert (result["observed"]["attemptMs"], result["observed"]["notOnStatus"]) == (None, [])
+
+
+@side_by_side
 def test_a_checkout_is_audited_with_one_order_and_other_requests_pass(serve, tmp_path):
     server = serve(200)
     agreed = {"maxRetries": 3, "baseDelayMs": 150, "jitter": None, "unsafeMethods": "keyed"}
@@ -75,35 +152,16 @@ def test_a_checkout_is_audited_with_one_order_and_other_requests_pass(serve, tmp
     assert failed == ["retry.maxRetries", "retry.unsafeMethods"]
 
 
-def test_an_id_in_the_path_does_not_let_a_second_write_through(serve):
+@side_by_side
+def test_an_id_in_the_path_does_not_let_a_second_write_through(serve, tmp_path):
     server = serve(201)
     result = result_of(audit(server.url, client(method="POST", path="/o/ID", waits=[])))
     assert (result["observed"]["maxRetries"], result["observed"]["resendsWrites"]) == (0, "never")
     assert len(server.seen) == 1
 
 
-@pytest.mark.parametrize(
-    ("status", "command", "options", "cause"),
-    [
-        (200, [sys.executable, "-c", "print('no luck')"], [], "No request came"),
-        (200, client(before="/me"), [], "--match 'GET /me'\n  --match 'GET /orders'"),
-        (200, client(), ["--match", "POST /pay"], "No request matched POST /pay. The app sent GET"),
-        (200, client(before="/orders"), [], "sent GET /orders 2 times with no failure"),
-        (500, client(), [], "The clean call, GET /orders, failed: the server answered 500"),
-        (None, client(), [], "failed: could not connect"),
-        (200, ["no-such-program"], [], "was not found"),
-        (200, client(), ["--match", "GET orders"], "--match: path: must be a path"),
-        (200, client(), ["--patience", "nan"], "--patience: must be from 100"),
-    ],
-)
-def test_an_audit_that_cannot_start_says_why(serve, status, command, options, cause):
-    url = serve(status).url if status else f"http://127.0.0.1:{closed_port()}"
-    done = audit(url, command, *options)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert cause in done.stderr
-
-
-def test_urllib3_is_seen_as_a_plain_server_sees_it(serve):
+@side_by_side
+def test_urllib3_is_seen_as_a_plain_server_sees_it(serve, tmp_path):
     app = client("with_urllib3", total=3, status_forcelist=[502, 503], backoff_factor=0.1)
     judge = serve(503)
     subprocess.run(app, env={**os.environ, "RETRYLAB_URL": judge.url}, capture_output=True)
@@ -130,7 +188,8 @@ class RunningApp(socketserver.ThreadingTCPServer):
             self.open_until = time.monotonic() + 1 if self.failures >= 3 else 0
 
 
-def test_the_breaker_of_an_app_that_stays_running_is_found_and_hides_no_retry(serve):
+@side_by_side
+def test_the_breaker_of_an_app_that_stays_running_is_found_and_hides_no_retry(serve, tmp_path):
     with RunningApp() as app:
         threading.Thread(target=app.serve_forever, daemon=True).start()
         poke = (
@@ -144,23 +203,7 @@ def test_the_breaker_of_an_app_that_stays_running_is_found_and_hides_no_retry(se
     assert observed["breaker"]["failureThreshold"] == 3
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it needs SIGINT")
-def test_without_a_command_it_asks_and_ctrl_c_keeps_what_was_learned(serve):
-    server = serve(200)
-    command = audit_command(server.url, "--json")
-    with subprocess.Popen(command, stdout=-1, stderr=-1, stdin=-3, encoding="utf-8") as process:
-        base = process.stderr.readline().split()[2].rstrip(".")
-        for asked in ("Do the action in the app (1 of 9)", "again in the app (2 of 9)", "(3 of 9)"):
-            assert asked in process.stderr.readline()
-            audited_clients.loop(base=base, timeout=5)
-        assert "(4 of 9)" in process.stderr.readline()
-        process.send_signal(signal.SIGINT)
-        result = json.loads(process.stdout.read())
-    assert (process.returncode, result["finished"], len(server.seen)) == (130, False, 1)
-    assert (result["observed"]["maxRetries"], result["observed"]["onReset"]) == (2, True)
-    assert (result["observed"]["attemptMs"], result["observed"]["notOnStatus"]) == (None, [])
-
-
+@side_by_side
 def test_no_credential_reaches_an_output(serve, tmp_path):
     app = client(
         path="/a/eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJtYXJrIn0.c2lnbmF0dXJl?api_key=marked", waits=[]
@@ -172,3 +215,13 @@ def test_no_credential_reaches_an_output(serve, tmp_path):
     assert result_of(done)["request"].startswith("GET /a/")
     assert "marked" not in written
     assert "eyJzdWIi" not in written
+
+
+@side_by_side
+def test_a_token_refresh_is_told_from_a_retry(serve, tmp_path):
+    policy = {"retry": {"maxRetries": 0}, "timeouts": {"attemptMs": 400}}
+    (tmp_path / "agreed.json").write_text(json.dumps(policy))
+    done = audit(serve(200).url, client("refreshing"), "--expect", tmp_path / "agreed.json")
+    result = result_of(done)
+    assert (result["observed"]["onStatus"], result["observed"]["maxRetries"]) == ([401], 0)
+    assert (result["details"]["refreshesToken"], result["findings"]) == (True, [])

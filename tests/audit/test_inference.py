@@ -207,6 +207,102 @@ def test_one_layers_resends_that_multiply_anothers_retries_are_reported(waits, l
     assert (result.topics[0].title == "Layers") == bool(layers)
 
 
+class AlteredApp(VirtualApp):
+    """Follows its policy, but `alter` changes each probe's result."""
+
+    def __init__(self, rules, alter):
+        super().__init__(rules)
+        self.alter = alter
+
+    def run(self, probe):
+        return self.alter(super().run(probe))
+
+
+@pytest.mark.parametrize(
+    ("changes_after", "max_retries", "refreshes"),
+    [([401], 1, True), ([401], 3, False), ([401, 503], 1, False), ([], 1, False)],
+    ids=["a new login", "a loop of logins", "signed attempts", "a plain retry"],
+)
+def test_only_one_resend_with_new_credentials_is_a_token_refresh(
+    changes_after, max_retries, refreshes
+):
+    def sign(result):
+        fresh = result.probe.failure in changes_after
+        signed = (replace(a, authorization=str(n * fresh)) for n, a in enumerate(result.attempts))
+        return replace(result, attempts=tuple(signed))
+
+    app = AlteredApp(policy(onStatus=[401, 503], maxRetries=max_retries), sign)
+    result = audited(app, policy(onStatus=[503], maxRetries=max_retries))
+    assert result.to_data()["observed"]["onStatus"] == [401, 503]
+    assert [each.field for each in result.differences] == ([] if refreshes else ["retry.onStatus"])
+    assert ("client-errors" in [each.code for each in result.findings]) != refreshes
+
+
+class HedgingApp(VirtualApp):
+    """Sends a second request after 400 ms, takes the first answer, and gives up after 2 s."""
+
+    def _attempts(self, probe):
+        sent, end_ms = [], self.now_ms + 2000
+        for retry, start_ms in enumerate((self.now_ms, self.now_ms + 400)):
+            if start_ms < end_ms:
+                reply = probe.reply_to(retry)
+                answer_ms = start_ms + (9000 if reply.failure == "timeout" else reply.delay_ms)
+                sent.append((start_ms, answer_ms, reply))
+                end_ms = min(end_ms, answer_ms + 2)
+        self.now_ms = end_ms
+        for start_ms, answer_ms, reply in sent:
+            yield SeenAttempt(start_ms, min(answer_ms, end_ms), reply, answer_ms > end_ms)
+
+
+def test_hedging_is_neither_a_timeout_nor_a_deadline():
+    result = audited(HedgingApp(policy(maxRetries=1, onStatus=[], onError=["timeout"]), "GET"))
+    data = result.to_data()
+    assert (data["observed"]["attemptMs"], data["observed"]["totalMs"]) == (2000, None)
+    assert data["details"]["hedgeMs"] == 400
+    assert result.differences == [("timeouts.attemptMs", 2000, 400)]
+
+
+def test_a_timeout_that_comes_early_once_is_no_deadline():
+    def hang_up_early(result):
+        *before, last = result.attempts
+        if result.probe.purpose == "slow" and last.abandoned:
+            last = replace(last, end_ms=last.end_ms - 500)
+        return replace(result, attempts=(*before, last))
+
+    assert observed(AlteredApp(policy(), hang_up_early))["totalMs"] is None
+
+
+def test_a_timeout_that_starts_after_a_slow_handshake_is_no_difference():
+    def shake_hands(result):
+        slow = (replace(a, start_ms=a.start_ms - 150, setup_ms=150) for a in result.attempts)
+        return replace(result, attempts=tuple(slow))
+
+    app = AlteredApp(policy({"attemptMs": 500}, maxRetries=0), shake_hands)
+    assert audited(app).differences == []
+
+
+def test_a_spell_of_load_is_not_jitter():
+    def hold_up(result):
+        if result.probe.purpose not in ("schedule", "slow") or result.start_ms < 1000:
+            return result
+        late = (
+            replace(a, start_ms=a.start_ms + 70 * n, end_ms=a.end_ms + 70 * n)
+            for n, a in enumerate(result.attempts)
+        )
+        return replace(result, attempts=tuple(late), lateness_ms=30)
+
+    rules = policy(onStatus=[408, 409, 429, 500, 502, 503, 504])
+    assert audited(AlteredApp(rules, hold_up)).seen.waits.jitter is not True
+
+
+def test_giving_up_at_a_long_retry_after_shows_that_it_is_read():
+    rules = policy(retryAfter={"maxMs": 500})
+    assert observed(rules)["retryAfter"] is True
+    for other, field in ((None, "retry.retryAfter"), ({}, "retry.retryAfter.maxMs")):
+        result = audited(rules, policy(retryAfter=other))
+        assert [each.field for each in result.differences] == [field]
+
+
 def test_an_app_that_never_gives_up_is_endless():
     seen = audited(ScriptedApp({503: [10] * 500})).to_data()["observed"]
     assert (seen["maxRetries"], seen["endless"]) == (None, True)

@@ -36,6 +36,11 @@ def loop(method="GET", path="/orders", waits=(0.1, 0.2), key=None, before=None, 
     return status
 
 
+def refreshing():
+    if send("GET", "/orders", {"Authorization": "Bearer old"}) == 401:
+        send("GET", "/orders", {"Authorization": "Bearer new"})
+
+
 def with_urllib3(method="GET", **retry):
     import urllib3
 

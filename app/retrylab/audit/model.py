@@ -10,7 +10,9 @@ ENDLESS_AFTER_RETRIES = 100
 
 Failure = int | Literal["reset", "timeout"]
 FAILURES: tuple[Failure, ...] = (*STATUSES, "reset", "timeout")
-Purpose = Literal["clean", "once", "schedule", "layers", "retryAfter", "slow", "rest", "breaker"]
+Purpose = Literal[
+    "clean", "once", "twice", "schedule", "layers", "retryAfter", "slow", "rest", "breaker"
+]
 
 
 class Reply(NamedTuple):
@@ -35,6 +37,10 @@ class Probe:
     def failure(self) -> Failure | None:
         return self.replies[0].failure
 
+    @property
+    def retry_after_ms(self) -> int:
+        return 1000 * (self.replies[0].retry_after_s or 0)
+
     def reply_to(self, retry: int) -> Reply:
         """`retry` is 0 for the first attempt. An endless call is let go with a good answer."""
         if retry > ENDLESS_AFTER_RETRIES:
@@ -44,6 +50,10 @@ class Probe:
 
 def failing_once(failure: Failure) -> Probe:
     return Probe("once", (Reply(failure), GOOD))
+
+
+def failing_twice(failure: Failure) -> Probe:
+    return Probe("twice", (Reply(failure), Reply(failure), GOOD))
 
 
 def failing_for_ever(failure: Failure, purpose: Purpose = "schedule") -> Probe:
@@ -57,12 +67,14 @@ class IdempotencyKey(NamedTuple):
 
 @dataclass(frozen=True)
 class SeenAttempt:
-    start_ms: float  # when its request arrived
+    start_ms: float  # when it connected, or its request arrived on an open connection
     end_ms: float  # when it got its reply, or the app hung up
     reply: Reply
     abandoned: bool = False  # the app hung up first
     key: IdempotencyKey | None = None
     call: int | None = None  # its call's index in the run
+    authorization: str = ""  # a digest of that header
+    setup_ms: float = 0  # from its start until its request came, as for a TLS handshake
 
     @property
     def took_ms(self) -> float:
@@ -114,6 +126,15 @@ class ProbeResult:
                 break
             waits.append(max(0, after.start_ms - before.end_ms))
         return waits
+
+    @property
+    def overlap_ms(self) -> float:
+        """How long the first attempt stayed open after the second had begun."""
+        return self.attempts[0].end_ms - self.attempts[1].start_ms if self.retries else 0
+
+    @property
+    def changed_authorization(self) -> bool:
+        return len({each.authorization for each in self.attempts}) > 1
 
     def elapsed_ms(self, at_ms: float) -> float:
         return at_ms - self.attempts[0].start_ms

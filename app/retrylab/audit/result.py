@@ -90,7 +90,7 @@ def _observed(seen: Behaviour) -> dict[str, Any]:
         "waitsMs": seen.waits.medians_ms or ([] if seen.never_retries else None),
         "backoff": fitted and fitted.backoff,
         "jitter": seen.waits.jitter,
-        "onStatus": seen.statuses(retried=True),
+        "onStatus": sorted(seen.statuses(retried=True) + [401] * seen.evidence.refreshes_token),
         "notOnStatus": seen.statuses(retried=False),
         "onReset": seen.on_reset,
         "onTimeout": seen.on_timeout,
@@ -118,6 +118,8 @@ def _details(seen: Behaviour) -> dict[str, Any]:
         "totalRangeMs": _ends(seen.limits.total),
         "openRangeMs": _ends(breaker.open_for if breaker else None),
         "budget": evidence.withholds_retries or None,
+        "refreshesToken": evidence.refreshes_token or None,
+        "hedgeMs": evidence.hedge_ms and round(evidence.hedge_ms),
         "layers": layers and {**layers._asdict(), "outer": layers.outer},
     }
 

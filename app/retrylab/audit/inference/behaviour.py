@@ -31,6 +31,7 @@ class Behaviour:
         """It gave up at every failure. An app with no timeout could not be tried with that one."""
         answers = [self.evidence.retries_after(each) for each in FAILURES]
         untried = answers.count(None) - (self.limits.outwaited_ms is not None)
+        untried -= self.evidence.refreshes_token
         return not untried and True not in answers
 
     @cached_property
@@ -72,12 +73,23 @@ class Behaviour:
     @cached_property
     def retry_after(self) -> bool | None:
         answers = [self.obeyed(each) for each in self.evidence.of("retryAfter")]
-        return True if True in answers else False if False in answers else None
+        if True in answers or self.refused_wait_ms:
+            return True
+        return False if False in answers else None
+
+    @cached_property
+    def refused_wait_ms(self) -> float | None:
+        """A Retry-After at which it gave up, as only an app that reads the header would."""
+        evidence = self.evidence
+        if evidence.withholds_retries:
+            return None
+        calls = (each for each in evidence.of("retryAfter") if each.gave_up and not each.retries)
+        refused = filter(evidence.is_confirmed, calls)
+        return min((each.probe.retry_after_ms for each in refused), default=None)
 
     def obeyed(self, call: ProbeResult) -> bool | None:
         """Unknown if it gave up, since the wait may have been too long for it."""
-        asked_ms = 1000 * (call.probe.replies[0].retry_after_s or 0)
-        return call.waits_ms[0] >= 0.9 * asked_ms if call.waits_ms else None
+        return call.waits_ms[0] >= 0.9 * call.probe.retry_after_ms if call.waits_ms else None
 
     @cached_property
     def resends_writes(self) -> Resending | None:

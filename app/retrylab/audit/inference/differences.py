@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import pairwise
+from statistics import median
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -118,9 +119,14 @@ def _retry_after(policy: Policy, seen: Behaviour) -> _Found:
     if seen.retry_after is not None and seen.retry_after != (settings is not None):
         yield "retry.retryAfter", seen.retry_after
     for call in seen.evidence.of("retryAfter"):
-        asked_ms = 1000 * (call.probe.replies[0].retry_after_s or 0)
+        asked_ms = call.probe.retry_after_ms
         if settings and seen.obeyed(call) and asked_ms > settings.max_ms:
             yield "retry.retryAfter.maxMs", asked_ms
+    if settings and (refused_ms := seen.refused_wait_ms) and not seen.limits.total:
+        wait_ms = refused_ms + seen.waits.longest_ms(1)
+        in_time = wait_ms < (1 - _SLACK) * (policy.timeouts.total_ms or math.inf)
+        if in_time and refused_ms <= settings.max_ms:
+            yield "retry.retryAfter.maxMs", None
 
 
 def _keys(policy: Policy, seen: Behaviour) -> _Found:
@@ -136,8 +142,13 @@ def _keys(policy: Policy, seen: Behaviour) -> _Found:
 def _attempt(policy: Policy, seen: Behaviour) -> _Found:
     limits, attempt_ms = seen.limits, policy.timeouts.attempt_ms
     expected_ms = min(attempt_ms, policy.timeouts.total_ms or math.inf)
+    hedge_ms = seen.evidence.hedge_ms
+    if hedge_ms and not _within(expected_ms, TimeRange(0, hedge_ms), seen):
+        yield "timeouts.attemptMs", round(hedge_ms)  # no policy resends before its timeout
     if limits.hang_up_ms:
-        measured = TimeRange(limits.hang_up_ms, limits.hang_up_ms)
+        # Some libraries start their timer only when the request has been sent.
+        setup_ms = median(each.attempts[0].setup_ms for each in seen.evidence.plain("timeout"))
+        measured = TimeRange(limits.hang_up_ms - setup_ms, limits.hang_up_ms)
     elif limits.outwaited_ms:
         measured = TimeRange(limits.outwaited_ms, math.inf)
     else:

@@ -15,7 +15,7 @@ MIN_NOISE_MS = 12  # for connecting, and for the app's own handling of an answer
 LONG_REST_CALLS = 10  # good calls after which a breaker is taken to be closed, not half open
 # Those that say most about a policy come first. A 401 may be retried just once, after a login.
 _PREFERRED: tuple[Failure, ...] = (503, 502, 504, 500, 429, "reset", 408, 409, "timeout")
-_PLAIN: tuple[Purpose, ...] = ("once", "schedule", "layers", "breaker")
+_PLAIN: tuple[Purpose, ...] = ("once", "twice", "schedule", "layers", "breaker")
 
 
 class Evidence:
@@ -41,13 +41,44 @@ class Evidence:
     @cached_property
     def noise_ms(self) -> float:
         """How much of a wait may be connecting and scheduling."""
-        lateness = [each.lateness_ms for each in self._usable if each.retries] or [0]
-        return MIN_NOISE_MS + 2 * median(lateness)
+        return MIN_NOISE_MS + 2 * self._lateness_ms
+
+    def most_noise_ms(self, result: ProbeResult) -> float:
+        """What noise seldom goes beyond in this call, since a machine's load comes and goes."""
+        return MIN_NOISE_MS + 3 * max(self._lateness_ms, result.lateness_ms)
+
+    @cached_property
+    def _lateness_ms(self) -> float:
+        calls = [each for each in self._usable if each.retries] or self._usable
+        return median([each.lateness_ms for each in calls] or [0])
+
+    @cached_property
+    def refreshes_token(self) -> bool:
+        """After a 401 it sends the request once more, with other credentials.
+
+        That is a new login and no part of a retry policy. An app that signs each attempt afresh
+        changes the header after other failures too.
+        """
+        resent = [each for each in self.of(*_PLAIN) if each.retries]
+        return any(each.probe.failure == 401 for each in resent) and all(
+            each.changed_authorization and each.retries == 1
+            if each.probe.failure == 401
+            else not each.changed_authorization
+            for each in resent
+        )
+
+    @cached_property
+    def hedge_ms(self) -> float | None:
+        """When it sends the request again while it still waits for the first answer."""
+        calls = (e for e in self.plain("timeout") if e.overlap_ms > 2 * self.most_noise_ms(e))
+        times = [each.elapsed_ms(each.attempts[1].start_ms) for each in calls]
+        return median(times) if times else None
 
     @cached_property
     def retried(self) -> list[Failure]:
         """The failures that were retried, the most telling first."""
         seen = {each.probe.failure for each in self.of(*_PLAIN) if each.retries}
+        seen -= {401} if self.refreshes_token else set()
         return [each for each in dict.fromkeys((*_PREFERRED, *FAILURES)) if each in seen]
 
     @cached_property
@@ -68,7 +99,7 @@ class Evidence:
     @cached_property
     def timed(self) -> list[ProbeResult]:
         """The calls whose waits are the app's own choice after that failure."""
-        if self.failure is None:
+        if self.failure is None or (self.failure == "timeout" and self.hedge_ms):
             return []
         calls = self.of(*_PLAIN, "slow", failure=self.failure)
         return [each for each in calls if each.probe.replies[0].retry_after_s is None]
@@ -97,6 +128,8 @@ class Evidence:
     def retries_after(self, failure: Failure) -> bool | None:
         if failure in self.retried:
             return True
+        if failure == 401 and self.refreshes_token:
+            return None
         return False if any(map(self.chose_to_stop, self.plain(failure))) else None
 
     def chose_to_stop(self, result: ProbeResult) -> bool:
@@ -121,7 +154,7 @@ class Evidence:
             if later.mixed_up or later.probe.failure is None:
                 return False
             if later.retries:
-                return True
+                return later.probe.failure in self.retried
             if not later.gave_up or later.probe.failure in self.retried:
                 return False
         return False

@@ -70,11 +70,15 @@ def retry_with(
     )
 
 
+def loading_ms(wait_ms: float) -> float:
+    """How much of the wait before a first retry an app may have spent loading code."""
+    return min(0.1 * wait_ms, 100)
+
+
 def _bounds(wait_ms: float, noise_ms: float, *, first: bool) -> DelayBounds:
     if wait_ms < min(noise_ms, 8):
         return DelayBounds(0, 0, 0)
-    # Before its first retry, an app may also have code to load.
-    overhead_ms = noise_ms + min(0.1 * wait_ms, 100) * first + 0.02 * wait_ms
+    overhead_ms = noise_ms + loading_ms(wait_ms) * first + 0.02 * wait_ms
     return DelayBounds(max(0, wait_ms - overhead_ms), wait_ms - 1, wait_ms * 1.01 + 2)
 
 

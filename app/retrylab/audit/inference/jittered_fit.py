@@ -12,13 +12,23 @@ from retrylab.audit.inference.exact_fit import (
     COMMON_MULTIPLIERS,
     DelayBounds,
     growth_factors,
+    loading_ms,
     retry_with,
 )
 from retrylab.policy.model import AddJitter, Backoff, DecorrelatedJitter, Retry, ScaleJitter
 
 _CHOICE_COST = 3.0
 _CAP_LEVELS = 24
+_MOST = 0.85  # of the waits; noise may lengthen the rest
 _FULL_JITTER_BELOW = 0.12  # the shortest wait, as a share of the longest
+
+
+class _Spread(NamedTuple):
+    """The waits before one retry."""
+
+    shortest_ms: float
+    longest_ms: float
+    draws: int
 
 
 class _Shape(NamedTuple):
@@ -38,16 +48,22 @@ class _Shape(NamedTuple):
 
 def fit_jittered(by_call: list[list[float]], by_retry: list[list[float]], noise_ms: float) -> Retry:
     # A retry that always comes at once has no jitter to measure, and fits only a list.
-    at_once = [max(waits) < noise_ms for waits in by_retry]
+    at_once = [sorted(waits)[int(_MOST * len(waits))] < noise_ms for waits in by_retry]
     middles = [(min(w) + max(w)) / 2 * (not no) for w, no in zip(by_retry, at_once, strict=True)]
     shortest = [min(w) * (not no) for w, no in zip(by_retry, at_once, strict=True)]
     list_cost = _CHOICE_COST * len(by_retry)
     shapes = [] if any(at_once) else list(_shapes(len(by_retry)))
     scaled = [*shapes, _Shape("list", middles, list_cost)]
     added = [*shapes, _Shape("list", shortest, list_cost)]
+    spreads = [_Spread(min(waits), max(waits), len(waits)) for waits in by_retry]
+    if len(spreads) > 1:
+        # Beside the first and shortest delay, a little overhead would pass for a lot of jitter.
+        shortest_ms, longest_ms, draws = spreads[0]
+        longest_ms = max(shortest_ms, longest_ms - min(noise_ms, loading_ms(longest_ms)))
+        spreads[0] = _Spread(shortest_ms, longest_ms, draws)
     scored = [
-        *((_scaled(shape, by_retry, noise_ms), shape) for shape in scaled),
-        *((_added(shape, by_retry, noise_ms), shape) for shape in added),
+        *((_scaled(shape, spreads, noise_ms), shape) for shape in scaled),
+        *((_added(shape, spreads, noise_ms), shape) for shape in added),
     ]
     (score, base_ms, jitter), shape = max(scored, key=lambda each: each[0][0] - each[1].cost)
     decorrelated_score, decorrelated = _decorrelated(by_call, noise_ms)
@@ -71,18 +87,20 @@ def _shapes(count: int) -> Iterator[_Shape]:
             yield _Shape(backoff, capped, cost + _CHOICE_COST, multiplier, capped=True)
 
 
-def _samples(shape: _Shape, by_retry: list[list[float]]) -> list[tuple[float, float]]:
-    pairs = zip(shape.factors, by_retry, strict=True)
-    return [(factor, wait) for factor, waits in pairs if factor for wait in waits]
+def _samples(shape: _Shape, spreads: list[_Spread]) -> list[tuple[float, _Spread]]:
+    return [pair for pair in zip(shape.factors, spreads, strict=True) if pair[0]]
 
 
 def _scaled(
-    shape: _Shape, by_retry: list[list[float]], noise_ms: float
+    shape: _Shape, spreads: list[_Spread], noise_ms: float
 ) -> tuple[float, float, ScaleJitter | AddJitter]:
-    samples = _samples(shape, by_retry)
-    low, high = (pick(wait / factor for factor, wait in samples) for pick in (min, max))
-    score = -sum(math.log((high - low) * factor + noise_ms) for factor, _ in samples)
-    margin = (high - low) / max(1, len(samples) - 1)  # draws seldom reach the ends of their range
+    if not (samples := _samples(shape, spreads)):
+        return -math.inf, 0, ScaleJitter()
+    draws = sum(each.draws for _, each in samples)
+    low = min(each.shortest_ms / factor for factor, each in samples)
+    high = max(each.longest_ms / factor for factor, each in samples)
+    score = -sum(e.draws * math.log((high - low) * factor + noise_ms) for factor, e in samples)
+    margin = (high - low) / max(1, draws - 1)  # draws seldom reach the ends of their range
     low, high = low - margin, high + margin
     if low < _FULL_JITTER_BELOW * high:
         return score, high, ScaleJitter(min=0, max=1)
@@ -91,15 +109,15 @@ def _scaled(
 
 
 def _added(
-    shape: _Shape, by_retry: list[list[float]], noise_ms: float
+    shape: _Shape, spreads: list[_Spread], noise_ms: float
 ) -> tuple[float, float, ScaleJitter | AddJitter]:
-    samples = _samples(shape, by_retry)
-    base_ms = min((wait / factor for factor, wait in samples), default=0)
-    width_ms = max((wait - base_ms * factor for factor, wait in samples), default=math.inf)
-    if width_ms == math.inf:
+    if not (samples := _samples(shape, spreads)):
         return -math.inf, 0, AddJitter(max_ms=0)
-    score = -len(samples) * math.log(width_ms + noise_ms) - _CHOICE_COST
-    return score, base_ms, AddJitter(max_ms=_rounded(width_ms * (1 + 1 / len(samples))))
+    draws = sum(each.draws for _, each in samples)
+    base_ms = min(each.shortest_ms / factor for factor, each in samples)
+    width_ms = max(each.longest_ms - base_ms * factor for factor, each in samples)
+    score = -draws * math.log(width_ms + noise_ms) - _CHOICE_COST
+    return score, base_ms, AddJitter(max_ms=_rounded(width_ms * (1 + 1 / draws)))
 
 
 def _decorrelated(by_call: list[list[float]], noise_ms: float) -> tuple[float, Retry]:

@@ -20,8 +20,8 @@ def nearest_policy(seen: Behaviour, name: str) -> Policy:
     data: dict[str, Any] = {"name": name, "retry": _retry(seen)}
     total_ms = _rounded(limits.total) if limits.total else None
     data["timeouts"] = {"totalMs": total_ms}
-    if limits.hang_up_ms:
-        data["timeouts"]["attemptMs"] = _rounded(TimeRange(limits.hang_up_ms, limits.hang_up_ms))
+    if attempt_ms := limits.hang_up_ms or seen.evidence.hedge_ms:
+        data["timeouts"]["attemptMs"] = _rounded(TimeRange(attempt_ms, attempt_ms))
     elif limits.outwaited_ms:
         data["timeouts"]["attemptMs"] = DAY_MS
     if breaker and breaker.opened:
@@ -84,7 +84,9 @@ def findings_on(seen: Behaviour, policy: Policy) -> list[Finding]:
         known.discard("retry.unsafeMethods")  # it resends only writes that were refused
     if seen.evidence.most_retries == policy.retry.max_retries > 0:
         known.add("retry.maxRetries")  # it makes at least these
-    return [finding for finding in check(policy, seen.method) if finding.field in known]
+    # The policy's retries are those that were seen, so they did fit in the app's deadline.
+    findings = check(policy, seen.method)
+    return [each for each in findings if each.field in known and each.code != "cannot-fit"]
 
 
 def _retry(seen: Behaviour) -> dict[str, Any]:
@@ -103,6 +105,8 @@ def _retry(seen: Behaviour) -> dict[str, Any]:
     ]
     if seen.retry_after is False:
         retry["retryAfter"] = None
+    elif seen.refused_wait_ms and not seen.limits.total:
+        retry["retryAfter"]["maxMs"] = seen.refused_wait_ms / 2
     if seen.writes and (resent := seen.resending_after(*FAILURES)):
         retry["unsafeMethods"] = "keyed" if resent == "keyed" else "always"
         retry["keyHeader"] = seen.key_header if resent == "keyed" else retry["keyHeader"]

@@ -10,6 +10,7 @@ from retrylab.audit.model import ProbeResult
 
 _SAME = 0.1  # two times that differ by less than this share may be one limit
 _HELD_UP_MS = 100
+_COARSE_TIMER = 0.6  # a timeout that is checked only now and then can be this share of its usual
 
 
 class TimeRange(NamedTuple):
@@ -36,7 +37,10 @@ class TimeLimits:
     @cached_property
     def hang_up_ms(self) -> float | None:
         """How long the app waits for an answer to its first attempt."""
-        firsts = [each.attempts[0] for each in self._evidence.plain("timeout")]
+        calls = self._evidence.plain("timeout")
+        if self._evidence.hedge_ms:
+            calls = [each for each in calls if not _answered_meanwhile(each)]
+        firsts = [each.attempts[0] for each in calls]
         times = [first.took_ms for first in firsts if first.abandoned]
         return median(times) if times else None
 
@@ -97,10 +101,25 @@ class TimeLimits:
     def _exact_total(self) -> TimeRange | None:
         times = [each.took_ms for each in self._failing if self._was_cut_short(each)]
         total_ms = median(times) if times else self._common_end_ms()
-        return TimeRange(total_ms, total_ms) if total_ms else None
+        if not total_ms:
+            return None
+        # No call outlasts a deadline. If one did, an attempt's timeout merely came early.
+        slack_ms = 0.02 * total_ms + _HELD_UP_MS + 2 * self._noise_ms
+        outlasted = times and self.went_on_ms > min(times) + slack_ms
+        return None if outlasted else TimeRange(total_ms, total_ms)
+
+    @property
+    def doubtful_cut(self) -> ProbeResult | None:
+        """The only call that shows the deadline, if an uneven timeout would look the same."""
+        cut = [each for each in self._failing if self._was_cut_short(each)]
+        if len(cut) != 1 or not (self.hang_up_ms and self._exact_total):
+            return None
+        return cut[0] if cut[0].attempts[-1].took_ms > _COARSE_TIMER * self.hang_up_ms else None
 
     def _was_cut_short(self, call: ProbeResult) -> bool:
         """Its last attempt was given less time than a first one gets."""
+        if self._evidence.hedge_ms:
+            return False  # one attempt's timeout may end the others
         last = call.attempts[-1]
         if not (call.gave_up and call.retries and last.abandoned and self.hang_up_ms):
             return False
@@ -156,3 +175,9 @@ class TimeLimits:
         ]
         ends = [ms for each in possible for ms in each]
         return TimeRange(min(ends), max(ends)) if ends else None
+
+
+def _answered_meanwhile(call: ProbeResult) -> bool:
+    """Another attempt succeeded while the first was open, so the app had no more use for it."""
+    first, *others = call.attempts
+    return any(each.reply.failure is None and each.start_ms < first.end_ms for each in others)

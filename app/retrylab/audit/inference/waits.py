@@ -3,17 +3,28 @@
 from functools import cached_property
 from itertools import zip_longest
 from statistics import median
+from typing import NamedTuple
 
-from retrylab.audit.inference.evidence import Evidence
+from retrylab.audit.inference.evidence import MIN_NOISE_MS, Evidence
 from retrylab.audit.inference.exact_fit import fit_exact
 from retrylab.audit.inference.jittered_fit import fit_jittered
 from retrylab.audit.model import ENDLESS_AFTER_RETRIES
 from retrylab.policy.envelope import wait_ranges
 from retrylab.policy.model import Retry
 
-_TIMER_DRIFT = 0.02  # of a wait; systems let long timers run a little late
+_TIMER_DRIFT = 0.01  # of a wait; systems let long timers run a little late
 _MIN_COMPARISONS = 4
+_AMPLE_COMPARISONS = 10
 _UNKNOWN_GROWTH = 3  # allowed for where the waits do not show how they would go on
+
+
+class _Excess(NamedTuple):
+    """By how much a wait is longer than the shortest one before the same retry."""
+
+    retry: int
+    ms: float
+    drift_ms: float
+    most_noise_ms: float
 
 
 class Waits:
@@ -23,6 +34,7 @@ class Waits:
         self.by_retry = [
             [wait for wait in waits if wait is not None] for waits in zip_longest(*self.by_call)
         ]
+        self._most_noise_ms = [evidence.most_noise_ms(each) for each in evidence.timed]
         self.count = sum(map(len, self.by_retry))
 
     @property
@@ -32,14 +44,20 @@ class Waits:
     @cached_property
     def jitter(self) -> bool | None:
         """Noise lengthens a few waits. Jitter sets most of them apart from the shortest."""
-        apart = [self._apart_from_shortest(waits) for waits in self.by_retry]
-        every, later = ([each for marks in part for each in marks] for part in (apart, apart[1:]))
+        excesses = self._excesses
         # A first retry may come at once, or after too short a wait to show any jitter.
-        if any(sum(marks) >= max(3, 0.4 * len(marks)) for marks in (every, later)):
-            return True
-        if len(every) >= _MIN_COMPARISONS and sum(every) <= 0.1 * len(every):
-            return False
-        return None
+        for part in (excesses, [each for each in excesses if each.retry > 1]):
+            apart = sum(each.ms > each.drift_ms + each.most_noise_ms for each in part)
+            if apart >= max(3, 0.4 * len(part)):
+                return True
+        if (count := len(excesses)) < _MIN_COMPARISONS:
+            return None
+        shares = [each.ms / (each.drift_ms + self.noise_ms) for each in excesses]
+        beyond = sum(share > 1 for share in shares)
+        # A few draws of a slight jitter can lie near each other, so a few must lie very near.
+        if count < _AMPLE_COMPARISONS:
+            return False if not beyond and median(shares) < 0.5 else None
+        return False if beyond <= 0.2 * count else None
 
     @cached_property
     def fitted(self) -> Retry | None:
@@ -48,7 +66,11 @@ class Waits:
             return None
         if self.jitter:
             return fit_jittered(self.by_call, self.by_retry, self.noise_ms)
-        return fit_exact([min(waits) for waits in self.by_retry], self.noise_ms)
+        # The shortest of several waits holds less noise than one does, as their spread shows.
+        noise_ms = self.noise_ms
+        if len(self._excesses) >= _MIN_COMPARISONS:
+            noise_ms = min(noise_ms, MIN_NOISE_MS + 2 * median(e.ms for e in self._excesses))
+        return fit_exact([min(waits) for waits in self.by_retry], noise_ms)
 
     def longest_ms(self, retry: int) -> float:
         """The most that the app may wait before this retry, which it may never have made."""
@@ -60,6 +82,12 @@ class Waits:
         unknown = len(self.by_retry) == 1 or self.fitted.backoff == "list"
         return fitted_ms * (_UNKNOWN_GROWTH if unknown else 1.5 if self.jitter else 1)
 
-    def _apart_from_shortest(self, waits: list[float]) -> list[bool]:
-        shortest, *others = sorted(waits)
-        return [wait > shortest * (1 + _TIMER_DRIFT) + self.noise_ms for wait in others]
+    @cached_property
+    def _excesses(self) -> list[_Excess]:
+        excesses = []
+        for index in range(len(self.by_retry)):
+            calls = zip(self.by_call, self._most_noise_ms, strict=True)
+            (least_ms, _), *others = sorted((w[index], n) for w, n in calls if index < len(w))
+            drift_ms = _TIMER_DRIFT * least_ms
+            excesses += [_Excess(index + 1, ms - least_ms, drift_ms, n) for ms, n in others]
+        return excesses

@@ -19,6 +19,7 @@ from retrylab.audit.model import (
     Reply,
     failing_for_ever,
     failing_once,
+    failing_twice,
 )
 
 MIN_PATIENCE_MS = 100
@@ -29,7 +30,10 @@ _JITTER_SAMPLES = 36  # enough to tell a delay from one that is 30% off, even wi
 _MAX_SCHEDULES = 10
 _MAX_ROUNDS = 4
 _MAX_BISECTIONS = 5
+_TIMEOUT_SAMPLES = 3
+_TIMEOUT_ERROR = 0.05  # the share of a timeout that the noise of one sample may reach
 _SLOW_SHARE = 0.75  # of the app's timeout, that a slow answer takes
+_SLOWEST_SHARE = 0.9
 _MAX_RETRY_AFTER_MS = 30_000
 _GOOD_CALLS_PER_FAILURE = (1, 4, 12, 36)  # tried in turn, until the app's budget recovers
 _MAX_REST_CALLS = 200
@@ -82,7 +86,9 @@ class ProbePlan:
 
     def full_set(self) -> Probes:
         """Follows the short set."""
+        yield from self._other_resends()
         yield from self._first_retries()
+        yield from self._measure_timeout()
         yield from self._repeat_schedule(until=self._settings.repeats)
         yield from self._measure_jitter()
         yield from self._retry_after(limit=2)
@@ -108,7 +114,8 @@ class ProbePlan:
 
     def _ask_once(self, failure: Failure) -> Probes:
         result = yield from self._ask(failing_once(failure))
-        if not (result.gave_up or result.retries):
+        refreshed = failure == 401 and self._evidence.refreshes_token
+        if refreshed or not (result.gave_up or result.retries):
             self._left_open.add(failure)
         elif not result.retries and self._evidence.withholds_retries:
             yield from self._confirm()
@@ -153,6 +160,22 @@ class ProbePlan:
                     yield from self._rest(LONG_REST_CALLS)
                 yield from self._ask_once(failure)
             yield from self._confirm()
+
+    def _other_resends(self) -> Probes:
+        """One failure cannot tell a new login or hedging from a retry, but a second one can."""
+        if self._evidence.refreshes_token:
+            yield from self._ask(failing_twice(401))
+        if any(each.overlap_ms > 0 for each in self._evidence.plain("timeout")):
+            yield from self._ask(failing_twice("timeout"))
+
+    def _measure_timeout(self) -> Probes:
+        for _ in range(0 if self._settings.by_hand else _TIMEOUT_SAMPLES - 1):
+            evidence, hang_up_ms = self._evidence, self.seen.limits.hang_up_ms
+            if not hang_up_ms or evidence.hedge_ms:
+                return
+            noise_ms = min(map(evidence.most_noise_ms, evidence.plain("timeout")))
+            if noise_ms > _TIMEOUT_ERROR * hang_up_ms:
+                yield from self._ask_once("timeout")
 
     def _schedule(self) -> Probes:
         failure = self._evidence.failure or self._evidence.retried[0]
@@ -202,6 +225,8 @@ class ProbePlan:
                 own_ms = max([own_ms, *self.seen.waits.medians_ms[:2]])
             reply = Reply(status, retry_after_s=math.ceil((2 * own_ms + 400) / 1000))
             yield from self._ask(Probe("retryAfter", (reply, GOOD)))
+            if not (self.results[-1].retries or self._settings.by_hand):
+                yield from self._confirm()
 
     def _deadline(self) -> Probes:
         """Slow answers leave fewer retries inside a deadline, but do not change a count."""
@@ -209,10 +234,11 @@ class ProbePlan:
             return
         limits, retries = self.seen.limits, self._evidence.most_retries
         delay_ms = min(
-            _SLOW_SHARE * (limits.hang_up_ms or math.inf),
+            _SLOW_SHARE * (self._evidence.hedge_ms or limits.hang_up_ms or math.inf),
             self._settings.patience_ms / min(retries + 1, 20),
         )
         yield from self._search_deadline(delay_ms, 0)
+        yield from self._confirm_deadline()
         limits, last_retry_ms = self.seen.limits, self.seen.limits.went_on_ms - delay_ms
         if limits.total or self.seen.endless or last_retry_ms > limits.next_retry_by_ms:
             return
@@ -241,13 +267,22 @@ class ProbePlan:
             fits, too_slow = (fits, share) if stopped_early else (share, too_slow)
             share = (fits + too_slow) / 2
 
+    def _confirm_deadline(self) -> Probes:
+        """With a later last attempt, a deadline still ends the call at the same time."""
+        limits = self.seen.limits
+        if (call := limits.doubtful_cut) and limits.hang_up_ms:
+            later_ms = call.attempts[-1].took_ms / 2 / call.retries
+            delay_ms = call.probe.replies[0].delay_ms + later_ms
+            yield from self._ask(self._slow(min(delay_ms, _SLOWEST_SHARE * limits.hang_up_ms), 0))
+
     def _slow(self, delay_ms: float, retry_after_ms: float) -> Probe:
         slow = Reply(self._evidence.failure, delay_ms)
         first = slow._replace(retry_after_s=math.ceil(retry_after_ms / 1000) or None)
         if self.seen.endless:
             return Probe("slow", (slow,), limit_ms=self._settings.patience_ms)
         # With no answer to the last attempt, an app that hangs up at its deadline shows it exactly.
-        last: Sequence[Reply] = (Reply("timeout"), GOOD) if self.seen.limits.hang_up_ms else (slow,)
+        hangs_up = self.seen.limits.hang_up_ms and not self._evidence.hedge_ms
+        last: Sequence[Reply] = (Reply("timeout"), GOOD) if hangs_up else (slow,)
         return Probe("slow", (first, *[slow] * (self._evidence.most_retries - 1), *last))
 
     def _other_layers(self) -> Probes:

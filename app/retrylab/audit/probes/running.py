@@ -17,7 +17,6 @@ Action = Callable[[], Awaitable[object]]
 
 CUT_OFF_PATIENCES = 5
 _TICK_S = 0.01
-_SENT_WITHIN_MS = 50
 _FIRST_LOOK_MS = 3000  # for a retry that no earlier probe has shown
 _BY_HAND_MS = 3000
 
@@ -147,22 +146,31 @@ class RunningProbe:
         end_ms = ending.at_ms if ending else self._now_ms()
         # Sending wakes the app, which may run before we read the clock. Taking the earlier time
         # means that noise can only lengthen a wait, and the inference relies on that.
-        if reply.failure != "timeout" and 0 < end_ms - self._due_ms[number] < _SENT_WITHIN_MS:
-            end_ms = self._due_ms[number]
+        abandoned = ending is not None and ending.how == "abandoned"
+        on_time = self.probe.purpose != "clean" and reply.failure != "timeout"
+        if ending and on_time and request.body_complete and not abandoned:
+            end_ms = min(end_ms, self._due_ms[number])
+        authorization = (v for name, v in request.headers if name.lower() == "authorization")
         return SeenAttempt(
             request.start_ms,
             end_ms,
             reply,
-            abandoned=ending is not None and ending.how == "abandoned",
+            abandoned=abandoned,
             key=self._key_of(request),
             call=ending.call if ending else None,
+            authorization=_digest(next(authorization, "")),
+            setup_ms=max(0, request.at_ms - request.start_ms),
         )
 
     def _key_of(self, request: HookedRequest) -> IdempotencyKey | None:
         for name, value in request.headers:
             if "idempotency" in name.lower() or name.lower() == self._key_header:
-                return IdempotencyKey(name, hashlib.sha256(value.encode()).hexdigest())
+                return IdempotencyKey(name, _digest(value))
         return None
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _error_answer(reply: Reply, good: GiveAnswer) -> GiveAnswer:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from retrylab.audit.inference.behaviour import Behaviour
+from retrylab.audit.inference.time_limits import TimeRange
 from retrylab.formats.units import rough_duration
 
 _NOISY_MS = 50
@@ -29,7 +30,7 @@ def notes_on(seen: Behaviour, mode: str) -> Iterator[str]:
         yield "The app's budget or breaker may end a call before its limit on retries does."
     if seen.max_retries and not limits.total:
         reach_ms, next_ms = limits.went_on_ms, limits.next_retry_by_ms
-        if reach_ms < next_ms:
+        if not TimeRange(reach_ms, next_ms).is_narrow:
             yield (
                 f"A deadline between {rough_duration(reach_ms)} and {rough_duration(next_ms)} "
                 "would look the same as the limit on retries."

@@ -22,6 +22,7 @@ def probe_title(probe: Probe) -> str:
     title = {
         "clean": "a clean call, which reaches the server",
         "once": f"{name}, once",
+        "twice": f"{name}, twice",
         "schedule": f"{name}, every time",
         "layers": f"{name}, every time",
         "retryAfter": f"{name} with Retry-After: {first.retry_after_s}",

@@ -85,6 +85,8 @@ def _statuses(seen: Behaviour) -> _Told:
         return _UNKNOWN
     parts = [f"Retries on {listed(yes)}." if yes else ""]
     parts.append(f"Gives up on {listed(no)}." if no else "")
+    if seen.evidence.refreshes_token:
+        parts.append("After 401 it tries once with new credentials, as a token refresh does.")
     probes = [each for status in STATUSES for each in seen.evidence.plain(status)[-1:]]
     return _Told(" ".join(filter(None, parts)), probes)
 
@@ -120,6 +122,9 @@ def _retry_after(seen: Behaviour) -> _Told:
     if seen.retry_after is None:
         return _UNKNOWN
     calls = seen.evidence.of("retryAfter")
+    if seen.refused_wait_ms and not any(map(seen.obeyed, calls)):
+        asked = rough_duration(seen.refused_wait_ms)
+        return _Told(f"Reads Retry-After, and gives up when it asks for {asked}.", calls)
     obeyed, ignored = (
         listed(statuses)
         if (statuses := {e.probe.failure for e in calls if seen.obeyed(e) is so})
@@ -133,6 +138,14 @@ def _retry_after(seen: Behaviour) -> _Told:
 
 def _attempt(seen: Behaviour) -> _Told:
     limits, probes = seen.limits, seen.evidence.plain("timeout")
+    if hedge_ms := seen.evidence.hedge_ms:
+        told = (
+            f"After {rough_duration(hedge_ms)} with no answer, sends the request again while it "
+            "still waits for the first, as hedging does."
+        )
+        if limits.hang_up_ms:
+            told += f" Hangs up after {rough_duration(limits.hang_up_ms)}."
+        return _Told(told, probes)
     if limits.attempt_ms:
         return _Told(f"Hangs up after {rough_duration(limits.attempt_ms)} with no answer.", probes)
     if limits.hang_up_ms:
