@@ -231,3 +231,15 @@ def test_a_dropped_collection_is_shown_before_it_is_imported_and_run(
     window.close_now()
     assert server.seen[1].headers["Authorization"] == f"Bearer {SECRET}"
     assert SECRET.encode() not in kept_files()
+
+
+def test_selecting_a_step_selects_the_call_of_its_latest_result(qtbot, window, serve):
+    url = serve(200).url
+    flow = tuple(FlowStep(name=name, request=Request(url=url)) for name in "ab")
+    window.workspace.apply(window.workspace.draft.changed(steps=flow))
+    for calls in (2, 4):
+        window.live.request.run_all()
+        until(qtbot, lambda calls=calls: window.session.run.metrics.ended == calls)
+        until(qtbot, lambda: all(verdicts(window)))
+    window.workspace.select_step(1)
+    assert window.live.timeline.selection == 3

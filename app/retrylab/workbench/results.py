@@ -58,6 +58,10 @@ class SendResults:
         passed = self._results[id(step)][1].passed
         return "Sent" if passed is None else "Passed" if passed else "Failed"
 
+    def call_of(self, step: FlowStep) -> int | None:
+        """The index in the run of the call that gave the step its result."""
+        return self._results[id(step)][1].call if id(step) in self._results else None
+
     def counts(self, steps: Iterable[FlowStep]) -> Counter[Verdict]:
         return Counter(map(self.verdict_of, steps) if self._results else ())
 

@@ -48,8 +48,9 @@ class Form(QWidget):
 
     edited = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, *, moves_long_fields: bool = True) -> None:
         super().__init__()
+        self._moves_long_fields = moves_long_fields
         self.rows: dict[str, FormRow] = {}
         self._lines: dict[QLineEdit, int] = {}
         self._grid = QGridLayout(self)
@@ -69,7 +70,7 @@ class Form(QWidget):
             # Unless it is aligned, it narrows its whole column.
             self._grid.setAlignment(widget, Qt.AlignmentFlag.AlignLeft)
         self._grid.addWidget(added.error, line + 2, 0, 1, 2)
-        if isinstance(widget, QLineEdit):
+        if isinstance(widget, QLineEdit) and self._moves_long_fields:
             self._lines[widget] = line
             widget.textChanged.connect(self._fit_fields)
         added.error.hide()

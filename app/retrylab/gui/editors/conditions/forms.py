@@ -44,7 +44,7 @@ class AimInput(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.field = text_field("Any request, or such as POST /orders")
+        self.field = text_field("Any, or POST /orders")
         describe(self.field, "Only for", "A method, a path or both. In a path, * is any text.")
         self.field.edited.connect(self.edited)
         self.setLayout(row(label("Only for", "muted"), self.field, gap=6))

@@ -175,7 +175,7 @@ def _name_problem(name: str, own_path: Path | None, keep: bool) -> str:
 
 
 def _forms_for(scenario: Scenario) -> tuple[Form, Form]:
-    about, load = Form(), Form()
+    about, load = Form(moves_long_fields=False), Form()
     about.add("name", "Name", text_field())
     about.add("description", "Description", text_field(), "Shown as help in the list.")
     about.show_values({"name": scenario.name, "description": scenario.description})

@@ -99,6 +99,15 @@ class LivePage(QWidget):
             self.policy.set_method(draft.request.method)
         if "steps" in names:
             self._show_steps(len(draft.steps) > 1)
+        if "selected" in names and "steps" not in names:
+            self._reveal_call_of_step()
+
+    def _reveal_call_of_step(self) -> None:
+        """So that the inspector tells why the selected step passed or failed."""
+        results = self._workspace.results
+        call = results.call_of(self._workspace.draft.step)
+        if call is not None and results.run is self.run and call < len(self.run.calls):
+            self.timeline.reveal(call)
 
     def _show_steps(self, shown: bool) -> None:
         if shown and self.steps is None:
