@@ -1,12 +1,17 @@
-"""Walks the real window through the tour, and saves its pictures in docs/images."""
+"""Walks the real window through the guides, and saves its pictures in docs/images.
+
+It takes about five minutes. To retake only some, name their walks: `live steps`.
+"""
 
 import asyncio
 import os
+import sys
 import tempfile
 from pathlib import Path
 
 IMAGES = Path(__file__).with_name("images")
-PATIENCE_S = 180
+PATIENCE_S = 300
+SIZE = 1360, 800
 
 
 async def until(condition):
@@ -15,9 +20,14 @@ async def until(condition):
             await asyncio.sleep(0.05)
 
 
-async def shoot(widget, name):
-    await asyncio.sleep(0.4)
-    widget.grab().save(str(IMAGES / f"{name}.png"))
+async def shoot(window, name):
+    from retrylab.gui.widgets.toast import dismiss
+
+    dismiss(window)
+    if focused := window.focusWidget():
+        focused.clearFocus()
+    await asyncio.sleep(0.3)
+    window.grab().save(str(IMAGES / f"{name}.png"))
 
 
 async def send_all(window):
@@ -26,18 +36,10 @@ async def send_all(window):
     await until(lambda: window.session.run.metrics.ended == window.workspace.draft.load.calls)
 
 
-async def tour(window):
-    from retrylab.gui.widgets import theme
-    from retrylab.network.scenario import SCENARIOS, Load
-    from retrylab.policy.model import PRESETS
-    from retrylab.request.model import Body, Request
-
-    live, edit, first = window.live, window.workspace.edit, window.workspace.draft
-    theme.set_appearance("light")
-    window.resize(1440, 860)
-    edit(seed=1)
+async def live(window):
+    window.workspace.edit(seed=1)
     await send_all(window)
-    live.timeline.select(5)
+    window.live.timeline.select(5)
     await shoot(window, "live")
 
     window.present()
@@ -46,51 +48,129 @@ async def tour(window):
     await shoot(window.stage, "present")
     window.stage.close()
 
+
+async def by_hand(window):
+    from retrylab.gui.widgets import theme
+    from retrylab.network.scenario import Load
+    from retrylab.policy.model import PRESETS
+
     theme.set_appearance("dark")
-    edit(policy=PRESETS.by_key["mobile-default"], scenario=None, load=Load(calls=12, every_ms=700))
-    live.clear()
+    policy, controls = PRESETS.by_key["mobile-default"], window.live.conditions
+    window.workspace.edit(policy=policy, scenario=None, load=Load(calls=12, every_ms=700))
     window.send()
-    for pause_s, control in (
-        (1, live.conditions.kinds["cellular"]),
-        (3, live.conditions.chips["Signal lost"]),
-    ):
+    for pause_s, control in ((1, controls.kinds["cellular"]), (3, controls.chips["Signal lost"])):
         await asyncio.sleep(pause_s)
         control.click()
     await asyncio.sleep(2.5)
-    live.timeline.select(6)
+    window.live.timeline.select(6)
     await shoot(window, "by-hand")
 
-    theme.set_appearance("light")
-    lost = SCENARIOS.by_key["lost-response"]
+
+async def duplicate(window):
+    from retrylab.network.scenario import SCENARIOS
+    from retrylab.policy.model import PRESETS
+    from retrylab.request.model import Body, Request
+
+    lost, naive = SCENARIOS.by_key["lost-response"], PRESETS.by_key["naive"]
     order = Request(method="POST", url="{{sandbox}}/orders", body=Body(kind="json", text="{}"))
-    edit(request=order, policy=PRESETS.by_key["naive"], scenario=lost, load=lost.suggests)
+    window.workspace.edit(request=order, policy=naive, scenario=lost, load=lost.suggests)
     await send_all(window)
-    live.timeline.select(1)
+    window.live.timeline.select(1)
     await shoot(window, "duplicate")
 
-    window.workspace.open(first, None)
-    compare = window.pages.open("Compare")
-    await until(lambda: compare.is_current)
+
+async def steps(window):
+    from retrylab.policy.model import PRESETS
+    from retrylab.suite.examples import EXAMPLES
+
+    await window.documents.open_example(next(iter(EXAMPLES.by_key.values())))
+    window.workspace.edit(policy=PRESETS.by_key["naive"])
+    window.live.request.run_all()
+    await until(lambda: window.workspace.results.verdict_of(window.workspace.draft.steps[-1]))
+    await asyncio.sleep(0.3)
+    window.workspace.select_step(2)
+    window.live.timeline.zoom(8)
+    await shoot(window, "steps")
+
+
+async def start_demo(window):
+    page = window.pages.open("Your app")
+    page.connect_panel.demo_button.click()
+    await until(lambda: page.session.server and page.view.figures.duplicate_writes)
+    return page
+
+
+async def your_app(window):
+    page = await start_demo(window)
+    run, signal_lost = page.session.run, page.view.conditions.chips["Signal lost"]
+    for calls, control in ((6, signal_lost), (8, signal_lost)):
+        await until(lambda calls=calls: len(run.calls) >= calls)
+        await asyncio.sleep(1.2 if calls == 6 else 1)
+        control.click()
+    await until(lambda: run.metrics.succeeded >= 11)
+    page.timeline.select(1)
+    page.timeline.fit_all()
+    await shoot(window, "your-app")
+    page.stop()
+
+
+async def audit(window):
+    page = await start_demo(window)
+    page.timeline.select(1)
+    panel = page.panels.open("Audit")
+    panel.start()
+    await until(lambda: panel.result and not panel.job)
+    calls = page.session.run.calls
+    panel.results.call_wanted.emit(next(n for n, call in enumerate(calls) if call.retries == 4))
+    await shoot(window, "audit")
+    page.stop()
+
+
+async def compare(window):
+    page = window.pages.open("Compare")
+    await until(lambda: page.is_current and not page.jobs.running)
     await shoot(window, "compare")
-    tune = window.pages.open("Tune")
-    tune.search()
-    await until(lambda: not tune.jobs.running)
+
+
+async def tune(window):
+    page = window.pages.open("Tune")
+    page.search()
+    await until(lambda: not page.jobs.running)
     await shoot(window, "tune")
+
+
+WALKS = {
+    walk.__name__: walk
+    for walk in (live, by_hand, duplicate, steps, your_app, audit, compare, tune)
+}
+
+
+async def take_walks(window, names):
+    from retrylab.gui.widgets import theme
+
+    first = window.workspace.draft
+    window.resize(*SIZE)
+    for name in names:
+        theme.set_appearance("light")
+        window.workspace.open(first, None)
+        window.pages.open("Live")
+        await WALKS[name](window)
+        window.stop()
 
 
 def main():
     from retrylab.gui.shell.application import open_window
 
-    tours = []
+    tasks = []
 
     def start(window):
-        tours.append(asyncio.ensure_future(tour(window)))
-        tours[0].add_done_callback(lambda _: window.close_now())
+        tasks.append(asyncio.ensure_future(take_walks(window, sys.argv[1:] or WALKS)))
+        tasks[0].add_done_callback(lambda _: window.close_now())
 
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RETRYLAB_HOME"] = folder
         open_window(when_open=start)
-    tours[0].result()
+    tasks[0].result()
 
 
 if __name__ == "__main__":

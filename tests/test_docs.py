@@ -52,13 +52,14 @@ def test_the_command_runs(command, tmp_path):
     examples = dict(reversed(blocks("json")))
     (tmp_path / "policy.json").write_text(examples["docs/policy.md"], encoding="utf-8")
     (tmp_path / "orders.json").write_text(examples["docs/test-files.md"], encoding="utf-8")
+    given = {path: path.read_bytes() for path in tmp_path.iterdir()}
     words = shlex.split(command, comments=True)
     assert words[1] != "run" or words[2].startswith("{{sandbox}}"), "it would leave this machine"
     if "--" in words and words[after := words.index("--") + 1] == "retrylab":
         words[after:after] = [sys.executable, "-m"]  # the command may not be on the PATH
     done = subprocess.run([sys.executable, "-m", *words], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout or len(list(tmp_path.iterdir())) > 2
+    assert done.stdout or {path: path.read_bytes() for path in tmp_path.iterdir()} != given
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -71,6 +72,11 @@ def test_the_links_lead_somewhere(name):
             assert anchor in [
                 re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings
             ]
+
+
+def test_every_picture_is_shown():
+    pictures = [f"images/{path.name})" for path in (ROOT / "docs/images").iterdir()]
+    assert [each for each in pictures if not any(each in text for text in PAGES.values())] == []
 
 
 def test_the_readme_lists_every_page():
