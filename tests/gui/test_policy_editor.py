@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QLineEdit
 from retrylab.gui.editors.policy.editor import PolicyEditor
 from retrylab.gui.editors.policy.values import values_of
 from retrylab.gui.pages.compare.policy_list import ComparedPolicy
+from retrylab.policy.checker import check
 from retrylab.policy.model import PRESETS, Policy
 from support.live import trigger, until
 from support.window import choose, open_dialog, pick_file, press, toast_text, type_into
@@ -271,12 +272,13 @@ def test_a_bad_version_2_field_names_its_cause(editor, key, text, message):
     assert editor.problems()
 
 
-def test_a_window_too_small_to_open_the_breaker_is_refused(editor):
+def test_a_window_too_small_to_open_the_breaker_is_refused_or_warned_of(editor):
     choose(editor.rows["opensOn"].widget, "Recent failures")
     type_into(editor.rows["breaker.window"].widget, "2 results")
     assert "must hold at least the failures" in editor.problems()[0].cause
     choose(editor.rows["opensOn"].widget, "Failure rate")
-    assert editor.problems()[0].cause.startswith("Minimum must be at most window (2)")
+    assert editor.problems() == []
+    assert "breaker-never-opens" in [finding.code for finding in check(editor.policy)]
 
 
 @pytest.mark.parametrize("preset", ["mobile-default", "quick-to-give-up", "payments"])

@@ -16,7 +16,8 @@ JVM = (KTOR, JAVA)
 SHORT_MS = 2000  # a timeout that a healthy attempt meets even on a busy machine
 WARMED_UP = "pause=3000"
 AWKWARD = 'a"$b\\u000a\n*/ é\u2028😀'
-HEADERS = ["retry-after-ms", "X-RateLimit-Reset", "Retry-After"]
+AWKWARD_HEADER = "X-$a`b'#%*|~"
+HEADERS = ["retry-after-ms", AWKWARD_HEADER, "X-RateLimit-Reset", "Retry-After"]
 KEEPS_GOING = {"whenBackgrounded": "continue"}
 
 
@@ -155,6 +156,14 @@ FOLLOWS_THE_POLICY = [
         *([200], 3, [80, 260]),
     ),
     Case(
+        "an awkward header",
+        BY_HEADER,
+        [answer(429, b"", {AWKWARD_HEADER: 1}), 200],
+        [200],
+        2,
+        [1010],
+    ),
+    Case(
         "a Unix time",
         BY_HEADER,
         *([reset_in_three_seconds, 200], [200], 2, [(11, 3011)], f"{WARMED_UP} GET"),
@@ -182,6 +191,15 @@ FOLLOWS_THE_POLICY = [
     Case("only look-ups", ONLY_DNS, [], ["error"], 0, [10, 10], "GET={unknown}", (KTOR, AXIOS)),
     Case("a bad certificate is not retried", PLAIN, [], ["error"], 0, [], "GET={untrusted}"),
     Case("a bad certificate if listed", ONLY_TLS, [], ["error"], 0, [10, 10], "POST={untrusted}"),
+    Case("a close in the handshake", PLAIN, [], ["error"], 0, [10, 10], "GET={closes}"),
+    Case("a reset in the handshake", PLAIN, [], ["error"], 0, [10, 10], "GET={resets}"),
+    Case(
+        "a close in the handshake is no TLS error", ONLY_TLS, [], ["error"], 0, [], "GET={closes}"
+    ),
+    Case("a POST after a close in it", PLAIN, [], ["error"], 0, [10, 10], "POST={closes}", JVM),
+    Case("a POST after a reset in it", PLAIN, [], ["error"], 0, [10, 10], "POST={resets}", (JAVA,)),
+    Case("a server that speaks no TLS", PLAIN, [], ["error"], 0, [], "GET={no_tls}"),
+    Case("no TLS if listed", ONLY_TLS, [], ["error"], 0, [10, 10], "GET={no_tls}"),
     Case("a POST is not resent after a status", PLAIN, [503], [503], 1, steps="POST"),
     Case("a POST is not resent after a reset", PLAIN, [raw(b"")], ["error"], 1, steps="POST"),
     Case(
@@ -275,6 +293,11 @@ SHOWS_A_LIMITATION = [
         shows=("retry.unsafeMethods", "timed out while connecting"),
     ),
     Case(
+        "a POST whose handshake is reset",
+        *(PLAIN, [], ["error"], 0, [], "POST={resets}", (KTOR, AXIOS)),
+        shows=("retry.onError", "during the TLS handshake"),
+    ),
+    Case(
         "offline is no error of its own",
         *(ONLY_TLS, [], ["error"], 0, [], "GET={unknown}"),
         shows=("retry.onError", "Being offline"),
@@ -295,14 +318,14 @@ SHOWS_A_LIMITATION = [
             "use=fetch POST={closed} GET={untrusted}",
             (AXIOS,),
         ),
-        shows=("retry.onError", "counts as a reset"),
+        shows=("retry.onError", "With the fetch adapter"),
     ),
     Case(
         "a date is ignored",
         BY_HEADER,
         [asking(503, Retry_After=DATE), asking(503, Retry_After=0.5), 200],
         *([200], 3, [10, 510]),
-        shows=("retry.retryAfter", "A date in Retry-After is ignored"),
+        shows=("retry.retryAfter", "and Retry-After is ignored"),
     ),
     Case(
         "a fraction is accepted",

@@ -24,11 +24,12 @@ def with_version_2(fields, delays, breaker):
     return Policy.model_validate(fields)
 
 
-version_1_fields = section(
+usual_fields = section(
     retry=section(
         maxRetries=st.sampled_from([0, 1, 2, 3, 5, 6, 100]),
         backoff=st.sampled_from(["fixed", "incremental", "exponential"]),
         baseDelayMs=durations,
+        delaysMs=st.just([700]),
         maxDelayMs=durations,
         jitter=st.sampled_from(
             [
@@ -55,12 +56,13 @@ version_1_fields = section(
 )
 policies = st.builds(
     with_version_2,
-    version_1_fields,
+    usual_fields,
     st.none() | st.lists(durations, min_size=1, max_size=7),
     st.sampled_from(
         [
             {},
             {"windowMs": 5000},
+            {"failurePercent": 50, "window": 6},
             {"failurePercent": 50, "minResults": 2, "window": 2},
             {"failurePercent": 10, "minResults": 3, "windowMs": 60_000, "per": "host"},
         ]
@@ -160,6 +162,8 @@ LISTED = {"backoff": "list", "delaysMs": [1000, 5000, 9000]}
     ("retry", "breaker", "expected"),
     [
         (LISTED, {}, []),
+        ({"delaysMs": [1, 2, 3, 99_000]}, {}, [("backoff-not-list", "retry.delaysMs")]),
+        ({}, {"failurePercent": 50, "window": 9}, [("breaker-never-opens", "breaker.minResults")]),
         (LISTED | {"maxRetries": 2}, {}, [("unused-delays", "retry.delaysMs")]),
         (LISTED | {"maxDelayMs": 8000}, {}, [("capped-delays", "retry.maxDelayMs")]),
         (LISTED | {"jitter": {"kind": "decorrelated"}}, {}, [("list-ignored", "retry.jitter")]),

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from retrylab.export.code import TARGETS, generate
 from retrylab.formats.errors import InputError
+from retrylab.policy.backoff import delay_ms
 from retrylab.policy.body import SEARCHED_BODY_BYTES, failure_text
 from retrylab.policy.breaker import Breaker, DeviceBreakers, origin_of
 from retrylab.policy.budget import Budget
@@ -51,7 +53,6 @@ def test_a_policy_is_written_in_the_lowest_version_that_holds_it():
     ("fields", "path"),
     [
         ({"retry": {"backoff": "list"}}, "retry.delaysMs"),
-        ({"retry": {"delaysMs": [1]}}, "retry.delaysMs"),
         ({"retry": {"backoff": "list", "delaysMs": [1, -1]}}, "retry.delaysMs[1]"),
         ({"retry": {"backoff": "list", "delaysMs": [1] * 101}}, "retry.delaysMs"),
         ({"retry": {"retryAfter": {"headers": []}}}, "retry.retryAfter.headers"),
@@ -60,7 +61,6 @@ def test_a_policy_is_written_in_the_lowest_version_that_holds_it():
         ({"retry": {"onBody": ["x" * 1001]}}, "retry.onBody[0]"),
         ({"breaker": {"failurePercent": 50}}, "breaker.failurePercent"),
         ({"breaker": {"failurePercent": 0, "window": 10}}, "breaker.failurePercent"),
-        ({"breaker": {"failurePercent": 50, "window": 9}}, "breaker.minResults"),
         ({"breaker": {"window": 5, "windowMs": 5}}, "breaker.windowMs"),
     ],
 )
@@ -68,6 +68,20 @@ def test_a_refusal_names_the_field(fields, path):
     with pytest.raises(InputError) as refusal:
         read(version=2, **fields)
     assert [problem.field for problem in refusal.value.problems] == [path]
+
+
+def test_a_list_of_delays_with_another_backoff_is_kept_and_has_no_effect():
+    policy = read(version=2, retry={"backoff": "fixed", "baseDelayMs": 70, "delaysMs": [5]})
+    assert delay_ms(policy.retry, 1) == 70
+    assert Policy.from_json(policy.to_json()).retry.delays_ms == (5,)
+    without = read(retry={"backoff": "fixed", "baseDelayMs": 70})
+    for target in TARGETS.keys() - {"json", "locust"}:
+        assert generate(policy, target) == generate(without, target)
+
+
+def test_a_window_that_is_too_small_for_its_rate_never_opens():
+    breaker = Breaker(read(version=2, breaker={"failurePercent": 50, "window": 9}).breaker)
+    assert [breaker.report(0, True, now_ms) for now_ms in range(30)] == [None] * 30
 
 
 def test_a_listed_delay_is_capped_then_jittered_and_the_last_repeats():

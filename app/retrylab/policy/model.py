@@ -131,6 +131,11 @@ class Retry(Model):
     key_header: HeaderName = "Idempotency-Key"
 
     @property
+    def used_delays_ms(self) -> tuple[float, ...]:
+        """The list of delays, which has no effect with any other backoff."""
+        return self.delays_ms if self.backoff == "list" else ()
+
+    @property
     def lists_failures(self) -> bool:
         """Whether any status, error or body text is listed as worth a retry."""
         return bool(self.on_status or self.on_error or self.on_body)
@@ -165,6 +170,11 @@ class BreakerSettings(Model):
     per: Literal["device", "host"] = since(
         2, default="device", description="With host, each scheme, host and port has a breaker."
     )
+
+    @property
+    def never_opens(self) -> bool:
+        """Whether its window is too small to hold the results that its rate needs."""
+        return bool(self.failure_percent and self.window and self.window < self.min_results)
 
     @model_validator(mode="after")
     def _check_window(self) -> Self:
@@ -213,8 +223,6 @@ class Policy(Document):
 def _conflicts(retry: Retry, breaker: BreakerSettings | None) -> Iterator[tuple[str, str]]:
     if retry.backoff == "list" and not retry.delays_ms:
         yield "retry.delaysMs", 'must hold at least one delay when backoff is "list"'
-    if retry.backoff != "list" and retry.delays_ms:
-        yield "retry.delaysMs", 'is used only when backoff is "list"; set that, or remove it'
     if retry.retry_after and not retry.retry_after.headers:
         yield "retry.retryAfter.headers", "must name a header; to read none, set retryAfter to null"
     if breaker is None:
@@ -223,12 +231,6 @@ def _conflicts(retry: Retry, breaker: BreakerSettings | None) -> Iterator[tuple[
         yield "breaker.windowMs", "cannot be used together with window; set one of them to null"
     if breaker.failure_percent and not (breaker.window or breaker.window_ms):
         yield "breaker.failurePercent", "needs window or windowMs, to say which results count"
-    if breaker.failure_percent and breaker.window and breaker.window < breaker.min_results:
-        yield (
-            "breaker.minResults",
-            f"must be at most window ({breaker.window}), or the breaker could never open "
-            f"(got {breaker.min_results})",
-        )
 
 
 PRESETS = BundledDocuments("policies", Policy)

@@ -70,6 +70,11 @@ def test_a_service_config_is_json_alone():
             policy(breaker={"windowMs": 1500, "failurePercent": 50, "probes": 2**31}),
             ["breaker.windowMs", "breaker.probes"],
         ),
+        (
+            "resilience4j",
+            policy(breaker={"window": 9, "failurePercent": 50}),
+            ["breaker.minResults"],
+        ),
         ("grpc", DECORRELATED, ["retry.jitter"]),
         ("grpc", policy(backoff="incremental", onBody=["x"]), ["retry.onBody", "retry.backoff"]),
         ("grpc", policy(backoff="list", delaysMs=[1, 5]), ["retry.backoff"]),

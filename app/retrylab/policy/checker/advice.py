@@ -122,13 +122,13 @@ def _hasty(policy: Policy) -> Flaw | None:
         "Every retry is spent before a network or a server can recover.",
         "Start at 1 s",
         starting_at_one_second(policy, 30_000),
-        "retry.delaysMs" if policy.retry.delays_ms else "",
+        "retry.delaysMs" if policy.retry.used_delays_ms else "",
     )
 
 
 def _list_ignored(policy: Policy) -> Flaw | None:
     retry = policy.retry
-    if not (retry.delays_ms and retry.jitter and retry.jitter.kind == "decorrelated"):
+    if not (retry.used_delays_ms and retry.jitter and retry.jitter.kind == "decorrelated"):
         return None
     return Flaw(
         "The list of delays is not used",
@@ -139,7 +139,7 @@ def _list_ignored(policy: Policy) -> Flaw | None:
 
 
 def _unused_delays(policy: Policy) -> Flaw | None:
-    retries, delays = policy.retry.max_retries, policy.retry.delays_ms
+    retries, delays = policy.retry.max_retries, policy.retry.used_delays_ms
     if len(delays) <= retries:
         return None
     fix_label = f"Make {len(delays)} retries"
@@ -157,7 +157,7 @@ def _unused_delays(policy: Policy) -> Flaw | None:
 
 def _capped_delays(policy: Policy) -> Flaw | None:
     retry = policy.retry
-    longest_ms = max(retry.delays_ms[: retry.max_retries], default=0)
+    longest_ms = max(retry.used_delays_ms[: retry.max_retries], default=0)
     if longest_ms <= retry.max_delay_ms:
         return None
     return Flaw(

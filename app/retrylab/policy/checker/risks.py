@@ -69,7 +69,7 @@ def _no_jitter(policy: Policy) -> Flaw | None:
         return None
     fixed = changed(policy, "retry", jitter=ScaleJitter())
     fix_label = "Add ±50% jitter"
-    delay_ms = max(retry.delays_ms[: retry.max_retries], default=retry.base_delay_ms)
+    delay_ms = max(retry.used_delays_ms[: retry.max_retries], default=retry.base_delay_ms)
     if min(delay_ms, retry.max_delay_ms) < 1:
         fixed = starting_at_one_second(policy, max(retry.max_delay_ms, 30_000))
         fix_label = "Wait 1 s, with ±50% jitter"
@@ -138,6 +138,31 @@ def _breaker_cuts_short(policy: Policy) -> Flaw | None:
     return None
 
 
+def _breaker_never_opens(policy: Policy) -> Flaw | None:
+    settings = policy.breaker
+    if not (settings and settings.never_opens):
+        return None
+    return Flaw(
+        "The breaker can never open",
+        f"It waits for {settings.min_results:,} results, but its window holds only "
+        f"{settings.window:,}. Every call is sent, however many have failed.",
+        f"Count the latest {settings.min_results:,} results",
+        changed(policy, "breaker", window=settings.min_results),
+    )
+
+
+def _backoff_not_list(policy: Policy) -> Flaw | None:
+    retry = policy.retry
+    if retry.delays_ms == retry.used_delays_ms:
+        return None
+    return Flaw(
+        "The list of delays has no effect",
+        f"The backoff is {retry.backoff}, so calls do not wait as the list says.",
+        "Use the list",
+        changed(policy, "retry", backoff="list"),
+    )
+
+
 def _roomy_total_ms(policy: Policy) -> float:
     """Whole minutes that hold every wait and one slow attempt."""
     needed_ms = sum(wait.most_ms for wait in wait_ranges(policy.retry)) + policy.timeouts.attempt_ms
@@ -158,4 +183,6 @@ WARNINGS = {
     "background": Rule(_background, "device.whenBackgrounded"),
     "cannot-fit": Rule(_cannot_fit, "timeouts.totalMs"),
     "breaker-cuts-short": Rule(_breaker_cuts_short, "breaker.counts"),
+    "breaker-never-opens": Rule(_breaker_never_opens, "breaker.minResults", needs_retries=False),
+    "backoff-not-list": Rule(_backoff_not_list, "retry.delaysMs"),
 }

@@ -94,7 +94,7 @@ def refusals(policy: Policy) -> Iterator[Problem]:
     if retry.jitter and retry.jitter.kind == "decorrelated":
         yield Problem("retry.jitter", "gRPC has no decorrelated jitter; choose another")
     if retry.backoff in ("incremental", "list"):
-        where = " (retry.delaysMs)" if retry.delays_ms else ""
+        where = " (retry.delaysMs)" if retry.used_delays_ms else ""
         yield Problem(
             "retry.backoff",
             f'must be "fixed" or "exponential" for gRPC (got "{retry.backoff}"){where}',

@@ -63,6 +63,16 @@ def _dates_ignored(policy: Policy) -> Iterator[Limitation]:
         )
 
 
+def _broken_handshake(policy: Policy, which: str) -> Iterator[Limitation]:
+    """The policy calls that a connect error, after which even a POST is retried."""
+    retry = policy.retry
+    on_connect, on_reset = "connect" in retry.on_error, "reset" in retry.on_error
+    spares_writes = retry.unsafe_methods == "never"
+    if makes_retries(policy) and (on_connect != on_reset or (on_connect and spares_writes)):
+        then = ", so a POST is not retried" if spares_writes else ""
+        yield Limitation("retry.onError", f"{which} counts as a reset{then}.")
+
+
 def _no_total_timeout(policy: Policy) -> Iterator[Limitation]:
     timeouts = policy.timeouts.model_copy(update={"total_ms": None})
     unbounded = policy.model_copy(update={"timeouts": timeouts, "device": DeviceSettings()})
@@ -104,6 +114,7 @@ def _ktor_limitations(policy: Policy) -> Iterator[Limitation]:
         yield Limitation(
             "retry.unsafeMethods", "A POST fails if the server has just closed its idle connection."
         )
+    yield from _broken_handshake(policy, "A connection that is reset during the TLS handshake")
     yield from _dates_ignored(policy)
     yield from _no_total_timeout(policy)
     if policy.breaker:
@@ -120,6 +131,9 @@ def _resilience4j_refusals(policy: Policy) -> Iterator[Problem]:
         yield Problem("breaker.windowMs", f"{cause}, {_USE_KOTLIN}")
     elif breaker.window_ms and breaker.window_ms % 1000:
         yield Problem("breaker.windowMs", "must be whole seconds for resilience4j")
+    if breaker.never_opens:
+        cause = "must be at most window for resilience4j, which would open once the window is full"
+        yield Problem("breaker.minResults", cause)
     sizes = {"window": breaker.window or 0, "probes": breaker.probes}
     if breaker.failure_percent:
         sizes["minResults"] = breaker.min_results
@@ -172,6 +186,7 @@ def _of_resilience4j_breaker(breaker: BreakerSettings) -> Iterator[Limitation]:
 
 
 def _axios_limitations(policy: Policy) -> Iterator[Limitation]:
+    yield from _broken_handshake(policy, "A connection that breaks during the TLS handshake")
     if makes_retries(policy):
         yield Limitation(
             "retry.onError",
