@@ -1,18 +1,16 @@
 """Compiles the three Kotlin exports with their drivers, in one run of the compiler's JVM."""
 
 import os
-import shutil
-import tempfile
 from functools import cache
 from pathlib import Path
 
 from conformance.policy_files import literal_policies
-from conformance.toolchains import CACHE, HERE, broken, built_once, require, run
+from conformance.toolchains import HERE, JVM_OPTIONS, broken, built_once, jars, run
 from retrylab.export.code import generate
 from retrylab.export.code.rendering import render
 from retrylab.policy.model import Policy
 
-JAVA = ("java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xmx2g")
+JAVA = ("java", *JVM_OPTIONS)
 APP_CODE = HERE.parent / "released" / "samples" / "app-code"
 # A change to the exported code, and the case that has to notice it.
 FAULTS = {
@@ -44,18 +42,14 @@ def kotlin_command(build, *arguments, main="DriverKt"):
     return (*JAVA, "-cp", path, f"retrylab.{main}", *map(str, arguments))
 
 
-@cache
-def _jars(name, prefixes=("",)):
-    listing = CACHE / f"{name}.classpath"
-    found = listing.read_text().strip().split(os.pathsep) if listing.exists() else []
-    require(shutil.which("java") and found and all(map(os.path.exists, found)), "Kotlin")
-    return [jar for jar in found if Path(jar).name.startswith(prefixes)]
+def _jars(listing, prefixes=""):
+    return [jar for jar in jars(listing, "Kotlin") if Path(jar).name.startswith(prefixes)]
 
 
 def _libraries(build):
     target, class_path = BUILDS[build]
-    jars = _jars("kotlin", _CORE) + (_jars(class_path, _OKHTTP) if class_path else [])
-    return jars + (_jars("kotlin", ("ktor", "kotlinx-", "slf4j")) if target == "ktor" else [])
+    found = _jars("kotlin", _CORE) + (_jars(class_path, _OKHTTP) if class_path else [])
+    return found + (_jars("kotlin", ("ktor", "kotlinx-", "slf4j")) if target == "ktor" else [])
 
 
 def _sources(build):
@@ -90,5 +84,4 @@ def _compiled():
         pairs = [word for build in BUILDS for word in (folder / build, libraries[build])]
         run(*JAVA, *compiler, *pairs, polite=True)
 
-    parent = CACHE if os.access(CACHE, os.W_OK) else Path(tempfile.gettempdir())
-    return built_once(parent, sources, libraries, compile_all)
+    return built_once(sources, libraries, compile_all)

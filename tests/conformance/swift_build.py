@@ -35,7 +35,7 @@ def swift_command(*arguments):
 
 def swift_file(text):
     """The path at which the driver finds a file that holds `text`."""
-    return _seen_by_swift(built_once(_parent(), {"file": text}, (), lambda _: None)) / "file"
+    return _seen_by_swift(built_once({"file": text}, (), lambda _: None, _parent())) / "file"
 
 
 @cache
@@ -75,4 +75,4 @@ def _compiled():
         files = (folder / name for name in sources)
         run(*_prefix(), *SWIFTC, "-o", folder / "driver", *files, polite=True)
 
-    return built_once(_parent(), sources, SWIFTC, compile_all)
+    return built_once(sources, SWIFTC, compile_all, _parent())

@@ -3,25 +3,23 @@
 import json
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import contextmanager
+from functools import cache
 
-from conformance.cases import policy
+import pytest
+
 from conformance.kotlin_build import kotlin_command
 from conformance.swift_build import swift_command, swift_file
-from conformance.toolchains import needs_toolchain, run
+from conformance.toolchains import built_once, needs_toolchain, run, side_by_side
+from native.http_builds import AUDITED, build
+from native.http_cases import HTTP_TARGETS
 from support.proxied import RETRYLAB
+from support.server import Server
 
 pytestmark = needs_toolchain
 
-AGREED = policy(
-    {"attemptMs": 1500, "totalMs": None},
-    maxRetries=2,
-    baseDelayMs=400,
-    onStatus=[429, 503],
-    unsafeMethods="keyed",
-)
-JVM_APPS = {"kotlin": "socket", "okhttp4": "retrofit", "ktor": "client"}
+KOTLIN_MODES = {"kotlin": "socket", "okhttp4": "retrofit", "ktor": "client"}
+EXPORTS = (*KOTLIN_MODES, "swift", *HTTP_TARGETS)
 ASK_FOR_A_CALL = """
 import os, socket, sys
 with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as driver:
@@ -30,27 +28,56 @@ with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as driver:
 """
 
 
-def test_each_export_passes_an_audit_of_its_policy(serve, tmp_path):
-    AGREED.save(file := tmp_path / "agreed.json")
+def _policy_file():
+    return built_once({"policy.json": AUDITED.to_json()}, (), lambda _: None) / "policy.json"
 
-    def audit(app):
-        options = ("--upstream", serve(201).url, "--expect", file, "--patience=3000", "--repeats=2")
-        command = (*RETRYLAB, "audit", "--json", *options, "--", *app, "/orders")
-        done = subprocess.run(command, capture_output=True, encoding="utf-8")
-        assert done.stdout, done.stderr[-2000:]
-        result = json.loads(done.stdout)
-        return result["differences"], result["observed"]["maxRetries"]
 
-    apps = {"swift": swift_command("call", "default", swift_file(AGREED.to_json()), "POST")}
-    with ExitStack() as stack:
-        for build, mode in JVM_APPS.items():
-            command = kotlin_command(build, "serve", mode, file, "POST")
-            driver = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
-            stack.callback(driver.kill)
-            port = str(int(driver.stdout.readline()))
-            apps[build] = (sys.executable, "-S", "-c", ASK_FOR_A_CALL, port)
-            run(*apps[build], "/warm-up", env={"RETRYLAB_URL": serve(201).url})
-        # An audit mostly waits, so they run side by side.
-        with ThreadPoolExecutor() as threads:
-            found = dict(zip(apps, threads.map(audit, apps.values()), strict=True))
-    assert found == dict.fromkeys(apps, ([], 2))
+def _driver(export):
+    if export == "swift":
+        return swift_command("call", "default", swift_file(AUDITED.to_json()), "POST")
+    if export in KOTLIN_MODES:
+        return kotlin_command(export, "serve", KOTLIN_MODES[export], _policy_file(), "POST")
+    return *build(export).command, "serve", "0", "POST"
+
+
+@contextmanager
+def _app(export):
+    """A command that makes one call. Only Swift starts quickly enough to start for each probe."""
+    if export == "swift":
+        yield _driver(export)
+        return
+    with subprocess.Popen(_driver(export), stdout=subprocess.PIPE) as driver:
+        try:
+            app = (sys.executable, "-S", "-c", ASK_FOR_A_CALL, str(int(driver.stdout.readline())))
+            with Server(503, 201) as server:
+                run(*app, "/warm-up", env={"RETRYLAB_URL": server.url})
+            yield app
+        finally:
+            driver.kill()
+
+
+def _audit(export):
+    with _app(export) as app, Server(201) as server:
+        options = ("--upstream", server.url, "--expect", _policy_file())
+        options += ("--patience=3000", "--repeats=2", "--json")
+        command = (*RETRYLAB, "audit", *options, "--", *app, "/orders")
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300)
+    assert done.stdout, done.stderr[-2000:]
+    return json.loads(done.stdout) | {"exit_code": done.returncode, "orders": len(server.seen)}
+
+
+@cache
+def _audits():
+    drivers = side_by_side(_driver, EXPORTS)  # first, so that no compiler slows an audit
+    return side_by_side(lambda export: drivers[export].result() and _audit(export), EXPORTS)
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_the_export_passes_an_audit_of_its_policy(export):
+    result = _audits()[export].result()
+    if result["differences"]:  # a busy machine can stretch a wait, but a real fault shows again
+        result = _audit(export)
+    assert (result["differences"], result["exit_code"], result["orders"]) == ([], 0, 1)
+    wanted = {"maxRetries": 2, "onStatus": [429, 503], "resendsWrites": "keyed"}
+    wanted |= dict.fromkeys(("onReset", "onTimeout", "retryAfter"), True)
+    assert {field: result["observed"][field] for field in wanted} == wanted

@@ -2,6 +2,9 @@
 
 import asyncio
 import ssl
+import tempfile
+from functools import cache
+from pathlib import Path
 
 import httpx
 import pytest
@@ -9,7 +12,7 @@ import trustme
 
 from conformance.cases import Case, call, policy
 from conformance.kotlin_build import kotlin_command
-from conformance.toolchains import needs_toolchain, play
+from conformance.toolchains import needs_toolchain, play, side_by_side
 from conformance.transcripts import transcript
 from support.http2_server import Http2Server
 from support.proxied import proxy_process
@@ -17,22 +20,8 @@ from support.proxied import proxy_process
 pytestmark = needs_toolchain
 
 CLIENTS = [("okhttp4", "retrofit"), ("okhttp5", "client"), ("ktor", "client")]
+FAULTY = ("faulty", "client")
 TIMEOUTS = {"attemptMs": 3000}
-
-
-@pytest.fixture
-async def server(tmp_path):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    async with Http2Server().serving(context) as running:
-        yield running
-
-
-@pytest.fixture
-def proxy(server, tmp_path):
-    with proxy_process(tmp_path, "--host", "127.0.0.1", "--cacert", "ca.pem") as process:
-        yield process.ready
 
 
 def change(proxy, **conditions):
@@ -66,17 +55,7 @@ async def after_a_silent_handover(client, proxy, server):
     return await results(client, proxy, server, retrying, *calls)
 
 
-@pytest.mark.parametrize("client", CLIENTS, ids="-".join)
-async def test_retries_leave_a_connection_that_a_silent_handover_killed(client, proxy, server):
-    assert await after_a_silent_handover(client, proxy, server) == [["timeout", 200]] * 3
-
-
-async def test_without_the_check_each_retry_times_out_on_that_connection(proxy, server):
-    found = await after_a_silent_handover(("faulty", "client"), proxy, server)
-    assert found == [["timeout", "timeout"]] * 3
-
-
-async def test_one_slow_answer_does_not_cost_other_calls_their_connection(proxy, server):
+async def beside_a_slow_answer(client, proxy, server):
     def answer_the_post_once_the_retry_comes(stream):
         if len(server.seen) in (1, 4):
             stream.answer()
@@ -85,6 +64,36 @@ async def test_one_slow_answer_does_not_cost_other_calls_their_connection(proxy,
 
     server.on_request = answer_the_post_once_the_retry_comes
     calls = call(url=f"{server.url}/0"), call(url=f"{server.url}/1", method="POST", start_ms=2000)
-    found = await results(CLIENTS[0], proxy, server, policy(TIMEOUTS, baseDelayMs=100), *calls)
-    assert found == [["timeout", 200], [201]]
-    assert len({stream.peer for stream in server.seen[1:]}) == 1
+    found = await results(client, proxy, server, policy(TIMEOUTS, baseDelayMs=100), *calls)
+    return found, len({stream.peer for stream in server.seen[1:]})
+
+
+async def _through_a_proxy(scenario, client):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    with tempfile.TemporaryDirectory() as folder:
+        authority.cert_pem.write_to_path(Path(folder, "ca.pem"))
+        async with Http2Server().serving(context) as server:
+            with proxy_process(Path(folder), "--host", "127.0.0.1", "--cacert", "ca.pem") as proxy:
+                return await scenario(client, proxy.ready, server)
+
+
+@cache
+def _runs():
+    runs = [(after_a_silent_handover, client) for client in (*CLIENTS, FAULTY)]
+    runs.append((beside_a_slow_answer, CLIENTS[0]))
+    return side_by_side(lambda run: asyncio.run(_through_a_proxy(*run)), runs)
+
+
+@pytest.mark.parametrize("client", CLIENTS, ids="-".join)
+def test_retries_leave_a_connection_that_a_silent_handover_killed(client):
+    assert _runs()[after_a_silent_handover, client].result() == [["timeout", 200]] * 3
+
+
+def test_without_the_check_each_retry_times_out_on_that_connection():
+    assert _runs()[after_a_silent_handover, FAULTY].result() == [["timeout", "timeout"]] * 3
+
+
+def test_one_slow_answer_does_not_cost_other_calls_their_connection():
+    found, connections = _runs()[beside_a_slow_answer, CLIENTS[0]].result()
+    assert (found, connections) == ([["timeout", 200], [201]], 1)

@@ -2,18 +2,22 @@
 
 import asyncio
 import json
+import os
 import ssl
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack
+from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 
 import httpx
 import pytest
 import trustme
 
 from conformance.cases import policy
-from conformance.toolchains import HERE, play, require
+from conformance.toolchains import HERE, play, require, side_by_side
 from conformance.wire import serving
 from conformance.wire_cases import CLIENT_CASES
 from retrylab.export.code import generate
@@ -55,10 +59,9 @@ def locust_installed():
     require(find_spec("locust"), "Locust")
 
 
-def load_test(folder, the_policy, request, *options, workers=0):
+def load_test(the_policy, request, *options, workers=0, env=None, folder=None):
     """Gives the exit code, (requests, failures) for each row of the statistics, and the log."""
     text = generate(the_policy, "locust", request).text
-    (folder / "locustfile.py").write_text(text + BOUNDED, "utf-8")
     options += ("--headless", "--only-summary", "--json", "--run-time", "60s")
     options += ("--users", str(USERS), "--spawn-rate", "100")
     port = str(closed_port())
@@ -66,12 +69,15 @@ def load_test(folder, the_policy, request, *options, workers=0):
         options += ("--master", "--master-bind-host", "127.0.0.1", "--master-bind-port", port)
         options += ("--expect-workers", str(workers), "--expect-workers-max-wait", "60")
     with ExitStack() as stack:
+        folder = folder or stack.enter_context(tempfile.TemporaryDirectory())
+        Path(folder, "locustfile.py").write_text(text + BOUNDED, "utf-8")
+        where = {"cwd": folder, "env": os.environ | (env or {})}
         for _ in range(workers):
             joining = ("--worker", "--master-host", "127.0.0.1", "--master-port", port)
-            worker = stack.enter_context(subprocess.Popen([*LOCUST, *joining], cwd=folder))
+            worker = stack.enter_context(subprocess.Popen([*LOCUST, *joining], **where))
             stack.callback(worker.kill)
         done = subprocess.run(
-            [*LOCUST, *options], cwd=folder, capture_output=True, text=True, timeout=150
+            [*LOCUST, *options], **where, capture_output=True, text=True, timeout=150
         )
     rows = {
         f"{row['method']} {row['name']}": (row["num_requests"], row["num_failures"])
@@ -86,23 +92,44 @@ def test_the_user_matches_the_engine_over_sockets():
         assert wire.mismatches(logs) == []
 
 
-async def test_two_workers_place_one_order_for_each_call(tmp_path, monkeypatch):
+async def _placing_orders():
     request = Request(method="POST", url="{{sandbox}}/orders", body=Body(kind="json", text="{}"))
     keyed = policy(unsafeMethods="keyed")
     async with Sandbox() as sandbox, httpx.AsyncClient() as client:
-        monkeypatch.setenv("RETRYLAB_SANDBOX", sandbox.url)
-        code, rows, log = await asyncio.to_thread(load_test, tmp_path, keyed, request, workers=2)
-        orders = (await client.get(f"{sandbox.url}/orders")).json()["ordersThatExist"]
+        env = {"RETRYLAB_SANDBOX": sandbox.url}
+        result = await asyncio.to_thread(load_test, keyed, request, workers=2, env=env)
+        return *result, (await client.get(f"{sandbox.url}/orders")).json()["ordersThatExist"]
+
+
+async def _opening_breakers():
+    guarded = policy(breaker={"failureThreshold": 2}, maxRetries=2, baseDelayMs=20)
+    request = Request(url="http://127.0.0.1:1/status/503")
+    async with Sandbox() as sandbox:
+        arguments = (guarded, request, "--host", sandbox.url)
+        return await asyncio.to_thread(load_test, *arguments, workers=2)
+
+
+@cache
+def _runs():
+    """A master and its workers spend most of their time waiting for each other."""
+    with_variable = Request(url="http://127.0.0.1:1/{{userId}}")
+    runs = {
+        "orders": lambda: asyncio.run(_placing_orders()),
+        "breakers": lambda: asyncio.run(_opening_breakers()),
+        "--host": lambda: load_test(policy(), Request(url="")),
+        "Set RETRYLAB_USER_ID": lambda: load_test(policy(), with_variable, workers=2),
+    }
+    return side_by_side(lambda name: runs[name](), runs)
+
+
+def test_two_workers_place_one_order_for_each_call():
+    code, rows, log, orders = _runs()["orders"].result()
     assert rows == {"call POST /orders": (12, 0), "attempt POST /orders": (12, 0)}, log
     assert (code, orders) == (0, 12)
 
 
-async def test_each_user_on_two_workers_has_its_own_breaker(tmp_path):
-    guarded = policy(breaker={"failureThreshold": 2}, maxRetries=2, baseDelayMs=20)
-    request = Request(url="http://127.0.0.1:1/status/503")
-    async with Sandbox() as sandbox:
-        arguments = (tmp_path, guarded, request, "--host", sandbox.url)
-        _, rows, log = await asyncio.to_thread(load_test, *arguments, workers=2)
+def test_each_user_on_two_workers_has_its_own_breaker():
+    _, rows, log = _runs()["breakers"].result()
     # Each user makes two calls of three attempts, and its third call is refused.
     assert rows == {"call GET /status/503": (12, 12), "attempt GET /status/503": (24, 24)}, log
 
@@ -123,7 +150,7 @@ def test_credentials_come_from_the_environment_and_tls_is_checked(tmp_path, monk
     )
     monkeypatch.setenv("RETRYLAB_SECRET_AUTH", "real-token")
     monkeypatch.setenv("RETRYLAB_SECRET_URL", "real key")
-    _, rows, log = load_test(tmp_path, policy(baseDelayMs=20), request)
+    _, rows, log = load_test(policy(baseDelayMs=20), request, folder=tmp_path)
     assert rows == {"call GET /me": (12, 0), "attempt GET /me": (13, 1)}, log
     sent = {(seen.target, seen.headers["Authorization"]) for seen in server.seen}
     assert sent == {("/me?api_key=real%20key", "Bearer real-token")}
@@ -131,12 +158,9 @@ def test_credentials_come_from_the_environment_and_tls_is_checked(tmp_path, monk
     assert "real" not in log
 
 
-@pytest.mark.parametrize(
-    ("url", "advice", "workers"),
-    [("", "--host", 0), ("http://127.0.0.1:1/{{userId}}", "Set RETRYLAB_USER_ID", 2)],
-)
-def test_a_missing_setting_stops_the_run_and_is_named(tmp_path, url, advice, workers):
-    code, rows, log = load_test(tmp_path, policy(), Request(url=url), workers=workers)
+@pytest.mark.parametrize("advice", ["--host", "Set RETRYLAB_USER_ID"])
+def test_a_missing_setting_stops_the_run_and_is_named(advice):
+    code, rows, log = _runs()[advice].result()
     assert (code, rows) == (2, {})
     assert advice in log
     assert "--run-time limit reached" not in log

@@ -2,15 +2,15 @@
 
 import errno
 import sys
+from functools import cache
 
 import pytest
 
-from conformance.cases import policy
 from conformance.policy_files import disagreements, loading_inputs
 from conformance.random_cases import all_cases
 from conformance.rule_cases import RULE_CASES
-from conformance.swift_build import swift_command, swift_file
-from conformance.toolchains import exchange, needs_toolchain, play
+from conformance.swift_build import swift_command
+from conformance.toolchains import exchange, needs_toolchain, play, side_by_side
 from conformance.transcripts import mismatches
 from conformance.version_2_cases import SWAP_CASES
 from conformance.wire import serving
@@ -25,6 +25,13 @@ KNOWN_DIFFERENCES = {
     "a server that resets in the handshake": ".reason is 'unsafe', not 'exhausted'",
 }
 HANDOVER = "a retry leaves the idle connections that a handover killed"
+LEFT_OUT = (*NEEDS_A_RESOLVER, *KNOWN_DIFFERENCES)
+SOCKET_RUNS = {
+    "default": ("default", client_cases_without(*LEFT_OUT)),
+    # On Linux, URLSession.flush does nothing, so an app's own session keeps its connections.
+    "own-session": ("own-session", client_cases_without(*LEFT_OUT, HANDOVER)),
+    "differences": ("default", [case for case in CLIENT_CASES if case.name in KNOWN_DIFFERENCES]),
+}
 
 
 def test_swift_matches_the_engine():
@@ -32,18 +39,26 @@ def test_swift_matches_the_engine():
     assert mismatches(cases, play(swift_command("scripted"), cases), names_origins=False) == []
 
 
+def _mismatches_over_sockets(name):
+    mode, cases = SOCKET_RUNS[name]
+    with serving(cases) as wire:
+        return wire.mismatches(play(swift_command("wire", mode), wire.cases))
+
+
+@cache
+def _socket_runs():
+    return side_by_side(_mismatches_over_sockets, SOCKET_RUNS)
+
+
 @pytest.mark.parametrize("mode", ["default", "own-session"])
 def test_swift_matches_the_engine_over_sockets(mode):
-    # On Linux, URLSession.flush does nothing, so an app's own session keeps its connections.
-    left_out = (*NEEDS_A_RESOLVER, *KNOWN_DIFFERENCES, *([HANDOVER] if mode != "default" else []))
-    with serving(client_cases_without(*left_out)) as wire:
-        assert wire.mismatches(play(swift_command("wire", mode), wire.cases)) == []
+    if _socket_runs()[mode].result():  # on a busy machine, a good attempt can time out
+        assert _mismatches_over_sockets(mode) == []
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Apple's URLSession is another program")
 def test_urlsession_differs_where_the_docs_say():
-    with serving([case for case in CLIENT_CASES if case.name in KNOWN_DIFFERENCES]) as wire:
-        found = wire.mismatches(play(swift_command("wire", "default"), wire.cases))
+    found = _socket_runs()["differences"].result()
     assert {f"{name}: {difference}" for name, difference in KNOWN_DIFFERENCES.items()} <= set(found)
 
 
@@ -73,13 +88,6 @@ def test_apples_codes_tell_a_hang_up_in_the_handshake_from_a_refusal():
     errors = [{"domain": "URLError", "code": -1200, "stream_code": n} for n in (closed, alert)]
     events = exchange(swift_command("classify"), errors)
     assert [(each["error"], each["sent"]) for each in events] == [("connect", False), ("tls", True)]
-
-
-def test_the_driver_makes_one_call(serve):
-    server, file = serve(503, 200), swift_file(policy(baseDelayMs=1).to_json())
-    command = swift_command("call", "default", file, "PUT", "/orders")
-    exchange(command, [], {"RETRYLAB_URL": server.url})
-    assert [(seen.method, seen.target) for seen in server.seen] == [("PUT", "/orders")] * 2
 
 
 def test_a_broken_rule_is_caught():

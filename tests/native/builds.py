@@ -1,13 +1,14 @@
 """Native exports, compiled once and run with their real libraries.
 
-    build = Build.of_policies("axios-retry", [policy], folder)
-    subprocess.run(build.one_call("POST", "http://127.0.0.1:8080/orders"))
-
-A URL that is only a path is added to $RETRYLAB_URL, so the command also suits `retrylab audit`.
+    build = Build.of_policies("axios-retry", [policy])
+    build.play(["0 POST=http://127.0.0.1:8080/orders"])
 
 A driver takes one argument for each job, and runs the jobs at once. A job is the index of an export
 and then its steps, with spaces between: `GET=URL`, `POST=URL`, `KEYED_POST=URL` (with a key of the
 app's own), `pause=MS` or `use=OPTION`. For each call it prints a line of JSON.
+
+With the arguments `serve INDEX METHOD`, an HTTP driver prints a port, and then calls each URL that
+is sent to that port as a line.
 """
 
 import json
@@ -16,36 +17,32 @@ import shutil
 import sys
 from pathlib import Path
 
-from conformance.toolchains import CACHE, require, run
+from conformance.toolchains import CACHE, JVM_OPTIONS, built_once, jars, require, run
 from retrylab.export.code import TARGETS, generate
 
 DRIVERS = Path(__file__).parent / "drivers"
 LIBRARIES = CACHE / "native"
-JVM_OPTIONS = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xmx2g")
 KTOR_JARS = ("kotlin-stdlib", "annotations", "kotlinx-", "slf4j", "okhttp", "okio", "ktor")
 
 
 class Build:
-    def __init__(self, target, sources, folder):
+    def __init__(self, target, sources):
         """`sources` are files like those that the target exports."""
-        self._folder = folder
+        driver, build = {
+            "ktor-plugin": ("Driver.kt", _kotlin_command),
+            "resilience4j": ("Driver.java", _java_command),
+            "axios-retry": ("driver.mjs", _node_command),
+            "grpc": ("grpc_driver.py", _python_command),
+        }[target]
+        files = {driver: (DRIVERS / driver).read_text("utf-8")}
         for index, source in enumerate(sources):
-            (folder / f"p{index}").mkdir()
             moved = source.replace("\npackage retrylab", f"\npackage retrylab.p{index}", 1)
-            (folder / f"p{index}" / TARGETS[target].file_name).write_text(moved, "utf-8")
-        self.command = {
-            "ktor-plugin": self._compile_kotlin,
-            "resilience4j": self._compile_java,
-            "axios-retry": self._link_node,
-            "grpc": self._copy_python,
-        }[target]()
+            files[f"p{index}/{TARGETS[target].file_name}"] = moved
+        self.command = build(files)
 
     @classmethod
-    def of_policies(cls, target, policies, folder):
-        return cls(target, [generate(policy, target).text for policy in policies], folder)
-
-    def one_call(self, method, url, index=0):
-        return [*map(str, self.command), f"{index} {method}={url}"]
+    def of_policies(cls, target, policies):
+        return cls(target, [generate(policy, target).text for policy in policies])
 
     def play(self, jobs):
         """For each job, what each of its calls printed."""
@@ -54,38 +51,6 @@ class Build:
             calls[line["job"]].append(line)
         return calls
 
-    def _compile_kotlin(self):
-        jars = _jars("kotlin.classpath", "Kotlin")
-        libraries = [jar for jar in jars if Path(jar).name.startswith(KTOR_JARS)]
-        shutil.copy(DRIVERS / "Driver.kt", self._folder)
-        compiler = ("-cp", os.pathsep.join(jars), "org.jetbrains.kotlin.cli.jvm.K2JVMCompiler")
-        options = ("-no-stdlib", "-no-reflect", "-Werror", "-cp", os.pathsep.join(libraries))
-        output = ("-d", self._folder / "classes")
-        run("java", *JVM_OPTIONS, *compiler, *options, *output, self._folder, polite=True)
-        return self._java(libraries, "DriverKt")
-
-    def _compile_java(self):
-        jars = _jars("native.classpath", "resilience4j")
-        options = ("-Xlint:unchecked,deprecation", "-Werror", "-cp", os.pathsep.join(jars))
-        sources = (DRIVERS / "Driver.java", *self._folder.glob("p*/*.java"))
-        jvm = (f"-J{option}" for option in JVM_OPTIONS)
-        run("javac", *jvm, *options, "-d", self._folder / "classes", *sources, polite=True)
-        return self._java(jars, "Driver")
-
-    def _java(self, jars, main_class):
-        hosts = self._folder / "hosts"  # in place of the resolver, so that no query is sent
-        hosts.write_text("127.0.0.1 localhost\n")
-        path = os.pathsep.join([str(self._folder / "classes"), *jars])
-        return "java", *JVM_OPTIONS, f"-Djdk.net.hosts.file={hosts}", "-cp", path, main_class
-
-    def _link_node(self):
-        require(shutil.which("node") and (LIBRARIES / ".complete").exists(), "axios-retry")
-        (self._folder / "node_modules").symlink_to(LIBRARIES / "node_modules")
-        return "node", shutil.copy(DRIVERS / "driver.mjs", self._folder)
-
-    def _copy_python(self):
-        return (*python_with_libraries(), shutil.copy(DRIVERS / "grpc_driver.py", self._folder))
-
 
 def python_with_libraries():
     """The start of a command that can import the libraries in requirements.txt."""
@@ -93,8 +58,39 @@ def python_with_libraries():
     return "env", f"PYTHONPATH={LIBRARIES / 'python'}", sys.executable
 
 
-def _jars(listing, toolchain):
-    path = CACHE / listing
-    found = path.read_text().strip().split(os.pathsep) if path.exists() else []
-    require(shutil.which("javac") and found and all(map(os.path.exists, found)), toolchain)
-    return found
+def _kotlin_command(files):
+    every_jar = jars("kotlin", "Kotlin")
+    libraries = os.pathsep.join(jar for jar in every_jar if Path(jar).name.startswith(KTOR_JARS))
+    compiler = ("-cp", os.pathsep.join(every_jar), "org.jetbrains.kotlin.cli.jvm.K2JVMCompiler")
+    command = ("java", *JVM_OPTIONS, *compiler, "-no-stdlib", "-no-reflect")
+    return _compiled_for_the_jvm(files, command, libraries, "DriverKt")
+
+
+def _java_command(files):
+    libraries = os.pathsep.join(jars("native", "resilience4j"))
+    require(shutil.which("javac"), "A JDK")
+    command = ("javac", *(f"-J{option}" for option in JVM_OPTIONS), "-Xlint:unchecked,deprecation")
+    return _compiled_for_the_jvm(files, command, libraries, "Driver")
+
+
+def _compiled_for_the_jvm(files, compiler, libraries, main_class):
+    def compile_all(draft):
+        options = ("-Werror", "-cp", libraries, "-d", draft / "classes")
+        run(*compiler, *options, *(draft / name for name in files), polite=True)
+
+    # The hosts file takes the place of the resolver, so that no query is sent.
+    with_hosts = files | {"hosts": "127.0.0.1 localhost\n"}
+    folder = built_once(with_hosts, (compiler, libraries), compile_all)
+    path = os.pathsep.join([str(folder / "classes"), libraries])
+    return "java", *JVM_OPTIONS, f"-Djdk.net.hosts.file={folder / 'hosts'}", "-cp", path, main_class
+
+
+def _node_command(files):
+    require(shutil.which("node") and (LIBRARIES / ".complete").exists(), "axios-retry")
+    modules = LIBRARIES / "node_modules"
+    folder = built_once(files, str(modules), lambda to: (to / "node_modules").symlink_to(modules))
+    return "node", str(folder / "driver.mjs")
+
+
+def _python_command(files):
+    return *python_with_libraries(), str(built_once(files, (), lambda _: None) / "grpc_driver.py")

@@ -18,9 +18,9 @@ SLACK_MS = 1500  # for a busy machine
 
 
 @pytest.fixture(scope="module")
-def played(tmp_path_factory):
+def played():
     policies = [case.policy for case in GRPC_CASES]
-    build = Build.of_policies("grpc", policies, tmp_path_factory.mktemp("grpc"))
+    build = Build.of_policies("grpc", policies)
     command = (*python_with_libraries(), DRIVERS / "grpc_server.py")
     with (
         subprocess.Popen(
@@ -54,8 +54,8 @@ def test_the_config_does_what_the_policy_or_its_notes_say(played, case):
             )
 
 
-def test_retries_after_a_failed_connection_do_not_connect_again(tmp_path):
-    build = Build.of_policies("grpc", [policy(maxRetries=4)], tmp_path)
+def test_retries_after_a_failed_connection_do_not_connect_again():
+    build = Build.of_policies("grpc", [policy(maxRetries=4)])
     with Server(lambda _sock, _seen: None) as server:  # it hangs up on HTTP/2's preface
         [[call]] = build.play([f"0 POST={server.url}/test.Cases/Any"])
     assert (call["result"], server.connections) == ("UNAVAILABLE", 1)

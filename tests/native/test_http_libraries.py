@@ -1,25 +1,23 @@
 """The Ktor, resilience4j and axios-retry exports and presets, with the real libraries."""
 
 import socket
-import ssl
-import subprocess
 import threading
 from contextlib import ExitStack, suppress
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 from uuid import UUID
 
 import pytest
-import trustme
 
-from conformance.toolchains import needs_toolchain
-from native.builds import Build
+from conformance.toolchains import needs_toolchain, side_by_side
+from conformance.wire import serving
+from native.http_builds import build, plans, sources
 from native.http_cases import CASES, HTTP_TARGETS, serve_http2_after_a_dead_connection
 from native.library_defaults import DEFAULTS, PROBED_STATUSES
-from retrylab.export.code import generate
 from retrylab.policy.envelope import wait_ranges
 from retrylab.policy.model import PRESETS
-from support.server import Server, raw
+from support.server import Server
 
 pytestmark = needs_toolchain
 
@@ -29,46 +27,44 @@ class Played(NamedTuple):
     seen: list
 
 
-class Library:
-    """Compiles every case of a target at once, and plays them all at once."""
+def _play(target):
+    """Plays all the cases of a target at once."""
+    planned = plans(target)
+    with ExitStack() as stack:
+        urls = _troubled_urls(stack)
+        servers = [stack.enter_context(Server(*script)) for _, script, _ in planned.values()]
+        jobs = [
+            f"{sources(target).index(source)} {_with_urls(steps, server.url, urls)}"
+            for (source, _, steps), server in zip(planned.values(), servers, strict=True)
+        ]
+        calls = build(target).play(jobs)
+    seen = (server.seen for server in servers)
+    return dict(zip(planned, map(Played, calls, seen), strict=True))
 
-    def __init__(self, target, folder):
-        plans = {
-            case.name: (generate(case.policy, target).text, case.script, case.steps)
-            for case in CASES
-            if target in case.targets
-        }
-        for preset, (runs_on, source) in DEFAULTS.items():
-            if runs_on == target:
-                plans |= {(preset, each): (source, [each], "GET") for each in PROBED_STATUSES}
-                plans[preset, "reset"] = (source, [raw(b"")], "POST")
-        sources = list(dict.fromkeys(source for source, _, _ in plans.values()))
-        self.build = Build(target, sources, folder)
-        with ExitStack() as stack:
-            urls = _troubled_urls(stack)
-            servers = [stack.enter_context(Server(*script)) for _, script, _ in plans.values()]
-            jobs = [
-                f"{sources.index(source)} {_with_urls(steps, server.url, urls)}"
-                for (source, _, steps), server in zip(plans.values(), servers, strict=True)
-            ]
-            calls = self.build.play(jobs)
-        seen = (server.seen for server in servers)
-        self.played = dict(zip(plans, map(Played, calls, seen), strict=True))
+
+@cache
+def _plays():
+    builds = side_by_side(build, HTTP_TARGETS)  # first, so that no compiler slows a timed case
+    return side_by_side(lambda target: builds[target].result() and _play(target), HTTP_TARGETS)
+
+
+def played_by(target):
+    return _plays()[target].result()
 
 
 def _troubled_urls(stack):
-    closed = stack.enter_context(socket.socket())
-    closed.bind(("127.0.0.1", 0))  # it never listens, and no other test can take its port
-    silent, dead = (stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(2))
+    origins = stack.enter_context(serving([])).origins
+    dead = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
     threading.Thread(target=_quietly_serve_http2, args=(dead,), daemon=True).start()
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
     return {
-        "closed": f"http://127.0.0.1:{closed.getsockname()[1]}",
-        "silent": f"https://127.0.0.1:{silent.getsockname()[1]}",
+        "closed": origins["refused"],
+        "silent": origins["mute"],
+        "untrusted": origins["untrusted"],
+        "unknown": origins["unknown"],
+        "closes": origins["closes in the handshake"],
+        "resets": origins["resets in the handshake"],
+        "no_tls": origins["speaks no TLS"],
         "dead_http2": f"http://127.0.0.1:{dead.getsockname()[1]}",
-        "untrusted": stack.enter_context(Server(tls=context)).url,
-        "unknown": "http://unknown.invalid",
     }
 
 
@@ -83,24 +79,6 @@ def _with_urls(steps, url, others):
     )
 
 
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    made = {}
-
-    def of(target):
-        if target not in made:
-            made[target] = None  # if the build fails, it is not tried again for every case
-            try:
-                made[target] = Library(target, tmp_path_factory.mktemp(target))
-            except pytest.skip.Exception:
-                del made[target]
-                raise
-        assert made[target], "the build failed; see the first failure"
-        return made[target]
-
-    return of
-
-
 def assert_within(waits, ranges):
     assert len(waits) == len(ranges)
     for wait, expected in zip(waits, ranges, strict=True):
@@ -113,8 +91,8 @@ def assert_within(waits, ranges):
     [(target, case) for target in HTTP_TARGETS for case in CASES if target in case.targets],
     ids=lambda value: getattr(value, "name", value),
 )
-def test_the_export_does_what_the_policy_or_its_head_says(library, target, case):
-    calls, seen = library(target).played[case.name]
+def test_the_export_does_what_the_policy_or_its_head_says(target, case):
+    calls, seen = played_by(target)[case.name]
     assert [call["result"] for call in calls] == case.results
     assert case.requests in (None, len(seen))
     assert all(request.body == b"order" for request in seen if request.method == "POST")
@@ -131,8 +109,8 @@ def test_the_export_does_what_the_policy_or_its_head_says(library, target, case)
 
 
 @pytest.mark.parametrize("key", DEFAULTS)
-def test_a_preset_retries_what_its_library_does_and_waits_as_long(library, key):
-    retry, played = PRESETS.resolve(key).retry, library(DEFAULTS[key][0]).played
+def test_a_preset_retries_what_its_library_does_and_waits_as_long(key):
+    retry, played = PRESETS.resolve(key).retry, played_by(DEFAULTS[key][0])
     for status in PROBED_STATUSES:
         retries = retry.max_retries if status in retry.on_status else 0
         assert len(played[key, status].seen) == retries + 1, status
@@ -140,11 +118,3 @@ def test_a_preset_retries_what_its_library_does_and_waits_as_long(library, key):
         [call], seen = played[key, "reset"]
         assert (len(seen), retry.unsafe_methods) == (retry.max_retries + 1, "always")
         assert_within(call["waits"], [(wait.least_ms, wait.most_ms) for wait in wait_ranges(retry)])
-
-
-@pytest.mark.parametrize("target", HTTP_TARGETS)
-def test_a_driver_makes_one_call_to_the_url_in_the_environment(library, target, serve, monkeypatch):
-    server = serve(503, 200)
-    monkeypatch.setenv("RETRYLAB_URL", server.url)
-    subprocess.run(library(target).build.one_call("GET", "/orders?page=2"), check=True, timeout=100)
-    assert [request.target for request in server.seen] == ["/orders?page=2"] * 2

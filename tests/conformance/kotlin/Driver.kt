@@ -4,10 +4,9 @@
 //     scripted                           plays cases from standard input, and prints their events
 //     wire MODE                          the same, over sockets
 //     threads MODE                       plays one case, and prints how many threads its waits hold
-//     call MODE POLICY_FILE METHOD URL   makes one call, and prints its events
 //     serve MODE POLICY_FILE METHOD      prints a port, and calls each URL that is sent to it as a line
 //
-// It honours RETRYLAB_CA and HTTPS_PROXY, and a URL that starts with "/" follows RETRYLAB_URL.
+// It honours RETRYLAB_CA and HTTPS_PROXY.
 package retrylab
 
 import java.io.File
@@ -196,8 +195,7 @@ private fun countThreads(case: JSONObject, mode: String) = runBlocking {
 }
 
 private fun oneCall(policyFile: String, method: String, url: String): JSONObject {
-    val whole = if (url.startsWith("/")) System.getenv("RETRYLAB_URL") + url else url
-    val call = mapOf("method" to method, "url" to whole, "start_ms" to 0)
+    val call = mapOf("method" to method, "url" to url, "start_ms" to 0)
     val draws = List(101) { Math.random() }
     val case = mapOf("calls" to listOf(call), "steps" to listOf<Any>(), "draws" to draws, "follow_redirects" to true)
     return JSONObject(case).put("policy", File(policyFile).readText())
@@ -235,7 +233,7 @@ fun main(arguments: Array<String>) {
         "wire" -> playOnTheWire(cases(), arguments[1]).map { it.events }
         "serve" -> serve(arguments[1], arguments[2], arguments[3])
         "threads" -> cases().map { countThreads(it, arguments[1]) }
-        else -> playOnTheWire(listOf(oneCall(arguments[2], arguments[3], arguments[4])), arguments[1]).map { it.events }
+        else -> error("unknown command ${arguments[0]}")
     }
     System.out.write(JSONArray(results).toString().toByteArray())
     System.out.flush()

@@ -2,7 +2,7 @@
 import io.github.resilience4j.circuitbreaker.CallNotPermittedException;
 import io.github.resilience4j.retry.Retry;
 import java.lang.reflect.InvocationTargetException;
-import java.net.URI;
+import java.net.*;
 import java.net.http.*;
 import java.util.*;
 
@@ -11,12 +11,24 @@ public class Driver {
     static final Set<Class<?>> WATCHED = new HashSet<>();
 
     public static void main(String[] jobs) throws Exception {
+        if (jobs[0].equals("serve")) serve(jobs[1], jobs[2]);
         for (int index = 0; index < jobs.length; index++) {
             int number = index;
             String[] words = jobs[index].split(" ");
             Class<?> policy = Class.forName("retrylab.p" + words[0] + ".RetryPolicy");
             if (WATCHED.add(policy)) watch(policy);
             new Thread(() -> play(number, policy, words)).start();
+        }
+    }
+
+    static void serve(String index, String method) throws Exception {
+        var listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+        System.out.println(listener.getLocalPort());
+        var policy = Class.forName("retrylab.p" + index + ".RetryPolicy");
+        while (true) {
+            try (var asker = listener.accept()) {
+                call(policy, HttpClient.newHttpClient(), method, new Scanner(asker.getInputStream()).nextLine());
+            }
         }
     }
 
@@ -47,7 +59,7 @@ public class Driver {
     static Object call(Class<?> policy, HttpClient client, String verb, String url) throws Exception {
         String method = verb.replace("KEYED_", "");
         var body = method.equals("POST") ? HttpRequest.BodyPublishers.ofString("order") : HttpRequest.BodyPublishers.noBody();
-        var request = HttpRequest.newBuilder(URI.create(url.startsWith("/") ? System.getenv("RETRYLAB_URL") + url : url));
+        var request = HttpRequest.newBuilder(URI.create(url));
         if (verb.startsWith("KEYED_")) request.header("Idempotency-Key", "typed");
         try {
             var send = policy.getMethod("send", HttpClient.class, HttpRequest.class);

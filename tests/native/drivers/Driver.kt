@@ -7,14 +7,26 @@ import io.ktor.client.request.header
 import io.ktor.client.request.request
 import io.ktor.client.request.setBody
 import io.ktor.http.HttpMethod
+import java.net.InetAddress
+import java.net.ServerSocket
 import kotlinx.coroutines.delay
 import kotlinx.coroutines.launch
 import kotlinx.coroutines.runBlocking
 import okhttp3.Protocol
 
 fun main(jobs: Array<String>) {
+    if (jobs[0] == "serve") serve(jobs[1], jobs[2])
     runBlocking { jobs.forEachIndexed { number, job -> launch { play(number, job.split(" ")) } } }
     System.exit(0) // OkHttp's idle threads would keep the process for a minute
+}
+
+fun serve(index: String, method: String): Nothing {
+    val listener = ServerSocket(0, 1, InetAddress.getLoopbackAddress())
+    println(listener.localPort)
+    while (true) listener.accept().use { asker ->
+        val url = asker.getInputStream().bufferedReader().readLine()
+        runBlocking { play(0, listOf(index, "$method=$url")) }
+    }
 }
 
 suspend fun play(number: Int, words: List<String>) {
@@ -30,7 +42,7 @@ suspend fun play(number: Int, words: List<String>) {
         if (verb != verb.uppercase()) continue
         waits.clear()
         val result = runCatching {
-            client.request(if (value.startsWith("/")) System.getenv("RETRYLAB_URL") + value else value) {
+            client.request(value) {
                 method = HttpMethod(verb.removePrefix("KEYED_"))
                 if (method == HttpMethod.Post) setBody("order")
                 if (verb.startsWith("KEYED_")) header("Idempotency-Key", "typed")

@@ -1,5 +1,6 @@
 // Makes calls through exported axios set-ups. builds.py describes the arguments and the output.
 import dns from "node:dns";
+import net from "node:net";
 import { setTimeout as pause } from "node:timers/promises";
 import axios from "axios";
 
@@ -24,7 +25,7 @@ async function play(job, number) {
     const response = await client
       .request({
         method,
-        url: value.startsWith("/") ? process.env.RETRYLAB_URL + value : value,
+        url: value,
         data: method === "POST" ? "order" : undefined,
         headers: verb.startsWith("KEYED_") ? { "Idempotency-Key": "typed" } : {},
       })
@@ -34,4 +35,11 @@ async function play(job, number) {
   }
 }
 
-await Promise.all(process.argv.slice(2).map(play));
+function serve(index, method) {
+  const call = (asker) => asker.once("data", (url) => play(`${index} ${method}=${url}`.trim(), 0).then(() => asker.end()));
+  const listener = net.createServer(call).listen(0, "127.0.0.1", () => console.log(`${listener.address().port}`));
+}
+
+const jobs = process.argv.slice(2);
+if (jobs[0] === "serve") serve(jobs[1], jobs[2]);
+else await Promise.all(jobs.map(play));

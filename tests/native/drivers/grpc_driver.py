@@ -5,7 +5,6 @@ Each call is to the URL's path as a unary method, with an empty message.
 
 import faulthandler
 import json
-import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +23,7 @@ def play(number, job):
         if verb == "pause":
             time.sleep(int(value) / 1000)
             continue
-        url = urlsplit(os.environ["RETRYLAB_URL"] + value if value.startswith("/") else value)
+        url = urlsplit(value)
         if url.netloc not in channels:
             channels[url.netloc] = grpc.insecure_channel(f"ipv4:{url.netloc}", options)
         started, result = time.perf_counter(), "OK"

@@ -8,6 +8,7 @@ import random
 import sys
 import time
 from contextlib import suppress
+from functools import cache
 
 waits = []
 time.sleep = lambda seconds: waits.append(seconds * 1000)
@@ -20,17 +21,23 @@ def with_urllib3(method, url):
     urllib3.PoolManager().request(method, url)
 
 
-def with_botocore(_method, url):
+@cache
+def botocore_session():
     import botocore.session
 
+    return botocore.session.get_session()
+
+
+@cache
+def botocore_client(url):
     keys = {"aws_access_key_id": "made-up", "aws_secret_access_key": "made-up"}
-    if url not in clients:
-        session = botocore.session.get_session()
-        clients[url] = session.create_client("sts", "us-east-1", endpoint_url=url, **keys)
-    clients[url].get_caller_identity()
+    return botocore_session().create_client("sts", "us-east-1", endpoint_url=url, **keys)
 
 
-clients = {}
+def with_botocore(_method, url):
+    botocore_client(url).get_caller_identity()
+
+
 library, *calls = sys.argv[1:]
 for call in calls:
     waits.clear()
