@@ -12,6 +12,7 @@ from retrylab.policy.model import Policy
 from retrylab.record.analysis.redirected_writes import repeated_after_redirect, result_page_of
 from retrylab.record.model.entries import Attempt, CallRecord, Headers, Response
 from retrylab.record.model.run import Run
+from retrylab.request.masking import MASK
 
 DuplicateVerdict = Literal[
     "repeated", "keyIgnored", "keyUnproven", "unconfirmed", "keyHonoured", "refused"
@@ -31,6 +32,12 @@ _ASK_THE_SERVER = (
     "and expect one."
 )
 _REPLAY_HEADER = re.compile(r"idempoten.*(?:replay|cached)", re.IGNORECASE)
+_ID_IN_LOCATION = re.compile(r'(?:https?://[^/]*+)?+/[^?#{\["]*?\d')
+_FIELD_WITH_DIGIT = re.compile(r'"([\w-]{1,60}+)": "?[^",{\[]*?\d')
+_OWN_ID = re.compile(
+    r"(?i)(?!user|customer|account|owner|tenant|merchant|client|product|item|phone)"
+    r".*(?:id|number|ref|reference|order)"
+)
 # Fields that describe the exchange, and so differ even in a replay.
 _PER_ANSWER = re.compile(
     r"(?:req(?:uest)?|trace|span|correlation)[_-]?id|timestamp|(?:server|response)[_-]?time"
@@ -156,11 +163,18 @@ def _judge_key(taken: list[Attempt], method: str) -> tuple[DuplicateVerdict, str
         return "keyHonoured", "The answer is marked as a replay, so the key appears to be honoured."
     if len(answers) < len(responses) or any(answer.body.note for answer in answers):
         lack = "an answer is missing, cut short or an error"
+    elif MASK in _substance(answers[0]) and not _names_an_id(_substance(answers[0])):
+        lack = "the answers may differ in a value that is masked"
     elif re.search(r"\d", _substance(answers[0])):
         return "keyHonoured", "The answers match, so the key appears to be honoured."
     else:
         lack = "the answers hold no ID to compare"
     return "keyUnproven", f"{_COULD_NOT_TELL}, because {lack}. {_ASK_THE_SERVER}"
+
+
+def _names_an_id(substance: str) -> bool:
+    fields = _FIELD_WITH_DIGIT.findall(substance)
+    return bool(_ID_IN_LOCATION.match(substance)) or any(map(_OWN_ID.fullmatch, fields))
 
 
 def _is_replay(response: Response) -> bool:
