@@ -283,3 +283,24 @@ def test_any_text_gives_a_request_that_can_be_saved_or_a_message(arguments):
     assert Request.model_validate_json(saved.model_dump_json()) == saved
     with contextlib.suppress(InputError):
         assert to_curl(imported.request).startswith("curl ")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-r 0-5 -d a",
+        "-F a=1 -H 'Content-Type: multipart/related'",
+        "-F 'a=(' -F b=1 -F '=)'",
+        "-p -x localhost:9",
+    ],
+)
+def test_options_that_would_send_something_else_are_refused(options):
+    with pytest.raises(InputError, match=r"-[rFp]\b"):
+        parse_curl(f"curl localhost {options}")
+
+
+@pytest.mark.parametrize(
+    ("options", "follows"), [("--follow", True), ("--location-trusted --no-location", False)]
+)
+def test_the_last_option_about_redirects_decides(options, follows):
+    assert parse_curl(f"curl localhost {options}").request.follow_redirects is follows

@@ -65,8 +65,8 @@ class SecretExtractor:
         )
 
     def _auth(self, auth: Auth) -> Auth:
-        login = "password" if auth.password else "username"
-        names = {"token": "token", "key_value": "apiKey", login: login}
+        login, hint = ("password", "password") if auth.password else ("username", "loginName")
+        names = {"token": "token", "key_value": "apiKey", login: hint}
         return auth.model_copy(
             update={field: self._whole(name, getattr(auth, field)) for field, name in names.items()}
         )

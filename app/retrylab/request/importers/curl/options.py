@@ -26,6 +26,7 @@ _HONOURED = """
     get head globoff compressed location location-trusted insecure cacert= cert= key= pass=
     proxy= proxy-user= noproxy= socks4= socks4a= socks5= socks5-hostname= proto-default= next
     resolve= connect-to= max-redirs= post301 post302 post303 cookie-jar= digest http2 path-as-is
+    follow proxytunnel
 """
 _ONLY_ABOUT_OUTPUT = """
     silent show-error verbose include show-headers fail fail-early fail-with-body progress-bar
@@ -44,7 +45,7 @@ _REPLACED = {
     "RetryLab does not read that file": "capath= crlfile=",
     "RetryLab has no such setting": """
         append use-ascii help manual version junk-session-cookies list-only ftp-port= quote=
-        telnet-option= parallel parallel-max= parallel-immediate proxytunnel ipv4 ipv6 sslv2 sslv3
+        telnet-option= parallel parallel-max= parallel-immediate ipv4 ipv6 sslv2 sslv3
         tlsv1 tlsv1.0 tlsv1.1 tlsv1.2 tlsv1.3 tls-max= tls13-ciphers= ciphers= curves= cert-status
         engine= ech= ssl ssl-reqd ca-native ssl-no-revoke ssl-revoke-best-effort alpn npn sessionid
         keepalive keepalive-time= local-port= happy-eyeballs-timeout-ms= expect100-timeout=

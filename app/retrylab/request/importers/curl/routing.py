@@ -27,7 +27,9 @@ def redirects_of(options: Options, method: str, *, has_body: bool) -> Redirects:
         or any("=" not in cookie for cookie in options.values("cookie")),
         "referer": (options.last("referer") or "").endswith(";auto"),
     }
-    if options.last("request") and (has_body or method not in ("GET", "HEAD")):
+    # With --follow, curl changes the method as a browser does, even after -X.
+    keeps_method = options.last("request") and not options.is_on("follow")
+    if keeps_method and (has_body or method not in ("GET", "HEAD")):
         rules["method"] = "keep"
     if options.last("upload-file"):
         rules["resend_on"] = (301, 302) if "method" in rules else ()

@@ -13,7 +13,9 @@ from retrylab.request.importers.curl.words import RAW_BYTE, FieldText, Notes
 from retrylab.request.model import Auth, Body, Pair, Redirects, Request, Tls
 from retrylab.request.urls import add_to_query, percent_encoded, split_url
 
+_FOLLOWING = ("location", "location-trusted", "follow")
 _NO_COOKIE_FILE = ("", "/dev/null", "NUL", "nul")
+_OTHER_MULTIPART = ("multipart/related", "multipart/mixed", "multipart/alternative")
 _GLOB = re.compile(r"(?<![\\{])\{[^{}]*+\}|(?<!\\)\[\w++-\w++(?::\d++)?\]")
 _CERTIFICATE = re.compile(r"((?:[A-Za-z]:[\\/])?(?>\\.?|[^:\\]++)*+):?(.*)", re.DOTALL)
 
@@ -45,7 +47,10 @@ class Translation:
         content_type = value_of(headers, "content-type") or ""
         method, url = self._method(), self._text(self._url(url))
         body = Body() if self._data_in_query else self._payload.body(content_type)
-        follows = options.is_on("location") or options.is_on("location-trusted")
+        follows = (
+            options.is_on(switches[-1][0]) if (switches := options.each(*_FOLLOWING)) else False
+        )
+        self._refuse_what_would_differ(url, content_type, has_body=body.kind != "none")
         redirects = redirects_of(options, method, has_body=body.kind != "none")
         return Request(
             method=method,
@@ -61,6 +66,19 @@ class Translation:
             # Over plain HTTP, curl only offers to upgrade, and few servers accept.
             http2=options.is_on("http2") and not url.lower().startswith("http://"),
         )
+
+    def _refuse_what_would_differ(self, url: str, content_type: str, *, has_body: bool) -> None:
+        options, cause = self._options, ""
+        if has_body and options.last("range"):
+            cause = "uses -r with a body; write the Content-Range header yourself"
+        elif self._payload.form and content_type.lower().startswith(_OTHER_MULTIPART):
+            cause = "uses -F with another kind of multipart than form-data, which RetryLab lacks"
+        elif any(field == "=)" for field in options.values("form")):
+            cause = "nests parts in a -F field, which RetryLab cannot send"
+        elif options.is_on("proxytunnel") and options.last("proxy") and url.startswith("http:"):
+            cause = "uses -p, but RetryLab opens a tunnel only for an https URL"
+        if cause:
+            raise InputError(cause)
 
     def _method(self) -> str:
         if method := self._options.last("request"):

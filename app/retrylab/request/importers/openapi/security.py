@@ -47,7 +47,8 @@ class SecuritySchemes:
             else:
                 authorization.headers.append(Pair(key, value))
         elif kind in ("basic", "digest"):
-            login = {field: self._secret(field) for field in ("username", "password")}
+            # On Windows, a secret called `username` would be read from USERNAME, the user's own.
+            login = {"username": self._secret("loginName"), "password": self._secret("password")}
             authorization.auth = Auth.model_validate({"kind": kind, **login})
         elif kind in ("bearer", "oauth2", "openidconnect"):
             token = self._secret("token" if kind == "bearer" else "accessToken")

@@ -45,7 +45,7 @@ class RequestReader:
 
     def read(self, fields: Fields, auth: Fields, settings: Fields, added: list[Pair]) -> Request:
         """`settings` is the request's protocolProfileBehavior. A script `added` some headers."""
-        method = self._text(fields.get("method") or "GET")
+        method = self._text(fields.get("method") or "GET").strip()
         method = method if "{{" in method else method.upper()
         self._headers = self._header_rows(fields.get("header"))
         for header in added:
