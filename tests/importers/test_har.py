@@ -62,3 +62,11 @@ def test_a_credential_that_was_already_masked_is_asked_for(tmp_path):
     source = har(entry("https://a.test/***masked***", headers=[("X-Token", "***masked***")]))
     result = imported(tmp_path, source)
     assert (len(result.test.secrets), result.secret_values) == (2, {})
+
+
+def test_a_credential_that_an_answer_gave_becomes_a_secret_wherever_it_is_used(tmp_path):
+    log_in = entry("https://a.test/login", "POST", sets="sid=hunter2-cookie; Path=/")
+    log_in["response"]["content"]["text"] = '{"token": "hunter2-token"}'
+    result = imported(tmp_path, har(log_in, entry("https://a.test/hunter2-cookie?a=hunter2-token")))
+    assert "hunter" not in result.test.to_json()
+    assert wire(result, 1).url == "https://a.test/hunter2-cookie?a=hunter2-token"

@@ -1,5 +1,6 @@
 """Answers that curl and browsers accept."""
 
+import gzip
 import socket
 import sys
 import threading
@@ -16,7 +17,14 @@ reads_after_a_reset = pytest.mark.skipif(
 OK = b"HTTP/1.1 200 OK\r\n"
 BODY = b"Content-Length: 2\r\n\r\nhi"
 CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
+PACKED = gzip.compress(b"hi")
 ODD = {
+    "a length with more after it": OK + b"Content-Length: 2.0\r\n\r\nhi, and more",
+    "padded numbers": CHUNKED + b"0" * 19 + b"2\r\nhi\r\n0\r\n\r\n",
+    "doubled carriage returns": (OK + BODY).replace(b"\r", b"\r\r"),
+    "a coding that is none": OK + b"Content-Encoding: UTF-8\r\n" + BODY,
+    "gzip as a transfer coding": CHUNKED.replace(b"chunked", b"gzip, chunked")
+    + b"%x\r\n%s\r\n0\r\n\r\n" % (len(PACKED), PACKED),
     "space before the colon": OK + b"X-Id : 7\r\nContent-Length : 2\r\n\r\nhi, and more",
     "space in a name": OK + b"X Id: 7\r\n" + BODY,
     "odd names": OK + b"X-\xc3\xa9[]: 7\r\n: 7\r\nno colon\r\n" + BODY,
@@ -37,6 +45,30 @@ ODD = {
 async def test_the_body_is_read(bench, serve, kind):
     [attempt] = (await bench(serve(raw(ODD[kind])).url).call()).attempts
     assert (attempt.status, attempt.response.body.text) == (200, "hi")
+
+
+@pytest.mark.parametrize(
+    ("lines", "targets"),
+    [
+        (b"Location: /a\r\nLocation: /a\r\n", ["/", "/a"]),
+        (b"Location: /\xe9?\xc3\xa9\r\n", ["/", "/%E9?%C3%A9"]),
+        (b"Location:\r\n", ["/"]),
+    ],
+)
+async def test_an_odd_location_leads_where_curl_goes(bench, serve, lines, targets):
+    server = serve(b"HTTP/1.1 302 Found\r\n" + lines + BODY, 200)
+    await bench(server.url, followRedirects=True).call()
+    assert [seen.target for seen in server.seen] == targets
+
+
+async def test_a_close_just_after_an_answer_fails_no_request(bench, serve, monkeypatch):
+    def redirect_and_close(sock, _seen):
+        sock.sendall(answer(302, headers={"Location": "/a"}))
+        threading.Event().wait(0.05)
+
+    monkeypatch.setattr("retrylab.live.pool._TIME_TO_CLOSE_S", 5)
+    server = serve(redirect_and_close, 200)
+    assert results(await bench(server.url, followRedirects=True).call()) == [200]
 
 
 @contextmanager

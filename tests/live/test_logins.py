@@ -48,6 +48,16 @@ async def test_a_digest_challenge_is_answered_within_one_attempt_and_remembered(
     assert "marked" not in phone.run.to_json()
 
 
+@pytest.mark.parametrize(
+    "offer",
+    ['Basic realm="a, Digest b", Digest realm="r", nonce="n"', 'DIGEST Realm = "r",Nonce="n",'],
+)
+async def test_a_digest_challenge_is_found_however_it_is_written(bench, serve, offer):
+    server = serve(answer(401, headers={"WWW-Authenticate": offer}), 200)
+    assert results(await bench(server.url, auth=LOGIN).call()) == [200]
+    assert 'realm="r", nonce="n"' in server.seen[1].headers["Authorization"]
+
+
 async def test_a_wrong_digest_password_is_tried_once(bench, serve):
     server = serve(digest_checker)
     assert results(await bench(server.url, auth=LOGIN | {"password": "x"}).call()) == [401]

@@ -42,3 +42,19 @@ def test_a_typed_cookie_overrides_the_jar():
     jar = CookieJar()
     jar.store("localhost", "/", ["a=1; Domain=localhost; Secure", "b=1"])
     assert jar.header_for("localhost", "/", secure=True, typed="b=2") == "a=1; b=2"
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        "Thu, 01-Jan-70 00:00:01 GMT",
+        "Sun Nov  6 08:49:37 1994",
+        "Thursday, 01-Jan-1970 00:00:01 UTC",
+        "Thu Jan 01 2015 00:00:00 GMT+0000 (UTC)",
+        "Mon, 01 Jan 1601 00:00:00 GMT",
+    ],
+)
+def test_a_past_date_in_any_usual_form_removes_a_cookie(date):
+    jar = CookieJar()
+    jar.store("shop.test", "/", ["a=1", f"a=; Expires={date}"])
+    assert len(jar) == 0

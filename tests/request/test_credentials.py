@@ -54,6 +54,15 @@ RANDOM = "Zk4q9XbT27mWp0Lc8RvA"
         ('{"refresh": "§"}', "hunter2hunter2"),
         ("a=1&tokens%5B0%5D=§&passwords[]=§", "hunter2"),
         ("{&quot;password&quot;:&quot;§&quot;}", "hunter2"),
+        ('{"headers": [["Authorization", "§"], ["Accept", "a"]]}', "hunter2"),
+        ('{"Name": "password", "type": "text", "Value": "§"}', "hunter2"),
+        ('{"value": "§", "name": "password"}', "hunter2"),
+        ('{"query": "{ a(password: $p) }", "variables": {"u": "a", "p": "§"}}', "hunter2"),
+        ("<input type=hidden name=SAMLResponse value=§>", "PHNhbWw+"),
+        ("[db]\npassword = §\nuser = a", "hunter2"),
+        ('{"userPw": "§", "oobCode": "§", "authTicket": "§", "hmac": "§"}', "hunter2"),
+        ('<textarea name="SAMLResponse" hidden>§</textarea>', "PHNhbWw+"),
+        ('{"key": "§"}', RANDOM),
         ('{"echo": "Basic §"}', "YW5uOmh1bnRlcjI="),
         ('{"token": "§", "link": "/confirm/§"}', "hunter2hunter2"),
     ],
@@ -75,6 +84,7 @@ def test_a_credential_is_masked_by_its_place_or_shape(template, secret):
         "/products?code=4006381333931",
         "/cb?error=denied&error_code=E42&state=1",
         '{"tokens": 42, "usage": {"total_tokens": 7}, "b": {"tokens": {"input": 5}}}',
+        '{"required": ["password", "email"], "upward": "a", "ticket": "T-1"}',
         '{"cursor": "eyJpZCI6MTAwfQ"}',
         "Bearer authentication is required",
         "Basic Authentication failed",
@@ -97,6 +107,11 @@ def test_every_cookie_is_masked_when_the_server_echoes_it():
     cookie = Pair("Cookie", 'theme=dark; second=hunter2; third="a%20b%20cdef"')
     masker = prepare(Request(url="localhost", headers=(cookie,))).masker
     assert masker.text("dark hunter2 a b cdef") == f"dark {MASK} {MASK}"
+
+
+def test_a_token_is_known_apart_from_a_scheme_of_the_servers_own():
+    request = Request(url="localhost", headers=(Pair("Authorization", f"SSWS {RANDOM}"),))
+    assert prepare(request).masker.text(f"saw {RANDOM}") == f"saw {MASK}"
 
 
 def test_a_masker_learns_the_secrets_of_an_answer():

@@ -316,3 +316,29 @@ def test_a_folder_stands_for_its_test_files_and_a_broken_one_counts(tmp_path):
     (tmp_path / "b/cut.json").unlink()
     with pytest.raises(InputError, match="holds no test file"):
         files_among([tmp_path / "b"])
+
+
+async def test_a_secret_is_masked_in_an_answer_that_came_before_its_capture(play, serve):
+    server = serve(reply({"v": "marked-early"}))
+    early = step(expect={"status": 201})
+    played = await play(server, early, LOG_IN, step(request={"auth": BEARER}))
+    assert len(played.failures) == 1
+    assert "marked" not in played.outputs
+
+
+async def test_what_a_login_hands_over_is_masked_later_though_nothing_captured_it(play, serve):
+    handed = {"Location": "/cb?code=marked-code-1", "Set-Cookie": "a=marked-cookie"}
+    echo = {"saw": ["marked-code-1", "marked-cookie"]}
+    server = serve(
+        answer(302, headers=handed),
+        reply(echo | {"token": "marked-token-1"}),
+        reply(echo | {"also": "marked-token-1"}),
+    )
+    played = await play(server, step(request={"followRedirects": True}), step())
+    assert len(server.seen) == 3
+    assert "marked" not in played.outputs
+
+
+async def test_a_failure_shows_a_field_that_is_only_called_key(play, serve):
+    played = await play(serve(reply({"key": "K-1"})), step(expect={"json": {"$.key": "K-2"}}))
+    assert list(played.failures.values()) == ['it was "K-1"']

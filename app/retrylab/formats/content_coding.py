@@ -17,7 +17,7 @@ def decompress(data: bytes, content_encoding: str, limit_bytes: int) -> bytes:
     `data` may be only the start of the body.
     """
     codings = [name.strip() for name in content_encoding.lower().split(",")]
-    codings = [name for name in codings if name not in ("", "identity")]
+    codings = [name for name in codings if name not in _NO_CODING]
     if data and (len(codings) > _MAX_CODINGS or not _DECOMPRESSORS.keys() >= set(codings)):
         raise UndecodableError("The body is packed in a way that cannot be shown.")
     while data and codings:
@@ -99,6 +99,8 @@ def _unpack_zstd(data: bytes, limit_bytes: int) -> bytes:
 
 
 LARGEST_BLOCK_BYTES = 132 * 1024  # zstd gives nothing of a block until it has all of it
+# Some servers put a charset or a mail's transfer coding there, and browsers pass over it.
+_NO_CODING = frozenset({"", "identity", "chunked", "none", "utf-8", "utf8", "binary", "8bit"})
 _MAX_CODINGS = 5
 _MAX_GZIP_MEMBERS = 256
 _DECOMPRESSORS: dict[str, Callable[[bytes, int], bytes]] = {

@@ -11,6 +11,7 @@ from retrylab.live.messages import PartialResponse
 from retrylab.policy.body import failure_text
 from retrylab.policy.model import Retry
 from retrylab.policy.retry_after import asked_wait, has_own_unit, wait_headers
+from retrylab.record.messages import codings_of
 from retrylab.request.masking import Masker
 
 
@@ -27,7 +28,7 @@ class AnswerReading(NamedTuple):
 def read_answer(response: PartialResponse, retry: Retry, masker: Masker) -> AnswerReading:
     status, headers, found = response.head.status_code, response.head.headers, ""
     if retry.on_body:
-        kind, coding = headers.get("content-type", ""), headers.get("content-encoding", "")
+        kind, coding = headers.get("content-type", ""), codings_of(headers.raw)
         found = failure_text(retry, bytes(response.body.start), kind, coding) or ""
     if status < 400 and not found:
         return AnswerReading(status)

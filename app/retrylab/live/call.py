@@ -9,7 +9,7 @@ from retrylab.live.answer import AnswerReading, read_answer
 from retrylab.live.context import DeviceContext
 from retrylab.live.dialing import NoSocketError
 from retrylab.live.exchange import Exchange, with_cookies
-from retrylab.live.messages import PartialResponse, recorded_request, secrets_in_cookies
+from retrylab.live.messages import PartialResponse, recorded_request
 from retrylab.live.plan import CallEnding, CallPlan
 from retrylab.network.draws import WAIT, draw
 from retrylab.policy.breaker import origin_of
@@ -235,7 +235,7 @@ class LiveCall:
         hides_body = False
         if self._plan.masking_for:
             self._masker, hides_body = self._plan.masking_for(response)
-        masker = self._masker.including(secrets_in_cookies(response.head.headers.raw))
+        masker = self._masker.including(response.secrets)
         recorded = response.recorded(self._context.recorder, masker)
         if hides_body:
             return replace(recorded, body=RecordedBody("", response.body.size, _HIDDEN_BODY))

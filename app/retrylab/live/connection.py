@@ -53,6 +53,8 @@ class Connection:
         self.hung = False
         self.stream: SocketStream | None = None
         self.http2: Http2Connection | None = None
+        self.answers = 0
+        self.idle_since_s = 0.0
         self.users = 1  # attempts that hold it, which only HTTP/2 lets be several
 
     @property

@@ -167,6 +167,9 @@ class LiveDevice:
     def report_checks(self, call: int, checks: tuple[StepCheck, ...]) -> None:
         self._emit(events.CallChecked(self._clock.now_ms(), call, checks))
 
+    def mask_again(self, calls: tuple[int, ...], hide: Callable[[str], str]) -> None:
+        self._emit(events.SecretsFound(self._clock.now_ms(), calls, hide))
+
     def start(self, work: Coroutine[None, None, Returned]) -> asyncio.Task[Returned]:
         task = asyncio.create_task(work)
         self._tasks.add(task)

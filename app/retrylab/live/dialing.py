@@ -75,6 +75,11 @@ class Dialer:
         pool = self._pool
         connection = await self._shared(route) if route.offers_http2 else None
         self.connection = connection or pool.take_idle(route, needs_socket=needs_socket)
+        while self.connection and not (
+            connection or await pool.survives_its_answer(self.connection)
+        ):
+            self.connection.close()
+            self.connection = pool.take_idle(route, needs_socket=needs_socket)
         if self.connection and self.connection.hung:
             self._transfer.hung = True
         return self.connection

@@ -1,8 +1,12 @@
 """Digest authentication (RFC 7616). httpx works out the header, and an attempt sends it."""
 
+import re
+from urllib.request import parse_http_list
+
 import httpx
 
 _CHALLENGE = "www-authenticate"
+_SCHEME = re.compile(r"([\w-]++)(?:\s++(?!=)|\Z)")
 
 
 class DigestChallengeError(Exception):
@@ -22,9 +26,7 @@ def digest_header(
     if refusal is None:
         return dict(copy.headers).get("authorization")
     # A server may offer several algorithms, and httpx tries only the first.
-    offers = [
-        text for text in refusal.headers.get_list(_CHALLENGE) if text[:7].lower() == "digest "
-    ]
+    offers = _digest_offers(refusal.headers.get_list(_CHALLENGE))
     usable = next((offer for offer in offers if _is_usable(offer)), None)
     if usable is None:
         if offers:
@@ -34,6 +36,18 @@ def digest_header(
             )
         return None
     return _answer(login, copy, usable)
+
+
+def _digest_offers(lines: list[str]) -> list[str]:
+    """One line may hold several challenges, and their fields' names may have any letter case."""
+    challenges: list[tuple[str, list[str]]] = []
+    for item in (item for line in lines for item in parse_http_list(line)):
+        if scheme := _SCHEME.match(item):
+            challenges.append((scheme[1].lower(), []))
+        name, equals, value = item[scheme.end() if scheme else 0 :].partition("=")
+        if challenges and equals:
+            challenges[-1][1].append(f"{name.strip().lower()}={value.strip()}")
+    return [f"Digest {', '.join(fields)}" for scheme, fields in challenges if scheme == "digest"]
 
 
 def _is_usable(offer: str) -> bool:

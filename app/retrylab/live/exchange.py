@@ -9,7 +9,7 @@ from retrylab.live.connection import AttemptError, Connection, failure_of
 from retrylab.live.context import DeviceContext
 from retrylab.live.dialing import Dialer
 from retrylab.live.digest import DigestChallengeError, digest_header
-from retrylab.live.messages import PartialResponse
+from retrylab.live.messages import PartialResponse, secrets_in_head
 from retrylab.live.plan import CallPlan
 from retrylab.live.redirects import next_request
 from retrylab.live.response_head import BadAnswerError, ResponseHead
@@ -50,6 +50,7 @@ class Exchange:
         self._cookies = plan.cookies
         self._dialer = Dialer(context, transfer)
         self._round_trip: RoundTrip | None = None
+        self._secrets: list[str] = []
         self._connected = False
         self._task = asyncio.current_task()
         self._timeout = Timer(self._shaper.clock, self._on_timeout)
@@ -124,7 +125,7 @@ class Exchange:
             if not following:
                 return
             request = following
-            shown = self._prepared.masker.url(str(request.url))[:300]
+            shown = self._prepared.masker.including(self._secrets).url(str(request.url))[:300]
             self.notes.append(followed_redirect(head.status_code, shown))
         raise AttemptError(NetworkFailure("reset", f"it was redirected over {rules.limit} times"))
 
@@ -214,7 +215,9 @@ class Exchange:
         if self._cookies is not None and not self.transfer.loses_response:
             lines = (value for name, value in head.headers if name.lower() == b"set-cookie")
             self._cookies.store(*_cookie_scope(request), (line.decode("latin-1") for line in lines))
-        self.response_so_far = PartialResponse(response, BodyPrefix(self._plan.kept_body_bytes))
+        self._secrets += secrets_in_head(head.headers)
+        body = BodyPrefix(self._plan.kept_body_bytes)
+        self.response_so_far = PartialResponse(response, body, secrets=self._secrets)
         return self.response_so_far
 
     async def _injected_answer(

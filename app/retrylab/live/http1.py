@@ -8,7 +8,7 @@ from retrylab.live.wire import MAX_BYTES_AT_ONCE, Pace, WireRequest, slice_bytes
 from retrylab.record.messages import header_value
 from retrylab.shaping.socket_stream import SocketStream
 
-_CHUNK_SIZE = re.compile(rb"[ \t]*([0-9A-Fa-f]{1,16})(?![0-9A-Za-z])")
+_CHUNK_SIZE = re.compile(rb"[ \t]*+0{0,20}([0-9A-Fa-f]{1,16})(?![0-9A-Za-z])")
 _LONGEST_LINE = 100_000
 # Parsing costs by the chunk, and one read of tiny chunks must not hold up the other calls.
 _CHUNKS_PER_READ = 256

@@ -16,6 +16,8 @@ class PartialResponse:
     head: httpx.Response
     body: BodyPrefix = field(default_factory=BodyPrefix)
     complete: bool = False
+    secrets: list[str] = field(default_factory=list)
+    """From its head and from the redirects before it. Its body may hold them under any name."""
 
     def recorded(self, recorder: MessageRecorder, masker: Masker) -> Response:
         head = self.head
@@ -24,12 +26,14 @@ class PartialResponse:
         )
 
 
-def secrets_in_cookies(headers: RawHeaders) -> list[str]:
-    """A session's cookie that an answer sets may also be in its body, under any name."""
+def secrets_in_head(headers: RawHeaders) -> list[str]:
+    """The cookies that an answer sets, and the credentials in its Location."""
     lines = [
-        value.decode(errors="replace") for name, value in headers if name.lower() == b"set-cookie"
+        (name.decode(), value.decode(errors="replace"))
+        for name, value in headers
+        if name.lower() in (b"set-cookie", b"location")
     ]
-    return list(secrets_in_message("", (("Set-Cookie", line) for line in lines))) if lines else []
+    return list(secrets_in_message("", lines)) if lines else []
 
 
 def recorded_request(

@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # they import httpx, which the first window must not wait for
     from retrylab.live.route import Route
 
 _CONNECTS_PER_TURN = 24
+_TIME_TO_CLOSE_S = 0.005
 
 
 class ConnectionPool:
@@ -24,6 +25,7 @@ class ConnectionPool:
         self.http1_only: set[Route] = set()
         self._idle: defaultdict[Route, list[Connection]] = defaultdict(list)
         self._shared: dict[Route, Connection] = {}
+        self._keep_alive: set[Route] = set()  # have answered twice on one connection
         self._turn = asyncio.Lock()
         self._connect_turns = asyncio.Semaphore(_CONNECTS_PER_TURN)
         self.waiting_to_send = 0
@@ -56,6 +58,17 @@ class ConnectionPool:
             newest.close()
         return None
 
+    async def survives_its_answer(self, connection: Connection) -> bool:
+        """Some servers close after each answer without saying so, and the close comes just later.
+
+        A request that was sent in that moment would fail, though the network is sound.
+        """
+        if connection.stream and connection.route not in self._keep_alive:
+            left_s = connection.idle_since_s + _TIME_TO_CLOSE_S - asyncio.get_running_loop().time()
+            if left_s > 0:
+                await connection.stream.changes_within(left_s)
+        return connection.reusable
+
     def shared(self, route: Route) -> Connection | None:
         """The HTTP/2 connection that this route's attempts share."""
         connection = self._shared.get(route)
@@ -84,6 +97,10 @@ class ConnectionPool:
             if not connection.users and self._shared.get(connection.route) is not connection:
                 connection.close()
         elif completed and connection.reusable:
+            connection.answers += connection.stream is not None
+            connection.idle_since_s = asyncio.get_running_loop().time()
+            if connection.answers > 1:
+                self._keep_alive.add(connection.route)
             self._idle[connection.route].append(connection)
         else:
             connection.close()

@@ -1,11 +1,14 @@
 """The request that follows a redirect, as browsers and curl make it."""
 
+from urllib.parse import quote
+
 import httpx
 
 from retrylab.request.bodies import FORM_TYPE
 from retrylab.request.credentials import is_credential_parameter
 from retrylab.request.model import Redirects
 
+_ASCII = bytes(range(128))
 _BODY_HEADERS = ("content-length", "content-type", "content-encoding", "transfer-encoding")
 
 
@@ -13,9 +16,11 @@ def next_request(
     request: httpx.Request, response: httpx.Response, rules: Redirects
 ) -> httpx.Request | None:
     """None if this is no redirect. Raises httpx.InvalidURL if it cannot be followed."""
-    if not response.has_redirect_location:
+    locations = (value for name, value in response.headers.raw if name.lower() == b"location")
+    if not (response.has_redirect_location and (location := next(locations))):
         return None
-    url = _target(request.url, response.headers["location"])
+    # Bytes beyond ASCII go back as they came, whatever their charset.
+    url = _target(request.url, quote(location, safe=_ASCII))
     method, keeps_body = _method_after(request.method, response.status_code, rules)
     leaves = (url.scheme, url.netloc) != (request.url.scheme, request.url.netloc)
     headers = request.headers.copy()

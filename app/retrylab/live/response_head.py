@@ -11,8 +11,9 @@ from retrylab.record.messages import header_value
 
 LARGEST_HEAD = 290_000  # curl stops at 300 KiB, and Chrome at 256 KiB
 
-_END = re.compile(rb"\n\r?\n")
+_END = re.compile(rb"\n\r{0,2}\n")
 _STATUS_LINE = re.compile(rb"(?i)HTTP/(\d(?:\.\d)?)[ \t]+([1-9]\d\d)(?!\d)[ \t]*(.*)")
+_LENGTH = re.compile(r"\+?0*([0-9]{1,18})(?![0-9])")  # curl also takes `5.0` and `5 bytes`
 _FOLD = re.compile(rb"\r?\n[ \t]+")
 
 
@@ -41,10 +42,11 @@ class ResponseHead(NamedTuple):
     @property
     def content_length(self) -> int | None:
         """None if the head gives none."""
-        lengths = {word.removeprefix("+") for word in self._words_of("content-length")}
-        if not all(re.fullmatch(r"[0-9]{1,18}", length) for length in lengths):
+        texts = header_value(self.headers, "content-length").split(",")
+        lengths = [_LENGTH.match(text.strip()) for text in texts if text.strip()]
+        if not all(lengths):
             raise not_http("its Content-Length is not a number")
-        if len(numbers := set(map(int, lengths))) > 1:
+        if len(numbers := {int(length[1]) for length in lengths if length}) > 1:
             raise not_http("it has two different values of Content-Length")
         return numbers.pop() if numbers else None
 

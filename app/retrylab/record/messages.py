@@ -50,7 +50,7 @@ class BodyPrefix:
 
     def decoded(self, headers: RawHeaders, limit_bytes: int) -> bytes:
         """With its Content-Encoding undone. Raises UndecodableError."""
-        return decompress(bytes(self.start), header_value(headers, "content-encoding"), limit_bytes)
+        return decompress(bytes(self.start), codings_of(headers), limit_bytes)
 
 
 def header_value(headers: RawHeaders, name: str) -> str:
@@ -58,6 +58,11 @@ def header_value(headers: RawHeaders, name: str) -> str:
     wanted = name.lower().encode()
     values = (value for found, value in headers if found.lower() == wanted)
     return b", ".join(values).decode(errors="replace")
+
+
+def codings_of(headers: RawHeaders) -> str:
+    """In the order in which they were applied. `Transfer-Encoding` can name gzip too."""
+    return ",".join(header_value(headers, f"{of}-encoding") for of in ("content", "transfer"))
 
 
 class MessageRecorder:
@@ -98,9 +103,7 @@ class MessageRecorder:
     def _body(self, headers: RawHeaders, prefix: BodyPrefix, masker: Masker) -> RecordedBody:
         if not prefix.size:
             return _NO_BODY
-        coding, content_type = (
-            header_value(headers, f"content-{of}") for of in ("encoding", "type")
-        )
+        coding, content_type = codings_of(headers), header_value(headers, "content-type")
         start = bytes(prefix.start[:PREFIX_BYTES])
         key = (masker, start, prefix.size, coding, content_type)
         if (body := self._bodies.get(key)) is None:

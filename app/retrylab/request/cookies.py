@@ -84,18 +84,18 @@ def _parse(line: str, host: str, request_path: str) -> _Cookie | None:
 
 
 def _expiry_s(attributes: dict[str, str]) -> float:
-    from http.cookiejar import http2time  # type: ignore[attr-defined]
+    from email.utils import mktime_tz, parsedate_tz
 
     if re.fullmatch(r"-?[0-9]+", max_age := attributes.get("max-age", "")):
         return time.time() + float(max_age)
-    expires = attributes.get("expires", "")
+    # JavaScript writes a date as `Thu Jan 01 1970 00:00:00 GMT+0000 (UTC)`.
+    expires = re.sub(
+        r"\A[A-Za-z]++ (?=[A-Za-z]{3} )|(?<=GMT)[+-].*", "", attributes.get("expires", "")
+    )
     try:
-        at_s = http2time(expires)
-    except ValueError:
+        return mktime_tz(date) if (date := parsedate_tz(expires)) else math.inf
+    except (ValueError, OverflowError):
         return math.inf
-    if at_s is None:  # which is also the answer for a date before 1970
-        return 0 if re.search(r"\b(?:00\d\d|1[6-8]\d\d|19[0-6]\d)\b", expires) else math.inf
-    return float(at_s)
 
 
 def _domain_matches(host: str, domain: str) -> bool:

@@ -8,9 +8,9 @@ LONGEST_NAME = 100
 
 # Every credential's name holds one of these, so a text is searched for them and nothing else.
 STEMS = (
-    b"pass", b"pwd", b"secret", b"token", b"key", b"auth", b"cred", b"cookie", b"sess", b"sig",
+    b"pass", b"pw", b"secret", b"token", b"key", b"auth", b"cred", b"cookie", b"sess", b"sig",
     b"jwt", b"bearer", b"otp", b"pin", b"srf", b"cv", b"sid", b"assertion", b"verifier", b"code",
-    b"saml", b"ticket", b"access", b"refresh", b"wresult",
+    b"saml", b"ticket", b"access", b"refresh", b"wresult", b"psw", b"hmac", b"mnemonic",
 )  # fmt: skip
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _CREDENTIAL = re.compile(
@@ -32,7 +32,8 @@ _HARMLESS_KEY = re.compile(
 )
 _LIKELY = re.compile(
     r"\b(?:saml ?(?:response|request|art|assertion)|wresult|oauth verifier|jwts|signatures|otps"
-    r"|pass ?(?:codes|phrases)|session ids|assertions"
+    r"|pass ?(?:codes|phrases)|session ids|assertions|ps?w|pswd|hmac|mnemonic"
+    r"|(?:auth|login|sso) ?ticket|oob ?code"
     r"|(?:recovery|backup|device|verification|mfa|sms|reset|login|oauth|security|access) ?codes?)$"
 )
 # Language models and rate limits count tokens of another kind.

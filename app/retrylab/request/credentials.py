@@ -30,10 +30,13 @@ _ESCAPED_STRING = r'(?>[^"\\]++|\\\\\\.|\\[^"])*+'
 _NUMBER = r"-?\d[\d.eE+-]*+"
 _SPACE = r"(?>\s|\\[nrt]){0,40}+"
 _ENCODED_SPACE = r"(?>%20|\+){0,9}+"
+_OTHER_FIELDS = r'(?:"(?![Vv]alue")\w{1,30}+"\s*+:\s*+(?:"[^"\\]{0,80}+"|\w++)\s*+,\s*+){0,3}+'
 _VALUE = re.compile(
     rf"""
       "\s*+:\s*+(?: "(?P<json>{_STRING}) | (?P<number>{_NUMBER}) | (?P<nest>\[|\{{(?!\{{)) )
-    | "\s*+,\s*+"value"\s*+:\s*+"(?P<row>{_STRING})
+    | "\s*+,\s*+{_OTHER_FIELDS}"[Vv]alue"\s*+:\s*+"(?P<row>{_STRING})
+    | "\s*+,\s*+"(?P<pair>(?=[^"\d]*+\d){_STRING})(?="\s*+\])
+    | {_SPACE}:{_SPACE}\$(?P<graphql_variable>[A-Za-z_]\w*+)(?={_SPACE}[,)}}]|\s\w++:)
     | \\"\s*+:\s*+\\"(?P<json_in_json>{_ESCAPED_STRING})
     | \\{{3}}"\s*+:\s*+\\{{3}}"(?P<json_in_json_twice>[^"\\]*+)
     | &quot;\s*+:\s*+&quot;(?P<json_in_html>(?>[^&<]++|&(?!quot;))*+)
@@ -43,6 +46,8 @@ _VALUE = re.compile(
         (?P<part>(?>[^\r\n]++|(?!\r?\n--)[\r\n])*+)
     | ["'][ ](?:value|content)=["'](?P<input>[^"'<>]*+)
     | ["'](?:\s++[\w-]++=["'][^"'<>]*+["']){{0,5}}?\s++value=["'](?P<later_input>[^"'<>]*+)
+    | ["']?\s(?:[^<>]{{0,200}}?\s)?value=(?P<bare_input>[^"'\s<>]++)
+    | ["'](?:\s[^<>]{{0,200}}+)?>(?P<named_element>[^<]++)(?=</(?:textarea|param|prop|value|string))
     | {_SPACE}:{_SPACE}"{{3}}(?P<block>(?>[^"]++|"(?!""))*+)
     | {_SPACE}:{_SPACE}(?:\\"){{3}}(?P<block_in_json>{_ESCAPED_STRING})
     | (?:[ ]?=[ ]?|:[ ]?)(?:"(?P<quoted>{_STRING})|'(?P<attribute>[^'\r\n]*+))
@@ -55,6 +60,7 @@ _VALUE = re.compile(
         (?P<encoded_json>(?>[^%&\s"]++|%(?!22|5[Cc]%22))*+)
     | %3[Dd](?P<encoded_form>(?>[^%&\s"<>\\]++|%(?!26))*+)
     | (?:(?:\[|%5[Bb])\w{{0,50}}+(?:\]|%5[Dd])){{0,3}}=(?P<form>(?>[^&\s"<>\\]++|\\(?!"|u0026))*+)
+    | [ ]=[ ](?P<setting>[^\s"<>]++)(?=[ \t]*+(?:[\r\n]|\Z))
     | :[ ](?!\$[A-Za-z_]\w*+\s*+(?:[,)}}\r\n]|\Z))(?P<line>[^\r\n"]*+)
     | (?:\s[^<>]{{0,300}}+)?>(?:<!\[CDATA\[(?P<cdata>(?>[^\]]++|\](?!\]>))*+)|(?P<xml>[^<]*+))
     """,
@@ -67,6 +73,9 @@ _CERTAIN_SYNTAXES = frozenset(
 _NESTED = re.compile(rf'"(?P<text>{_STRING})"?(?P<key>\s*+:)?|(?P<number>{_NUMBER})|[][{{}}]')
 _LISTED = re.compile(rf"""\\"({_ESCAPED_STRING})(?:\\")?|"({_STRING})"?|'([^']*+)'?""")
 _EARLIER_INPUT = re.compile(r"""<input\s[^<>]{0,300}?\bvalue=["']([^"'<>]++)""", re.IGNORECASE)
+_EARLIER_ROW = re.compile(
+    rf'\{{\s*+"[Vv]alue"\s*+:\s*+"({_STRING})"\s*+,\s*+"(?:[Nn]ame|[Kk]ey)"\s*+:\s*+"'
+)
 _URL_PASSWORD = re.compile(r"://[^\s/:@\"<>]*+:([^\s/@\"<>]++)@")
 _QUERY_SEPARATORS = ("?", "&", "&amp;", "\\u0026", "%26", "%3F", "%3f")
 _OAUTH = re.compile(
@@ -75,6 +84,7 @@ _OAUTH = re.compile(
     re.IGNORECASE,
 )
 _OAUTH_REQUEST = re.compile(r"grant_?type|code_?verifier|redirect_?uri|client_?id", re.IGNORECASE)
+_ONLY_A_KEY = re.compile(r'\s*+\{\s*+"key"\s*+:\s*+"\w++"\s*+\}\s*+')
 _MIXED = re.compile(r"(?=.*\d)(?=.*[a-z])[\w./+=-]{8,}")
 _CONTEXT_LENGTH = 300
 _STEMS_BY_TEXT = {stem.decode(): stem for stem in STEMS}  # str is quicker to search than bytes
@@ -175,7 +185,7 @@ def _named_values(
     """The values that belong to one name, and where the search goes on."""
     glimpse = _VALUE.match(text, name_end, name_end + 1000)
     if not glimpse or not glimpse.lastgroup:
-        return _earlier_input(text, name_start) if meaning.in_body else [], name_end
+        return _earlier_value(text, name_start) if meaning.in_body else [], name_end
     if not _is_field(text, name_start, glimpse, meaning):
         return [], name_end
     match = _VALUE.match(text, name_end) if glimpse.end() > name_end + 990 else glimpse
@@ -183,6 +193,8 @@ def _named_values(
         return [], name_end
     start, end = match.span(syntax)
     is_certain = meaning.is_certain and syntax in _CERTAIN_SYNTAXES
+    if syntax == "graphql_variable":
+        return _graphql_variable(text, match[syntax], end), end
     if syntax == "nest":
         return _nested_values(text, start, meaning)
     if syntax in ("list", "object"):
@@ -202,11 +214,17 @@ def _is_field(text: str, name_start: int, value: re.Match[str], meaning: NameMea
         return _is_credential_here(text, name_start, value)
     if syntax in ("form", "encoded_form") and before.endswith(_QUERY_SEPARATORS):
         return True
+    if syntax == "json" and _ONLY_A_KEY.fullmatch(text):  # as Django's logins answer
+        return looks_random(value[syntax])
     if not meaning.in_body or (meaning.may_count and syntax in ("number", "bare_number")):
         return False
     if syntax in ("xml", "cdata"):
         return before.endswith("<") or bool(re.search(r"<[\w-]+:$", before))
-    if syntax == "line":
+    if syntax == "pair":
+        return before.removesuffix('"').rstrip().endswith("[")
+    if syntax in ("bare_input", "named_element"):
+        return before.rstrip("\"'").lower().endswith(" name=")
+    if syntax in ("line", "setting"):
         return before.rstrip(" \t>-")[-1:] in ("", "\n") or before.endswith(("-H '", '-H "'))
     return syntax != "part" or ' name="' in before or ';name="' in before
 
@@ -226,8 +244,22 @@ def _is_credential_here(text: str, name_start: int, value: re.Match[str]) -> boo
     return bool(is_token) or looks_random(content)
 
 
-def _earlier_input(text: str, name_start: int) -> list[Found]:
-    """An HTML input's value may come before its name."""
+def _graphql_variable(text: str, name: str, start: int) -> list[Found]:
+    """With `login(password: $p)`, the variable `p` holds the password."""
+    for variables in (text.find('"variables"', start), text.rfind('"variables"', 0, start)):
+        if variables >= 0 and (at := text.find(f'"{name}"', variables, variables + 10_000)) >= 0:
+            value = _VALUE.match(text, at + 1 + len(name))
+            if value and value["json"]:
+                return [Found(*value.span("json"), name_start=at + 1, is_certain=False)]
+    return []
+
+
+def _earlier_value(text: str, name_start: int) -> list[Found]:
+    """The value of an HTML input, or of a row in JSON, may come before its name."""
+    if text.endswith('"', 0, name_start):
+        row_start = text.rfind("{", max(0, name_start - 4096), name_start)
+        if row_start >= 0 and (row := _EARLIER_ROW.fullmatch(text, row_start, name_start)):
+            return [Found(*row.span(1), is_certain=False)]
     if not text.endswith(('name="', "name='"), 0, name_start):
         return []
     tag_start = text.rfind("<", max(0, name_start - 65_536), name_start)

@@ -34,6 +34,7 @@ MAX_FIELD_SECRETS = 100
 MAX_REPEATED_SECRETS = 8
 
 AUTH_SCHEME = re.compile(r"(?i)\A\s*+(?:Bearer|Basic|Token|Digest|Api-?Key|OAuth|JWT) +")
+_OWN_SCHEME = re.compile(r"[A-Za-z][\w-]*+ ++([^\s{}]{8,}+)")  # such as `SSWS 00Qx…`
 _COOKIE_NAME = re.compile(r"(?:^|;) *+[\w.-]++=")
 _PASSWORD_WITH_SLASH = re.compile(r"[^:/?#\[]*+:(?!\d*+(?:[/?#]|$)|\{\{)([^@]*+)@")
 _QUERY_ITEM = re.compile(r"[?&#]([^=&#?]*+)=([^&#]++)")
@@ -68,6 +69,10 @@ class Masker:
 
     def text(self, text: str) -> str:
         return self._masked(text, credential_values(text))
+
+    def known(self, text: str) -> str:
+        """Masks only the given values, in a text that is otherwise masked already."""
+        return self._masked(text, ())
 
     def url(self, url: str) -> str:
         return self._masked(url, _url_values(url))
@@ -228,6 +233,20 @@ def secrets_in_text(text: str) -> Iterator[str]:
             yield from {value, unquote_plus(value), _json_unescaped(value)}
 
 
+def distinctive_credentials(text: str) -> Iterator[str]:
+    """The first few that stand under their own name, and that would not occur by chance."""
+    for value in _distinctive_values(text, credential_values(text)):
+        yield _json_unescaped(value)
+
+
+def _distinctive_values(text: str, found: Iterable[Found]) -> Iterator[str]:
+    named = (each for each in found if each.name_start >= 0 and not each.is_number)
+    for each in islice(named, MAX_REPEATED_SECRETS):
+        value = text[each.start : each.end]
+        if len(value) >= 12 and value != MASK and " " not in value and "{{" not in value:
+            yield value
+
+
 def _header_secrets(name: str, value: str) -> Iterator[str]:
     if name.lower() == "cookie":
         for cookie in value.split(";"):
@@ -238,6 +257,8 @@ def _header_secrets(name: str, value: str) -> Iterator[str]:
         yield from secrets_in_url(value)
     elif is_credential_parameter(name):
         yield (token := AUTH_SCHEME.sub("", value))
+        if own_scheme := _OWN_SCHEME.fullmatch(token):
+            yield own_scheme[1]
         if value.lower().startswith("basic "):
             yield (_decoded(token) or b"").decode(errors="replace").partition(":")[2]
 
@@ -258,12 +279,10 @@ def credential_parts(body: Body) -> list[Part]:
 
 def _repeats(text: str, named: list[Found]) -> Iterator[Found]:
     """An answer may hold a token under its name, and again inside a link."""
-    long_enough = (found for found in named if found.name_start >= 0 and not found.is_number)
-    for found in islice(long_enough, MAX_REPEATED_SECRETS):
-        value, end = text[found.start : found.end], 0
-        if len(value) >= 12 and value != MASK and " " not in value and "{{" not in value:
-            while (start := text.find(value, end)) >= 0:
-                yield Found(start, end := start + len(value))
+    for value in _distinctive_values(text, named):
+        end = 0
+        while (start := text.find(value, end)) >= 0:
+            yield Found(start, end := start + len(value))
 
 
 def _masked_header(header: Pair, masker: Masker) -> Pair:

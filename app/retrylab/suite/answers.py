@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from retrylab.formats.content_coding import UndecodableError, as_text
 from retrylab.formats.errors import InputError, quoted
 from retrylab.formats.storage import MIB
-from retrylab.record.messages import BodyPrefix, RawHeaders, header_value
+from retrylab.record.messages import KEPT_BODY_BYTES, BodyPrefix, RawHeaders, header_value
+from retrylab.request.masking import distinctive_credentials
 from retrylab.suite.steps import Capture
 
 if TYPE_CHECKING:
@@ -61,6 +62,15 @@ class Answer:
             return json.loads(self.text)
         except (ValueError, RecursionError):
             raise UnreadableError(f"the body was {'not JSON' if self.text else 'empty'}") from None
+
+    @property
+    def named_credentials(self) -> list[str]:
+        """Tokens that the body names as such, which a later answer may hold under any name."""
+        try:
+            text = self.text[:KEPT_BODY_BYTES]
+        except UnreadableError:
+            return []
+        return list(distinctive_credentials(text))
 
     def matches(self, json_path: str) -> list[Any]:
         """Raises UnreadableError, or InputError if `json_path` is no JSONPath."""

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from retrylab.formats.errors import InputError, quoted
 from retrylab.live.limits import check_load, warning_before_all
-from retrylab.live.messages import PartialResponse, secrets_in_cookies
+from retrylab.live.messages import PartialResponse
 from retrylab.live.plan import AnswerMasking, CallEnding, Caller, CallPlan
 from retrylab.network.scenario import Load
 from retrylab.policy.model import Policy
@@ -19,12 +19,12 @@ from retrylab.record.analysis.expectations import Judgement
 from retrylab.record.messages import PREFIX_BYTES
 from retrylab.record.model.entries import StepCheck
 from retrylab.request.credentials import marks_credential
-from retrylab.request.masking import Masker, without_secrets
+from retrylab.request.masking import DISTINCTIVE_LENGTH, Masker, without_secrets
 from retrylab.request.model import Request
 from retrylab.request.prepare import Prepared, prepare
 from retrylab.request.variables import Filler, Variables, reference
 from retrylab.suite.answers import LARGEST_READ_BODY, Answer, UnreadableError
-from retrylab.suite.flow_memory import Captured, FlowMemory, read_capture
+from retrylab.suite.flow_memory import MAX_OLD_SECRETS, Captured, FlowMemory, read_capture
 from retrylab.suite.flow_plan import FlowPlan, PlannedStep, variables_needed
 from retrylab.suite.model import TestFile
 from retrylab.suite.step_checks import StepJudge
@@ -73,6 +73,8 @@ class Flow:
         self._memory = memory or FlowMemory()
         self._only = only
         self._noted: set[str] = set()
+        self._captured_masker = Masker()
+        self._passes_masked = 0
 
     def check(self, load: Load, policy: Policy) -> str | None:
         """Raises InputError past the limits of a run. Returns what the user must agree to."""
@@ -87,10 +89,31 @@ class Flow:
         elif self._only is None:
             memory.clear()
         flow_pass = _FlowPass(self, caller, memory)
-        for planned in self.plan.steps:
-            result = await flow_pass.run(planned)
-            if self.on_result:
-                self.on_result(result)
+        try:
+            for planned in self.plan.steps:
+                result = await flow_pass.run(planned)
+                if self.on_result:
+                    self.on_result(result)
+        finally:
+            self._mask_earlier_calls(caller, flow_pass.calls, memory)
+
+    def masked_again(self, result: StepResult) -> StepResult:
+        """Without the secrets that were captured only after its step was judged."""
+        if result.passed is not False:
+            return result
+        hide = self._captured_masker.known
+        judgements = (each._replace(found=hide(each.found)) for each in result.judgements)
+        return result._replace(judgements=tuple(judgements))
+
+    def _mask_earlier_calls(self, caller: Caller, calls: list[int], memory: FlowMemory) -> None:
+        """An answer may have held a secret before any step captured it."""
+        texts = (text for captured in memory.captured.values() for text in captured.secret_texts)
+        secrets = [text for text in texts if len(text) >= DISTINCTIVE_LENGTH][:MAX_OLD_SECRETS]
+        if secrets and calls[1:]:
+            caller.mask_again(tuple(calls[:-1]), Masker(secrets).known)
+            if self._passes_masked < MAX_OLD_SECRETS:
+                self._passes_masked += 1
+                self._captured_masker = self._captured_masker.including(secrets)
 
     def note_once(self, caller: Caller, text: str) -> None:
         if text not in self._noted and len(self._noted) < _MAX_NOTES:
@@ -100,6 +123,7 @@ class Flow:
 
 class _FlowPass:
     def __init__(self, flow: Flow, caller: Caller, memory: FlowMemory) -> None:
+        self.calls: list[int] = []
         self._flow = flow
         self._caller = caller
         self._memory = memory
@@ -201,7 +225,7 @@ class _FlowPass:
     ) -> AnswerMasking:
         """It also sees answers that were lost or retried, whose tokens are just as secret."""
         answer, hides_body = self._answer_of(response), False
-        self._memory.keep_secret(secrets_in_cookies(response.head.headers.raw))
+        self._memory.keep_secret([*response.secrets, *answer.named_credentials])
         for name, how in planned.step.capture.items():
             by_use = name in self._flow.plan.secret_captures
             try:
@@ -221,6 +245,7 @@ class _FlowPass:
         return self._latest[1]
 
     def _answer_in(self, ending: CallEnding) -> Answer | None:
+        self.calls.append(ending.call)
         answer = self._answer_of(ending.response) if ending.response else None
         if answer and self._flow.keeps_answers:
             self._memory.keep_answer(ending.call, answer)

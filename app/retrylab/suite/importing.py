@@ -133,6 +133,7 @@ def _take_out_credentials(collection: Collection, environment: VariableSet) -> d
     extractor = SecretExtractor(taken)
     extractor.learn(values[name] for name in secret_names_in(VariableSet(values=values)))
     extractor.learn(secret for call in collection.calls for secret in secrets_in(call.request))
+    extractor.learn(collection.answered_secrets)
     for call in collection.calls:
         call.request = extractor.request(call.request)
     return extractor.values

@@ -53,9 +53,13 @@ class Job:
     async def play(self, run: Run, on_event: Callable[[Event], None] | None = None) -> Run:
         """Fills `run` and `step_results`. If a request names the sandbox, it gets a new one."""
         async with self._sandbox() as url:
-            return await run_headless(
-                run, self._prepare(url), self.policy, self.scenario, self.load, self.seed, on_event
+            work = self._prepare(url)
+            await run_headless(
+                run, work, self.policy, self.scenario, self.load, self.seed, on_event
             )
+        if isinstance(work, Flow):
+            self.step_results[:] = map(work.masked_again, self.step_results)
+        return run
 
     def _prepare(self, sandbox_url: str) -> Prepared | Flow:
         if sandbox_url not in self._prepared:

@@ -1,6 +1,7 @@
 """Judging a step's call against its expectations."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 from uuid import uuid4
@@ -20,6 +21,7 @@ from retrylab.suite.answers import (
 )
 from retrylab.suite.steps import StepExpectations
 
+_LAST_KEY = re.compile(r"(?<![\w-])key\W*$")
 _LONGEST_SHOWN = 200
 _LONGEST_MASKED = 64_000
 
@@ -143,7 +145,8 @@ class StepJudge:
         text = json.dumps(value, ensure_ascii=False, default=str)[:_LONGEST_MASKED]
         is_plain = value is None or isinstance(value, bool) or REFERENCE.fullmatch(text.strip('"'))
         shape = value if isinstance(value, str) else ""
-        if not is_plain and marks_credential("", path, shape):
+        # In a body, unlike a header, a field that is called just `key` is no credential.
+        if not is_plain and marks_credential("", _LAST_KEY.sub("", path), shape):
             return MASK
         return _shortened(self._masker.text(text))
 

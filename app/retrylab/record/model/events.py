@@ -1,5 +1,6 @@
 """What a driver reports. Every view, figure and report is built from these."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
@@ -92,6 +93,15 @@ class CallChecked:
 
 
 @dataclass(frozen=True, slots=True)
+class SecretsFound:
+    """These calls have ended, and may hold values that only now prove to be secrets."""
+
+    at_ms: float
+    calls: tuple[int, ...]
+    hide: Callable[[str], str]
+
+
+@dataclass(frozen=True, slots=True)
 class TunnelOpened:
     at_ms: float
     host: str
@@ -119,6 +129,7 @@ Event = (
     | CallStarted
     | CallEvent
     | CallChecked
+    | SecretsFound
     | BreakerChange
     | NetworkChange
     | PolicyChange

@@ -28,6 +28,7 @@ from retrylab.record.model.entries import (
     UnreadHost,
 )
 from retrylab.record.model.fields import RunFields
+from retrylab.record.model.late_masking import masked_again
 from retrylab.record.model.metrics import Metrics
 
 MAX_UNREAD_HOSTS = 500
@@ -132,6 +133,9 @@ class Run(RunFields):
             self._add_call(event)
         elif isinstance(event, events.CallChecked):
             self.calls[event.call] = replace(self.calls[event.call], checks=event.checks)
+        elif isinstance(event, events.SecretsFound):
+            for index in event.calls:
+                self.calls[index] = masked_again(self.calls[index], event.hide)
         elif isinstance(event, events.TunnelOpened | events.TunnelClosed):
             self._count_tunnel(event)
         elif self.begun:

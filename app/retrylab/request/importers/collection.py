@@ -58,6 +58,8 @@ class Collection:
     calls: list[ImportedCall] = field(default_factory=list)
     variables: VariableSet = field(default_factory=VariableSet)
     left_out: list[str] = field(default_factory=list)
+    answered_secrets: list[str] = field(default_factory=list, repr=False)
+    """Credentials in recorded answers, which a request may repeat under an ordinary name."""
 
 
 def check_count(requests: int) -> None:

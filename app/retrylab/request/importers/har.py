@@ -9,7 +9,12 @@ from retrylab.request.bodies import FORM_TYPE
 from retrylab.request.importers.bodies import body_of_text
 from retrylab.request.importers.collection import Collection, ImportedCall, check_count
 from retrylab.request.importers.source import Fields, fields_of, rows_of, text_of
-from retrylab.request.masking import Masker
+from retrylab.request.masking import (
+    MAX_FIELD_SECRETS,
+    Masker,
+    distinctive_credentials,
+    is_credential,
+)
 from retrylab.request.model import Body, Pair, Part, Request
 from retrylab.request.urls import split_url
 from retrylab.request.variables import as_literal
@@ -27,6 +32,7 @@ _ASSET_PATH = re.compile(
     r"\.(?:m?js|css|map|png|jpe?g|gif|svg|ico|webp|avif|bmp|woff2?|[ot]tf|eot|mp[34]|webm|wasm"
     r"|webmanifest)$"
 )
+_SEARCHED_LENGTH = 16_000
 _ASSETS = "for pages, scripts, styles, images, fonts or media"
 
 
@@ -46,6 +52,9 @@ def read_har(data: Fields, name: str) -> Collection:
     for entry in kept:
         collection.calls.append(_call(fields_of(entry.get("request")), cookies_set))
         cookies_set.update(_cookies_set_by(fields_of(entry.get("response"))))
+    collection.answered_secrets = [
+        secret for entry in kept[:MAX_FIELD_SECRETS] for secret in _secrets_answered(entry)
+    ]
     collection.left_out = [
         f"{count:,} {'request' if count == 1 else 'requests'} {reason} "
         f"{'is' if count == 1 else 'are'} left out."
@@ -82,6 +91,14 @@ def _why_left_out(entry: Fields) -> str:
 def _headers_of(message: Fields) -> list[tuple[str, str]]:
     rows = rows_of(message.get("headers"))
     return [(text_of(row.get("name")), text_of(row.get("value"))) for row in rows]
+
+
+def _secrets_answered(entry: Fields) -> list[str]:
+    response = fields_of(entry.get("response"))
+    cookies = (cookie.partition("=") for cookie in _cookies_set_by(response))
+    text = text_of(fields_of(response.get("content")).get("text"))[:_SEARCHED_LENGTH]
+    named = [value for name, _, value in cookies if is_credential(name)]
+    return [*named, *distinctive_credentials(text)]
 
 
 def _cookies_set_by(response: Fields) -> list[str]:
