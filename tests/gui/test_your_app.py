@@ -10,7 +10,7 @@ import pytest
 import trustme
 from PySide6.QtCore import QProcess
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QLabel, QPushButton
 
 from retrylab.formats.home import home
 from retrylab.gui.pages.your_app import connect_form
@@ -230,6 +230,8 @@ def test_the_demo_app_duplicates_an_order_and_can_be_presented(qtbot, window, pa
     assert orders["ordersThatExist"] >= 2
     window.present()
     assert window.stage.subject.text() == "Your app"
+    shown = [each.text() for each in window.stage.findChildren(QPushButton) if each.isVisible()]
+    assert ("Signal lost" in shown, "Background" in shown) == (True, False)
     window.stage.close()
     assert process.state() == QProcess.ProcessState.Running
     press(page, "Stop")

@@ -26,12 +26,14 @@ def run_figures(chronicle: EventIndex, now_ms: float) -> list[BigNumber]:
     metrics = chronicle.metrics(now_ms)
     duplicates = chronicle.count("duplicate", now_ms)
     fourth = BigNumber(f"{metrics.rejected:,}", "rejected by the breaker")
-    if chronicle.run.inferred:  # the proxy cannot see an app's breaker
+    failed = "gave up"
+    if chronicle.run.inferred:  # the proxy sees neither an app's breaker nor its plan to retry
+        failed = "failed"
         fourth = _count(metrics.calls - metrics.ended, "open call")
     return [
         _succeeded(chronicle, now_ms),
         BigNumber(f"{metrics.succeeded_after_retry:,}", "saved by a retry"),
-        BigNumber(f"{metrics.failed:,}", "gave up", metrics.failed > 0),
+        BigNumber(f"{metrics.failed:,}", failed, metrics.failed > 0),
         fourth,
         _attempts(chronicle, now_ms),
         _count(duplicates, "duplicate write", duplicates > 0),

@@ -26,6 +26,7 @@ class LiveControls(ConditionBar):
         self.send_button, self.stop_button, self.clear_button = actions
         self.send_button.setVisible(send is not None)
         self.stop_button.setVisible(send is not None)
+        self.chips["Background"].setVisible(send is not None)
         self.options.hide()  # it opens a form
         for each in self.findChildren(QPushButton):
             each.clicked.connect(self.used)
