@@ -91,6 +91,12 @@ def test_an_app_that_retries_nothing_has_no_waits_to_guess():
     assert (seen["maxRetries"], seen["backoff"], seen["jitter"]) == (0, None, None)
 
 
+@pytest.mark.parametrize("stays_running", [True, False])
+def test_no_retry_from_an_app_that_runs_elsewhere_comes_with_a_caution(stays_running):
+    result = audited(VirtualApp(policy(maxRetries=0), stays_running=stays_running))
+    assert any("--settle" in note for note in result.notes) == stays_running
+
+
 @pytest.mark.parametrize(
     ("rules", "max_retries", "attempt_ms", "total_ms"),
     [

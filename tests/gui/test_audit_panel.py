@@ -58,7 +58,7 @@ def test_it_guides_a_person_and_stopping_keeps_what_was_learned(
     press(panel, "Skip")
     until(qtbot, lambda: "(5 of 9)" in panel.asked.text())
     press(panel, "Stop")
-    until(qtbot, lambda: panel.result)
+    until(qtbot, lambda: "Retries" in texts(panel))  # Qt shows new cards a moment later
 
     assert len(server.seen) == 2
     assert {
@@ -93,7 +93,7 @@ def test_a_command_runs_by_itself_on_the_request_that_the_user_picks(qtbot, page
     press(panel, "Audit the next call")
     press(open_dialog(qtbot), "POST /api/orders")
     qtbot.waitUntil(lambda: panel.result is not None, timeout=90_000)
-    assert "Never retries this call." in texts(panel)
+    until(qtbot, lambda: "Never retries this call." in texts(panel))
     assert [seen.method for seen in server.seen].count("POST") == 1
 
 

@@ -21,6 +21,11 @@ def notes_on(seen: Behaviour, mode: str) -> Iterator[str]:
             "In some probes the request came again after a good answer, so they were left out. "
             "The app may reject a replayed answer, or call by itself, or need a longer --settle."
         )
+    if evidence.stays_running and not evidence.retried:
+        yield (
+            "No retry was seen. If the app waits long before it retries, a probe may have ended "
+            "too soon, so raise the settle time (--settle) and audit it again."
+        )
     if evidence.remembers:
         yield (
             "The app remembered earlier probes. It was given time and good answers to recover, "
