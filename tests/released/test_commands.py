@@ -51,6 +51,10 @@ def output_of(name):
 def test_a_json_output_keeps_the_released_fields(name):
     assert output_of(name)["version"] == 1
     now, released = fields_of(output_of(name)), OUTPUTS[name]["fields"]
+    # A breaker or a budget could always be null, and Tune leaves out one that never acts.
+    parts = (key for key in now if key.endswith((".policy.breaker", ".policy.budget")))
+    left_out = tuple(f"{key}." for key in parts if now[key] == "null")
+    released = {key: kind for key, kind in released.items() if not key.startswith(left_out)}
     assert released.keys() - now.keys() == set()
     assert {key for key in released if now[key] not in (released[key], "null")} == set()
 
