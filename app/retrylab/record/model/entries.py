@@ -20,7 +20,9 @@ from retrylab.request.model import Request
 
 
 def _to_whole_microseconds(ms: float) -> float:
-    return (ms * 1000 + 0.5) // 1 / 1000  # round() takes three times as long, which shows in a save
+    """As `round(ms, 3)`, which is slow enough to show in a save and is needed only near a tie."""
+    whole = (scaled := ms * 1000 + 0.5) // 1
+    return whole / 1000 if 0.01 < scaled - whole < 0.99 and ms < 1e9 else round(ms, 3)
 
 
 Ms = Annotated[
