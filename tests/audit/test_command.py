@@ -50,20 +50,15 @@ def side_by_side(body):
     """A whole audit mostly waits, so these tests all start with the module's first test."""
     WHOLE_AUDITS[body.__name__] = body
 
-    def test(started, serve, tmp_path):
-        if body.__name__ in started:
-            started[body.__name__].result()
-        else:
-            body(serve, tmp_path)
+    def test(started):
+        started[body.__name__].result()
 
     return test
 
 
 @pytest.fixture(scope="module", autouse=True)
 def started(request, tmp_path_factory):
-    # A parallel run's worker does not know which tests it will get.
-    items = [] if hasattr(request.config, "workerinput") else request.session.items
-    names = [each.name for each in items if each.name in WHOLE_AUDITS]
+    names = [each.name for each in request.session.items if each.name in WHOLE_AUDITS]
     with pytest.MonkeyPatch.context() as patch, ExitStack() as servers:
         patch.setenv("RETRYLAB_HOME", str(tmp_path_factory.mktemp("home")))
         for name in [each for each in os.environ if each.lower().endswith("_proxy")]:
