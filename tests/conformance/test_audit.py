@@ -79,5 +79,5 @@ def test_the_export_passes_an_audit_of_its_policy(export):
         result = _audit(export)
     assert (result["differences"], result["exit_code"], result["orders"]) == ([], 0, 1)
     wanted = {"maxRetries": 2, "onStatus": [429, 503], "resendsWrites": "keyed"}
-    wanted |= dict.fromkeys(("onReset", "onTimeout", "retryAfter"), True)
+    wanted |= dict.fromkeys(("jitter", "onReset", "onTimeout", "retryAfter"), True)
     assert {field: result["observed"][field] for field in wanted} == wanted

@@ -13,6 +13,7 @@ AUDITED = policy(
     {"attemptMs": 1500},
     backoff="exponential",
     baseDelayMs=400,
+    jitter={"min": 0.5, "max": 1.5},  # with none, a busy machine's noise could pass for some
     onStatus=[429, 503],
     unsafeMethods="keyed",
 )
