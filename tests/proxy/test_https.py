@@ -217,6 +217,17 @@ async def test_a_graceful_goaway_spares_the_streams_before_it(watching, http2):
     assert (await client.ask(), len(http2.peers)) == (200, 2)
 
 
+async def test_a_304_may_declare_a_length_and_end_with_an_empty_frame(watching, http2):
+    def not_modified(stream):
+        stream.peer.h2.send_headers(stream.id, [(":status", "304"), ("content-length", "50")])
+        stream.peer.h2.end_stream(stream.id)
+
+    http2.on_request, proxy = not_modified, await watching()
+    client = await Http2Client.through_tunnel(proxy, http2.url, protocols=BOTH)
+    assert [await client.ask(), await client.ask()] == [304, 304]
+    assert (outline(proxy.run), len(http2.peers)) == ([[304], [304]], 1)
+
+
 async def test_a_cancelled_stream_is_cancelled_at_the_server(watching, http2):
     http2.on_request, proxy = lambda _stream: None, await watching()
     client = await Http2Client.through_tunnel(proxy, http2.url, protocols=BOTH)

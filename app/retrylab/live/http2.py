@@ -9,6 +9,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from h2 import events
 from h2.config import H2Configuration
@@ -25,6 +26,7 @@ from retrylab.shaping.socket_stream import SocketStream
 
 _FRAME_HEAD_BYTES = 9
 _GOAWAY = 7
+_BODILESS = {(b":status", b"204"), (b":status", b"304")}
 _STREAM_WINDOW = MIB
 _CONNECTION_WINDOW = 1024 * MIB  # so that a slow reader of one stream cannot hold up the others
 _HTTP1_ONLY = b"host connection keep-alive proxy-connection transfer-encoding upgrade".split()
@@ -32,10 +34,21 @@ _GOING_AWAY = "the server was closing the HTTP/2 connection, and did not take th
 _CLOSED = "the server closed the connection before the response was complete"
 
 
+class LenientH2Connection(H2Connection):
+    """h2 expects a body of a 304's Content-Length, and would end the connection for lack of it."""
+
+    def _receive_headers_frame(self, frame: Any) -> tuple[list[Any], list[events.Event]]:
+        frames, found = super()._receive_headers_frame(frame)
+        for event in found:
+            if isinstance(event, events.ResponseReceived) and _BODILESS & set(event.headers):
+                self.streams[event.stream_id]._expected_content_length = None
+        return frames, found
+
+
 class Http2Connection:
     def __init__(self, stream: SocketStream) -> None:
         self.accepts_requests = True
-        self.h2 = H2Connection(H2Configuration(validate_inbound_headers=False))
+        self.h2 = LenientH2Connection(H2Configuration(validate_inbound_headers=False))
         self.round_trips: dict[int, Http2RoundTrip] = {}
         self.error: Exception | None = None
         self.last_stream_id = 2**31  # the last that the server will answer

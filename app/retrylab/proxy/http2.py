@@ -7,12 +7,12 @@ from typing import Any
 
 from h2 import events
 from h2.config import H2Configuration
-from h2.connection import H2Connection
 from h2.errors import ErrorCodes
 from h2.exceptions import H2Error
 from h2.settings import SettingCodes, Settings
 
 from retrylab.formats.storage import MIB
+from retrylab.live.http2 import LenientH2Connection
 from retrylab.proxy.limits import MAX_HEAD_BYTES, MAX_STREAMS, READ_AHEAD_BYTES
 from retrylab.proxy.messages import END_OF_BODY, BodyPiece, BodyQueue, Header
 from retrylab.proxy.stream import ProxySocket
@@ -21,7 +21,7 @@ _CONNECTION_WINDOW = 64 * MIB  # so that a few slow streams cannot hold up the o
 _MAX_UNSENT_BYTES = 8 * MIB  # only a peer that asks for replies and reads none gets this far
 
 
-class _GracefulConnection(H2Connection):
+class _GracefulConnection(LenientH2Connection):
     """h2 takes no frame after a GOAWAY, though the streams that it spares may still finish."""
 
     def _receive_goaway_frame(self, frame: Any) -> tuple[list[Any], list[events.Event]]:
