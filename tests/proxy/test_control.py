@@ -38,6 +38,23 @@ async def test_conditions_are_set_and_the_run_is_read_whatever_the_link_does(
     assert (data["version"], data["source"], data["policy"]) == (2, "proxy", None)
 
 
+async def test_an_app_that_hung_up_just_before_the_signal_returned_is_never_heard(start, serve):
+    server = serve()
+    proxy = await start(server.url)
+    change(proxy, signal="dead")
+    steering = await RawClient.to(proxy.control_url)
+    await asyncio.sleep(0.02)
+    # With no await between them, the proxy finds the request and the change waiting together.
+    with socket.create_connection(("127.0.0.1", proxy.port)) as app:
+        app.sendall(message("POST /orders", b"{}"))
+    token = proxy.control_url.rpartition("/")[2]
+    steering.send(message(f"PUT /{token}/conditions", b'{"signal": "ok"}'))
+    assert (await steering.head()).startswith(b"HTTP/1.1 204")
+    assert await ask(proxy, "GET /later") == 200
+    assert outline(proxy.run) == [["abandoned"], [200]]
+    assert [seen.target for seen in server.seen] == ["/later"]
+
+
 @pytest.mark.parametrize(
     ("body", "field"),
     [

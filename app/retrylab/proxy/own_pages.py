@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import json
 import secrets
+import time
 from collections.abc import Callable
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -22,6 +23,8 @@ from retrylab.record.model.run import Run
 
 CERTIFICATE_PATH = "/retrylab-ca.crt"
 MAX_CONTROL_BYTES = MIB
+_CATCH_UP_TURNS = 64
+_MAX_CATCH_UP_S = 0.25
 _JSON = ("Content-Type", "application/json")
 _TEXT = ("Content-Type", "text/plain; charset=utf-8")
 NOT_FOUND = GiveAnswer(404, (_TEXT,), b"Not found.\n")
@@ -56,6 +59,7 @@ class ControlApi:
             field = error.problems[0].field
             problem = {"error": str(error) if field else f"The body {error}", "field": field}
             return GiveAnswer(400, (_JSON,), json.dumps(problem).encode())
+        await _let_earlier_traffic_in()
         self._change(step.model_copy(update={"at_ms": 0}))
         return GiveAnswer(204)
 
@@ -82,6 +86,17 @@ async def send_own_answer(answer: GiveAnswer, request: RequestHead, socket: Prox
     writer.start(status_line(head), headers, chunked=False)
     await writer.send(BodyPiece(b"" if request.method == b"HEAD" else answer.body, True))
     socket.close()
+
+
+async def _let_earlier_traffic_in() -> None:
+    """What an app did before the change must meet the old conditions, though it is still unread.
+
+    Accepting a connection, reading its request and seeing it close take many turns of the loop.
+    """
+    deadline_s = time.monotonic() + _MAX_CATCH_UP_S
+    for _ in range(_CATCH_UP_TURNS):
+        if time.monotonic() < deadline_s:
+            await asyncio.sleep(0)
 
 
 async def _read_body(head: RequestHead, socket: ProxySocket) -> bytes:
