@@ -74,6 +74,31 @@ async def test_a_retry_joins_the_oldest_failing_call_and_its_wait_is_the_gap(sta
     assert (saved.outcome, failed.outcome, failed.reason) == ("success", "failed", "gaveUp")
 
 
+async def test_a_retry_that_does_not_wait_for_the_errors_body_joins_its_call(start, serve):
+    proxy = await start(serve(answer(503, bytes(100_000)), 200).url)
+    change(proxy, network={"kind": "wifi", "downKbps": 100}, handover={"gapMs": 0})
+    first = await RawClient.to(proxy)
+    first.send(message())
+    await first.head()
+    assert await ask(proxy) == 200
+    change(proxy, network="direct")
+    await first.reader.readexactly(100_000)
+    assert outline(proxy.run) == [[503, 200]]
+    assert proxy.run.calls[0].outcome == "success"
+
+
+def test_a_write_is_not_compared_with_every_other_that_failed(monkeypatch):
+    def write(number):
+        body = grouping.BodyFingerprint(1, b"", b"digest %d" % number)
+        return grouping.RequestIdentity("app", "shop", ("POST", "/orders"), (), body)
+
+    grouper, compared = grouping.CallGrouper(), []
+    for number in range(100):
+        grouper.fail(grouping.InferredCall(number, "app", "shop"), write(number), 0)
+    monkeypatch.setattr(grouping.BodyFingerprint, "matches", lambda *two: not compared.append(two))
+    assert (grouper.call_of(write(70), 1).index, len(compared)) == (70, 1)
+
+
 async def test_an_upload_that_was_cut_short_is_joined_by_its_retry(start, serve):
     proxy = await start(serve().url)
     client = await RawClient.to(proxy)
@@ -128,6 +153,24 @@ async def test_credentials_are_masked_wherever_they_turn_up_later(start, serve):
     assert server.seen[0].headers["Authorization"] == "Bearer SECRET-bearer"
     text = proxy.run.to_json()
     assert "SECRET" not in text and proxy.control_url.rpartition("/")[2] not in text
+
+
+@pytest.mark.parametrize(
+    ("offered", "shown"),
+    [
+        ("chat, Bearer, SECRET-1", "chat, Bearer, ***masked***"),
+        ("access_token, SECRET.1, chat", "access_token, ***masked***, chat"),
+        (
+            "base64url.bearer.k8s.io.SECRET-1, v4.k8s.io",
+            "base64url.bearer.k8s.io.***masked***, v4.k8s.io",
+        ),
+        ("graphql-transport-ws, v12.stomp", "graphql-transport-ws, v12.stomp"),
+    ],
+)
+async def test_a_token_among_a_websockets_subprotocols_is_masked(start, serve, offered, shown):
+    proxy = await start(serve().url)
+    await ask(proxy, headers=[f"Sec-WebSocket-Protocol: {offered}"])
+    assert dict(proxy.run.calls[0].request.headers)["Sec-WebSocket-Protocol"] == shown
 
 
 async def test_a_full_run_says_what_it_dropped_while_traffic_flows(start, serve, monkeypatch):

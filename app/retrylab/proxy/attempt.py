@@ -36,6 +36,8 @@ class _Ending(NamedTuple):
 class ProxiedAttempt:
     """Each way of ending takes effect at once, so that the app's retry cannot overtake it."""
 
+    idle = False
+
     def __init__(self, connection: AppConnection, app: AppSide, destination: Destination) -> None:
         self.connection = connection
         self.app = app
@@ -100,6 +102,11 @@ class ProxiedAttempt:
         self.response = head, body
         if self._hung_up and self._timer:
             self._timer.cancel()
+
+    def head_passed_on(self) -> None:
+        """Many clients retry on the status alone, while the body is still on its way."""
+        if self.observed and self.response and self.response[0].status >= 400:
+            self.observed.expect_retry(self.observed.recorder.now_ms())
 
     def succeed(self) -> None:
         self._end("answered", injected=self.injected)

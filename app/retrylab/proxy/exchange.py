@@ -215,6 +215,7 @@ class ProxiedExchange:
         while True:
             if piece is None:
                 app.flush()
+                self._attempt.head_passed_on()
                 piece = await self._wait_for(server.read_body, transfer)
                 self._note(piece)
             await self._send(piece, app, transfer, up=False)
@@ -273,6 +274,8 @@ class ProxiedExchange:
             await carry(size)
             if sender:
                 await sender.send(BodyPiece(data[done : done + size]))
+            if not (up or done):
+                self._attempt.head_passed_on()
             done += size
         if data:
             await carry(len(data) - done)

@@ -1,6 +1,8 @@
 """Telling, from outside an app, which of its requests are attempts of the same call."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from retrylab.record.model.entries import Attempt
@@ -45,6 +47,9 @@ class InferredCall:
     last: Attempt | None = None
 
 
+_FailingCalls = dict[tuple[object, ...], dict[InferredCall, None]]
+
+
 class CallGrouper:
     """It remembers the calls whose last attempt failed, and those that carry a key."""
 
@@ -54,8 +59,9 @@ class CallGrouper:
     def forget_calls(self) -> None:
         self._by_key: dict[bytes, InferredCall] = {}
         # Each holds failing calls, in the order in which they failed.
-        self._by_host: dict[tuple[str, str], dict[InferredCall, None]] = {}
-        self._by_line: dict[tuple[object, ...], dict[InferredCall, None]] = {}
+        self._by_host: _FailingCalls = {}
+        self._by_line: _FailingCalls = {}
+        self._by_body: _FailingCalls = {}
 
     def call_of(self, request: RequestIdentity, arrived_ms: float) -> InferredCall | None:
         """The earlier call that this request is one more attempt of."""
@@ -64,9 +70,10 @@ class CallGrouper:
                 return call
         if not self._by_host:
             return None
-        candidates = self._failing(request, None, arrived_ms) or [
+        unnamed = self._by_line.get((request.client, request.host, None), ())
+        candidates = _recent(unnamed, arrived_ms) or [
             call
-            for call in self._failing(request, request.line, arrived_ms)
+            for call in _recent(self._failing_like(request), arrived_ms)
             if call.body and call.body.matches(request.body)
         ]
         return min(candidates, key=lambda call: call.index, default=None)
@@ -97,20 +104,28 @@ class CallGrouper:
             if request.body.digest or not (call.body and call.body.matches(request.body)):
                 call.body = request.body
         call.failed_at_ms = at_ms
-        self._by_host.setdefault((call.client, call.host), {})[call] = None
-        self._by_line.setdefault((call.client, call.host, call.line), {})[call] = None
+        for index, key in self._places_of(call):
+            index.setdefault(key, {})[call] = None
 
-    def _failing(
-        self, request: RequestIdentity, line: tuple[str, str] | None, arrived_ms: float
-    ) -> list[InferredCall]:
-        calls = self._by_line.get((request.client, request.host, line), ())
-        return [call for call in calls if 0 <= arrived_ms - call.failed_at_ms <= REMEMBERED_MS]
+    def _failing_like(self, request: RequestIdentity) -> Iterable[InferredCall]:
+        """Thousands of different writes to one URL may be failing, so a whole body is looked up."""
+        line = request.client, request.host, request.line
+        if not (digest := request.body.digest):
+            return self._by_line.get(line, ())
+        return chain(self._by_body.get((*line, digest), ()), self._by_body.get((*line, None), ()))
 
     def _forget_failure(self, call: InferredCall) -> None:
-        by_host, by_line = (call.client, call.host), (call.client, call.host, call.line)
-        if call in self._by_host.get(by_host, ()):
-            del self._by_host[by_host][call], self._by_line[by_line][call]
-            if not self._by_host[by_host]:
-                del self._by_host[by_host]
-            if not self._by_line[by_line]:
-                del self._by_line[by_line]
+        if call in self._by_host.get((call.client, call.host), ()):
+            for index, key in self._places_of(call):
+                del index[key][call]
+                if not index[key]:
+                    del index[key]
+
+    def _places_of(self, call: InferredCall) -> Iterator[tuple[_FailingCalls, tuple[object, ...]]]:
+        yield self._by_host, (call.client, call.host)
+        yield self._by_line, (call.client, call.host, call.line)
+        yield self._by_body, (call.client, call.host, call.line, call.body and call.body.digest)
+
+
+def _recent(calls: Iterable[InferredCall], arrived_ms: float) -> list[InferredCall]:
+    return [call for call in calls if 0 <= arrived_ms - call.failed_at_ms <= REMEMBERED_MS]

@@ -1,17 +1,20 @@
 """Masking the credentials of an app that nobody has told RetryLab about."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import pairwise
 
 from retrylab.formats.content_coding import UndecodableError
 from retrylab.live.response_head import ResponseHead
 from retrylab.record.messages import KEPT_BODY_BYTES, BodyPrefix, MessageRecorder, RawHeaders
 from retrylab.record.model.entries import Response, SentRequest
+from retrylab.request.credential_shapes import looks_random
 from retrylab.request.masking import (
     DISTINCTIVE_LENGTH,
     MASK,
     Masker,
+    is_credential,
     secrets_in_message,
 )
 
@@ -68,7 +71,20 @@ class TrafficMasker:
 
 def _secrets_in_header(header: tuple[bytes, bytes]) -> tuple[str, ...]:
     name, value = (part.decode(errors="replace") for part in header)
+    if name.lower() == "sec-websocket-protocol":
+        return tuple(_secrets_in_subprotocols(value))
     return tuple(secrets_in_message("", [(name, value)]))
+
+
+def _secrets_in_subprotocols(value: str) -> Iterator[str]:
+    """A browser can set no header on a WebSocket, so apps send `bearer, TOKEN` or `auth.TOKEN`."""
+    offers = [offer.strip() for offer in value.split(",")]
+    for before, offer in pairwise(["", *offers]):
+        label, _, last = offer.rpartition(".")
+        if "." not in before and is_credential(before):
+            yield offer
+        elif len(last) >= DISTINCTIVE_LENGTH and (is_credential(label) or looks_random(last)):
+            yield last
 
 
 def _learned_from(url: str, headers: RawHeaders, body: BodyPrefix, own: set[str]) -> bool:

@@ -1,6 +1,7 @@
 """Turning what the proxy sees into the events of a run."""
 
 import hashlib
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -170,6 +171,7 @@ class ObservedRequest:
         self._hash = _NO_BYTES.copy()
         self._complete = False
         self._placed = self._ended = False
+        self._failed_at_ms = math.inf
         self._shown: SentRequest | None = None
         self._shown_bytes = -1
         recorder.running += 1
@@ -205,12 +207,18 @@ class ObservedRequest:
         self.call, self.number = call, call.attempts
 
     def end(self, at_ms: float, *, failed: bool) -> None:
-        """From now on a retry can join its call, though `finish` may come later."""
+        """It has ended for the app, though `finish` may come later."""
         if not self._ended:
             self.place()
             self._ended = True
-            if failed and self.call and self.number == self.call.attempts:
-                self.recorder.grouper.fail(self.call, self._identity(), at_ms)
+            if failed:
+                self.expect_retry(at_ms)
+
+    def expect_retry(self, at_ms: float) -> None:
+        """Lets the same request join its call, unless a later attempt already has."""
+        if self.call and self.number == self.call.attempts:
+            self._failed_at_ms = min(self._failed_at_ms, at_ms)
+            self.recorder.grouper.fail(self.call, self._identity(), self._failed_at_ms)
 
     def finish(self, attempt: Attempt | None) -> None:
         """It takes no attempt if it is in no call, because the run was full."""
