@@ -89,6 +89,17 @@ async def test_a_dead_zone_stops_a_tunnel_and_drops_what_its_app_gave_up_on(star
     assert await is_reset(waiting)
 
 
+async def test_a_dns_failure_drops_an_idle_tunnel_and_spares_one_that_waits(start, serve):
+    server, proxy = serve(200, hang), await start()
+    idle, waiting = [await RawClient.through_tunnel(proxy, server.url) for _ in range(2)]
+    assert await idle.ask() == 200
+    waiting.send(message())
+    await until(lambda: len(server.seen) == 2)
+    change(proxy, dns="fail")
+    assert await is_reset(idle)
+    assert await waiting.hears_nothing()
+
+
 async def test_a_silent_handover_hangs_old_connections_for_good(start, serve):
     server = serve()
     proxy = await start(server.url)

@@ -79,7 +79,9 @@ def proxy(
     interruptible(_serve(server, command or [], limit_ms, ready, exit_codes, quiet=as_json))
     deliver_run(server.run, outputs, as_json=as_json)
     if failed := any(exit_codes):
-        note(f"The command failed, with exit code {exit_codes[0]}.")
+        code = exit_codes[0]
+        how = f"with exit code {code}" if code > 0 else f"because signal {-code} ended it"
+        note(f"The command failed, {how}.")
     raise typer.Exit(int(failed))
 
 

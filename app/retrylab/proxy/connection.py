@@ -31,6 +31,10 @@ class Activity(Protocol):
     transfer: Transfer
     connected: bool
 
+    @property
+    def idle(self) -> bool:
+        """Whether the app would count the connection as unused, though this goes on."""
+
     def cut(self, failure: NetworkFailure | None, cause: str) -> None:
         """Its connection is being reset: by a condition, or else for this cause of ours."""
 
@@ -125,11 +129,12 @@ class AppConnection:
             activity: effect.connected if activity.connected else effect.connecting
             for activity in self.activities
         }
+        idle = all(activity.idle for activity in fates)
         if "hang" in fates.values() or (not fates and effect.idle == "hang"):
             self.hung = True
             for activity in fates:
                 activity.transfer.hang()
-        elif any(fates.values()) or (not fates and effect.idle == "drop"):
+        elif any(fates.values()) or (idle and effect.idle == "drop"):
             for activity, fate in fates.items():
                 activity.cut(fate if isinstance(fate, NetworkFailure) else None, "")
             self.reset()

@@ -33,7 +33,7 @@ async def serve_app(connection: AppConnection, own_address: str, serve_own: Serv
         elif upstream:
             await _intercept(connection, upstream.origin, serve_own, own_address)
         else:
-            raise BadRequestError("it began with TLS. The proxy's own URL starts with http://")
+            raise BadRequestError("it began with TLS, and a forward proxy's URL is plain HTTP")
     except BadRequestError as error:
         note_bad_request(connection, str(error))
         connection.socket.reset_once_sent()

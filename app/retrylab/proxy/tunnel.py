@@ -14,7 +14,7 @@ from retrylab.proxy.tls import TlsSession
 from retrylab.record.model import events
 from retrylab.record.model.causes import hung_up
 from retrylab.record.model.entries import Attempt, AttemptErrorKind
-from retrylab.shaping.relay import relay
+from retrylab.shaping.relay import Relay
 from retrylab.shaping.transfer import Transfer
 
 ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
@@ -31,6 +31,12 @@ class Tunnel:
         self.transfer = transfer
         self.connected = False
         self._connection = connection
+        self._relay = Relay(connection.context.shaper, transfer, READ_AHEAD_BYTES)
+
+    @property
+    def idle(self) -> bool:
+        """A WebSocket never is, because it is one long request."""
+        return bool(self._connection.unread_host) and self.connected and self._relay.looks_idle
 
     async def open(self, origin: Origin) -> None:
         connection, context = self._connection, self._connection.context
@@ -53,13 +59,13 @@ class Tunnel:
             recorder.emit(events.TunnelClosed(recorder.now_ms(), origin.host, *carried))
 
     async def join(self, server: ProxySocket, greeting: bytes = b"") -> None:
-        app, shaper = self._connection.socket, self._connection.context.shaper
+        app = self._connection.socket
         self._connection.activities[self] = None
         try:
             await self.transfer.spend()
             self.connected, app.on_input = True, None
             app.write(greeting)
-            await relay(shaper, self.transfer, app, server, READ_AHEAD_BYTES)
+            await self._relay.run(app, server)
         except OSError:
             app.reset_once_sent()
             server.reset_once_sent()
@@ -83,6 +89,8 @@ class Tunnel:
 
 class Interception:
     """Sets up a connection to a watched host. If that fails, it is an attempt of its own."""
+
+    idle = False
 
     def __init__(self, connection: AppConnection, origin: Origin) -> None:
         self.connected = False

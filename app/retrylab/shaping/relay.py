@@ -24,47 +24,52 @@ class ByteStream(Protocol):
     def write_eof(self) -> None: ...
 
 
-async def relay(
-    shaper: Shaper, transfer: Transfer, device: ByteStream, server: ByteStream, window_bytes: int
-) -> None:
-    """Returns when both sides have closed, and raises OSError if one broke.
+class Relay:
+    """Each direction holds up to `window_bytes`. The bytes are counted in `transfer`."""
 
-    Each direction holds up to `window_bytes`. The bytes are counted in `transfer`.
-    """
-    lines = (
-        _DelayLine(shaper, transfer, window_bytes, up=True),
-        _DelayLine(shaper, transfer, window_bytes, up=False),
-    )
-    readers = [
-        asyncio.create_task(lines[0].fill(device)),
-        asyncio.create_task(lines[1].fill(server)),
-    ]
-    writers = [
-        asyncio.create_task(lines[0].deliver(server)),
-        asyncio.create_task(lines[1].deliver(device)),
-    ]
-    pending = {*readers, *writers}
-    try:
-        while not all(writer.done() for writer in writers):
-            done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
-            if errors := [error for task in done if (error := task.exception())]:
-                raise errors[0]
-    finally:
-        for task in pending:
-            task.cancel()
+    def __init__(self, shaper: Shaper, transfer: Transfer, window_bytes: int) -> None:
+        self._up = _DelayLine(shaper, transfer, window_bytes, up=True)
+        self._down = _DelayLine(shaper, transfer, window_bytes, up=False)
+
+    @property
+    def looks_idle(self) -> bool:
+        """Nothing is crossing, and the device is not waiting for a reply to what it last sent."""
+        up, down = self._up, self._down
+        return not (up.queued_bytes or down.queued_bytes or up.last_read_ms > down.last_read_ms)
+
+    async def run(self, device: ByteStream, server: ByteStream) -> None:
+        """Returns when both sides have closed, and raises OSError if one broke."""
+        readers = [
+            asyncio.create_task(self._up.fill(device)),
+            asyncio.create_task(self._down.fill(server)),
+        ]
+        writers = [
+            asyncio.create_task(self._up.deliver(server)),
+            asyncio.create_task(self._down.deliver(device)),
+        ]
+        pending = {*readers, *writers}
+        try:
+            while not all(writer.done() for writer in writers):
+                done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+                if errors := [error for task in done if (error := task.exception())]:
+                    raise errors[0]
+        finally:
+            for task in pending:
+                task.cancel()
 
 
 class _DelayLine:
     """One direction. Bytes keep the time at which they came, so they all cross side by side."""
 
     def __init__(self, shaper: Shaper, transfer: Transfer, window_bytes: int, *, up: bool) -> None:
+        self.queued_bytes = 0
+        self.last_read_ms = -math.inf
         self._shaper = shaper
         self._link = shaper.link
         self._transfer = transfer
         self._window_bytes = window_bytes
         self._up = up
         self._queue: deque[tuple[float, bytes]] = deque()  # an empty one stands for the end
-        self._queued_bytes = 0
         self._source_ended = False
         self._error: OSError | None = None
         self._filled, self._drained = asyncio.Event(), asyncio.Event()
@@ -72,16 +77,16 @@ class _DelayLine:
 
     async def fill(self, source: ByteStream) -> None:
         while not self._source_ended:
-            while self._queued_bytes >= self._window_bytes:
+            while self.queued_bytes >= self._window_bytes:
                 self._drained.clear()
                 await self._drained.wait()
             try:
                 data = await source.read()
             except OSError as error:
                 data, self._error = b"", error
-            self._source_ended = not data
+            self._source_ended, self.last_read_ms = not data, self._shaper.clock.now_ms()
             self._queue.append((self._now_ms(), data))
-            self._queued_bytes += len(data)
+            self.queued_bytes += len(data)
             self._filled.set()
         self._give_up_if_abandoned()
 
@@ -110,7 +115,7 @@ class _DelayLine:
             await self._reach(self._due_ms)
             sink.write(part)
             done += len(part)
-            self._queued_bytes -= len(part)
+            self.queued_bytes -= len(part)
             self._drained.set()
 
     def _carried_at_ms(self, ready_ms: float, size: int) -> float:
@@ -133,7 +138,7 @@ class _DelayLine:
 
     def _give_up_if_abandoned(self) -> None:
         """What a device wrote while nothing moved is never delivered once it has hung up."""
-        stuck = self._transfer.hung or (self._link.stalled and self._queued_bytes > 0)
+        stuck = self._transfer.hung or (self._link.stalled and self.queued_bytes > 0)
         if self._up and self._source_ended and stuck:
             raise ConnectionAbortedError
 
