@@ -10,6 +10,8 @@ class EditingDialog(QDialog):
     unsaved = False
 
     def reject(self) -> None:
+        if not self.isEnabled():  # it is saving, and the save will close it or say what failed
+            return
         parent = self.parentWidget()
         # Once the window has closed, a question would keep the process from ending.
         if self.unsaved and parent and parent.window().isVisible():
