@@ -42,7 +42,7 @@ def gather_licences(sources: list[Path], folder: Path) -> Path:
 
 def _always_there() -> Iterator[Component]:
     python = Path(sys.base_prefix if sys.platform == "win32" else sysconfig.get_path("stdlib"))
-    yield Component("Python", platform.python_version(), _by_name(python.glob("LICENSE.txt")))
+    yield Component("Python", platform.python_version(), _by_name(python.glob("LICENSE*.txt")))
     fonts = Path(str(resources.files("retrylab_resources"))) / "fonts"
     yield Component("Inter", "", _by_name(fonts.glob("LICENSE.txt")))
     # PySide6's wheels come without the licence's text.

@@ -66,7 +66,7 @@ class Trial:
                     expect_no_fault()
                 except Exception as error:
                     kind = "" if isinstance(error, StepFailed) else f"{type(error).__name__}: "
-                    print(f"FAILED  {name}: {kind}{error}")
+                    print(f"FAILED  {name}: {kind}{error}", flush=True)
                     return
                 print(f"ok      {name}: {seen}", flush=True)
             self.passed = True
