@@ -1,6 +1,6 @@
 import json
 
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMenu, QPlainTextEdit
@@ -217,7 +217,7 @@ def test_a_dropped_collection_is_shown_before_it_is_imported_and_run(
     dropped.setUrls([QUrl.fromLocalFile(str(path))])
     no_keys = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
     for kind in (QDragEnterEvent, QDropEvent):
-        QApplication.sendEvent(window, kind(QPointF(), Qt.DropAction.CopyAction, dropped, *no_keys))
+        QApplication.sendEvent(window, kind(QPoint(), Qt.DropAction.CopyAction, dropped, *no_keys))
     listed = (dialog := open_dialog(qtbot)).findChild(QPlainTextEdit).toPlainText()
     assert (f"127.0.0.1:{server.port}" in listed, "• One: " in listed) == (True, True)
     press(dialog, "Import")
