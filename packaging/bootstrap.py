@@ -26,6 +26,8 @@ from system_packages import (
 
 PROJECT = Path(__file__).resolve().parent.parent
 MIN_PYTHON = (3, 11)
+# Many tests mostly wait, and those of one file share their compiled clients.
+SIDE_BY_SIDE = [f"--numprocesses={min((os.cpu_count() or 1) + 1, 8)}", "--dist=loadfile"]
 QUICK_CHECKS = [
     ("ruff", "check", "."),
     ("ruff", "format", "--check", "."),
@@ -131,7 +133,7 @@ def main(arguments: list[str]) -> int:
         return become(environment.python, "-P", "-m", "retrylab", *rest)
     if action == "test":
         os.chdir(PROJECT)
-        return become(environment.python, "-P", "-m", "pytest", *rest)
+        return become(environment.python, "-P", "-m", "pytest", *(rest or SIDE_BY_SIDE))
     return 0
 
 

@@ -47,7 +47,10 @@ def pause(user):
     user.calls = getattr(user, "calls", 0) + 1
     if user.calls < {CALLS_EACH}:
         return 0.05
-    user.environment.runner.send_message("finished")
+    runner = user.environment.runner
+    if hasattr(runner, "_send_stats"):  # a master that quits waits only briefly for the last ones
+        runner._send_stats()
+    runner.send_message("finished")
     return 3600
 
 Device.wait_time = pause

@@ -176,12 +176,20 @@ def test_an_imported_collection_sends_what_newman_sends(tmp_path):
         def sent_by(command):
             server.seen.clear()
             done = subprocess.run(
-                command, cwd=tmp_path, env=variables | result.secret_values, capture_output=True
+                command,
+                cwd=tmp_path,
+                env=variables | result.secret_values,
+                capture_output=True,
+                timeout=45,
             )
             assert done.returncode == 0, (done.stdout + done.stderr).decode()[-3000:]
             return list(comparable(server.seen))
 
-        expected = sent_by(newman_command("source", "-e", environment, "--silent"))
+        newman = newman_command("source", "-e", environment, "--silent")
+        try:
+            expected = sent_by(newman)
+        except subprocess.TimeoutExpired:  # on a busy machine, newman has been seen to hang
+            expected = sent_by(newman)
         ours = sent_by([sys.executable, "-m", "retrylab", "test", "test.json"])
     assert len(expected) > len(ITEMS)
     assert [pair for pair in zip(ours, expected, strict=True) if pair[0] != pair[1]] == []

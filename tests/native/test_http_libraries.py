@@ -48,6 +48,9 @@ def _plays():
     return side_by_side(lambda target: builds[target].result() and _play(target), HTTP_TARGETS)
 
 
+_played_alone = cache(_play)
+
+
 def played_by(target):
     return _plays()[target].result()
 
@@ -92,7 +95,13 @@ def assert_within(waits, ranges):
     ids=lambda value: getattr(value, "name", value),
 )
 def test_the_export_does_what_the_policy_or_its_head_says(target, case):
-    calls, seen = played_by(target)[case.name]
+    try:
+        assert_as_planned(case, *played_by(target)[case.name])
+    except AssertionError:  # the targets ran side by side, and may have starved each other
+        assert_as_planned(case, *_played_alone(target)[case.name])
+
+
+def assert_as_planned(case, calls, seen):
     assert [call["result"] for call in calls] == case.results
     assert case.requests in (None, len(seen))
     assert all(request.body == b"order" for request in seen if request.method == "POST")

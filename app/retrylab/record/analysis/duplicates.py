@@ -32,7 +32,7 @@ _ASK_THE_SERVER = (
     "and expect one."
 )
 _REPLAY_HEADER = re.compile(r"idempoten.*(?:replay|cached)", re.IGNORECASE)
-_ID_IN_LOCATION = re.compile(r'(?:https?://[^/]*+)?+/[^?#{\["]*?\d')
+_ID_IN_LOCATION = re.compile(r'(?>https?://[^/]*+)?+/[^?#{\["]*?\d')
 _FIELD_WITH_DIGIT = re.compile(r'"([\w-]{1,60}+)": "?[^",{\[]*?\d')
 _OWN_ID = re.compile(
     r"(?i)(?!user|customer|account|owner|tenant|merchant|client|product|item|phone)"
