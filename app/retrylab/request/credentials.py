@@ -30,7 +30,7 @@ _ESCAPED_STRING = r'(?>[^"\\]++|\\\\\\.|\\[^"])*+'
 _NUMBER = r"-?\d[\d.eE+-]*+"
 _SPACE = r"(?>\s|\\[nrt]){0,40}+"
 _ENCODED_SPACE = r"(?>%20|\+){0,9}+"
-_OTHER_FIELDS = r'(?:"(?![Vv]alue")\w{1,30}+"\s*+:\s*+(?:"[^"\\]{0,80}+"|\w++)\s*+,\s*+){0,3}+'
+_OTHER_FIELDS = r'(?>"(?![Vv]alue")\w{1,30}+"\s*+:\s*+(?:"[^"\\]{0,80}+"|\w++)\s*+,\s*+){0,3}+'
 _VALUE = re.compile(
     rf"""
       "\s*+:\s*+(?: "(?P<json>{_STRING}) | (?P<number>{_NUMBER}) | (?P<nest>\[|\{{(?!\{{)) )
