@@ -37,7 +37,8 @@ def open_window(
     theme.install(app)
     loop = qasync.QEventLoop(app)
     asyncio.set_event_loop(loop)
-    window = MainWindow()
+    with theme.styled_afterwards():
+        window = MainWindow()
     Collector(window, lambda: window.is_timing)
     _report_faults_to(window.faults.report, loop)
     caught: list[int] = []

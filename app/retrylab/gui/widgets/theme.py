@@ -1,5 +1,7 @@
 """Colours, type and the style sheet, in light and dark."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from importlib import resources
 from pathlib import Path
@@ -112,6 +114,18 @@ def install(app: QApplication) -> None:
     app.setWindowIcon(icon("retrylab"))
     app.styleHints().colorSchemeChanged.connect(lambda: set_appearance(appearance()))
     set_appearance("system")
+
+
+@contextmanager
+def styled_afterwards() -> Iterator[None]:
+    """Qt styles a widget again whenever it gets a new parent, which is slow for a whole window."""
+    app = _application()
+    sheet = app.styleSheet()
+    app.setStyleSheet("")
+    try:
+        yield
+    finally:
+        app.setStyleSheet(sheet)
 
 
 def appearance() -> Appearance:
