@@ -6,20 +6,13 @@ All of it is whole numbers, so it adds up to the same however the devices are sh
 from collections import defaultdict
 from dataclasses import astuple, dataclass, field, fields
 from operator import add
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from retrylab.fleet.simulator.server import ServerTotals
 from retrylab.policy.call import Outcome, Reason
 from retrylab.record.model.run import Run
 
 GROUPS = 50  # devices are dealt into this many, which are compared in pairs between policies
-
-
-class DeviceTotals(NamedTuple):
-    succeeded: int
-    attempts: int
-    duplicates: int
-    traffic_bytes: int
 
 
 @dataclass(slots=True)
@@ -44,7 +37,7 @@ class Tally:
     # Calls, by how they ended and the attempts that they made:
     endings: defaultdict[tuple[Outcome, Reason | None, int], int] = field(default_factory=_counts)
     answer_ms: defaultdict[int, int] = field(default_factory=_counts)
-    # Devices, by their DeviceTotals and by their energy:
+    # Devices, by their (successes, attempts, duplicates, bytes) and by their energy:
     devices: defaultdict[tuple[int, int, int, int], int] = field(default_factory=_counts)
     energy_mj: defaultdict[int, int] = field(default_factory=_counts)
     # By slice:

@@ -132,6 +132,12 @@ def column(*items: Item, gap: int = GAP, margin: int | tuple[int, ...] = 0) -> Q
     return _filled(QVBoxLayout(), items, gap, margin)
 
 
+def remove_widgets(layout: QLayout) -> None:
+    while (item := layout.takeAt(0)) and (widget := item.widget()):
+        widget.hide()
+        widget.deleteLater()
+
+
 def framed(layout: QLayout, role: str = "card") -> QFrame:
     frame = QFrame()
     frame.setProperty("role", role)

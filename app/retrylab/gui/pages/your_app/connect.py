@@ -19,6 +19,7 @@ from retrylab.gui.widgets.basics import (
     column,
     framed,
     label,
+    remove_widgets,
     row,
     scrolling,
 )
@@ -148,9 +149,7 @@ class ConnectPanel(QWidget):
             spawn(self, self._ask_about_devices())
 
     def _show_messages(self) -> None:
-        while (item := self._cards.takeAt(0)) and (card := item.widget()):
-            card.hide()
-            card.deleteLater()
+        remove_widgets(self._cards)
         for message in self.messages:
             head = row(ShrinkingLabel(message.title, "strong"))
             head.setStretch(0, 1)

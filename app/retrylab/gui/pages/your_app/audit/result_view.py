@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from retrylab.audit.result import AuditResult
 from retrylab.audit.wording.topics import Topic
 from retrylab.formats.units import counted
-from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, row
+from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, remove_widgets, row
 
 
 class AuditResultView(QWidget):
@@ -22,10 +22,7 @@ class AuditResultView(QWidget):
 
     def show_result(self, result: AuditResult | None, *, on_timeline: bool = True) -> None:
         """`on_timeline` is whether the run that it was made in is still shown."""
-        while (item := self._cards.takeAt(0)) and (card := item.widget()):
-            card.hide()
-            card.setParent(None)
-            card.deleteLater()
+        remove_widgets(self._cards)
         if result is None:
             return
         if result.expected:
