@@ -19,7 +19,7 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     env:
-      PIP_CONSTRAINT: ${{ github.workspace }}/constraints.txt
+      PIP_CONSTRAINT: ${{ github.workspace }}/packaging/constraints.txt
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

@@ -13,9 +13,7 @@ from PySide6.QtGui import QGuiApplication
 from sample_imports import import_samples
 
 import retrylab
-from retrylab.export.code import TARGETS, generate
-from retrylab.export.reports.comparison import save_comparison_report
-from retrylab.export.reports.html import save_html
+from retrylab.codegen import TARGETS, generate
 from retrylab.formats.home import home
 from retrylab.gui.pages.compare.page import ComparePage
 from retrylab.gui.shell.application import open_window
@@ -25,6 +23,8 @@ from retrylab.gui.widgets.tasks import spawn
 from retrylab.network.scenario import Load
 from retrylab.policy.model import PRESETS
 from retrylab.record.model.entries import CallRecord
+from retrylab.reports.comparison import save_comparison_report
+from retrylab.reports.html import save_html
 from retrylab.request.model import Request, Tls
 from retrylab.workbench.importing import open_imported_test
 

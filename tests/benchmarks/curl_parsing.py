@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from retrylab.formats.errors import InputError
-from retrylab.request.importers.curl import parse_curl
+from retrylab.importers.curl import parse_curl
 from retrylab.request.masking import Masker
 
 MIB = 1024 * 1024

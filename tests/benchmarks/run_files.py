@@ -15,10 +15,10 @@ from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from retrylab.export.reports.har import save_har
-from retrylab.export.reports.html import save_html
-from retrylab.export.reports.table import save_csv
 from retrylab.record.model.run import Run
+from retrylab.reports.har import save_har
+from retrylab.reports.html import save_html
+from retrylab.reports.table import save_csv
 from support.runs import made_up
 
 CALLS = (1_000, 10_000)

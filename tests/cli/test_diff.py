@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from retrylab.record.analysis.difference import RunDifference
+from retrylab.analysis.difference import RunDifference
 from support.observed import add_call, app_run, begun, ended, request
 
 RELEASED_RUN = Path(__file__).parents[1] / "released" / "samples" / "files" / "run.json"

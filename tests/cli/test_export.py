@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from retrylab.export.code import TARGETS, generate
+from retrylab.codegen import TARGETS, generate
 from retrylab.policy.model import PRESETS, Policy
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from conformance.policy_files import literal_policies
 from conformance.toolchains import HERE, JVM_OPTIONS, broken, built_once, jars, run
-from retrylab.export.code import generate
-from retrylab.export.code.rendering import render
+from retrylab.codegen import generate
+from retrylab.codegen.rendering import render
 from retrylab.policy.model import Policy
 
 JAVA = ("java", *JVM_OPTIONS)

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from conformance.rule_cases import RULE_CASES
 from conformance.version_2_cases import VERSION_2_CASES
-from retrylab.export.code.literals import LARGEST_INT32
+from retrylab.codegen.literals import LARGEST_INT32
 from retrylab.formats.errors import InputError
 from retrylab.policy.model import PRESETS, Policy
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from conformance.kotlin_build import APP_CODE
 from conformance.policy_files import literal_policies
 from conformance.toolchains import CACHE, HERE, broken, built_once, require, run
-from retrylab.export.code import generate
-from retrylab.export.code.rendering import render
+from retrylab.codegen import generate
+from retrylab.codegen.rendering import render
 from retrylab.policy.model import Policy
 
 ROOT = CACHE / "swift"

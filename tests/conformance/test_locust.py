@@ -20,7 +20,7 @@ from conformance.cases import policy
 from conformance.toolchains import HERE, play, require, side_by_side
 from conformance.wire import serving
 from conformance.wire_cases import CLIENT_CASES
-from retrylab.export.code import generate
+from retrylab.codegen import generate
 from retrylab.request.model import Auth, Body, Pair, Request, Tls
 from retrylab.sandbox.server import Sandbox
 from support.server import closed_port

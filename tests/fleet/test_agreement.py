@@ -4,13 +4,13 @@ from random import Random
 
 import pytest
 
+from retrylab.analysis.duplicates import is_flagged
+from retrylab.analysis.energy import energy_joules
+from retrylab.analysis.explain import explain
 from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.formats.document import validate
 from retrylab.network.scenario import SCENARIOS, Load, Scenario
 from retrylab.policy.model import PRESETS, Policy
-from retrylab.record.analysis.duplicates import is_flagged
-from retrylab.record.analysis.energy import energy_joules
-from retrylab.record.analysis.explain import explain
 from support.agreement import both_runs_without_waiting, states, story, timing_errors_ms
 from support.fleets import fleet, result_of
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from retrylab.analysis.energy import energy_joules
 from retrylab.fleet.comparison.compare import compare
 from retrylab.fleet.runner import Runner
 from retrylab.fleet.simulator.messages import SimulatedRequest
@@ -12,7 +13,6 @@ from retrylab.fleet.simulator.model import Fleet
 from retrylab.formats.errors import InputError
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.model import PRESETS
-from retrylab.record.analysis.energy import energy_joules
 from retrylab.record.model.run import Run
 from retrylab.request.model import Body, Pair, Request
 from support.fleets import fleet, policy, result_of, server_down, signal_lost

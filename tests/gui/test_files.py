@@ -6,10 +6,10 @@ import os
 import pytest
 from PySide6.QtGui import QGuiApplication, QImage
 
+from retrylab.analysis.expectations import Expectations
 from retrylab.formats.home import home
 from retrylab.gui.widgets import theme
 from retrylab.policy.model import PRESETS
-from retrylab.record.analysis.expectations import Expectations
 from retrylab.record.model.run import Run
 from retrylab.request.model import Auth
 from retrylab.suite.model import TestFile

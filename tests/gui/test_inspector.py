@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PySide6.QtCore import QPointF, Qt
 
+from retrylab.analysis.endings import ending_at
 from retrylab.gui.inspector.pretty import pretty
 from retrylab.gui.timeline.picture import png_of
 from retrylab.network.conditions import RequestShare
-from retrylab.record.analysis.endings import ending_at
 from retrylab.request.model import Body, Pair
 from support.live import aim, quick_policy, send_and_wait, until
 from support.observed import app_run

@@ -2,9 +2,9 @@
 
 import pytest
 
+from retrylab.analysis.lanes import network_spans
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.model import PRESETS
-from retrylab.record.analysis.lanes import network_spans
 from retrylab.shaping.socket_stream import SocketStream
 from support.bench import play_in_no_time, policy, results, scenario
 from support.server import answer

@@ -2,9 +2,9 @@ import asyncio
 import csv
 import gzip
 
-from retrylab.export.reports.table import save_csv
-from retrylab.record.analysis.lanes import breaker_spans, latest_opening
+from retrylab.analysis.lanes import breaker_spans, latest_opening
 from retrylab.record.model.run import Run
+from retrylab.reports.table import save_csv
 from retrylab.request.model import Request
 from retrylab.request.prepare import prepare
 from support.bench import play_in_no_time, policy, results, scenario, until

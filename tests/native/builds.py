@@ -18,7 +18,7 @@ import sys
 from pathlib import Path
 
 from conformance.toolchains import CACHE, JVM_OPTIONS, built_once, jars, require, run
-from retrylab.export.code import TARGETS, generate
+from retrylab.codegen import TARGETS, generate
 
 DRIVERS = Path(__file__).parent / "drivers"
 LIBRARIES = CACHE / "native"

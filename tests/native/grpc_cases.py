@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from native.http_cases import policy
-from retrylab.export.code.native.grpc import STATUS_CODES
+from retrylab.codegen.native.grpc import STATUS_CODES
 from retrylab.policy.model import PRESETS, Policy
 
 DOWN = "UNAVAILABLE"

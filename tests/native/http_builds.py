@@ -5,7 +5,7 @@ from functools import cache
 from native.builds import Build
 from native.http_cases import CASES, policy
 from native.library_defaults import DEFAULTS, PROBED_STATUSES
-from retrylab.export.code import generate
+from retrylab.codegen import generate
 from support.server import raw
 
 # Of the limits that the heads state for it, none concerns what an audit of a POST does.

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retrylab.export.code import TARGETS, generate
+from retrylab.codegen import TARGETS, generate
 from retrylab.formats.errors import InputError
 from retrylab.policy.backoff import delay_ms
 from retrylab.policy.body import SEARCHED_BODY_BYTES, failure_text

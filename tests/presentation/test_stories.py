@@ -6,12 +6,12 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from retrylab.analysis.energy import energy_joules
 from retrylab.presentation.big_numbers import crowd_figures, joules_at, locked_at, orders_at
 from retrylab.presentation.crowd import CrowdView
 from retrylab.presentation.story import STORIES
 from retrylab.presentation.story_run import performance_of
 from retrylab.presentation.verdict import NO_LESSON, verdict_on
-from retrylab.record.analysis.energy import energy_joules
 
 
 async def performed(key, **changes):

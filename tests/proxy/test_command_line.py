@@ -10,8 +10,8 @@ import sys
 import psutil
 import pytest
 
-from retrylab.proxy.command import run_command
 from retrylab.record.model.run import Run
+from retrylab.runner.command import run_command
 from support.proxied import RETRYLAB, message, outline, proxy_process
 from support.server import hang, wait_for
 

@@ -18,9 +18,9 @@ import pytest
 import urllib3
 
 from conformance.toolchains import CACHE, needs_toolchain, require
+from retrylab.analysis.duplicates import duplicates_in
 from retrylab.network.failures import NetworkFailure
 from retrylab.proxy.messages import UpstreamError
-from retrylab.record.analysis.duplicates import duplicates_in
 from retrylab.record.model.events import AttemptFinished
 from support.http2_server import Http2Server
 from support.proxied import change

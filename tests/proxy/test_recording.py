@@ -5,9 +5,9 @@ import gzip
 
 import pytest
 
+from retrylab.analysis.duplicates import duplicates_in
 from retrylab.proxy import grouping, limits
 from retrylab.proxy.hooks import GiveAnswer, NeverAnswer, PassOn, ResetAfterReading
-from retrylab.record.analysis.duplicates import duplicates_in
 from retrylab.record.model.run import Run
 from support.bench import until
 from support.proxied import RawClient, ask, change, message, outline

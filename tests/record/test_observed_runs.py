@@ -2,15 +2,15 @@
 
 import pytest
 
+from retrylab.analysis.duplicates import duplicates_in
+from retrylab.analysis.endings import ending_at
+from retrylab.analysis.expectations import Expectations, judge
+from retrylab.analysis.explain import explain
+from retrylab.analysis.naming import call_name, run_title
+from retrylab.analysis.replay import repeated_scenario
+from retrylab.analysis.statistics import Statistics
+from retrylab.analysis.tail import Tail
 from retrylab.presentation.event_index import EventIndex
-from retrylab.record.analysis.duplicates import duplicates_in
-from retrylab.record.analysis.endings import ending_at
-from retrylab.record.analysis.expectations import Expectations, judge
-from retrylab.record.analysis.explain import explain
-from retrylab.record.analysis.naming import call_name, run_title
-from retrylab.record.analysis.replay import repeated_scenario
-from retrylab.record.analysis.statistics import Statistics
-from retrylab.record.analysis.tail import Tail
 from retrylab.record.model import events
 from retrylab.record.model.entries import StepCheck
 from support.observed import KEY, add_attempt, add_call, app_run, begun, ended, request

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import httpx
 import pytest
 
-from retrylab.request.importers.curl import parse_curl, to_curl
+from retrylab.importers.curl import parse_curl, to_curl
 from retrylab.request.model import Auth, Body, Pair, Part, Request
 from retrylab.request.prepare import prepare
 

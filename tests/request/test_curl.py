@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from retrylab.formats.errors import InputError
-from retrylab.request.importers.curl import looks_like_command, parse_curl, read_curl, to_curl
+from retrylab.importers.curl import looks_like_command, parse_curl, read_curl, to_curl
 from retrylab.request.masking import MASK, without_secrets
 from retrylab.request.model import Auth, Body, Pair, Request
 from retrylab.request.prepare import prepare

@@ -5,11 +5,11 @@ import subprocess
 
 import pytest
 
+from retrylab.importers.curl import parse_curl, to_curl
 from retrylab.live.headless import run_headless
 from retrylab.network.scenario import Load
 from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
-from retrylab.request.importers.curl import parse_curl, to_curl
 from retrylab.request.prepare import prepare
 from support.server import Server, answer
 

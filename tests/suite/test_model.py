@@ -4,11 +4,11 @@ from importlib import resources
 import jsonschema
 import pytest
 
+from retrylab.analysis.expectations import Expectations
 from retrylab.formats.errors import InputError
 from retrylab.formats.schema import schema_json
 from retrylab.network.scenario import SCENARIOS, Load
 from retrylab.policy.model import PRESETS
-from retrylab.record.analysis.expectations import Expectations
 from retrylab.request.environments import Environment, Environments, Variable
 from retrylab.request.model import Auth, Pair, Request
 from retrylab.suite.job import job_of

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 from retrylab.audit.probes.running import Action
 from retrylab.formats.errors import InputError
-from retrylab.proxy.command import proxy_variables, run_command
 from retrylab.proxy.server import ProxyServer
 from retrylab.request.masking import Masker
+from retrylab.runner.command import proxy_variables, run_command
 
 _SHOWN_BYTES = 1000
 

@@ -78,8 +78,8 @@ def audit(
     from retrylab.cli.audit_dialogue import AuditDialogue
     from retrylab.cli.signals import interruptible
     from retrylab.policy.model import PRESETS
-    from retrylab.proxy.command import find_program
     from retrylab.proxy.server import ProxyServer
+    from retrylab.runner.command import find_program
     from retrylab.runtime import collector
 
     proxy_settings = settings_from(listen, upstream, hosts, allow, ca_file, insecure)
@@ -163,7 +163,7 @@ def _deliver(
     import json
 
     from retrylab.cli.audit_dialogue import print_result
-    from retrylab.export.reports.audit import save_audit_html, save_audit_junit
+    from retrylab.reports.audit import save_audit_html, save_audit_junit
 
     saves = (
         (result.policy.save, output),

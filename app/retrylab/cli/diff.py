@@ -9,7 +9,7 @@ from retrylab.cli.outputs import check_outputs
 from retrylab.cli.terminal import plain
 
 if TYPE_CHECKING:
-    from retrylab.export.reports.difference import NamedRun
+    from retrylab.reports.difference import NamedRun
 
 MAX_REQUESTS_TOLD = 20
 
@@ -24,8 +24,8 @@ def diff(
     ] = None,
 ) -> None:
     """Compare two saved runs, such as two builds of an app, and list the figures that changed."""
-    from retrylab.export.reports.difference import NamedRun, difference_json, save_difference_html
     from retrylab.record.model.run import Run
+    from retrylab.reports.difference import NamedRun, difference_json, save_difference_html
 
     check_outputs({"--html": html}, [before, after])
     # A report is passed on, so it names folders only if it must.
@@ -44,8 +44,8 @@ def diff(
 def _print(before: "NamedRun", after: "NamedRun") -> None:
     from rich.console import Console
 
-    from retrylab.record.analysis.difference import TREND_TEXTS, RunDifference
-    from retrylab.record.analysis.naming import run_set_up, run_title
+    from retrylab.analysis.difference import TREND_TEXTS, RunDifference
+    from retrylab.analysis.naming import run_set_up, run_title
 
     say = Console(soft_wrap=True).print
     difference = RunDifference.of(before.run, after.run)

@@ -48,7 +48,7 @@ def export(
     curl: CurlOption = None,
 ) -> None:
     """Write a policy as code for an app, or as a load test."""
-    from retrylab.export.code import find_target, generate
+    from retrylab.codegen import find_target, generate
 
     target = find_target(to)
     has_request = any(option is not None for option in (url, method, headers, body, curl))

@@ -8,15 +8,6 @@ from rich.table import Table
 from rich.text import Text
 
 from retrylab.cli.terminal import plain
-from retrylab.export.reports.comparison_wording import (
-    BEST_MEANING,
-    OVER_CAPACITY,
-    fleet_text,
-    shown_rows,
-    situation_text,
-    sweep_measures,
-    sweep_text,
-)
 from retrylab.fleet.comparison.compare import Comparison
 from retrylab.fleet.comparison.description import describe_policy
 from retrylab.fleet.comparison.libraries import library_of
@@ -34,6 +25,15 @@ from retrylab.fleet.comparison.sweep import SweepComparison
 from retrylab.fleet.tuning.needs import GOAL_TITLES, cost_text
 from retrylab.fleet.tuning.tuner import Tuning
 from retrylab.formats.units import counted
+from retrylab.reports.comparison_wording import (
+    BEST_MEANING,
+    OVER_CAPACITY,
+    fleet_text,
+    shown_rows,
+    situation_text,
+    sweep_measures,
+    sweep_text,
+)
 
 MAX_FRONT_TOLD = 8
 _SWEEP_COLUMNS = (SUCCESS, P95, ATTEMPTS, PEAK, STALENESS, DUPLICATES)

@@ -77,7 +77,7 @@ def deliver_run(
 
 
 def _write(run: "Run", variables: "Variables | None", option: str, path: Path) -> None:
-    from retrylab.export.reports import har, html, table
+    from retrylab.reports import har, html, table
 
     match option:
         case "--save":

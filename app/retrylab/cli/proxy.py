@@ -62,8 +62,8 @@ def proxy(
 ) -> None:
     """Put the conditions between a real app and its server, and record what the app does."""
     from retrylab.cli.signals import interruptible
-    from retrylab.proxy.command import find_program
     from retrylab.proxy.server import ProxyServer
+    from retrylab.runner.command import find_program
 
     settings = settings_from(listen, upstream, hosts, allow, ca_file, insecure)
     if limit_ms is not None and not 0 <= limit_ms <= 30 * DAY_MS:
@@ -94,8 +94,8 @@ async def _serve(
     *,
     quiet: bool,
 ) -> None:
-    from retrylab.proxy.command import run_command
-    from retrylab.proxy.session import serve_until_done, write_ready_file
+    from retrylab.runner.command import run_command
+    from retrylab.runner.session import serve_until_done, write_ready_file
     from retrylab.runtime import collector
 
     async with server:

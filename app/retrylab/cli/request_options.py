@@ -75,7 +75,7 @@ def request_from(
 
 
 def _read_curl(path: Path, variable_names: Container[str]) -> "Request":
-    from retrylab.request.importers.curl import read_curl
+    from retrylab.importers.curl import read_curl
 
     request, notes = read_curl(path, variable_names)
     for text in notes:

@@ -144,8 +144,8 @@ def _compare(
 
         print_comparison(comparison)
     if outputs.html:
-        from retrylab.export.reports.comparison import save_comparison_report
         from retrylab.fleet.comparison.survival import survival
+        from retrylab.reports.comparison import save_comparison_report
 
         curves = run_job(partial(survival, policies, fleet), "Plotting survival", 0, cores)
         save_comparison_report(comparison, curves, outputs.html)
@@ -174,6 +174,6 @@ def _sweep(
 
         print_sweep(swept)
     if outputs.html:
-        from retrylab.export.reports.sweep import save_sweep_report
+        from retrylab.reports.sweep import save_sweep_report
 
         save_sweep_report(swept, outputs.html)

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from retrylab.analysis import naming
+from retrylab.analysis.duplicates import duplicates_in
+from retrylab.analysis.endings import FAILED, PASSED, ending_at
+from retrylab.analysis.explain import caption, explain
+from retrylab.analysis.lanes import Span, breaker_spans, network_spans
 from retrylab.cli.terminal import plain
 from retrylab.formats.units import counted, rough_duration
-from retrylab.record.analysis import naming
-from retrylab.record.analysis.duplicates import duplicates_in
-from retrylab.record.analysis.endings import FAILED, PASSED, ending_at
-from retrylab.record.analysis.explain import caption, explain
-from retrylab.record.analysis.lanes import Span, breaker_spans, network_spans
 from retrylab.record.model.run import Run
 
 MAX_CALLS_TOLD = 20

@@ -21,7 +21,7 @@ from retrylab.formats.errors import InputError, Problem, quoted
 from retrylab.runtime import collector
 
 if TYPE_CHECKING:
-    from retrylab.record.analysis.expectations import Expectations
+    from retrylab.analysis.expectations import Expectations
     from retrylab.suite.command_job import CommandJob
     from retrylab.suite.job import Job
     from retrylab.suite.junit import SuiteResult
@@ -154,7 +154,7 @@ async def _play_all(cases: list[_Case], results: list["SuiteResult"], reports: P
             results.append(result_of(run, of_command=case.job.judgements))
         _print(results[-1])
         if reports:
-            from retrylab.export.reports.html import save_html
+            from retrylab.reports.html import save_html
 
             path = reports / f"{number:02}-{Path(case.file).stem}.html"
             save_html(run, path, case.job.variables, case.expect, results[-1].judgements)

@@ -7,8 +7,8 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from retrylab.analysis.lanes import latest_opening
 from retrylab.network.conditions import Conditions
-from retrylab.record.analysis.lanes import latest_opening
 from retrylab.record.model.events import ActivityChanged, Event
 from retrylab.record.model.run import Run
 

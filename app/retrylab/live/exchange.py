@@ -12,7 +12,6 @@ from retrylab.live.digest import DigestChallengeError, digest_header
 from retrylab.live.messages import PartialResponse, secrets_in_head
 from retrylab.live.plan import CallPlan
 from retrylab.live.redirects import next_request
-from retrylab.live.response_head import BadAnswerError, ResponseHead
 from retrylab.live.route import Route
 from retrylab.live.wire import RoundTrip
 from retrylab.network.conditions import InjectedAnswer, RequestTarget
@@ -25,6 +24,7 @@ from retrylab.record.model.entries import HttpVersion
 from retrylab.request.cookies import CookieJar
 from retrylab.shaping.clock import Timer
 from retrylab.shaping.transfer import Transfer
+from retrylab.wire.response_head import BadAnswerError, ResponseHead
 
 _UNREAD = httpx.ByteStream(b"")  # given no stream, httpx sets up a decoder for each coding
 # If the timer itself is this late, an answer that came in time may still lie unread.

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
-from retrylab.live.response_head import BadAnswerError, ResponseHead, not_http, take_head
 from retrylab.live.wire import MAX_BYTES_AT_ONCE, Pace, WireRequest, slice_bytes
 from retrylab.record.messages import header_value
 from retrylab.shaping.socket_stream import SocketStream
+from retrylab.wire.response_head import BadAnswerError, ResponseHead, not_http, take_head
 
 _CHUNK_SIZE = re.compile(rb"[ \t]*+0{0,20}([0-9A-Fa-f]{1,16})(?![0-9A-Za-z])")
 _LONGEST_LINE = 100_000

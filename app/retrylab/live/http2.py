@@ -19,10 +19,10 @@ from h2.exceptions import H2Error
 from h2.settings import SettingCodes, Settings
 
 from retrylab.formats.storage import MIB
-from retrylab.live.response_head import LARGEST_HEAD, BadAnswerError, ResponseHead, not_http
 from retrylab.live.wire import Pace, WireRequest, slice_bytes
 from retrylab.record.messages import header_value
 from retrylab.shaping.socket_stream import SocketStream
+from retrylab.wire.response_head import LARGEST_HEAD, BadAnswerError, ResponseHead, not_http
 
 _FRAME_HEAD_BYTES = 9
 _GOAWAY = 7

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from retrylab.live.response_head import ResponseHead
+from retrylab.wire.response_head import ResponseHead
 
 MAX_BYTES_AT_ONCE = 16 * 1024
 

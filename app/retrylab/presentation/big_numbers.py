@@ -4,11 +4,11 @@ import json
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from retrylab.analysis.energy import energy_joules
 from retrylab.fleet.comparison.measures import BATTERY_JOULES
 from retrylab.presentation.crowd import CrowdView
 from retrylab.presentation.event_index import EventIndex
 from retrylab.presentation.story import Point
-from retrylab.record.analysis.energy import energy_joules
 from retrylab.record.model.entries import Response
 from retrylab.record.model.run import Run
 

@@ -2,11 +2,11 @@
 
 import math
 
+from retrylab.analysis.duplicates import duplicate_at
+from retrylab.analysis.lanes import in_force
+from retrylab.analysis.naming import call_name, rows_are_named
 from retrylab.formats.units import counted, rough_duration
 from retrylab.presentation.event_index import Entry, EventIndex, Kind
-from retrylab.record.analysis.duplicates import duplicate_at
-from retrylab.record.analysis.lanes import in_force
-from retrylab.record.analysis.naming import call_name, rows_are_named
 from retrylab.record.model.entries import Attempt, BreakerChange
 from retrylab.record.model.run import Run
 

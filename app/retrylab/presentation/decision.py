@@ -3,7 +3,6 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from retrylab.export.reports.comparison_wording import server_text
 from retrylab.fleet.comparison.compare import Comparison
 from retrylab.fleet.comparison.description import describe_policy
 from retrylab.fleet.comparison.measures import ATTEMPTS, P95, PEAK, SUCCESS
@@ -17,6 +16,7 @@ from retrylab.presentation.playhead import SPEEDS
 from retrylab.presentation.verdict import StoryFinding
 from retrylab.record.model.entries import NetworkChange
 from retrylab.record.model.run import Run
+from retrylab.reports.comparison_wording import server_text
 
 ROLES = ("Today", "Proposed")
 _REPLAY_MS = 25_000  # about as long as a room will watch

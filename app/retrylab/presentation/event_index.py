@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
+from retrylab.analysis.duplicates import duplicate_at
 from retrylab.policy.call import Outcome
-from retrylab.record.analysis.duplicates import duplicate_at
 from retrylab.record.model.entries import CallRecord
 from retrylab.record.model.metrics import Metrics
 from retrylab.record.model.run import Run

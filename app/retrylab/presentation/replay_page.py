@@ -13,11 +13,6 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from retrylab.export.reports import comparison_wording as wording
-from retrylab.export.reports import timeline
-from retrylab.export.reports.comparison_charts import Chart, Curve
-from retrylab.export.reports.comparison_svg import Drawing
-from retrylab.export.reports.page import render
 from retrylab.formats.storage import save_atomically
 from retrylab.formats.units import rough_duration
 from retrylab.presentation.big_numbers import BigNumber, fleet_figures, side_figures
@@ -27,6 +22,11 @@ from retrylab.presentation.decision import Decision, replay_speed
 from retrylab.presentation.headlines import headline_at
 from retrylab.presentation.playhead import READING_MS
 from retrylab.record.model.run import Run
+from retrylab.reports import comparison_wording as wording
+from retrylab.reports import timeline
+from retrylab.reports.comparison_charts import Chart, Curve
+from retrylab.reports.comparison_svg import Drawing
+from retrylab.reports.page import render
 
 FRAMES = 240
 MAX_TIMELINE_ROWS = 20

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from retrylab.analysis.energy import energy_joules, rough_energy
+from retrylab.analysis.explain import status_text
 from retrylab.fleet.comparison.measures import BATTERY_JOULES
 from retrylab.formats.units import counted, rough_duration
 from retrylab.presentation.big_numbers import (
@@ -16,8 +18,6 @@ from retrylab.presentation.big_numbers import (
 from retrylab.presentation.crowd import CrowdView
 from retrylab.presentation.story import Point
 from retrylab.presentation.story_run import StoryRun
-from retrylab.record.analysis.energy import energy_joules, rough_energy
-from retrylab.record.analysis.explain import status_text
 from retrylab.record.model.run import Run
 
 NO_LESSON = "This time, the second policy did no better."

@@ -5,7 +5,6 @@ import asyncio
 from h2.errors import ErrorCodes
 
 from retrylab.formats.http import is_token
-from retrylab.live.response_head import ResponseHead
 from retrylab.network.failures import NetworkFailure
 from retrylab.proxy.attempt import ProxiedAttempt
 from retrylab.proxy.connection import AppConnection
@@ -20,6 +19,7 @@ from retrylab.proxy.http1 import (
 from retrylab.proxy.http2 import Http2Endpoint, Http2Stream
 from retrylab.proxy.messages import END_OF_BODY, BadRequestError, BodyQueue, Header, RequestHead
 from retrylab.proxy.routing import Destination
+from retrylab.wire.response_head import ResponseHead
 
 
 def note_bad_request(connection: AppConnection, why: str) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from retrylab.live.response_head import ResponseHead
 from retrylab.network.conditions import RequestTarget
 from retrylab.network.failures import NetworkFailure
 from retrylab.proxy.connection import PROMPT_MS, AppConnection
@@ -16,6 +15,7 @@ from retrylab.proxy.routing import Destination
 from retrylab.record.messages import BodyPrefix
 from retrylab.record.model.causes import hung_up
 from retrylab.record.model.entries import Attempt, AttemptErrorKind, HttpVersion, Response, Timing
+from retrylab.wire.response_head import ResponseHead
 
 _VERSIONS: dict[bytes, HttpVersion] = {b"1.0": "HTTP/1.0", b"2": "HTTP/2"}
 _LONGEST_CAUSE = 300

@@ -9,7 +9,6 @@ import httpx
 
 from retrylab.formats.errors import InputError
 from retrylab.live.connection import connect_failure, failure_of, lookup_failure
-from retrylab.live.response_head import BadAnswerError
 from retrylab.network.failures import NetworkFailure, is_out_of_sockets
 from retrylab.proxy.access import is_private_to_this_machine
 from retrylab.proxy.hosts import Origin, address_of
@@ -25,6 +24,7 @@ from retrylab.request.model import Proxy
 from retrylab.request.proxies import ProxyChoice
 from retrylab.shaping.resolver import Addresses, Resolver
 from retrylab.shaping.socket_stream import connected_socket
+from retrylab.wire.response_head import BadAnswerError
 
 OUT_OF_SOCKETS = (
     "RetryLab itself ran out of sockets, so some connections failed through no fault of the "

@@ -7,7 +7,6 @@ from typing import NoReturn
 
 from h2.errors import ErrorCodes
 
-from retrylab.live.response_head import ResponseHead
 from retrylab.network.conditions.kinds.lose_responses import RESPONSE_LOST
 from retrylab.network.failures import NetworkFailure
 from retrylab.proxy import hooks
@@ -24,6 +23,7 @@ from retrylab.proxy.messages import (
 from retrylab.proxy.recorder import prefix_for
 from retrylab.record.messages import BodyPrefix
 from retrylab.shaping.transfer import Transfer
+from retrylab.wire.response_head import ResponseHead
 
 _CONTINUE = ResponseHead(100, b"Continue", [])
 _RESET_ON_PURPOSE = NetworkFailure("reset", "RetryLab reset the connection once it had the request")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Literal, Self
 
-from retrylab.live.response_head import ResponseHead
 from retrylab.network.conditions import RequestTarget
 from retrylab.proxy.messages import HOP_BY_HOP, Header, RequestHead
+from retrylab.wire.response_head import ResponseHead
 
 MAX_KEPT_ANSWER_BYTES = 32 * 1024 * 1024
 TextHeaders = tuple[tuple[str, str], ...]  # decoded as Latin-1, which loses no byte

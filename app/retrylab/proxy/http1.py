@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import h11
 
-from retrylab.live.response_head import BadAnswerError, ResponseHead, take_head
 from retrylab.proxy.limits import MAX_HEAD_BYTES
 from retrylab.proxy.messages import END_OF_BODY, BadRequestError, BodyPiece, Header, RequestHead
 from retrylab.proxy.stream import ProxySocket
+from retrylab.wire.response_head import BadAnswerError, ResponseHead, take_head
 
 HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n"
 _HEAD_END = re.compile(rb"\n\r?\n")

@@ -6,7 +6,6 @@ from functools import lru_cache
 from itertools import pairwise
 
 from retrylab.formats.content_coding import UndecodableError
-from retrylab.live.response_head import ResponseHead
 from retrylab.record.messages import KEPT_BODY_BYTES, BodyPrefix, MessageRecorder, RawHeaders
 from retrylab.record.model.entries import Response, SentRequest
 from retrylab.request.credential_shapes import looks_random
@@ -17,6 +16,7 @@ from retrylab.request.masking import (
     is_credential,
     secrets_in_message,
 )
+from retrylab.wire.response_head import ResponseHead
 
 _REMEMBERED_SECRETS = 32
 

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
-from retrylab.live.response_head import ResponseHead
 from retrylab.network.failures import NetworkFailure
 from retrylab.proxy.limits import READ_AHEAD_BYTES
+from retrylab.wire.response_head import ResponseHead
 
 Header = tuple[bytes, bytes]
 HOP_BY_HOP = frozenset(

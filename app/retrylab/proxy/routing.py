@@ -3,11 +3,11 @@
 import re
 from typing import Literal, NamedTuple
 
-from retrylab.live.response_head import ResponseHead
 from retrylab.proxy.access import is_this_machine
 from retrylab.proxy.hosts import Origin, WatchedHosts, address_of
 from retrylab.proxy.messages import BadRequestError, Header, RequestHead
 from retrylab.proxy.settings import LOOPBACK, ProxySettings, Upstream
+from retrylab.wire.response_head import ResponseHead
 
 _ABSOLUTE = re.compile(rb"(?is)(?:(https?):)?//(?:[^/?#]*@)?([^/?#]*)(.*)")
 _FOR_THE_PROXY = (b"proxy-connection", b"proxy-authorization")

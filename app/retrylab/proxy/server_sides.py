@@ -7,7 +7,6 @@ from collections.abc import Callable
 from h2.errors import ErrorCodes
 
 from retrylab.live.connection import failure_of
-from retrylab.live.response_head import BadAnswerError, ResponseHead
 from retrylab.network.failures import NetworkFailure
 from retrylab.proxy.hosts import Origin
 from retrylab.proxy.http1 import (
@@ -20,6 +19,7 @@ from retrylab.proxy.http1 import (
 from retrylab.proxy.http2 import Http2Endpoint, Http2Stream
 from retrylab.proxy.messages import BodyPiece, Header, RequestHead, UpstreamError
 from retrylab.proxy.stream import ProxySocket
+from retrylab.wire.response_head import BadAnswerError, ResponseHead
 
 _BROKE = "the connection broke before the response was complete"
 _GOING_AWAY = "the server was closing the HTTP/2 connection, and did not take the request"

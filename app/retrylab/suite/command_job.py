@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 from uuid import uuid4
 
+from retrylab.analysis.expectations import Judgement
 from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.units import counted, exact_duration
 from retrylab.network.scenario import Scenario
 from retrylab.proxy.settings import ProxySettings
-from retrylab.record.analysis.expectations import Judgement
 from retrylab.record.model.run import Run
 from retrylab.request.environments import NeededVariables, Variable
 from retrylab.request.files import find_file
@@ -62,7 +62,7 @@ class CommandJob:
 
     def check(self) -> str | None:
         """Raises InputError if the program is missing. It never has a load to warn of."""
-        from retrylab.proxy.command import find_program
+        from retrylab.runner.command import find_program
 
         find_program(self.test.command, self.folder)
         return None
@@ -80,8 +80,8 @@ class CommandJob:
 
     async def run_behind(self, server: "ProxyServer", output: int | IO[bytes] | None) -> None:
         """Runs the command, closes the started proxy, and fills `judgements`."""
-        from retrylab.proxy.command import run_command
-        from retrylab.proxy.session import serve_until_done
+        from retrylab.runner.command import run_command
+        from retrylab.runner.session import serve_until_done
 
         async def command(variables: Mapping[str, str]) -> int:
             words = [word.replace(PROXY_URL, server.url) for word in self.test.command]

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
+from retrylab.analysis.expectations import Judgement
 from retrylab.formats.errors import InputError, quoted
 from retrylab.live.limits import check_load, warning_before_all
 from retrylab.live.messages import PartialResponse
 from retrylab.live.plan import AnswerMasking, CallEnding, Caller, CallPlan
 from retrylab.network.scenario import Load
 from retrylab.policy.model import Policy
-from retrylab.record.analysis.expectations import Judgement
 from retrylab.record.messages import PREFIX_BYTES
 from retrylab.record.model.entries import StepCheck
 from retrylab.request.credentials import marks_credential

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from retrylab.importers.collection import ImportedCall, VariableSet
+from retrylab.importers.postman.templates import resolved
 from retrylab.request.credentials import marks_credential
 from retrylab.request.filling import variables_used
-from retrylab.request.importers.collection import ImportedCall, VariableSet
-from retrylab.request.importers.postman.templates import resolved
 from retrylab.request.masking import has_literal_text, is_certainly_credential
 from retrylab.request.model import Request
 from retrylab.request.secret_use import secret_names_among

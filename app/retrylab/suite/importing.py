@@ -9,18 +9,18 @@ from typing import Literal, NamedTuple
 
 from retrylab.formats.errors import InputError, coming_from
 from retrylab.formats.storage import MIB
-from retrylab.request.environments import Environment, Variable
-from retrylab.request.filling import variables_used
-from retrylab.request.importers.assignments import Assignments
-from retrylab.request.importers.collection import Collection, ImportedCall, VariableSet
-from retrylab.request.importers.environment_files import (
+from retrylab.importers.assignments import Assignments
+from retrylab.importers.collection import Collection, ImportedCall, VariableSet
+from retrylab.importers.environment_files import (
     is_dotenv_name,
     is_postman_environment,
     read_variables,
 )
-from retrylab.request.importers.literals import SecretExtractor
-from retrylab.request.importers.postman.templates import resolved
-from retrylab.request.importers.recognition import holds_requests, read_collection, read_data
+from retrylab.importers.literals import SecretExtractor
+from retrylab.importers.postman.templates import resolved
+from retrylab.importers.recognition import holds_requests, read_collection, read_data
+from retrylab.request.environments import Environment, Variable
+from retrylab.request.filling import variables_used
 from retrylab.request.masking import Masker, secrets_in
 from retrylab.request.model import Request
 from retrylab.request.variables import reference

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from retrylab.analysis.expectations import Expectations, Judgement, judge
 from retrylab.formats.units import counted
-from retrylab.record.analysis.expectations import Expectations, Judgement, judge
 from retrylab.record.model.run import Run
 from retrylab.suite.flow import StepResult
 

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, Tag, field_validator, model_validator
 
+from retrylab.analysis.expectations import Expectations
 from retrylab.formats.document import Document
 from retrylab.formats.model import Text, Whole
 from retrylab.formats.storage import MIB
@@ -12,7 +13,6 @@ from retrylab.formats.versions import since
 from retrylab.network.draws import MAX_SEED
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import DEFAULT_PRESET
-from retrylab.record.analysis.expectations import Expectations
 from retrylab.request.model import Request
 from retrylab.request.secret_use import secret_names_among
 from retrylab.suite.command_model import CommandProxy

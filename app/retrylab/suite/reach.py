@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from retrylab.request.importers.postman.templates import resolved
+from retrylab.importers.postman.templates import resolved
 from retrylab.request.model import Request
 from retrylab.request.urls import split_url
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from uuid import uuid4
 
+from retrylab.analysis.expectations import Judgement
 from retrylab.formats.errors import InputError
 from retrylab.policy.call import Outcome
-from retrylab.record.analysis.expectations import Judgement
 from retrylab.request.credentials import marks_credential
 from retrylab.request.masking import MASK, Masker
 from retrylab.request.variables import REFERENCE, Filler, Variables

@@ -1,8 +1,8 @@
 """Turning a request that the proxy recorded into one that RetryLab can send."""
 
 from retrylab.formats.units import listed
+from retrylab.importers.literals import SecretExtractor
 from retrylab.record.model.entries import SentRequest
-from retrylab.request.importers.literals import SecretExtractor
 from retrylab.request.model import Body, Pair, Request
 from retrylab.request.variables import REFERENCE, reference
 from retrylab.sandbox.catalogue import VARIABLE

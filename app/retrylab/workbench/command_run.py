@@ -7,11 +7,11 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import IO, NamedTuple
 
+from retrylab.analysis.expectations import Judgement, judge
 from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
 from retrylab.live.background import BackgroundLoop
 from retrylab.proxy.server import ProxyServer
-from retrylab.record.analysis.expectations import Judgement, judge
 from retrylab.record.model.run import Run
 from retrylab.request.masking import Masker
 from retrylab.suite.command_job import CommandJob

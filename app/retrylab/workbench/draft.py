@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from retrylab.analysis.expectations import Expectations
 from retrylab.network.scenario import SCENARIOS, Load, Scenario, Step
 from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
-from retrylab.record.analysis.expectations import Expectations
 from retrylab.request.environments import Variable
 from retrylab.request.model import Request
 from retrylab.request.variables import reference

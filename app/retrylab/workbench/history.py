@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 
 from pydantic import AwareDatetime
 
+from retrylab.analysis.naming import decided_by, rows_are_named, run_title
 from retrylab.formats.document import Document
 from retrylab.formats.errors import InputError
 from retrylab.formats.model import Number, Whole
 from retrylab.formats.storage import MIB
-from retrylab.record.analysis.naming import decided_by, rows_are_named, run_title
 from retrylab.record.model.run import Run
 
 MAX_RUNS = 50

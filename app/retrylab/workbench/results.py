@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from retrylab.record.analysis.expectations import Judgement
+from retrylab.analysis.expectations import Judgement
 from retrylab.record.model.run import Run
 from retrylab.request.masking import MASK
 from retrylab.request.model import Request

@@ -106,7 +106,7 @@ def has_literal_credentials(step: FlowStep) -> bool:
 
 def with_credentials_as_secrets(bench: Workbench, draft: Draft) -> tuple[Draft, list[str]]:
     """Replaces each credential that is written out in a request. Also gives the new names."""
-    from retrylab.request.importers.literals import SecretExtractor
+    from retrylab.importers.literals import SecretExtractor
 
     extractor = SecretExtractor(names_in_use(draft))
     steps = tuple(

@@ -7,13 +7,13 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLabel, QLineEdit
 
-from retrylab.export.reports.comparison_wording import shown_rows
 from retrylab.fleet.comparison.compare import compare
 from retrylab.fleet.comparison.libraries import LIBRARIES
 from retrylab.gui.pages.compare.page import ComparePage
 from retrylab.gui.pages.present.scaled_text import ScaledText
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import PRESETS, Policy
+from retrylab.reports.comparison_wording import shown_rows
 from retrylab.workbench.compare_settings import CompareSettingsStore
 from support.window import choose, pick_file, press, toast_text, type_into
 

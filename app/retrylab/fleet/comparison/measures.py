@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from retrylab.analysis.energy import rough_energy
 from retrylab.fleet.simulator.estimate import Estimate, paired
 from retrylab.fleet.simulator.figures import Figures
 from retrylab.formats.units import rough_duration, rough_size
-from retrylab.record.analysis.energy import rough_energy
 
 NO_FIGURE = "–"
 BATTERY_JOULES = 55_000  # 4,000 mAh at 3.85 V

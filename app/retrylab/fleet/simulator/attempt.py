@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from retrylab.analysis.energy import RadioMeter
 from retrylab.fleet.simulator.link import VirtualLink
 from retrylab.fleet.simulator.messages import SERVED, SimulatedAnswer
 from retrylab.fleet.simulator.model import SLICE_MS
@@ -19,7 +20,6 @@ from retrylab.network.timing import (
     round_trip_ms,
     stalls_ms,
 )
-from retrylab.record.analysis.energy import RadioMeter
 from retrylab.record.model.causes import Phase
 
 Legs = Iterator[float]

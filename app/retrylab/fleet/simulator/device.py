@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from heapq import heappop, heappush
 
+from retrylab.analysis.duplicates import is_risky_write
 from retrylab.fleet.simulator.call import VirtualCall
 from retrylab.fleet.simulator.context import SimulationContext
 from retrylab.fleet.simulator.link import VirtualLink
@@ -13,7 +14,6 @@ from retrylab.fleet.simulator.tally import GROUPS
 from retrylab.network.draws import START, call_key, draw
 from retrylab.policy.breaker import Breaker
 from retrylab.policy.budget import Budget
-from retrylab.record.analysis.duplicates import is_risky_write
 
 Running = tuple[VirtualCall, Iterator[float]]
 _STARTS_FIRST = -1  # so that calls that are made together all start before any of them goes on

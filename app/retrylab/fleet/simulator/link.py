@@ -2,11 +2,11 @@
 
 import math
 
+from retrylab.analysis.energy import EnergyMeter
 from retrylab.fleet.simulator.context import SimulationContext
 from retrylab.network.draws import INJECTED_ANSWER, LOST_RESPONSE
 from retrylab.network.quota import Quota
 from retrylab.network.timing import Pipe
-from retrylab.record.analysis.energy import EnergyMeter
 
 
 class VirtualLink:

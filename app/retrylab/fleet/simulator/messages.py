@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from retrylab.analysis.explain import status_text
 from retrylab.network.conditions import InjectedAnswer, RequestTarget
 from retrylab.policy.body import failure_text
 from retrylab.policy.call import IDEMPOTENT_METHODS, needs_key
 from retrylab.policy.model import Policy, Retry
 from retrylab.policy.retry_after import asked_wait
-from retrylab.record.analysis.explain import status_text
 from retrylab.request.model import Request
 from retrylab.request.variables import Variables
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from retrylab.analysis.energy import rough_energy
 from retrylab.fleet.comparison.measures import DUPLICATES, P95, PEAK, percent
 from retrylab.fleet.simulator.estimate import Estimate
 from retrylab.fleet.simulator.figures import Figures
@@ -14,7 +15,6 @@ from retrylab.formats.errors import InputError
 from retrylab.formats.model import DAY_MS
 from retrylab.formats.units import rough_duration
 from retrylab.policy.model import Policy
-from retrylab.record.analysis.energy import rough_energy
 
 Goal = Literal["load", "battery", "waiting"]
 GOAL_TITLES: dict[Goal, str] = {

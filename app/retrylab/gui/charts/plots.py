@@ -14,7 +14,6 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QKeyEvent, QMouseEvent, QPainter, QPen, QWheelEvent
 from PySide6.QtWidgets import QGraphicsView, QToolTip
 
-from retrylab.export.ticks import round_ticks
 from retrylab.formats.units import exact_duration
 from retrylab.gui.charts.marks import (
     Band,
@@ -29,6 +28,7 @@ from retrylab.gui.charts.marks import (
 from retrylab.gui.timeline.viewport import Viewport, tick_text
 from retrylab.gui.widgets.basics import tooltip
 from retrylab.gui.widgets.theme import colours
+from retrylab.reports.ticks import round_ticks
 
 __all__ = [
     "COUNT",

@@ -2,6 +2,8 @@
 
 from PySide6.QtWidgets import QWidget
 
+from retrylab.analysis.endings import FAILED, PASSED
+from retrylab.analysis.expectations import Expectations, judge
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.units import counted
@@ -10,8 +12,6 @@ from retrylab.gui.widgets.basics import STRETCH, column, label, restyle, row, sc
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, duration_field, number_field
 from retrylab.gui.workspace import Workspace
-from retrylab.record.analysis.endings import FAILED, PASSED
-from retrylab.record.analysis.expectations import Expectations, judge
 from retrylab.record.model.run import Run
 from retrylab.suite.steps import StepExpectations
 

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
+from retrylab.analysis.duplicates import is_flagged
+from retrylab.analysis.explain import caption, result_text
+from retrylab.analysis.naming import call_name, rows_are_named
+from retrylab.analysis.tail import Tail
 from retrylab.formats.units import rough_duration
 from retrylab.gui.inspector.focus import Focus
 from retrylab.gui.widgets.basics import STRETCH, column, describe, label, row
 from retrylab.gui.widgets.inputs import Choice, text_field
 from retrylab.gui.widgets.tables import Index, listing
-from retrylab.record.analysis.duplicates import is_flagged
-from retrylab.record.analysis.explain import caption, result_text
-from retrylab.record.analysis.naming import call_name, rows_are_named
-from retrylab.record.analysis.tail import Tail
 from retrylab.record.model.entries import Attempt, CallRecord
 from retrylab.record.model.run import Run
 

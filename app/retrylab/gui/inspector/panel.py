@@ -6,6 +6,7 @@ from typing import cast
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QWidget
 
+from retrylab.analysis.naming import call_title, rows_are_named
 from retrylab.gui.inspector.expectations import ExpectationsTab
 from retrylab.gui.inspector.focus import Focus, InspectorTab
 from retrylab.gui.inspector.log import LogTab
@@ -18,7 +19,6 @@ from retrylab.gui.widgets.inputs import Choice
 from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.theme import icon
 from retrylab.gui.workspace import Workspace
-from retrylab.record.analysis.naming import call_title, rows_are_named
 from retrylab.record.model.run import Run
 
 _ABOUT_ONE_ATTEMPT = (MessageTab, TimingTab)

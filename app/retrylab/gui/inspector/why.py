@@ -6,12 +6,12 @@ from typing import NamedTuple
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QFrame, QTextEdit
 
+from retrylab.analysis.duplicates import Duplicate, duplicate_at
+from retrylab.analysis.endings import FAILED, PASSED, EndingTone
+from retrylab.analysis.explain import explain
+from retrylab.analysis.naming import INFERRED_GROUPING
 from retrylab.gui.inspector.focus import CHOOSE_A_CALL, Focus
 from retrylab.gui.widgets.theme import colours
-from retrylab.record.analysis.duplicates import Duplicate, duplicate_at
-from retrylab.record.analysis.endings import FAILED, PASSED, EndingTone
-from retrylab.record.analysis.explain import explain
-from retrylab.record.analysis.naming import INFERRED_GROUPING
 from retrylab.record.model.run import Run
 
 _CHOSEN = "chosen"  # the anchor of the attempt that was clicked

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QFrame
 
+from retrylab.analysis.naming import run_set_up, run_title
+from retrylab.analysis.replay import load_of, repeated_scenario
 from retrylab.gui.widgets.basics import ShrinkingLabel, button, column, row
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
-from retrylab.record.analysis.naming import run_set_up, run_title
-from retrylab.record.analysis.replay import load_of, repeated_scenario
 from retrylab.record.model.run import Run
 
 

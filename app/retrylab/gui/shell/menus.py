@@ -21,7 +21,7 @@ from retrylab.gui.workspace import Workspace
 from retrylab.workbench.state import work_set_aside
 
 if TYPE_CHECKING:
-    from retrylab.request.importers.curl import Shell
+    from retrylab.importers.curl import Shell
 
 _APPEARANCES: dict[theme.Appearance, str] = {
     "system": "Same as the system",

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from retrylab.gui.pages.present.window import PresentWindow
     from retrylab.gui.pages.tune.page import TunePage
     from retrylab.gui.pages.your_app.page import YourAppPage
-    from retrylab.request.importers.curl import Shell
+    from retrylab.importers.curl import Shell
     from retrylab.workbench.compare_settings import CompareSettingsStore
 
 PREFERRED_SIZE = QSize(1440, 860)

@@ -3,9 +3,9 @@
 from operator import itemgetter
 from typing import NamedTuple
 
+from retrylab.analysis.explain import caption
 from retrylab.gui.timeline.lanes import countdown
 from retrylab.gui.timeline.marks import Mark, Stretch
-from retrylab.record.analysis.explain import caption
 from retrylab.record.model.entries import CallRecord
 
 

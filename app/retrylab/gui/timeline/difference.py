@@ -4,7 +4,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QDialog, QGridLayout, QLabel, QLayout, QWidget
 
-from retrylab.export.reports.difference import NamedRun, save_difference_html
+from retrylab.analysis.difference import TREND_TEXTS, RunDifference
+from retrylab.analysis.naming import rows_are_named, run_set_up, run_title
 from retrylab.gui.timeline.legend import Legend
 from retrylab.gui.timeline.view import Timeline
 from retrylab.gui.timeline.viewport import MIN_SPAN_MS, NOW_AT, Viewport
@@ -21,8 +22,7 @@ from retrylab.gui.widgets.basics import (
 from retrylab.gui.widgets.dialogs import file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
-from retrylab.record.analysis.difference import TREND_TEXTS, RunDifference
-from retrylab.record.analysis.naming import rows_are_named, run_set_up, run_title
+from retrylab.reports.difference import NamedRun, save_difference_html
 
 MAX_REQUESTS_LISTED = 20
 _TREND_ROLES = {"better": "met", "worse": "missed"}

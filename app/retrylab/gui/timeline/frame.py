@@ -8,9 +8,9 @@ from operator import attrgetter
 from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QFont
 
+from retrylab.analysis.naming import rows_are_named
 from retrylab.gui.timeline.viewport import Viewport
 from retrylab.gui.widgets.theme import colours
-from retrylab.record.analysis.naming import rows_are_named
 from retrylab.record.model.run import Run
 
 _BASE_FONT_PX = 13

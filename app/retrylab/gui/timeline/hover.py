@@ -4,12 +4,12 @@ import math
 
 from PySide6.QtCore import QPointF
 
+from retrylab.analysis.endings import ending_at
+from retrylab.analysis.explain import explain
+from retrylab.analysis.lanes import breaker_spans, network_spans
+from retrylab.analysis.naming import call_host, call_title
 from retrylab.formats.units import rough_duration
 from retrylab.gui.timeline.frame import Frame
-from retrylab.record.analysis.endings import ending_at
-from retrylab.record.analysis.explain import explain
-from retrylab.record.analysis.lanes import breaker_spans, network_spans
-from retrylab.record.analysis.naming import call_host, call_title
 
 _REACH_PX = 8
 _LONGEST_TITLE = 300

@@ -3,17 +3,17 @@
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 
-from retrylab.formats.units import rough_duration
-from retrylab.gui.timeline.frame import Frame
-from retrylab.gui.timeline.viewport import tick_text
-from retrylab.gui.widgets.theme import Colours
-from retrylab.record.analysis.lanes import (
+from retrylab.analysis.lanes import (
     Span,
     breaker_spans,
     in_force,
     latest_opening,
     network_spans,
 )
+from retrylab.formats.units import rough_duration
+from retrylab.gui.timeline.frame import Frame
+from retrylab.gui.timeline.viewport import tick_text
+from retrylab.gui.widgets.theme import Colours
 
 _SHADED_TONES = ("outage", "dead", "switch")
 

@@ -3,13 +3,13 @@
 from PySide6.QtCore import QBuffer, QPointF, QSize
 from PySide6.QtGui import QColor, QFont, QImage, QImageWriter, QPainter
 
+from retrylab.analysis.naming import run_set_up, run_title
 from retrylab.formats.units import counted
 from retrylab.gui.timeline.frame import Frame
 from retrylab.gui.timeline.lanes import paint_backdrop
 from retrylab.gui.timeline.legend import paint_legend
 from retrylab.gui.timeline.rows import paint_rows
 from retrylab.gui.timeline.viewport import Viewport
-from retrylab.record.analysis.naming import run_set_up, run_title
 from retrylab.record.model.run import Run
 
 WIDTH, HEAD, FOOT, AROUND_ROWS = 1280, 58, 30, 78

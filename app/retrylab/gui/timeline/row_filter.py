@@ -3,7 +3,7 @@
 from bisect import insort
 from collections.abc import Sequence
 
-from retrylab.record.analysis.naming import call_host, call_name
+from retrylab.analysis.naming import call_host, call_name
 from retrylab.record.model.entries import CallRecord
 from retrylab.record.model.run import Run
 

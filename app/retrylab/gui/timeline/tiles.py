@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QFrame, QWidget
 
+from retrylab.analysis.duplicates import duplicate_at
+from retrylab.analysis.tail import Tail
 from retrylab.formats.units import counted
 from retrylab.gui.widgets.basics import ShrinkingLabel, column, describe, label, restyle, row
-from retrylab.record.analysis.duplicates import duplicate_at
-from retrylab.record.analysis.tail import Tail
 from retrylab.record.model.run import Run
 
 

@@ -37,7 +37,7 @@ from retrylab.workbench.variables import (
 
 if TYPE_CHECKING:
     from retrylab.gui.editors.request.details import Details
-    from retrylab.request.importers.curl import Shell
+    from retrylab.importers.curl import Shell
 
 DETAILS = "Headers, body, auth"
 CREDENTIALS_PASTED = (

@@ -22,12 +22,12 @@ from retrylab.workbench.environments import environment_of
 from retrylab.workbench.variables import names_in_use
 
 if TYPE_CHECKING:
-    from retrylab.request.importers.curl import CurlImport, Shell
+    from retrylab.importers.curl import CurlImport, Shell
 
 
 async def read_command(text: str, draft: Draft) -> "CurlImport":
     def read() -> "CurlImport":
-        from retrylab.request.importers.curl import parse_curl
+        from retrylab.importers.curl import parse_curl
 
         return parse_curl(text, names_in_use(draft) | {SANDBOX})
 
@@ -50,7 +50,7 @@ class CurlCopier:
         spawn(self._owner, self._copy(self._workspace.draft, shell, reveal_secrets))
 
     async def _copy(self, draft: Draft, shell: "Shell", reveal: bool) -> None:
-        from retrylab.request.importers.curl import to_curl
+        from retrylab.importers.curl import to_curl
 
         captured = self._workspace.results.memory.captured if draft.is_flow else {}
         if reveal:

@@ -22,7 +22,7 @@ from retrylab.sandbox.catalogue import ROUTES, SandboxRoute
 
 
 def is_command(text: str) -> bool:
-    from retrylab.request.importers.curl import looks_like_command
+    from retrylab.importers.curl import looks_like_command
 
     return looks_like_command(text)
 

@@ -8,6 +8,7 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton
 
+from retrylab.analysis.replay import scenario_of
 from retrylab.formats.names import file_name
 from retrylab.formats.units import counted
 from retrylab.gui.run_feed import RunFeed
@@ -17,7 +18,6 @@ from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import SCENARIOS, Load, Scenario, Step
-from retrylab.record.analysis.replay import scenario_of
 from retrylab.workbench.libraries import SCENARIO_LIBRARY
 
 WIDEST_NAME = 150

@@ -6,12 +6,12 @@ from PySide6.QtCore import QRectF, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from retrylab.analysis.lanes import Span, network_spans
 from retrylab.gui.editors.scenarios.steps import network_of
 from retrylab.gui.timeline.frame import Frame
 from retrylab.gui.timeline.lanes import paint_network_alone
 from retrylab.gui.timeline.viewport import Viewport
 from retrylab.network.scenario import Step
-from retrylab.record.analysis.lanes import Span, network_spans
 from retrylab.record.model.run import Run
 
 MIN_SPAN_MS = 5000

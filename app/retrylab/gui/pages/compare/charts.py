@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QFrame, QWidget
 
-from retrylab.export.reports.comparison_charts import Chart
 from retrylab.formats.units import rough_duration
 from retrylab.gui.charts import zoom
 from retrylab.gui.charts.marks import Mark
 from retrylab.gui.charts.plots import COUNT, SHARE, Band, HorizontalLine, Line, Span
 from retrylab.gui.charts.series import LETTERS
 from retrylab.gui.widgets.basics import STRETCH, button, column, label, row
+from retrylab.reports.comparison_charts import Chart
 
 PLOT_HEIGHT = 196
 _MIN_SHARE_SPAN = 0.002

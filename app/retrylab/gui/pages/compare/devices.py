@@ -6,7 +6,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QFrame
 
-from retrylab.export.reports.comparison_wording import DEVICE_CAPTION, DEVICE_TITLE, sample_text
 from retrylab.fleet.comparison.compare import Comparison
 from retrylab.gui.pages.compare.measures_table import named
 from retrylab.gui.pages.simulation.grid import Grid
@@ -14,6 +13,7 @@ from retrylab.gui.timeline.legend import Legend
 from retrylab.gui.timeline.view import Timeline
 from retrylab.gui.timeline.viewport import NOW_AT, Viewport
 from retrylab.gui.widgets.basics import column, framed, label, row
+from retrylab.reports.comparison_wording import DEVICE_CAPTION, DEVICE_TITLE, sample_text
 
 _LANES_PX, _ROW_PX = 78, 14
 _MIN_ROWS, _MAX_ROWS = 3, 24

@@ -7,7 +7,6 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QPushButton
 
-from retrylab.export.reports.comparison_wording import situation_text
 from retrylab.fleet.comparison.simulation_file import comparison_json
 from retrylab.formats.names import file_name
 from retrylab.formats.storage import save_atomically
@@ -19,6 +18,7 @@ from retrylab.gui.widgets.basics import add_menu, column, describe, framed, labe
 from retrylab.gui.widgets.dialogs import file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
+from retrylab.reports.comparison_wording import situation_text
 
 PICTURE_WIDTH = 1100
 PICTURE_SCALE = 2
@@ -92,7 +92,7 @@ def _save(path: Path, study: ComparisonAnswer, suffix: str, image: QImage | None
     if image is not None:
         content = png_bytes(image)
     elif suffix == ".html":
-        from retrylab.export.reports.comparison import comparison_report  # slow to import
+        from retrylab.reports.comparison import comparison_report  # slow to import
 
         assert study.survival
         content = comparison_report(study.comparison, study.survival).encode(errors="replace")

@@ -2,18 +2,18 @@
 
 from PySide6.QtWidgets import QFrame, QWidget
 
-from retrylab.export.reports.comparison_wording import (
+from retrylab.fleet.comparison.compare import Comparison
+from retrylab.fleet.comparison.measures import STALENESS, Cell, Measure, MeasureRow
+from retrylab.gui.charts.series import Swatch
+from retrylab.gui.pages.simulation.grid import Grid, figure, heading
+from retrylab.gui.widgets.basics import ShrinkingLabel, column, framed, label, row, tooltip
+from retrylab.reports.comparison_wording import (
     BEST_MARK,
     OVER_CAPACITY,
     TABLE_NOTE,
     short_interval,
     shown_rows,
 )
-from retrylab.fleet.comparison.compare import Comparison
-from retrylab.fleet.comparison.measures import STALENESS, Cell, Measure, MeasureRow
-from retrylab.gui.charts.series import Swatch
-from retrylab.gui.pages.simulation.grid import Grid, figure, heading
-from retrylab.gui.widgets.basics import ShrinkingLabel, column, framed, label, row, tooltip
 
 
 class FiguresCard(QFrame):

@@ -6,7 +6,6 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from retrylab.export.reports.comparison_wording import situation_text
 from retrylab.fleet.comparison.compare import Comparison
 from retrylab.fleet.comparison.survival import outage_kind_of
 from retrylab.formats.errors import InputError
@@ -24,6 +23,7 @@ from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, 
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import Policy
+from retrylab.reports.comparison_wording import situation_text
 from retrylab.workbench.compare_settings import CompareSettings, CompareSettingsStore
 
 DEBOUNCE_MS = 350

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
-from retrylab.export.reports.comparison_charts import Chart, load_chart, served_chart
 from retrylab.fleet.comparison.compare import Comparison, first_run_share
 from retrylab.fleet.comparison.preview import Preview, compare_in_stages
 from retrylab.fleet.comparison.survival import CALLS, OutageKind, Survival, survival
 from retrylab.fleet.runner import Runner
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.policy.model import Policy
+from retrylab.reports.comparison_charts import Chart, load_chart, served_chart
 
 _SURVIVAL_CALLS = 8 * CALLS  # each is bisected in about eight runs
 _CHART_POINTS = 20_000  # more than fit, so that zooming in shows detail

@@ -3,8 +3,6 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from retrylab.export.reports import comparison_charts as charts
-from retrylab.export.reports.comparison_wording import SURVIVAL_LEAD, survived_text
 from retrylab.fleet.comparison.libraries import library_of
 from retrylab.fleet.comparison.survival import OUTAGE_TITLES, Survival
 from retrylab.gui.pages.compare.charts import ChartCard
@@ -24,6 +22,8 @@ from retrylab.gui.widgets.basics import (
 )
 from retrylab.gui.widgets.inputs import Choice
 from retrylab.policy.model import Policy
+from retrylab.reports import comparison_charts as charts
+from retrylab.reports.comparison_wording import SURVIVAL_LEAD, survived_text
 
 _LONGEST_NAME = 40
 

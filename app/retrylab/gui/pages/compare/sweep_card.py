@@ -6,8 +6,6 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame
 
-from retrylab.export.reports.comparison_charts import Chart, sweep_chart
-from retrylab.export.reports.comparison_wording import sweep_measures
 from retrylab.fleet.comparison.measures import SUCCESS
 from retrylab.fleet.comparison.sweep import SweepComparison, sweep_batches, sweep_policies
 from retrylab.fleet.comparison.sweep_fields import TITLES, Sweep
@@ -23,6 +21,8 @@ from retrylab.gui.pages.simulation.jobs import Jobs
 from retrylab.gui.widgets.basics import STRETCH, column, describe, label, restyle, row
 from retrylab.gui.widgets.inputs import Choice, text_field
 from retrylab.policy.model import Policy
+from retrylab.reports.comparison_charts import Chart, sweep_chart
+from retrylab.reports.comparison_wording import sweep_measures
 
 MAX_CALLS = 10_000  # at each point; a larger fleet is scaled down
 _DEBOUNCE_MS = 500

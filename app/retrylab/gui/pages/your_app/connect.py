@@ -5,6 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QApplication, QWidget
 
+from retrylab.analysis.duplicates import duplicates_in
 from retrylab.formats.errors import InputError
 from retrylab.gui.pages.your_app.connect_form import ConnectForm
 from retrylab.gui.pages.your_app.copyable import CopyableLine
@@ -28,7 +29,6 @@ from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.network.conditions import RequestShare
 from retrylab.proxy.settings import ProxySettings
-from retrylab.record.analysis.duplicates import duplicates_in
 from retrylab.request.variables import reference
 from retrylab.sandbox.catalogue import VARIABLE
 

@@ -22,9 +22,9 @@ from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
+from retrylab.importers.curl import Shell, to_curl
 from retrylab.policy.model import Policy
 from retrylab.record.model.entries import SentRequest
-from retrylab.request.importers.curl import Shell, to_curl
 from retrylab.workbench.captured import request_from_capture
 from retrylab.workbench.captured_steps import add_captured_steps
 from retrylab.workbench.draft import blank_draft

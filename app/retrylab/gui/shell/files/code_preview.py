@@ -3,7 +3,7 @@
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
-from retrylab.export.code import TARGETS, generate
+from retrylab.codegen import TARGETS, generate
 from retrylab.formats.errors import InputError
 from retrylab.formats.storage import save_atomically
 from retrylab.gui.widgets.basics import STRETCH, button, column, describe, framed, label, row

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
+from retrylab.analysis.endings import FAILED, PASSED
 from retrylab.formats.errors import coming_from
 from retrylab.gui.widgets.dialogs import ask, review
 from retrylab.gui.widgets.tasks import spawn
-from retrylab.record.analysis.endings import FAILED, PASSED
 from retrylab.record.model.run import Run
 from retrylab.suite.command_job import CommandJob
 from retrylab.suite.model import TestFile

@@ -86,7 +86,7 @@ class RunExports:
         await self._export("Run file", ".run.json", Run.save)
 
     async def html(self) -> None:
-        from retrylab.export.reports.html import save_html
+        from retrylab.reports.html import save_html
 
         draft = self._shown_test().draft
         plain = (each for each in environment_of(draft).variables if each.source == "plain")
@@ -96,12 +96,12 @@ class RunExports:
         )
 
     async def har(self) -> None:
-        from retrylab.export.reports.har import save_har
+        from retrylab.reports.har import save_har
 
         await self._export("HAR", ".har", save_har)
 
     async def csv(self) -> None:
-        from retrylab.export.reports.table import save_csv
+        from retrylab.reports.table import save_csv
 
         await self._export("CSV", ".csv", save_csv)
 

@@ -88,9 +88,9 @@ class HistorySaver(QObject):
             self._show_run(await in_thread(lambda: Run.load(entry.path)), "an earlier run")
 
     async def _compare(self, *paths: Path) -> None:
-        from retrylab.export.reports.difference import NamedRun
+        from retrylab.analysis.difference import RunDifference
         from retrylab.gui.timeline.difference import DifferenceDialog
-        from retrylab.record.analysis.difference import RunDifference
+        from retrylab.reports.difference import NamedRun
 
         runs = await in_thread(lambda: sorted(map(Run.load, paths), key=_start_of))
         difference = await in_thread(lambda: RunDifference.of(*runs))

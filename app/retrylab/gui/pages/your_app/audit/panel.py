@@ -10,7 +10,6 @@ from retrylab.audit.auditor import AuditProgress
 from retrylab.audit.probes.clean_call import aim_at_recorded
 from retrylab.audit.result import AuditResult
 from retrylab.audit.wording.phrases import probe_title
-from retrylab.export.reports.audit import save_audit_html
 from retrylab.formats.errors import InputError
 from retrylab.gui.pages.run_view import RunView
 from retrylab.gui.pages.your_app.audit.job import AuditJob
@@ -32,6 +31,7 @@ from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
 from retrylab.network.conditions.aim import Aim
+from retrylab.reports.audit import save_audit_html
 
 _ABOUT = (
     "An audit fails one call in many ways, to find the retry policy that the app really has. "

@@ -16,7 +16,7 @@ from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, duration_field, text_field
 from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import PRESETS, Policy
-from retrylab.proxy.command import find_program
+from retrylab.runner.command import find_program
 
 _LIVE = "live"
 

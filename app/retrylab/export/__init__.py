@@ -1,1 +1,0 @@
-"""What leaves RetryLab as a file: reports, and the policy as code."""
