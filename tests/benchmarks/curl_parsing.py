@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from retrylab.formats.errors import InputError
 from retrylab.importers.curl import parse_curl
-from retrylab.request.masking import Masker
+from retrylab.masking import Masker
 
 MIB = 1024 * 1024
 FACTOR = 16

@@ -11,8 +11,9 @@ from conformance.rule_cases import AWKWARD_NAMES
 from retrylab.codegen import TARGETS, find_target, generate
 from retrylab.codegen.rendering import render
 from retrylab.formats.errors import InputError
+from retrylab.masking import MASK
 from retrylab.policy.model import PRESETS, Policy
-from retrylab.request.masking import MASK, without_secrets
+from retrylab.request.masking import without_secrets
 from retrylab.request.model import Auth, Body, Pair, Part, Proxy, Request, Tls
 
 CODE = [key for key in TARGETS if TARGETS[key].suffix != ".json"]

@@ -6,8 +6,8 @@ import brotli
 import pytest
 import zstandard
 
+from retrylab.masking import Masker
 from retrylab.record.messages import KEPT_BODY_BYTES, BodyPrefix, MessageRecorder
-from retrylab.request.masking import Masker
 
 PACKERS = [
     ("gzip", gzip.compress),

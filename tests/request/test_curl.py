@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from retrylab.formats.errors import InputError
 from retrylab.importers.curl import looks_like_command, parse_curl, read_curl, to_curl
-from retrylab.request.masking import MASK, without_secrets
+from retrylab.masking import MASK
+from retrylab.request.masking import without_secrets
 from retrylab.request.model import Auth, Body, Pair, Request
 from retrylab.request.prepare import prepare
 from retrylab.request.variables import Variables, as_literal

@@ -5,7 +5,8 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from retrylab.formats.errors import InputError
-from retrylab.request.masking import MASK, Masker, is_credential, without_secrets
+from retrylab.masking import MASK, Masker, is_credential
+from retrylab.request.masking import without_secrets
 from retrylab.request.model import Auth, Body, Pair, Part, Proxy, Request, Tls
 from retrylab.request.prepare import prepare
 from retrylab.request.variables import Variables

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
+from retrylab.masking import MASK
 from retrylab.request.bodies import LARGEST_BODY
-from retrylab.request.masking import MASK
 from retrylab.request.model import Auth, Body, Pair, Part, Proxy, Request, parse_header
 from retrylab.request.prepare import prepare
 from retrylab.request.urls import is_loopback, join_query, split_query

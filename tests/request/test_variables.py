@@ -10,9 +10,9 @@ from keyring.backend import KeyringBackend
 from retrylab.formats.errors import InputError
 from retrylab.request.environments import Environment, Environments, Variable
 from retrylab.request.filling import variables_used
+from retrylab.request.keyring_store import forget_secret, read_secret, store_secret
 from retrylab.request.model import Auth, Body, Pair, Request
 from retrylab.request.prepare import prepare
-from retrylab.request.secrets import forget_secret, read_secret, store_secret
 from retrylab.request.variables import Filler, Variables, as_literal, names_in
 
 
@@ -155,7 +155,7 @@ def test_variables_that_refer_to_each_other_are_filled_in_full_or_refused(values
 
 
 def test_a_secret_too_long_for_one_entry_is_kept_in_parts(monkeypatch):
-    monkeypatch.setattr("retrylab.request.secrets.PART_LENGTH", 4)
+    monkeypatch.setattr("retrylab.request.keyring_store.PART_LENGTH", 4)
     for value in ("0123456789abc", "01234567", "0123", "01", ""):
         store_secret("Staging", "token", value)
         assert read_secret("Staging", "token") == value

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from retrylab.formats.errors import InputError
+from retrylab.masking import MASK
 from retrylab.record.model.entries import Attempt, CallRecord, SentRequest
-from retrylab.request.masking import MASK
 from retrylab.request.model import Auth, Request
 from retrylab.suite.model import TestFile
 from retrylab.suite.steps import FlowStep, StepExpectations

@@ -8,11 +8,11 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from retrylab.analysis.redirected_writes import repeated_after_redirect, result_page_of
+from retrylab.masking import MASK
 from retrylab.policy.call import IDEMPOTENT_METHODS, Outcome
 from retrylab.policy.model import Policy
 from retrylab.record.model.entries import Attempt, CallRecord, Headers, Response
 from retrylab.record.model.run import Run
-from retrylab.request.masking import MASK
 
 DuplicateVerdict = Literal[
     "repeated", "keyIgnored", "keyUnproven", "unconfirmed", "keyHonoured", "refused"

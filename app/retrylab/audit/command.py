@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from retrylab.audit.probes.running import Action
 from retrylab.formats.errors import InputError
+from retrylab.masking import Masker
 from retrylab.proxy.server import ProxyServer
-from retrylab.request.masking import Masker
 from retrylab.runner.command import proxy_variables, run_command
 
 _SHOWN_BYTES = 1000

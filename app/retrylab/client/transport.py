@@ -13,10 +13,10 @@ from retrylab.client.attempt import NETWORK_ERRORS, ClientAttempt
 from retrylab.client.connections import Connections, read_whole
 from retrylab.client.device import ClientDevice, RunningCall
 from retrylab.client.events import Event
+from retrylab.masking import is_credential_parameter
 from retrylab.policy.breaker import STATES_WORST_FIRST, BreakerState
 from retrylab.policy.call import Outcome, needs_key
 from retrylab.policy.model import Policy
-from retrylab.request.credentials import is_credential_parameter
 
 _FIRST_ORIGIN = "retrylab.first_origin"
 _WHY_STOPPED = {

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.model import Model
-from retrylab.request.credentials import credential_values
+from retrylab.masking import MASK
+from retrylab.masking.fields import credential_values
 from retrylab.request.filling import map_texts, variables_used
-from retrylab.request.masking import MASK, without_secrets
+from retrylab.request.masking import without_secrets
 from retrylab.request.model import Body, Request
 from retrylab.request.urls import parse_url, split_url
 from retrylab.request.variables import names_in, reference

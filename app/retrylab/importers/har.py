@@ -8,13 +8,9 @@ from retrylab.formats.errors import InputError
 from retrylab.importers.bodies import body_of_text
 from retrylab.importers.collection import Collection, ImportedCall, check_count
 from retrylab.importers.source import Fields, fields_of, rows_of, text_of
+from retrylab.masking import Masker, is_credential
+from retrylab.masking.learning import MAX_FIELD_SECRETS, distinctive_credentials
 from retrylab.request.bodies import FORM_TYPE
-from retrylab.request.masking import (
-    MAX_FIELD_SECRETS,
-    Masker,
-    distinctive_credentials,
-    is_credential,
-)
 from retrylab.request.model import Body, Pair, Part, Request
 from retrylab.request.urls import split_url
 from retrylab.request.variables import as_literal

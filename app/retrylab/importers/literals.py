@@ -7,13 +7,11 @@ from contextlib import suppress
 from urllib.parse import unquote_plus
 
 from retrylab.importers.names import variable_name
-from retrylab.request.credentials import Found, is_credential_parameter
+from retrylab.masking import DISTINCTIVE_LENGTH, MASK, is_credential_parameter
+from retrylab.masking.fields import Found
+from retrylab.masking.learning import AUTH_SCHEME, MAX_FIELD_SECRETS
+from retrylab.masking.masker import URL_HEADERS
 from retrylab.request.masking import (
-    AUTH_SCHEME,
-    DISTINCTIVE_LENGTH,
-    MASK,
-    MAX_FIELD_SECRETS,
-    URL_HEADERS,
     credential_parts,
     has_literal_text,
     literal_credentials,

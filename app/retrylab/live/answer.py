@@ -8,11 +8,11 @@ import httpx
 
 from retrylab.formats.errors import quoted
 from retrylab.live.messages import PartialResponse
+from retrylab.masking import Masker
 from retrylab.policy.body import failure_text
 from retrylab.policy.model import Retry
 from retrylab.policy.retry_after import asked_wait, has_own_unit, wait_headers
 from retrylab.record.messages import codings_of
-from retrylab.request.masking import Masker
 
 
 class AnswerReading(NamedTuple):

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 import httpx
 
+from retrylab.masking import Masker
+from retrylab.masking.learning import secrets_in_message
 from retrylab.record.messages import BodyPrefix, MessageRecorder, RawHeaders
 from retrylab.record.model.entries import Response, SentRequest
-from retrylab.request.masking import Masker, secrets_in_message
 
 
 @dataclass(slots=True)

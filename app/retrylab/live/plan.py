@@ -7,13 +7,13 @@ from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol, TypeVar, runtime_checkable
 
+from retrylab.masking import Masker
 from retrylab.network.scenario import Step
 from retrylab.policy.call import Outcome
 from retrylab.policy.model import Policy
 from retrylab.record.messages import PREFIX_BYTES
 from retrylab.record.model.entries import StepCheck
 from retrylab.request.cookies import CookieJar
-from retrylab.request.masking import Masker
 from retrylab.request.model import Request
 
 if TYPE_CHECKING:

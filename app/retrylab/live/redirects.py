@@ -4,8 +4,8 @@ from urllib.parse import quote
 
 import httpx
 
+from retrylab.masking import is_credential_parameter
 from retrylab.request.bodies import FORM_TYPE
-from retrylab.request.credentials import is_credential_parameter
 from retrylab.request.model import Redirects
 
 _ASCII = bytes(range(128))

@@ -6,16 +6,11 @@ from functools import lru_cache
 from itertools import pairwise
 
 from retrylab.formats.content_coding import UndecodableError
+from retrylab.masking import DISTINCTIVE_LENGTH, MASK, Masker, is_credential
+from retrylab.masking.learning import secrets_in_message
+from retrylab.masking.shapes import looks_random
 from retrylab.record.messages import KEPT_BODY_BYTES, BodyPrefix, MessageRecorder, RawHeaders
 from retrylab.record.model.entries import Response, SentRequest
-from retrylab.request.credential_shapes import looks_random
-from retrylab.request.masking import (
-    DISTINCTIVE_LENGTH,
-    MASK,
-    Masker,
-    is_credential,
-    secrets_in_message,
-)
 from retrylab.wire.response_head import ResponseHead
 
 _REMEMBERED_SECRETS = 32

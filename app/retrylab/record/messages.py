@@ -13,8 +13,8 @@ from retrylab.formats.content_coding import (
 )
 from retrylab.formats.storage import MIB
 from retrylab.formats.units import rough_size
+from retrylab.masking import Masker
 from retrylab.record.model.entries import Headers, RecordedBody, Response, SentRequest
-from retrylab.request.masking import Masker
 
 KEPT_BODY_BYTES = 64_000
 KEPT_PER_RUN_BYTES = 24 * MIB

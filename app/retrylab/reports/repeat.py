@@ -9,11 +9,11 @@ from retrylab.analysis.expectations import Expectations
 from retrylab.analysis.replay import load_of, repeated_scenario
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import exact_number
+from retrylab.masking import MASK
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.model import PRESETS
 from retrylab.record.model.run import Run
 from retrylab.request.filling import variables_used
-from retrylab.request.masking import MASK
 from retrylab.request.model import Body, Request, Tls
 from retrylab.request.secret_use import secret_names_among
 from retrylab.request.variables import Variables, names_in, reference

@@ -13,9 +13,9 @@ import httpx
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.storage import MIB, too_large
+from retrylab.masking import MASK
 from retrylab.request.files import find_file, read_file
 from retrylab.request.filling import STILL_MASKED
-from retrylab.request.masking import MASK
 from retrylab.request.model import Body, Part
 
 LARGEST_BODY = 16 * MIB

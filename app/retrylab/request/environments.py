@@ -12,9 +12,9 @@ from retrylab.formats.document import Document
 from retrylab.formats.errors import InputError, quoted
 from retrylab.formats.model import Model
 from retrylab.request.filling import Problems, variables_used
+from retrylab.request.keyring_store import read_secret
 from retrylab.request.masking import is_certainly_credential
 from retrylab.request.model import Request
-from retrylab.request.secrets import read_secret
 from retrylab.request.variables import NAME, PER_CALL_NAMES, Variables, names_in, reference
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]

@@ -9,7 +9,7 @@ from typing import TypeVar
 from retrylab.formats.document import MAX_PROBLEMS
 from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.model import Model
-from retrylab.request.masking import MASK
+from retrylab.masking import MASK
 from retrylab.request.model import Auth, Body, Pair, Proxy, Request
 from retrylab.request.urls import percent_encoded, split_url
 from retrylab.request.variables import Filler, Variables, names_in

@@ -12,11 +12,13 @@ import httpx
 
 from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.http import parse_method
+from retrylab.masking import Masker
+from retrylab.masking.learning import secrets_in_text
 from retrylab.request.bodies import Encoded, encode_body
 from retrylab.request.connect_to import ConnectTo
 from retrylab.request.filling import Problems, fill_with
 from retrylab.request.headers import Header, auth_header, checked_header, value_of, wire_headers
-from retrylab.request.masking import Masker, secrets_in, secrets_in_text, without_secrets
+from retrylab.request.masking import secrets_in, without_secrets
 from retrylab.request.model import Auth, Request
 from retrylab.request.proxies import ProxyChoice
 from retrylab.request.tls import ssl_context_for

@@ -5,13 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from retrylab.request.credentials import marks_credential
-from retrylab.request.masking import (
-    DISTINCTIVE_LENGTH,
-    has_literal_text,
-    secrets_in,
-    without_secrets,
-)
+from retrylab.masking import DISTINCTIVE_LENGTH, marks_credential
+from retrylab.request.masking import has_literal_text, secrets_in, without_secrets
 from retrylab.request.model import Request
 from retrylab.request.texts import with_texts
 from retrylab.request.variables import DEEPEST_NESTING, REFERENCE

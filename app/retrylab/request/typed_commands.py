@@ -6,7 +6,7 @@ The command may be half typed, so it is not parsed. A word stays only if it is k
 import re
 from typing import Protocol
 
-from retrylab.request.credentials import is_credential
+from retrylab.masking import is_credential
 
 _COMMAND = re.compile(
     r"(?:^|[\s/\\])(?:curl|wget|https?|xh|iwr|irm|invoke-\w++)(?:\.exe)?\s|\s--?[A-Za-z]", re.I

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from retrylab.formats.content_coding import UndecodableError, as_text
 from retrylab.formats.errors import InputError, quoted
 from retrylab.formats.storage import MIB
+from retrylab.masking.learning import distinctive_credentials
 from retrylab.record.messages import KEPT_BODY_BYTES, BodyPrefix, RawHeaders, header_value
-from retrylab.request.masking import distinctive_credentials
 from retrylab.suite.steps import Capture
 
 if TYPE_CHECKING:

@@ -10,12 +10,12 @@ from uuid import uuid4
 from retrylab.analysis.expectations import Judgement
 from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.units import counted, exact_duration
+from retrylab.masking import Masker
 from retrylab.network.scenario import Scenario
 from retrylab.proxy.settings import ProxySettings
 from retrylab.record.model.run import Run
 from retrylab.request.environments import NeededVariables, Variable
 from retrylab.request.files import find_file
-from retrylab.request.masking import Masker
 from retrylab.request.variables import Filler, Variables, as_literal, names_in, reference
 from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 from retrylab.suite.job import variables_of

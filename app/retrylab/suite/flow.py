@@ -14,12 +14,12 @@ from retrylab.formats.errors import InputError, quoted
 from retrylab.live.limits import check_load, warning_before_all
 from retrylab.live.messages import PartialResponse
 from retrylab.live.plan import AnswerMasking, CallEnding, Caller, CallPlan
+from retrylab.masking import DISTINCTIVE_LENGTH, Masker, marks_credential
 from retrylab.network.scenario import Load
 from retrylab.policy.model import Policy
 from retrylab.record.messages import PREFIX_BYTES
 from retrylab.record.model.entries import StepCheck
-from retrylab.request.credentials import marks_credential
-from retrylab.request.masking import DISTINCTIVE_LENGTH, Masker, without_secrets
+from retrylab.request.masking import without_secrets
 from retrylab.request.model import Request
 from retrylab.request.prepare import Prepared, prepare
 from retrylab.request.variables import Filler, Variables, reference

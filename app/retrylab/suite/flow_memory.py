@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from retrylab.formats.storage import MIB
+from retrylab.masking import DISTINCTIVE_LENGTH, Masker, marks_credential
+from retrylab.masking.learning import secrets_in_headers
 from retrylab.request.cookies import CookieJar
-from retrylab.request.credentials import marks_credential
-from retrylab.request.masking import DISTINCTIVE_LENGTH, Masker, secrets_in_headers
 from retrylab.request.variables import Variables, as_literal
 from retrylab.suite.answers import Answer, UnreadableError, strings_in
 from retrylab.suite.steps import Capture

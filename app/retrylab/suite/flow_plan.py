@@ -8,11 +8,11 @@ from uuid import uuid4
 
 from retrylab.formats.errors import InputError, Problem, quoted
 from retrylab.formats.http import is_token
+from retrylab.masking import MASK, marks_credential
 from retrylab.policy.model import Policy
-from retrylab.request.credentials import marks_credential
 from retrylab.request.environments import NeededVariables, check_variable_name
 from retrylab.request.filling import STILL_MASKED, Problems, fill_request, map_texts, variables_used
-from retrylab.request.masking import MASK, secrets_in, without_secrets
+from retrylab.request.masking import secrets_in, without_secrets
 from retrylab.request.model import Request
 from retrylab.request.prepare import Prepared, prepare
 from retrylab.request.secret_use import secret_names_among

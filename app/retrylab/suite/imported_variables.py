@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from retrylab.importers.collection import ImportedCall, VariableSet
 from retrylab.importers.postman.templates import resolved
-from retrylab.request.credentials import marks_credential
+from retrylab.masking import marks_credential
 from retrylab.request.filling import variables_used
 from retrylab.request.masking import has_literal_text, is_certainly_credential
 from retrylab.request.model import Request

@@ -19,9 +19,10 @@ from retrylab.importers.environment_files import (
 from retrylab.importers.literals import SecretExtractor
 from retrylab.importers.postman.templates import resolved
 from retrylab.importers.recognition import holds_requests, read_collection, read_data
+from retrylab.masking import Masker
 from retrylab.request.environments import Environment, Variable
 from retrylab.request.filling import variables_used
-from retrylab.request.masking import Masker, secrets_in
+from retrylab.request.masking import secrets_in
 from retrylab.request.model import Request
 from retrylab.request.variables import reference
 from retrylab.suite.imported_variables import secret_names_in, sort_variables

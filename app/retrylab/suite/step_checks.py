@@ -8,9 +8,8 @@ from uuid import uuid4
 
 from retrylab.analysis.expectations import Judgement
 from retrylab.formats.errors import InputError
+from retrylab.masking import MASK, Masker, marks_credential
 from retrylab.policy.call import Outcome
-from retrylab.request.credentials import marks_credential
-from retrylab.request.masking import MASK, Masker
 from retrylab.request.variables import REFERENCE, Filler, Variables
 from retrylab.suite.answers import (
     Answer,

@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from retrylab.formats.model import Model
-from retrylab.request.masking import is_credential, without_secrets
+from retrylab.masking import is_credential
+from retrylab.request.masking import without_secrets
 from retrylab.request.model import Body, Pair, Part, Request
 from retrylab.suite.steps import FlowStep, StepExpectations
 

@@ -11,9 +11,9 @@ from retrylab.analysis.expectations import Judgement, judge
 from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
 from retrylab.live.background import BackgroundLoop
+from retrylab.masking import Masker
 from retrylab.proxy.server import ProxyServer
 from retrylab.record.model.run import Run
-from retrylab.request.masking import Masker
 from retrylab.suite.command_job import CommandJob
 from retrylab.workbench.history import History
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from retrylab.formats.errors import InputError
 from retrylab.request.environments import Environment, Environments, Variable
-from retrylab.request.secrets import forget_secret, read_secret, store_secret
+from retrylab.request.keyring_store import forget_secret, read_secret, store_secret
 from retrylab.suite.variables import environments_path
 from retrylab.workbench.draft import Draft
 

@@ -7,7 +7,7 @@ import json
 import re
 from typing import NamedTuple
 
-from retrylab.request.masking import MASK
+from retrylab.masking import MASK
 from retrylab.request.variables import as_literal
 from retrylab.suite.steps import Capture
 from retrylab.workbench.checks import TypedCheck

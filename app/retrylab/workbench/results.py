@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from retrylab.analysis.expectations import Judgement
+from retrylab.masking import MASK
 from retrylab.record.model.run import Run
-from retrylab.request.masking import MASK
 from retrylab.request.model import Request
 from retrylab.request.variables import reference
 from retrylab.suite.steps import FlowStep

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from retrylab.formats.errors import InputError
-from retrylab.request.credentials import marks_credential
+from retrylab.masking import marks_credential
 from retrylab.request.environments import Variable
 from retrylab.request.filling import variables_used
 from retrylab.request.masking import secrets_in, without_secrets

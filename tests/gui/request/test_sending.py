@@ -5,8 +5,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from retrylab.formats.errors import InputError
+from retrylab.masking import MASK
 from retrylab.request.environments import Environments
-from retrylab.request.masking import MASK
 from retrylab.request.model import Auth, Body, Pair, Request
 from retrylab.suite.variables import environments_path
 from retrylab.workbench.environments import save_with_secrets

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import rough_size
+from retrylab.masking import MASK, Masker
 from retrylab.network.conditions.aim import Aim, RequestTarget
 from retrylab.proxy.hooks import (
     MAX_KEPT_ANSWER_BYTES,
@@ -17,7 +18,6 @@ from retrylab.proxy.hooks import (
     PassOn,
     RequestEnding,
 )
-from retrylab.request.masking import MASK, Masker
 
 _MAX_FAILURES = 4  # of one request, after which there is no point in waiting for more
 _ID_SEGMENT = re.compile(r"(?<=/)(?!v\d+(?:/|$))(?:[^/]*\d[^/]*|[^/]{20,})")

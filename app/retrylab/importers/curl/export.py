@@ -8,10 +8,11 @@ from uuid import uuid4
 
 from retrylab.formats.errors import InputError
 from retrylab.importers.curl import bash, cmd
+from retrylab.masking import MASK
 from retrylab.request.bodies import form_text, usual_type
 from retrylab.request.filling import fill_request, map_texts, variables_used
 from retrylab.request.headers import LEFT_OUT_WHEN_EMPTY
-from retrylab.request.masking import MASK, without_secrets
+from retrylab.request.masking import without_secrets
 from retrylab.request.model import Body, Part, Redirects, Request
 from retrylab.request.urls import add_to_query, percent_encoded, split_url, usual_scheme
 from retrylab.request.variables import Variables, names_in, reference

@@ -4,7 +4,7 @@ from urllib.parse import unquote
 
 from retrylab.formats.errors import quoted
 from retrylab.importers.source import Fields, fields_of, list_of
-from retrylab.request.masking import Masker
+from retrylab.masking import Masker
 
 _LONGEST_CHAIN = 50
 

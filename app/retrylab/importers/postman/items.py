@@ -20,7 +20,7 @@ from retrylab.importers.postman.templates import (
 )
 from retrylab.importers.postman.variables import postman_variables
 from retrylab.importers.source import Fields, fields_of, list_of, rows_of, text_of
-from retrylab.request.credentials import is_credential_parameter
+from retrylab.masking import is_credential_parameter
 from retrylab.request.model import Pair
 from retrylab.request.variables import as_literal, reference
 

@@ -12,9 +12,9 @@ from retrylab.gui.session import Session
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.gui.workspace import Workspace
+from retrylab.masking import MASK
 from retrylab.request.environments import NeededVariables
 from retrylab.request.filling import variables_used
-from retrylab.request.masking import MASK
 from retrylab.request.variables import Variables
 from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 from retrylab.workbench.draft import Draft

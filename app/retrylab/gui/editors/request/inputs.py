@@ -13,8 +13,8 @@ from retrylab.gui.widgets.dialogs import file_to_open
 from retrylab.gui.widgets.inputs import Field, text_field
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.live.limits import MAX_CALLS
+from retrylab.masking import MASK
 from retrylab.network.draws import MAX_SEED
-from retrylab.request.masking import MASK
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 ANY_FILE = "All files (*)"

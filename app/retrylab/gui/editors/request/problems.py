@@ -3,8 +3,8 @@
 import re
 
 from retrylab.formats.errors import Problem
+from retrylab.masking import MASK
 from retrylab.request.filling import STILL_MASKED, map_texts
-from retrylab.request.masking import MASK
 from retrylab.request.model import Request
 
 _TABS = {

@@ -9,8 +9,7 @@ from PySide6.QtGui import QColor
 from retrylab.gui.editors.request.inputs import is_only_a_variable
 from retrylab.gui.widgets.tables import Index
 from retrylab.gui.widgets.theme import colours, icon
-from retrylab.request.credentials import is_credential_parameter
-from retrylab.request.masking import MASK
+from retrylab.masking import MASK, is_credential_parameter
 from retrylab.request.model import Pair
 
 Role = Qt.ItemDataRole

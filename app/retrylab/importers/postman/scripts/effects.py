@@ -19,7 +19,7 @@ from retrylab.importers.postman.scripts.symbols import (
     template_in,
 )
 from retrylab.importers.postman.templates import is_dynamic, resolved, template_of
-from retrylab.request.credentials import marks_credential
+from retrylab.masking import marks_credential
 from retrylab.request.model import Pair
 from retrylab.request.variables import REFERENCE, reference
 

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from retrylab.request.credentials import marks_credential
+from retrylab.masking import MASK, Masker, marks_credential
+from retrylab.masking.learning import secrets_in_message
 from retrylab.request.environments import Variable
-from retrylab.request.masking import MASK, Masker, secrets_in_message, without_secrets
+from retrylab.request.masking import without_secrets
 from retrylab.request.model import Auth, Body, Pair, Part, Proxy, Request, Tls
 from retrylab.request.prepare import prepare
 from retrylab.request.secret_use import secret_names_among

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
+from urllib.parse import unquote
 
-from retrylab.request.credential_names import (
+from retrylab.masking.names import (
     LONGEST_NAME,
     STEMS,
     NameMeaning,
@@ -12,16 +13,7 @@ from retrylab.request.credential_names import (
     is_credential_parameter,
     meaning_of,
 )
-from retrylab.request.credential_shapes import credential_shapes, looks_random
-
-__all__ = [
-    "Found",
-    "credential_values",
-    "is_credential",
-    "is_credential_field",
-    "is_credential_parameter",
-    "marks_credential",
-]
+from retrylab.masking.shapes import credential_shapes, looks_random
 
 _NAME_END = re.compile(rb"[\w.\-]{0,100}+(?>\]|%5d)?+")
 _NAME_START = re.compile(rb"[\w.\-]{0,100}+")
@@ -77,6 +69,9 @@ _EARLIER_ROW = re.compile(
     rf'\{{\s*+"[Vv]alue"\s*+:\s*+"({_STRING})"\s*+,\s*+"(?:[Nn]ame|[Kk]ey)"\s*+:\s*+"'
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:@\"<>]*+:([^\s/@\"<>]++)@")
+_URL_LOGIN = re.compile(r"(?:\s*+(?:[A-Za-z][A-Za-z0-9+.-]*+:)?//)?+(?:([^/?#]*)@)?")
+_PASSWORD_WITH_SLASH = re.compile(r"[^:/?#\[]*+:(?!\d*+(?:[/?#]|$)|\{\{)([^@]*+)@")
+_QUERY_ITEM = re.compile(r"[?&#]([^=&#?]*+)=([^&#]++)")
 _QUERY_SEPARATORS = ("?", "&", "&amp;", "\\u0026", "%26", "%3F", "%3f")
 _OAUTH = re.compile(
     r"\b(?:state|grant_type|client_id|redirect_uri|code_verifier|session_state|iss)(?:=|\"|%3D)"
@@ -151,6 +146,24 @@ def credential_values(text: str) -> Iterator[Found]:
     if "@" in text:
         yield from (Found(*match.span(1)) for match in _URL_PASSWORD.finditer(text))
     yield from (Found(start, end, is_certain=False) for start, end in credential_shapes(text))
+
+
+def url_credentials(url: str) -> Iterator[Found]:
+    """A URL's login, and the credentials in its path, query and fragment."""
+    login = _URL_LOGIN.match(url)
+    assert login  # every part of the pattern is optional
+    user, _, password = (login[1] or "").partition(":")
+    if password:
+        yield Found(login.start(1) + len(user) + 1, login.end(1))
+    elif user:
+        yield Found(login.start(1), login.start(1) + len(user))
+    elif match := _PASSWORD_WITH_SLASH.match(url, login.end()):
+        yield Found(*match.span(1))
+    for item in _QUERY_ITEM.finditer(url):
+        meaning = meaning_of(unquote(item[1])[-LONGEST_NAME:])
+        if meaning.in_header_or_query:
+            yield Found(*item.span(2), name_start=item.start(1), is_certain=meaning.is_certain)
+    yield from credential_values(url)
 
 
 def _stems_in(folded: bytes) -> list[bytes]:
