@@ -33,11 +33,11 @@ async def shoot(window, name):
 async def send_all(window):
     window.live.clear()
     window.send()
-    await until(lambda: window.session.run.metrics.ended == window.workspace.draft.load.calls)
+    await until(lambda: window.session.run.metrics.ended == window.workbench.draft.load.calls)
 
 
 async def live(window):
-    window.workspace.edit(seed=1)
+    window.workbench.edit(seed=1)
     await send_all(window)
     window.live.timeline.select(5)
     await shoot(window, "live")
@@ -56,7 +56,7 @@ async def by_hand(window):
 
     theme.set_appearance("dark")
     policy, controls = PRESETS.by_key["mobile-default"], window.live.conditions
-    window.workspace.edit(policy=policy, scenario=None, load=Load(calls=12, every_ms=700))
+    window.workbench.edit(policy=policy, scenario=None, load=Load(calls=12, every_ms=700))
     window.send()
     for pause_s, control in ((1, controls.kinds["cellular"]), (3, controls.chips["Signal lost"])):
         await asyncio.sleep(pause_s)
@@ -73,7 +73,7 @@ async def duplicate(window):
 
     lost, naive = SCENARIOS.by_key["lost-response"], PRESETS.by_key["naive"]
     order = Request(method="POST", url="{{sandbox}}/orders", body=Body(kind="json", text="{}"))
-    window.workspace.edit(request=order, policy=naive, scenario=lost, load=lost.suggests)
+    window.workbench.edit(request=order, policy=naive, scenario=lost, load=lost.suggests)
     await send_all(window)
     window.live.timeline.select(1)
     await shoot(window, "duplicate")
@@ -84,11 +84,11 @@ async def steps(window):
     from retrylab.suite.examples import EXAMPLES
 
     await window.documents.open_example(next(iter(EXAMPLES.by_key.values())))
-    window.workspace.edit(policy=PRESETS.by_key["naive"])
+    window.workbench.edit(policy=PRESETS.by_key["naive"])
     window.live.request.run_all()
-    await until(lambda: window.workspace.results.verdict_of(window.workspace.draft.steps[-1]))
+    await until(lambda: window.workbench.results.verdict_of(window.workbench.draft.steps[-1]))
     await asyncio.sleep(0.3)
-    window.workspace.select_step(2)
+    window.workbench.select_step(2)
     window.live.timeline.zoom(8)
     await shoot(window, "steps")
 
@@ -148,11 +148,11 @@ WALKS = {
 async def take_walks(window, names):
     from retrylab.gui.widgets import theme
 
-    first = window.workspace.draft
+    first = window.workbench.draft
     window.resize(*SIZE)
     for name in names:
         theme.set_appearance("light")
-        window.workspace.open(first, None)
+        window.workbench.open(first, None)
         window.pages.open("Live")
         await WALKS[name](window)
         window.stop()

@@ -13,9 +13,9 @@ import pytest
 
 from retrylab.request.model import Pair, Request
 from retrylab.suite.variables import plain_variable
-from retrylab.workbench.draft import first_draft
-from retrylab.workbench.files import file_of
-from retrylab.workbench.state import State, state_path
+from retrylab.workbench.drafts.draft import first_draft
+from retrylab.workbench.editing.files import file_of
+from retrylab.workbench.editing.state import State, state_path
 from support.importing import auth, collection, item, rows
 from support.server import Server, answer
 

@@ -26,7 +26,7 @@ from retrylab.record.model.entries import CallRecord
 from retrylab.reports.comparison import save_comparison_report
 from retrylab.reports.html import save_html
 from retrylab.request.model import Request, Tls
-from retrylab.workbench.importing import open_imported_test
+from retrylab.workbench.editing.importing import open_imported_test
 
 # RetryLab imports these inside functions, so loading its own modules does not try them.
 LOADED_AT_FIRST_USE = ("brotli", "ifaddr", "segno", "zstandard")
@@ -103,7 +103,7 @@ class Trial:
     async def _send(self, request: Request, policy: str) -> CallRecord:
         bar, calls = self.window.live.request, self.window.session.run.calls
         before = len(calls)
-        self.window.workspace.edit(
+        self.window.workbench.edit(
             request=request, policy=PRESETS.by_key[policy], scenario=None, load=Load()
         )
         bar.send_button.click()
@@ -145,17 +145,17 @@ class Trial:
 
     async def _import_samples(self) -> str:
         self.window.pages.open("Live")
-        open_imported_test(self.window.workspace, import_samples(home()), home() / "shop.json")
+        open_imported_test(self.window.workbench, import_samples(home()), home() / "shop.json")
         return "a Postman collection with scripts, a .env file and OpenAPI in YAML"
 
     async def _run_flow(self) -> str:
-        workspace = self.window.workspace
-        workspace.needs_review = False
-        steps = workspace.draft.steps
+        workbench = self.window.workbench
+        workbench.needs_review = False
+        steps = workbench.draft.steps
         self.window.live.request.run_all()
-        await until(lambda: workspace.results.verdict_of(steps[-1]), "the flow did not end")
+        await until(lambda: workbench.results.verdict_of(steps[-1]), "the flow did not end")
         for step in steps:
-            lines = workspace.results.lines_about(step)
+            lines = workbench.results.lines_about(step)
             expect(lines == ["Passed"], f"{step.name}: {' '.join(lines)}")
         return f"the {len(steps)} imported steps passed against the sandbox"
 

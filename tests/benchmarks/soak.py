@@ -35,7 +35,7 @@ def act(window, chance):
         url = "{{sandbox}}" + chance.choice(ROUTES)
         aim(window, url, policy, chance.choice([1, 10, 100]), chance.choice([0, 20]))
         if chance.random() < 0.2:
-            window.workspace.edit(scenario=chance.choice(list(SCENARIOS.by_key.values())))
+            window.workbench.edit(scenario=chance.choice(list(SCENARIOS.by_key.values())))
         window.send()
 
     def mend():

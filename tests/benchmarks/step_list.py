@@ -33,7 +33,7 @@ def figures(window, count):
         FlowStep(name=f"Order {n}", request=request.model_copy(update={"url": f"{{{{base}}}}/{n}"}))
         for n in range(count)
     )
-    window.workspace.edit(
+    window.workbench.edit(
         steps=steps, selected=0, variables=(Variable(name="base", value="localhost"),)
     )
     view, url = window.live.steps.list, window.live.request.url

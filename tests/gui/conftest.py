@@ -6,12 +6,12 @@ import qasync
 import shiboken6
 from PySide6.QtCore import QEvent
 
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.session import Session
 from retrylab.gui.shell.collector import Collector
 from retrylab.gui.shell.window import MainWindow
 from retrylab.gui.widgets import tasks, theme
-from retrylab.gui.workspace import Workspace
-from retrylab.workbench.draft import first_draft
+from retrylab.workbench.drafts.draft import first_draft
 
 
 @pytest.fixture(scope="session")
@@ -49,13 +49,13 @@ def qt_loop(themed_app, qtbot):
 
 
 @pytest.fixture
-def workspace():
-    return Workspace(first_draft())
+def workbench():
+    return QtWorkbench(first_draft())
 
 
 @pytest.fixture
-def session(workspace):
-    session = Session(workspace.draft.policy)
+def session(workbench):
+    session = Session(workbench.draft.policy)
     yield session
     session.close()
 

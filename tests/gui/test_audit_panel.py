@@ -80,7 +80,7 @@ def test_it_guides_a_person_and_stopping_keeps_what_was_learned(
     assert len(server.seen) == 3
 
     press(panel, "Use in Live")
-    assert window.workspace.draft.policy.retry.max_retries == 2
+    assert window.workbench.draft.policy.retry.max_retries == 2
     window.pages.open("Your app")
     press(panel, "Add to Compare")
     assert window.pages.currentWidget().lineup.policies()[-1] == panel.result.policy

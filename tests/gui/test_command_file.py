@@ -28,7 +28,7 @@ def test_the_command_is_shown_and_runs_only_after_a_yes(qtbot, open_window, tmp_
     question = open_dialog(qtbot)
     assert sys.executable in listed_in(question)
     press(question, "Cancel")
-    until(qtbot, lambda: window.workspace.recent)
+    until(qtbot, lambda: window.workbench.recent)
     assert not (tmp_path / "ran").exists()
     window = open_window(path)
     press(dialog_titled(qtbot, window, "Run the command"), "Run the command")

@@ -22,27 +22,27 @@ SECRET = "hunter2hunter2"
 def save_as(qtbot, window, path):
     trigger(window, "Save test as…")
     pick_file(qtbot, path)
-    until(qtbot, lambda: window.workspace.path == path)
+    until(qtbot, lambda: window.workbench.path == path)
 
 
 def opened(qtbot, open_window, path):
     window = open_window(path)
-    until(qtbot, lambda: str(path) in window.workspace.recent or toast_text(window))
+    until(qtbot, lambda: str(path) in window.workbench.recent or toast_text(window))
     return window
 
 
 def test_a_saved_test_opens_whole(qtbot, open_window, tmp_path):
     window, path = open_window(), tmp_path / "a.test.json"
-    window.workspace.edit(seed=7, expect=Expectations(no_duplicates=True))
-    draft = window.workspace.draft
+    window.workbench.edit(seed=7, expect=Expectations(no_duplicates=True))
+    draft = window.workbench.draft
     save_as(qtbot, window, path)
     assert window.windowTitle() == "a.test.json – RetryLab"
     trigger(window, "New test")
     until(qtbot, lambda: window.live.request.url.text() == "")
     trigger(window, "Open…")
     pick_file(qtbot, path)
-    until(qtbot, lambda: window.workspace.draft == draft)
-    assert window.workspace.recent == (str(path),)
+    until(qtbot, lambda: window.workbench.draft == draft)
+    assert window.workbench.recent == (str(path),)
 
 
 def test_a_hand_written_test_keeps_its_names_and_variables(qtbot, open_window, tmp_path, serve):
@@ -57,9 +57,9 @@ def test_a_hand_written_test_keeps_its_names_and_variables(qtbot, open_window, t
     window = opened(qtbot, open_window, path)
     send_and_wait(qtbot, window)
     assert server.seen[0].target == "/x"
-    window.workspace.edit(seed=3)
+    window.workbench.edit(seed=3)
     trigger(window, "Save test")
-    until(qtbot, lambda: not window.workspace.unsaved)
+    until(qtbot, lambda: not window.workbench.unsaved)
     saved = json.loads(path.read_text())
     assert [saved[key] for key in ("name", "policy", "variables", "seed")] == [
         "Mine",
@@ -84,7 +84,7 @@ def test_a_damaged_or_newer_file_is_refused_and_left(qtbot, open_window, tmp_pat
     path.write_text(content)
     window = opened(qtbot, open_window, path)
     assert cause in toast_text(window)
-    assert (path.read_text(), window.workspace.path) == (content, None)
+    assert (path.read_text(), window.workbench.path) == (content, None)
 
 
 def test_a_failed_save_keeps_the_old_file_and_the_work(qtbot, window, tmp_path, monkeypatch):
@@ -94,11 +94,11 @@ def test_a_failed_save_keeps_the_old_file_and_the_work(qtbot, window, tmp_path, 
     path = tmp_path / "a.json"
     save_as(qtbot, window, path)
     before = path.read_bytes()
-    window.workspace.edit(seed=5)
+    window.workbench.edit(seed=5)
     monkeypatch.setattr(os, "fsync", full)
     trigger(window, "Save test")
     until(qtbot, lambda: "a.json was not saved: No space left" in toast_text(window))
-    assert (path.read_bytes(), window.workspace.unsaved, window.workspace.draft.seed) == (
+    assert (path.read_bytes(), window.workbench.unsaved, window.workbench.draft.seed) == (
         before,
         True,
         5,
@@ -137,7 +137,7 @@ def test_work_comes_back_after_a_crash_without_its_credentials(qtbot, open_windo
     state = home() / "state.json"
     until(qtbot, lambda: state.exists() and "mine" in state.read_text(encoding="utf-8"))
     window = open_window()
-    assert (window.live.request.url.text(), window.workspace.unsaved) == ("localhost/mine", True)
+    assert (window.live.request.url.text(), window.workbench.unsaved) == ("localhost/mine", True)
     assert window.live.policy.policy == quick_policy()
     assert SECRET not in state.read_text(encoding="utf-8")
 
@@ -179,7 +179,7 @@ def test_a_cleared_run_reopens_from_the_history_and_can_be_repeated(qtbot, windo
     assert [each.status for each in window.live.timeline.run.calls[0].attempts] == [503, 200]
     assert window.live.figures.saved.value.text() == "1"
     press(window, "Load its set-up")
-    assert (window.workspace.draft.seed, window.live.policy.policy) == (seed, quick_policy())
+    assert (window.workbench.draft.seed, window.live.policy.policy) == (seed, quick_policy())
     assert window.live.timeline.run is window.session.run
 
 
@@ -232,7 +232,7 @@ def test_code_is_previewed_with_its_limits_copied_and_saved(qtbot, window, tmp_p
 def test_a_network_chosen_by_hand_comes_back_with_its_file(qtbot, window, tmp_path):
     aim(window, "localhost/mine")
     press(window, "Cellular")
-    until(qtbot, lambda: window.workspace.draft.link.network == "lte")
+    until(qtbot, lambda: window.workbench.draft.link.network == "lte")
     save_as(qtbot, window, path := tmp_path / "a.json")
     assert TestFile.load(path).scenario.steps[0].network == "lte"
     trigger(window, "New test")
@@ -240,7 +240,7 @@ def test_a_network_chosen_by_hand_comes_back_with_its_file(qtbot, window, tmp_pa
     trigger(window, "Open…")
     pick_file(qtbot, path)
     until(qtbot, lambda: window.session.conditions.network == "lte")
-    assert not window.workspace.unsaved
+    assert not window.workbench.unsaved
 
 
 def test_an_opened_scenario_brings_its_load(qtbot, open_window, tmp_path):
@@ -254,7 +254,7 @@ def test_a_new_test_does_not_inherit_the_old_run(qtbot, window, serve):
     trigger(window, "New test")
     press(open_dialog(qtbot), "Don’t save")
     until(qtbot, lambda: not window.live.run.calls)
-    window.workspace.edit(expect=Expectations(min_success_percent=100))
+    window.workbench.edit(expect=Expectations(min_success_percent=100))
     assert "Passed" not in window.live.inspector.pages.open("Expectations").verdict.text()
 
 

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from PySide6.QtCore import QPointF, Qt
 
 from retrylab.analysis.endings import ending_at
-from retrylab.gui.inspector.pretty import pretty
 from retrylab.gui.timeline.picture import png_of
 from retrylab.network.conditions import RequestShare
 from retrylab.request.model import Body, Pair
+from retrylab.workbench.views.indent_json import pretty
 from support.live import aim, quick_policy, send_and_wait, until
 from support.observed import app_run
 from support.server import answer
@@ -93,7 +93,7 @@ def test_expectations_are_judged_as_they_are_typed(inspector, window):
     assert tab.verdict.text() == "✓ Passed"
     type_into(tab.forms[0].rows["minSuccessPercent"].widget, "51")
     assert tab.verdict.text() == "✗ Failed: 1 of 1 not met"
-    assert window.workspace.draft.expect.min_success_percent == 51
+    assert window.workbench.draft.expect.min_success_percent == 51
 
 
 def test_an_injected_answer_is_marked(qtbot, window, serve):

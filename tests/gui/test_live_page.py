@@ -130,7 +130,7 @@ def test_options_change_a_toggle_that_is_on_and_it_goes_off_when_used_up(qtbot, 
 def test_a_scenario_moves_the_controls(qtbot, window, serve):
     aim(window, serve(200).url)
     steps = (Step(at_ms=0, network="3g"), Step(at_ms=30, signal="lost"))
-    window.workspace.edit(scenario=Scenario(steps=steps))
+    window.workbench.edit(scenario=Scenario(steps=steps))
     press(window, "Send")
     until(qtbot, window.live.conditions.chips["Signal lost"].isChecked)
     assert window.live.conditions.kinds["cellular"].isChecked()
@@ -193,7 +193,7 @@ def test_a_half_typed_policy_sends_nothing(qtbot, window, serve):
 
 def test_calls_past_the_limit_of_a_run_are_refused(qtbot, window, serve):
     aim(window, serve(200).url)
-    prepared, half = prepare(window.workspace.draft.request), Load(calls=6000, every_ms=60_000)
+    prepared, half = prepare(window.workbench.draft.request), Load(calls=6000, every_ms=60_000)
     window.session.send(prepared, half)
     with pytest.raises(InputError, match="at most 10,000 calls"):
         window.session.send(prepared, half)

@@ -8,10 +8,10 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QLineEdit
 
 from retrylab.gui.editors.policy.editor import PolicyEditor
-from retrylab.gui.editors.policy.values import values_of
 from retrylab.gui.pages.compare.policy_list import ComparedPolicy
 from retrylab.policy.checker import check
 from retrylab.policy.model import PRESETS, Policy
+from retrylab.workbench.views.policy_values import values_of
 from support.live import trigger, until
 from support.window import choose, open_dialog, pick_file, press, toast_text, type_into
 
@@ -176,14 +176,14 @@ def test_undo_takes_back_a_typed_value_as_one_step(qtbot, window):
     qtbot.keyClick(window.live.timeline, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
     assert field.text() == "1 s"
     trigger(window, "Redo")
-    assert (field.text(), window.workspace.draft.policy.retry.base_delay_ms) == ("250 ms", 250)
+    assert (field.text(), window.workbench.draft.policy.retry.base_delay_ms) == ("250 ms", 250)
 
 
 def test_a_policy_goes_to_a_file_and_the_clipboard_and_comes_back_unchanged(
     qtbot, window, tmp_path
 ):
     odd, path = Policy.from_json(json.dumps(ODD)), tmp_path / "odd.json"
-    window.workspace.edit(policy=odd)
+    window.workbench.edit(policy=odd)
     trigger(window, "Copy as JSON")
     trigger(window, "Save as JSON…")
     pick_file(qtbot, path)
@@ -198,12 +198,12 @@ def test_a_policy_goes_to_a_file_and_the_clipboard_and_comes_back_unchanged(
 
 
 def test_a_bad_import_names_the_field_and_keeps_the_form(qtbot, window):
-    before = window.workspace.draft
+    before = window.workbench.draft
     QGuiApplication.clipboard().setText('{"retry": {"maxRetries": -1}}')
     trigger(window, "Import a policy from the clipboard")
     until(qtbot, lambda: toast_text(window))
     assert toast_text(window) == "The clipboard: retry.maxRetries: must be at least 0 (got -1)"
-    assert window.workspace.draft == before
+    assert window.workbench.draft == before
 
 
 def test_a_half_typed_policy_is_not_exported(qtbot, window):
@@ -283,7 +283,7 @@ def test_a_window_too_small_to_open_the_breaker_is_refused_or_warned_of(editor):
 
 @pytest.mark.parametrize("preset", ["mobile-default", "quick-to-give-up", "payments"])
 def test_the_breakers_switch_and_main_fields_show_on_a_small_screen(qtbot, window, preset):
-    window.workspace.edit(policy=PRESETS.by_key[preset])
+    window.workbench.edit(policy=PRESETS.by_key[preset])
     window.resize(1280, 720)
     qtbot.wait(50)
     editor = window.live.policy
@@ -306,12 +306,12 @@ def test_saved_and_exported_policies_are_listed_in_live_and_compare(qtbot, windo
     type_into(dialog.findChild(QLineEdit), " Checkout ")
     press(dialog, "Save")
     until(qtbot, lambda: editor.presets.currentText() == "Saved: Checkout")
-    window.workspace.edit(policy=UNUSUAL[1].model_copy(update={"name": "Team"}))
+    window.workbench.edit(policy=UNUSUAL[1].model_copy(update={"name": "Team"}))
     trigger(window, "Save as JSON…")
     pick_file(qtbot, exported)
     until(qtbot, exported.exists)
 
-    rival = ComparedPolicy(window.workspace, None)
+    rival = ComparedPolicy(window.workbench, None)
     qtbot.addWidget(rival)
     assert titles(editor.presets)[-2:] == titles(rival.choice)[-3:-1]
     choose(rival.choice, "Saved: Checkout")
@@ -322,7 +322,7 @@ def test_saved_and_exported_policies_are_listed_in_live_and_compare(qtbot, windo
         press(editor, "Remove from the list…")
         press(open_dialog(qtbot), "Remove")
         until(qtbot, lambda name=name: f"Saved: {name}" not in titles(editor.presets))
-    assert Policy.load(exported) == window.workspace.draft.policy
+    assert Policy.load(exported) == window.workbench.draft.policy
 
 
 def test_advice_gives_its_reason_when_asked_and_a_warning_always_does(editor):

@@ -186,7 +186,7 @@ def test_type_grows_with_the_screen_and_follows_the_appearance(present, until):
 
 
 def test_what_send_asks_or_refuses_shows_on_the_stage(window, qtbot, until):
-    window.workspace.edit(request=Request(url="ftp://localhost"))
+    window.workbench.edit(request=Request(url="ftp://localhost"))
     window.present()
     until(window.stage.isActiveWindow)
     hit(window.stage, Key.Key_L)
@@ -194,6 +194,6 @@ def test_what_send_asks_or_refuses_shows_on_the_stage(window, qtbot, until):
     until(lambda: toast_text(window.stage).startswith("Nothing was sent. URL"))
     asked = Environment(name="Asks", variables=[Variable(name="token", source="ask")])
     Environments(environments=[asked]).save(environments_path())
-    window.workspace.edit(request=Request(url="{{sandbox}}/{{token}}"), environment="Asks")
+    window.workbench.edit(request=Request(url="{{sandbox}}/{{token}}"), environment="Asks")
     press(window.stage, "Send")
     assert open_dialog(qtbot).parent() is window.stage

@@ -12,7 +12,7 @@ from retrylab.formats.home import home
 from retrylab.network.scenario import Load
 from retrylab.request.model import Request
 from retrylab.suite.model import TestFile
-from retrylab.workbench.state import load_state
+from retrylab.workbench.editing.state import load_state
 from support.live import quick_policy
 from support.server import answer, hang, wait_for
 from support.window_process import WindowProcess
@@ -100,12 +100,12 @@ def _gone(worker):
 
 def test_a_kill_in_the_middle_of_saves_loses_neither_the_file_nor_the_state(window_on, tmp_path):
     with window_on("localhost/old") as process:
-        process.order("window.workspace.edit(seed=1); window.memory.save()")
+        process.order("window.workbench.edit(seed=1); window.memory.save()")
         process.order(
             "import os, time; os.fsync = lambda _: (print('ok', flush=True), time.sleep(60))"
         )
         process.order(
-            "from retrylab.gui.widgets.tasks import spawn; window.workspace.edit(seed=2); "
+            "from retrylab.gui.widgets.tasks import spawn; window.workbench.edit(seed=2); "
             "spawn(window, window.documents.save())"
         )
         assert [process.stdout.readline() for _ in ("test file", "state")] == ["ok\n", "ok\n"]
@@ -123,7 +123,7 @@ def test_a_fault_is_shown_and_logged_and_stop_still_works(serve, window_on):
     server = serve(503)
     secret = "hunter2hunter2"
     with window_on(server.url) as process:
-        process.order("window.workspace.edit(seed=9); window.send()")
+        process.order("window.workbench.edit(seed=9); window.send()")
         wait_for(lambda: server.seen)
         process.order(f"window.session.updated.connect(lambda: int({secret!r}))")
         process.order("from retrylab.gui.widgets.toast import toast_of")

@@ -23,11 +23,11 @@ def json_answer(**fields):
 
 
 def verdicts(window):
-    return [window.workspace.results.verdict_of(step) for step in window.workspace.draft.steps]
+    return [window.workbench.results.verdict_of(step) for step in window.workbench.draft.steps]
 
 
 def names(window):
-    return [step.name for step in window.workspace.draft.steps]
+    return [step.name for step in window.workbench.draft.steps]
 
 
 def click_in_response(qtbot, window, text):
@@ -55,20 +55,20 @@ def test_a_flow_is_built_by_clicking_and_its_token_reaches_no_file(qtbot, window
     assert window.live.steps is None
     press(window, "Add a step")
     auth = Auth(kind="bearer", token="{{accessToken}}")
-    window.workspace.edit(request=Request(url=server.url + "/orders", auth=auth))
+    window.workbench.edit(request=Request(url=server.url + "/orders", auth=auth))
     send_and_wait(qtbot, window)
     assert server.seen[1].headers["Authorization"] == f"Bearer {SECRET}"
     click_in_response(qtbot, window, "count")
     press(window, "Expect")
-    until(qtbot, lambda: window.workspace.draft.step.expect.json_values == {"$.count": 1})
+    until(qtbot, lambda: window.workbench.draft.step.expect.json_values == {"$.count": 1})
     press(window, "Run all")
     until(qtbot, lambda: verdicts(window)[1] == "Passed")
     assert [seen.target for seen in server.seen] == ["/login", "/orders"] * 2
     trigger(window, "Save test as…")
     pick_file(qtbot, path := tmp_path / "flow.json")
-    until(qtbot, lambda: window.workspace.path)
+    until(qtbot, lambda: window.workbench.path)
     window.close_now()
-    assert TestFile.load(path).steps == window.workspace.draft.steps
+    assert TestFile.load(path).steps == window.workbench.draft.steps
     assert SECRET.encode() not in path.read_bytes() + kept_files()
 
 
@@ -90,7 +90,7 @@ def test_the_example_passes_and_fails_under_a_naive_policy(qtbot, window):
 
 
 def test_the_list_is_edited_by_keyboard(qtbot, window):
-    window.workspace.edit(steps=tuple(FlowStep(name=name) for name in ("a", "b", "c")))
+    window.workbench.edit(steps=tuple(FlowStep(name=name) for name in ("a", "b", "c")))
     view = window.live.steps.list
     view.setFocus()
     for keys in ("Down", "Ctrl+D", "Alt+Down", "Space", "Up", "Backspace", "Home", "F2"):
@@ -98,7 +98,7 @@ def test_the_list_is_edited_by_keyboard(qtbot, window):
     QTest.keyClicks(QApplication.focusWidget(), "Log in")
     QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Return)
     until(qtbot, lambda: names(window) == ["Log in", "b", "b 2"])
-    assert [step.enabled for step in window.workspace.draft.steps] == [True, True, False]
+    assert [step.enabled for step in window.workbench.draft.steps] == [True, True, False]
     type_into(window.live.steps.search, "B 2")
     assert window.live.steps.rows.indexes == [0, 2]
     view.dropped_before.emit(2)
@@ -109,25 +109,25 @@ def test_a_fault_in_a_later_step_opens_that_step_and_sends_nothing(qtbot, window
     server = serve()
     bad = Request(url=server.url, headers=(Pair("a b", "c"),))
     aim(window, server.url)
-    window.workspace.edit(steps=(window.workspace.draft.step, FlowStep(request=bad)))
+    window.workbench.edit(steps=(window.workbench.draft.step, FlowStep(request=bad)))
     press(window, "Run all")
     until(qtbot, lambda: window.live.request.details.error.text().startswith("Header 1: has"))
-    assert (window.workspace.draft.selected, server.seen) == (1, [])
+    assert (window.workbench.draft.selected, server.seen) == (1, [])
 
 
 def test_conditions_that_a_step_left_on_are_neither_saved_nor_met_by_the_next_run(
     qtbot, window, serve
 ):
     aim(window, (server := serve(200)).url, quick_policy(0))
-    first = window.workspace.draft.step
+    first = window.workbench.draft.step
     last = first.model_copy(update={"conditions": Step(network="wifi", signal="lost")})
-    window.workspace.edit(steps=(first, last))
-    before = window.workspace.draft
+    window.workbench.edit(steps=(first, last))
+    before = window.workbench.draft
     for runs in (1, 2):
         press(window, "Run all")
         until(qtbot, lambda runs=runs: window.session.run.metrics.ended == 2 * runs)
-    window.workspace.keep_conditions_set_by_hand()
-    assert (len(server.seen), window.workspace.draft) == (2, before)
+    window.workbench.keep_conditions_set_by_hand()
+    assert (len(server.seen), window.workbench.draft) == (2, before)
 
 
 def test_an_expectation_typed_in_the_form_is_judged(qtbot, window, serve):
@@ -155,7 +155,7 @@ def test_text_selected_in_a_header_becomes_a_secret(qtbot, window, serve):
     type_into(dialog.form.rows["name"].widget, "thing")
     dialog.form.rows["secret"].widget.show_value(True)
     press(dialog, "Replace")
-    assert window.workspace.draft.request.headers == (Pair("X-Thing", "id {{thing}}"),)
+    assert window.workbench.draft.request.headers == (Pair("X-Thing", "id {{thing}}"),)
     send_and_wait(qtbot, window)
     window.close_now()
     assert server.seen[0].headers["X-Thing"] == f"id {SECRET}"
@@ -168,7 +168,7 @@ def test_a_pasted_command_offers_to_make_its_credentials_secrets(qtbot, window, 
     window.live.request.url.paste()
     until(qtbot, window.live.request.notes.text)
     press(window, "Make them secrets")
-    assert window.workspace.draft.variables == (secret_variable("token"),)
+    assert window.workbench.draft.variables == (secret_variable("token"),)
     send_and_wait(qtbot, window)
     assert [seen.headers["Authorization"] for seen in server.seen] == [f"Bearer {SECRET}"]
 
@@ -176,7 +176,7 @@ def test_a_pasted_command_offers_to_make_its_credentials_secrets(qtbot, window, 
 def test_a_remembered_secret_is_asked_for_once(qtbot, window, serve):
     server = serve(200)
     aim(window, server.url, auth=Auth(kind="bearer", token="{{made_up}}"))
-    window.workspace.edit(variables=(secret_variable("made_up"),))
+    window.workbench.edit(variables=(secret_variable("made_up"),))
     press(window, "Send")
     prompt = open_dialog(qtbot)
     type_into(prompt.form.rows["made_up"].widget, SECRET)
@@ -236,10 +236,10 @@ def test_a_dropped_collection_is_shown_before_it_is_imported_and_run(
 def test_selecting_a_step_selects_the_call_of_its_latest_result(qtbot, window, serve):
     url = serve(200).url
     flow = tuple(FlowStep(name=name, request=Request(url=url)) for name in "ab")
-    window.workspace.apply(window.workspace.draft.changed(steps=flow))
+    window.workbench.apply(window.workbench.draft.changed(steps=flow))
     for calls in (2, 4):
         window.live.request.run_all()
         until(qtbot, lambda calls=calls: window.session.run.metrics.ended == calls)
         until(qtbot, lambda: all(verdicts(window)))
-    window.workspace.select_step(1)
+    window.workbench.select_step(1)
     assert window.live.timeline.selection == 3

@@ -41,15 +41,15 @@ def test_export_policy_does_not_pass_lives_policy_off_as_the_apps(qtbot, window,
 
 
 def test_undo_and_an_opened_scenario_leave_live_alone(qtbot, window, tmp_path):
-    window.workspace.edit(policy=PRESETS.by_key["naive"])
-    in_live, page = window.workspace.draft, window.pages.open("Your app")
+    window.workbench.edit(policy=PRESETS.by_key["naive"])
+    in_live, page = window.workbench.draft, window.pages.open("Your app")
     assert not window.edits.undo.isEnabled()
     SCENARIOS.by_key["tunnel"].save(tmp_path / "tunnel.json")
     trigger(window, "Open…")
     pick_file(qtbot, tmp_path / "tunnel.json")
-    until(qtbot, lambda: page.workspace.draft.scenario)
+    until(qtbot, lambda: page.workbench.draft.scenario)
     trigger(window, "Undo")
-    assert (page.workspace.draft.scenario, window.workspace.draft) == (None, in_live)
+    assert (page.workbench.draft.scenario, window.workbench.draft) == (None, in_live)
 
 
 def test_a_new_test_is_shown(qtbot, window, page):

@@ -3,13 +3,13 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from retrylab.gui.timeline.call_row import call_row_of
 from retrylab.gui.timeline.hover import hover_text
 from retrylab.gui.timeline.panel import TimelinePanel
 from retrylab.gui.timeline.rows import caption_place
-from retrylab.gui.timeline.viewport import Viewport
 from retrylab.gui.widgets import theme
 from retrylab.record.model.entries import Attempt, BreakerChange, CallRecord, Hold
+from retrylab.workbench.views.call_row import call_row_of
+from retrylab.workbench.views.viewport import Viewport
 from support.made_up import steady_run
 from support.observed import add_attempt, add_call, app_run, ended, request
 from support.window import press

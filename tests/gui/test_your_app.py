@@ -100,7 +100,7 @@ def test_clear_begins_another_run_and_both_can_be_opened(qtbot, page, serve):
 def test_what_was_chosen_before_start_applies_to_the_first_request(qtbot, page, serve):
     server = serve()
     steps = [{"server": {"status": 429}}]
-    page.workspace.use_scenario(Scenario.model_validate({"name": "Busy", "steps": steps}))
+    page.workbench.use_scenario(Scenario.model_validate({"name": "Busy", "steps": steps}))
     page.view.conditions.kinds["cellular"].click()
     assert httpx.get(start(qtbot, page, server.url)).status_code == 429
     until(qtbot, lambda: page.session.run.metrics.ended)
@@ -214,7 +214,7 @@ def test_open_in_live_takes_the_request_without_its_credentials(qtbot, window, p
     until(qtbot, lambda: page.session.run.metrics.ended)
     press(page, "Open in Live")
     until(qtbot, window.live.isVisible)
-    draft = window.workspace.draft
+    draft = window.workbench.draft
     sent = {header.name: header.value for header in draft.request.headers if header.enabled}
     assert (draft.request.url, draft.load.calls) == (f"{server.url}/orders?page=2", 1)
     assert draft.request.body.text == "\\{{name}}"

@@ -16,7 +16,7 @@ import asyncio, json, sys
 from PySide6.QtWidgets import QApplication
 from retrylab.gui.editors.conditions.bar import ConditionBar
 from retrylab.gui.editors.scenarios.step_form import StepForm
-from retrylab.gui.editors.scenarios.steps import summary_of
+from retrylab.workbench.views.scenario_steps import summary_of
 from retrylab.gui.session import Session
 from retrylab.network.wording import lane_label_of
 from retrylab.presentation.headlines import headline_at

@@ -1,15 +1,15 @@
 """The only internal names that these tests use. When a module moves, change only this file."""
 
 from retrylab.cli.commands import app
-from retrylab.gui.editors.conditions.profiles import SavedProfiles
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
 from retrylab.request.environments import Environments
 from retrylab.sandbox.server import Sandbox
 from retrylab.suite.model import TestFile
-from retrylab.workbench.history import History, Summary
-from retrylab.workbench.state import State
+from retrylab.workbench.editing.state import State
+from retrylab.workbench.stored.history import History, Summary
+from retrylab.workbench.stored.profiles import SavedProfiles
 
 __all__ = ["DOCUMENTS", "History", "Sandbox", "app"]
 

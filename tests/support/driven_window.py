@@ -30,7 +30,7 @@ def obey(window):
             loop.call_soon_threadsafe(carry_out, line.decode())
 
     async def when_loaded():
-        while sys.argv[1:] and not window.workspace.path:  # noqa: ASYNC110
+        while sys.argv[1:] and not window.workbench.path:  # noqa: ASYNC110
             await asyncio.sleep(0.005)
         threading.Thread(target=listen, daemon=True).start()
 

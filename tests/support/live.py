@@ -17,7 +17,7 @@ def quick_policy(retries=2, wait_ms=20, **sections):
 
 
 def aim(window, url, policy=None, calls=1, every_ms=0, **request):
-    window.workspace.edit(
+    window.workbench.edit(
         request=Request(url=url, **request),
         policy=policy or quick_policy(),
         scenario=None,
@@ -31,7 +31,7 @@ def until(qtbot, condition):
 
 def send_and_wait(qtbot, window):
     session = window.session
-    expected = len(session.run.calls) + window.workspace.draft.load.calls
+    expected = len(session.run.calls) + window.workbench.draft.load.calls
     press(window, "Send")
     until(qtbot, lambda: session.run.metrics.ended == expected and not session.calling)
     return session.run.calls[-1]

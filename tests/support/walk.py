@@ -65,8 +65,8 @@ class Walker:
             window.focus_url: 3,
             window.stop: 1,
             window.live.clear: 1,
-            window.workspace.undo: 2,
-            window.workspace.redo: 1,
+            window.workbench.undo: 2,
+            window.workbench.redo: 1,
             lambda: type_into(window.live.request.url, self.chance.choice(self.urls)): 2,
         }
         self.chance.choices(list(actions), list(actions.values()))[0]()

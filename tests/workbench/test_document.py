@@ -12,11 +12,17 @@ from retrylab.request.model import Auth, Body, Request
 from retrylab.suite.job import job_of
 from retrylab.suite.model import TestFile
 from retrylab.suite.variables import environments_path
-from retrylab.workbench.document import Workbench
-from retrylab.workbench.draft import blank_draft, first_draft
-from retrylab.workbench.environments import environment_of
-from retrylab.workbench.files import open_test, prepare_to_save, save_test
-from retrylab.workbench.state import State, StateStore, load_state, resume_work, work_set_aside
+from retrylab.workbench.drafts.draft import blank_draft, first_draft
+from retrylab.workbench.editing.document import Workbench
+from retrylab.workbench.editing.files import open_test, prepare_to_save, save_test
+from retrylab.workbench.editing.state import (
+    State,
+    StateStore,
+    load_state,
+    resume_work,
+    work_set_aside,
+)
+from retrylab.workbench.stored.environments import environment_of
 
 ORDER = Request(method="POST", url="https://shop.example/orders")
 SECRET = "hunter2hunter2"

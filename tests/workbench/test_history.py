@@ -4,7 +4,7 @@ import pytest
 
 from retrylab.formats.errors import InputError
 from retrylab.record.model.run import Run
-from retrylab.workbench.history import History
+from retrylab.workbench.stored.history import History
 from support.runs import made_up
 
 

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from retrylab.suite.importing import import_environment, import_file
-from retrylab.workbench.document import Workbench
-from retrylab.workbench.draft import blank_draft
-from retrylab.workbench.importing import add_imported_environment, open_imported_test
-from retrylab.workbench.state import StateStore
+from retrylab.workbench.drafts.draft import blank_draft
+from retrylab.workbench.editing.document import Workbench
+from retrylab.workbench.editing.importing import add_imported_environment, open_imported_test
+from retrylab.workbench.editing.state import StateStore
 
 
 def import_collection(bench, folder, url):

@@ -9,13 +9,20 @@ from retrylab.record.model.entries import Attempt, CallRecord, SentRequest
 from retrylab.request.model import Auth, Request
 from retrylab.suite.model import TestFile
 from retrylab.suite.steps import FlowStep, StepExpectations
-from retrylab.workbench import steps, variables
-from retrylab.workbench.captured_steps import add_captured_steps
-from retrylab.workbench.checks import TypedCheck, checks_of, expectations_of
-from retrylab.workbench.document import Workbench
-from retrylab.workbench.draft import blank_draft, first_draft
-from retrylab.workbench.files import file_of, load_any, open_test, prepare_to_save, save_test
-from retrylab.workbench.picking import picked_in_body
+from retrylab.workbench.drafts import steps
+from retrylab.workbench.drafts.checks import TypedCheck, checks_of, expectations_of
+from retrylab.workbench.drafts.draft import blank_draft, first_draft
+from retrylab.workbench.drafts.picking import picked_in_body
+from retrylab.workbench.editing import variables
+from retrylab.workbench.editing.document import Workbench
+from retrylab.workbench.editing.files import (
+    file_of,
+    load_any,
+    open_test,
+    prepare_to_save,
+    save_test,
+)
+from retrylab.workbench.your_app.captured_steps import add_captured_steps
 
 SECRET = "hunter2hunter2"
 BODY = json.dumps(

@@ -1,1 +1,1 @@
-"""The open test with its undo stack, the history of runs, and the saved state. No Qt here."""
+"""The window's models and rules. Nothing here imports Qt."""

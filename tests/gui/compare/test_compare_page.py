@@ -14,7 +14,7 @@ from retrylab.gui.pages.present.scaled_text import ScaledText
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import PRESETS, Policy
 from retrylab.reports.comparison_wording import shown_rows
-from retrylab.workbench.compare_settings import CompareSettingsStore
+from retrylab.workbench.stored.compare_settings import CompareSettingsStore
 from support.window import choose, pick_file, press, toast_text, type_into
 
 PATIENCE_MS = 90_000
@@ -178,7 +178,7 @@ def test_a_library_preset_says_where_it_differs(page, settle):
 
 
 def test_editing_a_policy_updates_the_plots_and_leaves_the_live_form(window, page, settle):
-    before, live = settle(), window.workspace.draft.policy
+    before, live = settle(), window.workbench.draft.policy
     press(page, "Edit policy A")
     retries = page.editing.editor.rows["retry.maxRetries"].widget
     type_into(retries, "many")
@@ -188,9 +188,9 @@ def test_editing_a_policy_updates_the_plots_and_leaves_the_live_form(window, pag
     assert after.comparison.names[0] == "Quick to give up (edited)"
     assert after.comparison.results[0].metrics.retries == 0
     assert before.comparison.results[0].metrics.retries > 0
-    assert window.workspace.draft.policy == live
+    assert window.workbench.draft.policy == live
     press(page, "Use in Live")
-    assert window.workspace.draft.policy == after.question.policies[0]
+    assert window.workbench.draft.policy == after.question.policies[0]
 
 
 def test_done_drops_what_was_half_typed(page, settle):
@@ -240,7 +240,7 @@ def test_a_broken_file_is_named_and_changes_nothing(qtbot, page, tmp_path):
 def test_the_live_views_own_scenario_is_on_offer(window, page, settle):
     steps = (Step(at_ms=500, dns="fail"), Step(at_ms=2500, dns="ok"))
     own = Scenario(name="Mine", steps=steps, suggests=Load(calls=2, every_ms=1000))
-    window.workspace.edit(scenario=own)
+    window.workbench.edit(scenario=own)
     choose(page.situation.scenarios, "Live: Mine")
     study = settle()
     assert study.question.fleet.scenario == own and study.survival.kind == "dns"
@@ -301,7 +301,7 @@ def test_its_forms_come_back_at_the_next_start(qtbot, window, page):
     choose(page.lineup.slots[1].choice, "Payments")
     enter(page, "shed-retry-after", "3 s")
     enter(page, "warm-up", "20 s")
-    later = ComparePage(window.workspace, CompareSettingsStore())
+    later = ComparePage(window.workbench, CompareSettingsStore())
     qtbot.addWidget(later)
     assert later.situation.fleet() == page.situation.fleet()
     assert later.situation.fleet().shed_retry_after_s == 3

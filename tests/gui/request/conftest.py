@@ -12,11 +12,11 @@ def server(serve):
 
 
 @pytest.fixture
-def bar(qtbot, workspace, session):
-    workspace.edit(load=Load())
-    workspace.open(workspace.draft, None)
+def bar(qtbot, workbench, session):
+    workbench.edit(load=Load())
+    workbench.open(workbench.draft, None)
     page = QWidget()
-    bar = RequestBar(workspace, session)
+    bar = RequestBar(workbench, session)
     page.setLayout(column(bar, STRETCH, margin=12))
     page.resize(1280, 670)
     qtbot.addWidget(page)

@@ -9,7 +9,7 @@ from retrylab.masking import MASK
 from retrylab.request.environments import Environments
 from retrylab.request.model import Auth, Body, Pair, Request
 from retrylab.suite.variables import environments_path
-from retrylab.workbench.environments import save_with_secrets
+from retrylab.workbench.stored.environments import save_with_secrets
 from support.window import PATIENCE_MS, choose, open_dialog, press, type_into
 
 
@@ -42,20 +42,20 @@ def test_quick_presses_all_count_in_order_but_not_one_before_stop(qtbot, bar, se
     assert [send.request.url[-2:] for send in session.run.sends] == ["/a", "/b", "/c"]
 
 
-def test_send_just_after_a_paste_sends_the_pasted_request(qtbot, bar, server, workspace):
-    before = workspace.draft
+def test_send_just_after_a_paste_sends_the_pasted_request(qtbot, bar, server, workbench):
+    before = workbench.draft
     paste(bar, f"curl {server.url} \\\n -H 'X-A: 1' --data-raw $'a\\r\\nb'")
     bar.send()
     seen = sent(qtbot, server)
     assert (seen.method, seen.headers["X-A"], seen.body) == ("POST", "1", b"a\r\nb")
-    workspace.undo()
-    assert workspace.draft == before
+    workbench.undo()
+    assert workbench.draft == before
 
 
-def test_a_powershell_command_gets_its_message_and_changes_nothing(qtbot, bar, workspace):
+def test_a_powershell_command_gets_its_message_and_changes_nothing(qtbot, bar, workbench):
     paste(bar, "Invoke-WebRequest -Uri http://localhost")
     qtbot.waitUntil(lambda: "PowerShell" in bar.error.text(), timeout=PATIENCE_MS)
-    assert (bar.url.text(), workspace.can_undo) == ("{{sandbox}}/catalog", False)
+    assert (bar.url.text(), workbench.can_undo) == ("{{sandbox}}/catalog", False)
 
 
 def test_a_header_typed_in_an_open_cell_is_sent_and_a_bad_one_opens_its_tab(qtbot, bar, server):
@@ -71,22 +71,22 @@ def test_a_header_typed_in_an_open_cell_is_sent_and_a_bad_one_opens_its_tab(qtbo
     assert bar.details.error.text().startswith("Header 2: has ' '")
 
 
-def test_editing_a_body_keeps_its_line_ends(bar, workspace):
-    workspace.edit(request=Request(body=Body.raw("a\r\nb\xa0\nc")))
+def test_editing_a_body_keeps_its_line_ends(bar, workbench):
+    workbench.edit(request=Request(body=Body.raw("a\r\nb\xa0\nc")))
     bar.details.open("Body")
     QTest.keyClicks(bar.details.pages["Body"].text, "x")
-    assert workspace.draft.request.body.text == "xa\r\nb\xa0\nc"
+    assert workbench.draft.request.body.text == "xa\r\nb\xa0\nc"
 
 
-def test_a_masked_token_asks_to_be_typed_again(bar, workspace):
-    workspace.edit(request=Request(auth=Auth(kind="bearer", token=MASK)))
+def test_a_masked_token_asks_to_be_typed_again(bar, workbench):
+    workbench.edit(request=Request(auth=Auth(kind="bearer", token=MASK)))
     assert "type it again" in bar.notes.text()
     bar.details_button.click()
     type_into(bar.details.pages["Auth"].rows["auth.token"].widget.field, "new")
-    assert (workspace.draft.request.auth.token, bar.notes.text()) == ("new", "")
+    assert (workbench.draft.request.auth.token, bar.notes.text()) == ("new", "")
 
 
-def test_a_secret_is_refused_as_a_plain_value_and_asked_for_at_send(qtbot, bar, server, workspace):
+def test_a_secret_is_refused_as_a_plain_value_and_asked_for_at_send(qtbot, bar, server, workbench):
     bar.environment.menu().aboutToShow.emit()
     bar.environment.menu().actions()[-1].trigger()
     editor = open_dialog(qtbot)
@@ -98,9 +98,9 @@ def test_a_secret_is_refused_as_a_plain_value_and_asked_for_at_send(qtbot, bar, 
     assert "hunter2" not in row.error.text()
     choose(row.source, "Typed each time")
     press(editor, "Save and use")
-    qtbot.waitUntil(lambda: workspace.draft.environment == "Default", timeout=PATIENCE_MS)
+    qtbot.waitUntil(lambda: workbench.draft.environment == "Default", timeout=PATIENCE_MS)
     assert "hunter2" not in environments_path().read_text()
-    workspace.edit(request=Request(url=server.url, auth=Auth(kind="bearer", token="{{token}}")))
+    workbench.edit(request=Request(url=server.url, auth=Auth(kind="bearer", token="{{token}}")))
     bar.copy_as_curl("bash")
     qtbot.waitUntil(lambda: MASK in QApplication.clipboard().text(), timeout=PATIENCE_MS)
     bar.send()

@@ -7,13 +7,13 @@ from retrylab.gui.widgets.basics import row
 from retrylab.network.scenario import MAX_STEPS, SCENARIOS, Load, Scenario, Step
 from retrylab.request.model import Request
 from retrylab.request.prepare import prepare
-from retrylab.workbench.libraries import SCENARIO_LIBRARY
+from retrylab.workbench.stored.libraries import SCENARIO_LIBRARY
 from support.window import PATIENCE_MS, choose, open_dialog, press, toast_text, type_into
 
 
 @pytest.fixture
-def picker(qtbot, workspace, session):
-    page, picker = QWidget(), ScenarioPicker(workspace, session)
+def picker(qtbot, workbench, session):
+    page, picker = QWidget(), ScenarioPicker(workbench, session)
     page.setLayout(row(picker))
     qtbot.addWidget(page)
     page.show()
@@ -26,18 +26,18 @@ def pick(picker, text):
     next(each for each in picker.menu().actions() if each.text() == text).trigger()
 
 
-def test_choosing_a_scenario_sets_its_load_in_one_undo_step(picker, workspace):
-    before, tunnel = workspace.draft, SCENARIOS.by_key["tunnel"]
+def test_choosing_a_scenario_sets_its_load_in_one_undo_step(picker, workbench):
+    before, tunnel = workbench.draft, SCENARIOS.by_key["tunnel"]
     notices = []
-    workspace.noticed.connect(notices.append)
+    workbench.noticed.connect(notices.append)
     pick(picker, tunnel.name)
-    assert (workspace.draft.scenario, workspace.draft.load) == (tunnel, tunnel.suggests)
+    assert (workbench.draft.scenario, workbench.draft.load) == (tunnel, tunnel.suggests)
     assert "set the load" in notices[0]
-    workspace.undo()
-    assert workspace.draft == before
+    workbench.undo()
+    assert workbench.draft == before
 
 
-def test_a_new_step_names_only_what_is_ticked_and_shows_its_gap(qtbot, picker, workspace):
+def test_a_new_step_names_only_what_is_ticked_and_shows_its_gap(qtbot, picker, workbench):
     pick(picker, "New…")
     editor = open_dialog(qtbot, ScenarioEditor)
     press(editor, "Add a step")
@@ -52,13 +52,13 @@ def test_a_new_step_names_only_what_is_ticked_and_shows_its_gap(qtbot, picker, w
     press(editor, "Remove")
     press(editor, "Undo")
     press(editor, "Save and use")
-    qtbot.waitUntil(lambda: workspace.draft.scenario.name == "My scenario", timeout=PATIENCE_MS)
+    qtbot.waitUntil(lambda: workbench.draft.scenario.name == "My scenario", timeout=PATIENCE_MS)
     assert SCENARIO_LIBRARY.all()[-1].steps[1] == Step(at_ms=3000, network="lte")
 
 
-def test_the_longest_scenario_can_be_edited_but_not_added_to(qtbot, picker, workspace):
+def test_the_longest_scenario_can_be_edited_but_not_added_to(qtbot, picker, workbench):
     steps = [Step(at_ms=n * 100, signal=("ok", "lost")[n % 2]) for n in range(MAX_STEPS)]
-    workspace.edit(scenario=Scenario(steps=steps))
+    workbench.edit(scenario=Scenario(steps=steps))
     pick(picker, "Edit…")
     editor = open_dialog(qtbot, ScenarioEditor)
     press(editor, "Add a step")
@@ -67,13 +67,13 @@ def test_the_longest_scenario_can_be_edited_but_not_added_to(qtbot, picker, work
     assert editor.steps.steps[-1] == Step(at_ms=3_600_000, signal="ok")
 
 
-def test_a_run_is_saved_with_its_seed_and_load(qtbot, picker, workspace, session, serve):
+def test_a_run_is_saved_with_its_seed_and_load(qtbot, picker, workbench, session, serve):
     session.change(network="lte")
     with qtbot.waitSignal(session.settled, timeout=PATIENCE_MS):
         session.send(prepare(Request(url=serve().url)), Load(calls=2), 41)
     pick(picker, "Save this run as a scenario")
-    qtbot.waitUntil(lambda: workspace.draft.seed == 41, timeout=PATIENCE_MS)
-    assert workspace.draft.load == Load(calls=2)
+    qtbot.waitUntil(lambda: workbench.draft.seed == 41, timeout=PATIENCE_MS)
+    assert workbench.draft.load == Load(calls=2)
     assert SCENARIO_LIBRARY.all()[-1].steps == (Step(network="lte"),)
 
 

@@ -90,7 +90,7 @@ def test_one_click_loads_the_pick_into_the_live_form(window, page, search):
     policy = search().policy
     press(page, "Load into the form")
     assert window.pages.currentWidget() is window.live
-    assert window.live.policy.policy == window.workspace.draft.policy == policy
+    assert window.live.policy.policy == window.workbench.draft.policy == policy
     assert not any(finding.warns for finding in check(policy, "GET"))
     window.pages.open("Tune")
     assert not page.veil.isVisible()
@@ -99,7 +99,7 @@ def test_one_click_loads_the_pick_into_the_live_form(window, page, search):
 def test_another_policy_on_the_front_can_be_loaded(window, page, search):
     front = search().front
     press(page, "Load policy 2 of the front")
-    assert window.workspace.draft.policy == front[-2].policy
+    assert window.workbench.draft.policy == front[-2].policy
 
 
 def test_when_nothing_meets_the_needs_it_says_so_and_shows_the_nearest(page, search):

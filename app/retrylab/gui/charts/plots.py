@@ -25,10 +25,10 @@ from retrylab.gui.charts.marks import (
     Mark,
     VerticalLine,
 )
-from retrylab.gui.timeline.viewport import Viewport, tick_text
 from retrylab.gui.widgets.basics import tooltip
 from retrylab.gui.widgets.theme import colours
 from retrylab.reports.ticks import round_ticks
+from retrylab.workbench.views.viewport import Viewport, tick_text
 
 __all__ = [
     "COUNT",

@@ -7,22 +7,22 @@ from retrylab.analysis.expectations import Expectations, judge
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.units import counted
-from retrylab.gui.inspector.focus import Focus
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import STRETCH, column, label, restyle, row, scrolling
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, duration_field, number_field
-from retrylab.gui.workspace import Workspace
 from retrylab.record.model.run import Run
 from retrylab.suite.steps import StepExpectations
+from retrylab.workbench.views.focus import Focus
 
 _ANY = "Any"
 MAX_LISTED = 100
 
 
 class ExpectationsTab(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workbench: QtWorkbench) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workbench = workbench
         self._run = Run()
         self._judged: object = None
         self.forms = _forms()
@@ -40,8 +40,8 @@ class ExpectationsTab(QWidget):
         for form in self.forms:
             form.setFixedWidth(250)
             form.edited.connect(self._take_edit)
-        workspace.changed.connect(self._take_change)
-        workspace.add_form("expect", self._problems)
+        workbench.changed.connect(self._take_change)
+        workbench.add_form("expect", self._problems)
         self._take_change({"expect"}, None)
 
     def show_focus(self, focus: Focus) -> None:
@@ -66,19 +66,19 @@ class ExpectationsTab(QWidget):
         for form in self.forms:
             form.show_problems(problems)
         if expect:
-            self._workspace.edit(self, expect=expect)
+            self._workbench.edit(self, expect=expect)
 
     def _take_change(self, names: set[str], origin: object) -> None:
         if "expect" in names and origin is not self:
             for form in self.forms:
-                form.show_values(self._workspace.draft.expect.model_dump())
+                form.show_values(self._workbench.draft.expect.model_dump())
                 form.show_problems([])
         if names & {"steps", "results"}:
             self._judged = None
         self._judge()
 
     def _judge(self) -> None:
-        run, expect = self._run, self._workspace.draft.expect
+        run, expect = self._run, self._workbench.draft.expect
         ended = bool(run.calls) and run.metrics.ended == run.metrics.calls
         if (
             state := (id(run), expect, ended and (len(run.calls), run.metrics.attempts))
@@ -86,7 +86,7 @@ class ExpectationsTab(QWidget):
             return
         self._judged = state
         judgements = judge(run, expect) if ended else []
-        results, steps = self._workspace.results, self._workspace.draft.steps
+        results, steps = self._workbench.results, self._workbench.draft.steps
         of_steps = results.judgements(steps) if run is results.run else []
         named = sorted([*(("", each) for each in judgements), *of_steps], key=lambda p: p[1].passed)
         judgements = [each for _, each in named]

@@ -10,12 +10,12 @@ from retrylab.analysis.explain import caption, result_text
 from retrylab.analysis.naming import call_name, rows_are_named
 from retrylab.analysis.tail import Tail
 from retrylab.formats.units import rough_duration
-from retrylab.gui.inspector.focus import Focus
 from retrylab.gui.widgets.basics import STRETCH, column, describe, label, row
 from retrylab.gui.widgets.inputs import Choice, text_field
 from retrylab.gui.widgets.tables import Index, listing
 from retrylab.record.model.entries import Attempt, CallRecord
 from retrylab.record.model.run import Run
+from retrylab.workbench.views.focus import Focus
 
 Entry = tuple[int, int | None]
 _TOP = QModelIndex()

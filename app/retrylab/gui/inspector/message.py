@@ -7,12 +7,12 @@ from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
 
 from retrylab.analysis.explain import result_text
 from retrylab.formats.units import rough_size
-from retrylab.gui.inspector.focus import CHOOSE_A_CALL, Focus
-from retrylab.gui.inspector.pretty import pretty
 from retrylab.gui.widgets.basics import STRETCH, column, describe, label, restyle, row
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.theme import code_font
 from retrylab.record.model.entries import Headers, RecordedBody
+from retrylab.workbench.views.focus import CHOOSE_A_CALL, Focus
+from retrylab.workbench.views.indent_json import pretty
 
 Writer = Callable[[Focus, bool], str]
 

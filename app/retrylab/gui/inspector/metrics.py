@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QWidget
 from retrylab.analysis.statistics import ENERGY_LABEL, Distribution, Statistics
 from retrylab.formats.units import counted, rough_duration, rough_size
 from retrylab.gui.charts.plots import Bars, Plot, VerticalLine
-from retrylab.gui.inspector.focus import Focus
 from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, column, label, row, scrolling
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.record.model.run import Run
+from retrylab.workbench.views.focus import Focus
 
 REFRESH_EVERY_S = 0.5
 

@@ -8,18 +8,18 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from retrylab.analysis.naming import call_title, rows_are_named
 from retrylab.gui.inspector.expectations import ExpectationsTab
-from retrylab.gui.inspector.focus import Focus, InspectorTab
 from retrylab.gui.inspector.log import LogTab
 from retrylab.gui.inspector.message import MessageTab, request_text, response_text
 from retrylab.gui.inspector.timing import TimingTab
 from retrylab.gui.inspector.why import WhyTab
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.timeline.view import Timeline
 from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, button, column, describe, row
 from retrylab.gui.widgets.inputs import Choice
 from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.theme import icon
-from retrylab.gui.workspace import Workspace
 from retrylab.record.model.run import Run
+from retrylab.workbench.views.focus import Focus, InspectorTab
 
 _ABOUT_ONE_ATTEMPT = (MessageTab, TimingTab)
 
@@ -28,7 +28,7 @@ class Inspector(QFrame):
     call_chosen = Signal(int)
     enlarged = Signal(bool)
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workbench: QtWorkbench) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self._run = Run()
@@ -41,7 +41,7 @@ class Inspector(QFrame):
             "Timing": TimingTab,
             "Log": self._make_log,
             "Metrics": _make_metrics,
-            "Expectations": lambda: ExpectationsTab(workspace),
+            "Expectations": lambda: ExpectationsTab(workbench),
         }
         self.pages = Pages("Details", makers)
         self.pages.tabs.currentChanged.connect(self._refresh)

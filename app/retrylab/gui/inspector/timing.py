@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QWidget
 
 from retrylab.analysis.explain import result_text
 from retrylab.formats.units import rough_duration, rough_size
-from retrylab.gui.inspector.focus import CHOOSE_A_CALL, Focus
 from retrylab.gui.widgets.basics import STRETCH, column, label, row
 from retrylab.gui.widgets.theme import colours
 from retrylab.record.model.entries import Attempt
+from retrylab.workbench.views.focus import CHOOSE_A_CALL, Focus
 
 _TITLES = ("DNS", "Connect", "TLS", "Send", "Waiting", "Download")
 

@@ -10,9 +10,9 @@ from retrylab.analysis.duplicates import Duplicate, duplicate_at
 from retrylab.analysis.endings import FAILED, PASSED, EndingTone
 from retrylab.analysis.explain import explain
 from retrylab.analysis.naming import INFERRED_GROUPING
-from retrylab.gui.inspector.focus import CHOOSE_A_CALL, Focus
 from retrylab.gui.widgets.theme import colours
 from retrylab.record.model.run import Run
+from retrylab.workbench.views.focus import CHOOSE_A_CALL, Focus
 
 _CHOSEN = "chosen"  # the anchor of the attempt that was clicked
 

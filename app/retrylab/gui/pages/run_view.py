@@ -7,13 +7,13 @@ from retrylab.gui.editors.conditions.bar import ConditionBar
 from retrylab.gui.editors.scenarios.picker import ScenarioPicker
 from retrylab.gui.inspector.panel import Inspector
 from retrylab.gui.pages.saved_run import SavedRunBanner
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.timeline.panel import TimelinePanel
 from retrylab.gui.timeline.tiles import Tiles
-from retrylab.gui.timeline.viewport import DEFAULT_SPAN_MS
 from retrylab.gui.widgets.basics import GAP, column
-from retrylab.gui.workspace import Workspace
 from retrylab.record.model.run import Run
+from retrylab.workbench.views.viewport import DEFAULT_SPAN_MS
 
 
 class RunView(QWidget):
@@ -22,18 +22,18 @@ class RunView(QWidget):
     shown = Signal()
 
     def __init__(
-        self, workspace: Workspace, session: RunFeed, hint: str, *actions: QWidget
+        self, workbench: QtWorkbench, session: RunFeed, hint: str, *actions: QWidget
     ) -> None:
         super().__init__()
         self._session = session
         self._saved_run: Run | None = None
-        self.scenario = ScenarioPicker(workspace, session)
+        self.scenario = ScenarioPicker(workbench, session)
         self.conditions = ConditionBar(session, self.scenario)
-        self.banner = SavedRunBanner(workspace, self.show_live)
+        self.banner = SavedRunBanner(workbench, self.show_live)
         self.figures = Tiles()
         self.panel = TimelinePanel(hint, *actions)
         self.timeline = self.panel.timeline
-        self.inspector = Inspector(workspace)
+        self.inspector = Inspector(workbench)
         self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self._splitter.setHandleWidth(GAP)
         self._splitter.addWidget(self.panel)

@@ -6,17 +6,17 @@ from PySide6.QtWidgets import QFrame
 
 from retrylab.analysis.naming import run_set_up, run_title
 from retrylab.analysis.replay import load_of, repeated_scenario
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import ShrinkingLabel, button, column, row
 from retrylab.gui.widgets.toast import notify
-from retrylab.gui.workspace import Workspace
 from retrylab.record.model.run import Run
 
 
 class SavedRunBanner(QFrame):
-    def __init__(self, workspace: Workspace, back_to_live: Callable[[], None]) -> None:
+    def __init__(self, workbench: QtWorkbench, back_to_live: Callable[[], None]) -> None:
         super().__init__()
         self.setProperty("role", "warning")
-        self._workspace = workspace
+        self._workbench = workbench
         self._back_to_live = back_to_live
         self._run = Run()
         self.title = ShrinkingLabel(role="strong")
@@ -43,7 +43,7 @@ class SavedRunBanner(QFrame):
     def _load_set_up(self) -> None:
         run = self._run
         scenario = repeated_scenario(run)
-        self._workspace.edit(
+        self._workbench.edit(
             request=run.request,
             policy=run.policy,
             scenario=scenario,

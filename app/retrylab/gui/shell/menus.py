@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.shell.files.documents import Documents
 from retrylab.gui.shell.files.exports import PolicyExports, RunExports
 from retrylab.gui.shell.files.history import HistorySaver
@@ -17,8 +18,7 @@ from retrylab.gui.shell.files.memory import StateSaver
 from retrylab.gui.widgets import theme
 from retrylab.gui.widgets.basics import literal, menu_button
 from retrylab.gui.widgets.tasks import spawn
-from retrylab.gui.workspace import Workspace
-from retrylab.workbench.state import work_set_aside
+from retrylab.workbench.editing.state import work_set_aside
 
 if TYPE_CHECKING:
     from retrylab.importers.curl import Shell
@@ -53,7 +53,7 @@ def add_action(
 class UndoActions:
     """Undo and Redo act on the tab in view."""
 
-    def __init__(self, window: QWidget, in_view: Callable[[], Workspace]) -> None:
+    def __init__(self, window: QWidget, in_view: Callable[[], QtWorkbench]) -> None:
         self._in_view = in_view
         add = partial(add_action, window, None)
         self.undo = add("Undo", lambda: in_view().undo(), "Ctrl+Z")
@@ -67,7 +67,7 @@ class UndoActions:
 
 def file_button(
     window: QWidget,
-    workspace: Workspace,
+    workbench: QtWorkbench,
     documents: Documents,
     runs: HistorySaver,
     memory: StateSaver,
@@ -79,7 +79,7 @@ def file_button(
     add("New test", documents.new, "Ctrl+N")
     add("Open…", documents.choose_and_open, "Ctrl+O")
     recent = menu.addMenu("Open recent")
-    recent.aboutToShow.connect(partial(_list_recent, window, recent, workspace, documents))
+    recent.aboutToShow.connect(partial(_list_recent, window, recent, workbench, documents))
     examples = menu.addMenu("Open an example")
     examples.aboutToShow.connect(partial(_list_examples, window, examples, documents))
     add("History of runs…", runs.choose, "Ctrl+Shift+H")
@@ -123,9 +123,11 @@ def run_button(
     return opener
 
 
-def _list_recent(window: QWidget, menu: QMenu, workspace: Workspace, documents: Documents) -> None:
+def _list_recent(
+    window: QWidget, menu: QMenu, workbench: QtWorkbench, documents: Documents
+) -> None:
     menu.clear()
-    for name in workspace.recent:
+    for name in workbench.recent:
         add_action(window, menu, literal(name), partial(documents.open, Path(name)))
     for path in work_set_aside():
         text = f"Unsaved work from {datetime.fromtimestamp(path.stat().st_mtime):%Y-%m-%d %H:%M:%S}"

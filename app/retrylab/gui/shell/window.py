@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMainWindow, QWidget
 
 from retrylab.formats.errors import InputError
 from retrylab.gui.pages.live.page import LivePage
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.session import Session
 from retrylab.gui.shell import menus
 from retrylab.gui.shell.faults import FaultReporter
@@ -22,11 +23,10 @@ from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, button, column,
 from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import dismiss, notify
-from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
-from retrylab.workbench.draft import first_draft
+from retrylab.workbench.drafts.draft import first_draft
 
 if TYPE_CHECKING:
     from retrylab.gui.pages.compare.page import ComparePage
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from retrylab.gui.pages.tune.page import TunePage
     from retrylab.gui.pages.your_app.page import YourAppPage
     from retrylab.importers.curl import Shell
-    from retrylab.workbench.compare_settings import CompareSettingsStore
+    from retrylab.workbench.stored.compare_settings import CompareSettingsStore
 
 PREFERRED_SIZE = QSize(1440, 860)
 NO_POLICY_YET = (
@@ -51,13 +51,13 @@ class Simulating(Protocol):
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
-        self.workspace = Workspace(first_draft())
-        self.session = Session(self.workspace.draft.policy)
-        self.live = LivePage(self.workspace, self.session)
+        self.workbench = QtWorkbench(first_draft())
+        self.session = Session(self.workbench.draft.policy)
+        self.live = LivePage(self.workbench, self.session)
         self.documents = Documents(
-            self, self.workspace, self._show_saved_run, self._workspace_in_view
+            self, self.workbench, self._show_saved_run, self._workbench_in_view
         )
-        self.memory = StateSaver(self, self.workspace)
+        self.memory = StateSaver(self, self.workbench)
         self.runs = HistorySaver(self, self.session, self._show_saved_run)
         self.faults = FaultReporter(self, self.memory.save)
         self.stage: PresentWindow | None = None
@@ -71,15 +71,15 @@ class MainWindow(QMainWindow):
             "Tune": self._make_tune,
         }
         self.pages = Pages("Views", makers)
-        self.edits = menus.UndoActions(self, self._workspace_in_view)
+        self.edits = menus.UndoActions(self, self._workbench_in_view)
         self.pages.currentChanged.connect(self.edits.refresh)
-        self.workspace.changed.connect(self.edits.refresh)
+        self.workbench.changed.connect(self.edits.refresh)
         self._file_name = ShrinkingLabel(role="muted")
         self._lay_out()
         self._add_keys()
-        self.workspace.changed.connect(self._show_title)
-        self.workspace.changed.connect(self._reveal_change)
-        self.workspace.noticed.connect(self._tell)
+        self.workbench.changed.connect(self._show_title)
+        self.workbench.changed.connect(self._reveal_change)
+        self.workbench.noticed.connect(self._tell)
         self.session.faulted.connect(self.faults.report)
         self.live.request.about_to_send.connect(lambda: dismiss(self))
         self._show_title()
@@ -140,7 +140,7 @@ class MainWindow(QMainWindow):
         self._may_close = True
         self._shut_down()
         # Nobody may be at the window, so the terminal is told.
-        for failure in (self.runs.failure, self.workspace.unsaved and self.memory.failure):
+        for failure in (self.runs.failure, self.workbench.unsaved and self.memory.failure):
             if failure and not self._told_of_losses:
                 print(f"retrylab: {failure}", file=sys.stderr)
         self._told_of_losses = True
@@ -153,7 +153,7 @@ class MainWindow(QMainWindow):
         if self._may_close:
             return
         # Untitled work is not asked about: it has no file to fall behind, and it comes back.
-        at_risk = self.workspace.unsaved and (self.workspace.path or not self.memory.save())
+        at_risk = self.workbench.unsaved and (self.workbench.path or not self.memory.save())
         if not at_risk:
             self._shut_down()
         if at_risk or self.runs.failure:
@@ -166,7 +166,7 @@ class MainWindow(QMainWindow):
         if about_work:
             if not await self.documents.may_drop_work():
                 return
-            self.workspace.drop_changes()
+            self.workbench.drop_changes()
         self._shut_down()
         await self.runs.offer_another_place()
         self.close_now()
@@ -191,9 +191,9 @@ class MainWindow(QMainWindow):
         if file:
             await self.documents.open(file)
         if policy:
-            self.workspace.edit(policy=policy)
+            self.workbench.edit(policy=policy)
         if scenario:
-            self.workspace.use_scenario(scenario)
+            self.workbench.use_scenario(scenario)
 
     def _add_keys(self) -> None:
         add, tabs = partial(menus.add_action, self, None), self.pages.tabs
@@ -212,8 +212,8 @@ class MainWindow(QMainWindow):
         page = self._your_app_in_view()
         return page.view.run if page else self.live.run
 
-    def _workspace_in_view(self) -> Workspace:
-        return (self._your_app_in_view() or self).workspace
+    def _workbench_in_view(self) -> QtWorkbench:
+        return (self._your_app_in_view() or self).workbench
 
     def _policies_in_view(self) -> tuple[Policy, ...]:
         if self.pages.currentWidget() is self.pages.made.get("Compare"):
@@ -222,8 +222,8 @@ class MainWindow(QMainWindow):
             if page.audit and page.audit.result:
                 return (page.audit.result.policy,)
             raise InputError(NO_POLICY_YET)
-        self.workspace.check_forms("policy")
-        in_form = self.workspace.draft.policy
+        self.workbench.check_forms("policy")
+        in_form = self.workbench.draft.policy
         if self.pages.currentWidget() is self.pages.made.get("Tune"):
             tuning = cast("TunePage", self.pages.currentWidget()).tuning
             if tuning and tuning.policy != in_form:
@@ -244,15 +244,15 @@ class MainWindow(QMainWindow):
     def _lay_out(self) -> None:
         self.pages.tabs.setProperty("role", "pages")
         present = button("Present", self.present, "quiet", "Show the run full screen (F5)")
-        policies = PolicyExports(self, self.workspace, self._policies_in_view)
-        runs = RunExports(self, self._workspace_in_view, self._run_in_view)
+        policies = PolicyExports(self, self.workbench, self._policies_in_view)
+        runs = RunExports(self, self._workbench_in_view, self._run_in_view)
         bar = row(
             label("RetryLab", "brand"),
             self.pages.tabs,
             STRETCH,
             self._file_name,
             menus.file_button(
-                self, self.workspace, self.documents, self.runs, self.memory, policies, self.edits
+                self, self.workbench, self.documents, self.runs, self.memory, policies, self.edits
             ),
             present,
             menus.run_button(self, runs, self._copy_as_curl),
@@ -265,9 +265,9 @@ class MainWindow(QMainWindow):
     def _make_your_app(self) -> QWidget:
         from retrylab.gui.pages.your_app.page import YourAppPage
 
-        page = self.your_app = YourAppPage(self.workspace, self.session)
+        page = self.your_app = YourAppPage(self.workbench, self.session)
         page.show_live.connect(lambda: self.pages.open("Live"))
-        page.workspace.changed.connect(self.edits.refresh)
+        page.workbench.changed.connect(self.edits.refresh)
         page.policy_for_compare.connect(self._add_to_compare)
         page.session.faulted.connect(self.faults.report)
         self.runs.keep_runs_of(page.session)
@@ -275,7 +275,7 @@ class MainWindow(QMainWindow):
 
     @cached_property
     def _compare_settings(self) -> "CompareSettingsStore":
-        from retrylab.workbench.compare_settings import CompareSettingsStore
+        from retrylab.workbench.stored.compare_settings import CompareSettingsStore
 
         return CompareSettingsStore()
 
@@ -286,7 +286,7 @@ class MainWindow(QMainWindow):
     def _make_compare(self) -> QWidget:
         from retrylab.gui.pages.compare.page import ComparePage
 
-        page = ComparePage(self.workspace, self._compare_settings)
+        page = ComparePage(self.workbench, self._compare_settings)
         page.present_asked.connect(lambda comparison: self._stage().present_decision(comparison))
         page.show_live.connect(lambda: self.pages.open("Live"))
         self._simulating.append(page)
@@ -295,7 +295,7 @@ class MainWindow(QMainWindow):
     def _make_tune(self) -> QWidget:
         from retrylab.gui.pages.tune.page import TunePage
 
-        page = TunePage(self.workspace, self._compare_settings)
+        page = TunePage(self.workbench, self._compare_settings)
         page.show_live.connect(lambda: self.pages.open("Live"))
         self._simulating.append(page)
         return page
@@ -306,8 +306,8 @@ class MainWindow(QMainWindow):
         (page.view if page else self.live).show_saved(run, name)
 
     def _show_title(self) -> None:
-        name, unsaved = self.workspace.title, self.workspace.unsaved
+        name, unsaved = self.workbench.title, self.workbench.unsaved
         self.setWindowTitle(f"{name}{' •' if unsaved else ''} – RetryLab")
         self._file_name.setText(
-            f"{name}{', edited' if unsaved else ''}" if self.workspace.path else ""
+            f"{name}{', edited' if unsaved else ''}" if self.workbench.path else ""
         )

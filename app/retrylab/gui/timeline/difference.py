@@ -8,7 +8,6 @@ from retrylab.analysis.difference import TREND_TEXTS, RunDifference
 from retrylab.analysis.naming import rows_are_named, run_set_up, run_title
 from retrylab.gui.timeline.legend import Legend
 from retrylab.gui.timeline.view import Timeline
-from retrylab.gui.timeline.viewport import MIN_SPAN_MS, NOW_AT, Viewport
 from retrylab.gui.widgets.basics import (
     STRETCH,
     ShrinkingLabel,
@@ -23,6 +22,7 @@ from retrylab.gui.widgets.dialogs import file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.reports.difference import NamedRun, save_difference_html
+from retrylab.workbench.views.viewport import MIN_SPAN_MS, NOW_AT, Viewport
 
 MAX_REQUESTS_LISTED = 20
 _TREND_ROLES = {"better": "met", "worse": "missed"}

@@ -9,9 +9,9 @@ from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QFont
 
 from retrylab.analysis.naming import rows_are_named
-from retrylab.gui.timeline.viewport import Viewport
 from retrylab.gui.widgets.theme import colours
 from retrylab.record.model.run import Run
+from retrylab.workbench.views.viewport import Viewport
 
 _BASE_FONT_PX = 13
 

@@ -10,10 +10,10 @@ from retrylab.analysis.lanes import (
     latest_opening,
     network_spans,
 )
-from retrylab.formats.units import rough_duration
 from retrylab.gui.timeline.frame import Frame
-from retrylab.gui.timeline.viewport import tick_text
 from retrylab.gui.widgets.theme import Colours
+from retrylab.workbench.views.call_row import countdown
+from retrylab.workbench.views.viewport import tick_text
 
 _SHADED_TONES = ("outage", "dead", "switch")
 
@@ -132,10 +132,6 @@ def _paint_reopening(painter: QPainter, frame: Frame) -> None:
         _write_inside(
             painter, box, f"{countdown(ends_ms - frame.now_ms)} left", frame.colours.muted
         )
-
-
-def countdown(ms: float) -> str:
-    return f"{max(ms, 100) / 1000:.1f} s" if ms < 100_000 else rough_duration(ms)
 
 
 def _paint_policy_changes(painter: QPainter, frame: Frame) -> None:

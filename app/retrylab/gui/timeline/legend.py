@@ -4,8 +4,9 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, QSize
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from retrylab.gui.timeline.marks import Mark, paint_mark, paint_stretch
+from retrylab.gui.timeline.marks import paint_mark, paint_stretch
 from retrylab.gui.widgets.theme import colours
+from retrylab.workbench.views.call_row import Mark
 
 _KEY: tuple[tuple[Mark | None, str], ...] = (
     ("success", "Success"),

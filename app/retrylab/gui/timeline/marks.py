@@ -1,16 +1,10 @@
 """The marks of a call's row. Each kind has its own shape, so that colour is never needed."""
 
-from typing import Literal
-
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from retrylab.gui.widgets.theme import Colours
-
-Mark = Literal[
-    "success", "suspect", "doubtful", "http", "network", "running", "cancelled", "rejected"
-]
-Stretch = Literal["wait", "to_come", "hold"]
+from retrylab.workbench.views.call_row import Mark, Stretch
 
 
 def colour_of(mark: Mark, scheme: Colours) -> QColor:

@@ -9,8 +9,8 @@ from retrylab.gui.timeline.frame import Frame
 from retrylab.gui.timeline.lanes import paint_backdrop
 from retrylab.gui.timeline.legend import paint_legend
 from retrylab.gui.timeline.rows import paint_rows
-from retrylab.gui.timeline.viewport import Viewport
 from retrylab.record.model.run import Run
+from retrylab.workbench.views.viewport import Viewport
 
 WIDTH, HEAD, FOOT, AROUND_ROWS = 1280, 58, 30, 78
 MAX_ROWS_HEIGHT = 2000

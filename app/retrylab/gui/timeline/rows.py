@@ -8,9 +8,9 @@ from PySide6.QtGui import QColor, QPainter
 
 from retrylab.analysis.endings import EndingCaption, EndingTone, ending_at
 from retrylab.analysis.naming import call_name
-from retrylab.gui.timeline.call_row import CallRow, call_row_of
 from retrylab.gui.timeline.frame import Frame
-from retrylab.gui.timeline.marks import Mark, colour_of, paint_mark, paint_stretch
+from retrylab.gui.timeline.marks import colour_of, paint_mark, paint_stretch
+from retrylab.workbench.views.call_row import CallRow, Mark, call_row_of
 
 _LONGEST_NAME = 200
 _MARK_FOR_TONE: dict[EndingTone, Mark] = {"alarm": "suspect", "doubt": "doubtful"}

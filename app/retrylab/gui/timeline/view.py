@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QScrollBar, QToolTip, QWidget
 from retrylab.gui.timeline.frame import Frame
 from retrylab.gui.timeline.hover import attempt_at, hover_text
 from retrylab.gui.timeline.lanes import paint_backdrop, paint_now
-from retrylab.gui.timeline.row_filter import RowFilter
 from retrylab.gui.timeline.rows import paint_rows
-from retrylab.gui.timeline.viewport import NOW_AT, Viewport
 from retrylab.gui.widgets.basics import tooltip
 from retrylab.record.model.run import Run
+from retrylab.workbench.views.row_filter import RowFilter
+from retrylab.workbench.views.viewport import NOW_AT, Viewport
 
 ZOOM_STEP = 1.4
 _DRAG_FROM_PX = 4

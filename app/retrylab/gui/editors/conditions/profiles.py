@@ -1,13 +1,10 @@
 """Choosing a link: the bundled profiles, and the user's own."""
 
-from typing import Literal
-
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
-from retrylab.formats.document import Document, validate
+from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError, Problem
-from retrylab.formats.home import home
 from retrylab.formats.model import respell
 from retrylab.formats.units import exact_number, rough_duration
 from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row
@@ -16,27 +13,11 @@ from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, duration_field, number_field, text_field
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.network.profiles import PROFILES, Kind, Profile, ProfileName, profile_of
+from retrylab.workbench.stored.profiles import replace_profile, saved_profiles
 
 Network = ProfileName | Profile
 KINDS: tuple[tuple[Kind, str], ...] = (("wifi", "Wi-Fi"), ("cellular", "Cellular"))
 _EDIT = "edit"
-
-
-class SavedProfiles(Document):
-    format: Literal["retrylab.profiles"] = "retrylab.profiles"
-    version: Literal[1] = 1
-    profiles: tuple[Profile, ...] = ()
-
-
-def saved_profiles() -> tuple[Profile, ...]:
-    path = home() / "profiles.json"
-    return SavedProfiles.load(path).profiles if path.exists() else ()
-
-
-def replace_profile(name: str, *replacements: Profile) -> None:
-    """A damaged file raises InputError before anything is written over it."""
-    others = (profile for profile in saved_profiles() if profile.name != name)
-    SavedProfiles(profiles=(*others, *replacements)).save(home() / "profiles.json")
 
 
 def figures_of(profile: Profile) -> str:

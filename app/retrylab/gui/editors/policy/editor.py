@@ -7,15 +7,6 @@ from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.editors.policy import fields
 from retrylab.gui.editors.policy.findings import FindingsBox
 from retrylab.gui.editors.policy.picker import PolicyPicker
-from retrylab.gui.editors.policy.values import (
-    Values,
-    delays_of,
-    named_as_edited,
-    policy_of,
-    switched_off,
-    values_of,
-    without_effect,
-)
 from retrylab.gui.editors.policy.waits import WaitPicture
 from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row, scrolling
 from retrylab.gui.widgets.form import LABEL_WIDTH, Form
@@ -24,6 +15,15 @@ from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.policy.checker import check
 from retrylab.policy.model import Policy
+from retrylab.workbench.views.policy_values import (
+    Values,
+    delays_of,
+    named_as_edited,
+    policy_of,
+    switched_off,
+    values_of,
+    without_effect,
+)
 
 WIDTH = 304
 # Rules about two fields are reported on their parent, which has no row of its own.

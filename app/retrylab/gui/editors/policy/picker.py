@@ -3,14 +3,14 @@
 from PySide6.QtCore import Qt, Signal
 
 from retrylab.fleet.comparison.libraries import library_of
-from retrylab.gui.editors.policy.values import EDITED
 from retrylab.gui.widgets.basics import button, describe, tooltip
 from retrylab.gui.widgets.dialogs import ask, ask_for_text
 from retrylab.gui.widgets.inputs import Choice
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.policy.model import PRESETS, Policy
-from retrylab.workbench.libraries import POLICY_LIBRARY, forget_policy_file, saved_policies
+from retrylab.workbench.stored.libraries import POLICY_LIBRARY, forget_policy_file, saved_policies
+from retrylab.workbench.views.policy_values import EDITED
 
 _LONGEST_NAME = 80
 

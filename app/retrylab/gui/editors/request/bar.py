@@ -13,27 +13,27 @@ from retrylab.gui.editors.request.commands import CurlCopier, read_command
 from retrylab.gui.editors.request.environment_menu import EnvironmentMenu
 from retrylab.gui.editors.request.inputs import MethodBox, calls_field
 from retrylab.gui.editors.request.notice import Notice
-from retrylab.gui.editors.request.problems import masked_fields, sentence, tab_of, within_step
 from retrylab.gui.editors.request.selection import add_selection_actions, make_variable
 from retrylab.gui.editors.request.sending import Sender
-from retrylab.gui.editors.request.summary import cautions_of, counts_of
 from retrylab.gui.editors.request.tabs import RequestTab
 from retrylab.gui.editors.request.url_field import UrlField, is_command
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.session import Session
 from retrylab.gui.widgets.basics import button, column, describe, restyle, row
 from retrylab.gui.widgets.inputs import Field, interval_field
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.theme import icon
 from retrylab.gui.widgets.toast import notify, window_in_sight
-from retrylab.gui.workspace import Workspace
 from retrylab.request.model import Body
 from retrylab.sandbox.catalogue import SandboxRoute
-from retrylab.workbench.steps import with_new_step
-from retrylab.workbench.variables import (
+from retrylab.workbench.drafts.steps import with_new_step
+from retrylab.workbench.editing.variables import (
     has_literal_credentials,
     make_credentials_secret,
     undefined_names,
 )
+from retrylab.workbench.views.request_problems import masked_fields, sentence, tab_of, within_step
+from retrylab.workbench.views.request_summary import cautions_of, counts_of
 
 if TYPE_CHECKING:
     from retrylab.gui.editors.request.details import Details
@@ -48,12 +48,12 @@ CREDENTIALS_PASTED = (
 class RequestBar(QWidget):
     about_to_send = Signal()
 
-    def __init__(self, workspace: Workspace, session: Session) -> None:
+    def __init__(self, workbench: QtWorkbench, session: Session) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workbench = workbench
         self._session = session
-        self._sender = Sender(self, workspace, session)
-        self._copier = CurlCopier(self, workspace, session)
+        self._sender = Sender(self, workbench, session)
+        self._copier = CurlCopier(self, workbench, session)
         self._details: Details | None = None
         self._masked: list[Problem] = []
         self._import: asyncio.Task[object] | None = None
@@ -65,7 +65,7 @@ class RequestBar(QWidget):
         self.add_button.setIcon(icon("plus"))
         describe(self.add_button, "Add a step", "Add another request to this test (Ctrl+T)")
         self.caution = button("", lambda: self.details.open("Settings"), "caution")
-        self.environment = EnvironmentMenu(workspace)
+        self.environment = EnvironmentMenu(workbench)
         self.calls = calls_field()
         self.every = interval_field()
         self.send_button = button("Send", self.send, "primary", "Send this request (Ctrl+Enter)")
@@ -74,7 +74,7 @@ class RequestBar(QWidget):
         self.notes = Notice("warning")
         self._lay_out()
         self._connect()
-        self._show_change(set(workspace.draft.parts), None)
+        self._show_change(set(workbench.draft.parts), None)
 
     @property
     def details(self) -> "Details":
@@ -82,7 +82,7 @@ class RequestBar(QWidget):
         if self._details is None:
             from retrylab.gui.editors.request.details import Details
 
-            self._details = Details(self, self._workspace, self._copier.add_actions)
+            self._details = Details(self, self._workbench, self._copier.add_actions)
             self._details.shown.connect(self._follow_details)
             self._details.show_problems([each for each in self._masked if tab_of(each)])
         return self._details
@@ -95,21 +95,21 @@ class RequestBar(QWidget):
         if " " in self.url.text().strip() and is_command(self.url.text()):
             self._start_import(self.url.text())
             return
-        self._send(self._workspace.draft.selected)
+        self._send(self._workbench.draft.selected)
 
     def run_all(self) -> None:
-        self._send(None) if self._workspace.draft.is_flow else self.send()
+        self._send(None) if self._workbench.draft.is_flow else self.send()
 
     def add_step(self) -> None:
         try:
-            self._workspace.apply(with_new_step(self._workspace.draft))
+            self._workbench.apply(with_new_step(self._workbench.draft))
         except InputError as error:
             notify(self, str(error), error=True)
         self.url.setFocus()
 
     def extend_text_menu(self, menu: QMenu, field: QWidget) -> None:
         if field is self.url:
-            add_selection_actions(menu, field, self._workspace)
+            add_selection_actions(menu, field, self._workbench)
 
     def make_variable_of_selection(self) -> None:
         field = QApplication.focusWidget()
@@ -120,11 +120,11 @@ class RequestBar(QWidget):
             and tab.isAncestorOf(field)
             and tab.takes_variables(field)
         )
-        make_variable(field if field and in_tab else self.url, self._workspace)
+        make_variable(field if field and in_tab else self.url, self._workbench)
 
     def _send(self, only: int | None) -> None:
         try:
-            self._workspace.check_forms()
+            self._workbench.check_forms()
         except InputError as error:
             self._refuse(error)
             return
@@ -181,23 +181,23 @@ class RequestBar(QWidget):
             shortcut.activated.connect(act)
         self._sender.refused.connect(self._refuse)
         self._session.stopped.connect(self._drop_waiting_sends)
-        self._workspace.changed.connect(self._show_change)
-        self._workspace.add_form("request", self._unreadable)
+        self._workbench.changed.connect(self._show_change)
+        self._workbench.add_form("request", self._unreadable)
 
     def _change(self, origin: object, **fields: object) -> None:
-        request = self._workspace.draft.request
-        self._workspace.edit(origin, request=request.model_copy(update=fields))
+        request = self._workbench.draft.request
+        self._workbench.edit(origin, request=request.model_copy(update=fields))
 
     def _take_load(self, field: Field[Any], name: str) -> None:
         try:
-            load = self._workspace.draft.load.model_copy(update={name: field.value()})
+            load = self._workbench.draft.load.model_copy(update={name: field.value()})
         except InputError:
             restyle(field, "invalid", True)  # Send says why; a message at each key would flicker
         else:
-            self._workspace.edit(field, load=load)
+            self._workbench.edit(field, load=load)
 
     def _use_route(self, route: SandboxRoute) -> None:
-        none = self._workspace.draft.request.body.model_copy(update={"kind": "none"})
+        none = self._workbench.draft.request.body.model_copy(update={"kind": "none"})
         body = Body(kind="json", text=route.body) if route.body else none
         self._change(None, method=route.method, url=route.url, body=body)
 
@@ -211,7 +211,7 @@ class RequestBar(QWidget):
         return problems
 
     def _show_change(self, names: set[str], origin: object) -> None:
-        draft = self._workspace.draft
+        draft = self._workbench.draft
         if not names - {"link", "results"}:
             return
         if "request" in names:
@@ -228,7 +228,7 @@ class RequestBar(QWidget):
         self._show_summary()
 
     def _show_summary(self) -> None:
-        draft = self._workspace.draft
+        draft = self._workbench.draft
         counts = {tab: count for tab, count in counts_of(draft).items() if count and tab != "Query"}
         self.details_button.setText(f"{DETAILS} ({sum(counts.values())})" if counts else DETAILS)
         help_text = f"Set: {', '.join(counts).lower()}." if counts else "Also TLS, proxy and seed."
@@ -240,11 +240,11 @@ class RequestBar(QWidget):
 
     def _refuse(self, error: InputError) -> None:
         index, problems = within_step(error.problems)
-        if index is not None and index < len(self._workspace.draft.steps):
-            self._workspace.select_step(index)
+        if index is not None and index < len(self._workbench.draft.steps):
+            self._workbench.select_step(index)
         error = InputError.of(problems)
         self._show_problems(error.problems)
-        if self.error.text() and undefined_names(self._workspace.draft):
+        if self.error.text() and undefined_names(self._workbench.draft):
             self.error.offer("Set the variables…", self.environment.edit_own_variables)
         if window_in_sight(self) is not self.window():
             notify(self, f"Nothing was sent. {sentence(error.problems[0])}", error=True)
@@ -288,13 +288,13 @@ class RequestBar(QWidget):
 
     async def _fill_in(self, command: str) -> None:
         try:
-            request, notes = await read_command(command, self._workspace.draft)
+            request, notes = await read_command(command, self._workbench.draft)
         except InputError as error:
             self.error.say([str(error), "The request was left as it was."])
             return
         notify(self, "The request was filled in from the curl command.")
-        self._workspace.paste_request(request)
-        has_credentials = has_literal_credentials(self._workspace.draft.step)
+        self._workbench.paste_request(request)
+        has_credentials = has_literal_credentials(self._workbench.draft.step)
         advice = [CREDENTIALS_PASTED] if has_credentials else []
         self.notes.say([*advice, *notes, *map(sentence, self._masked[:MAX_PROBLEMS])])
         if has_credentials:
@@ -304,7 +304,7 @@ class RequestBar(QWidget):
             self.send()
 
     def _make_secrets(self, other_notes: tuple[str, ...]) -> None:
-        notify(self, make_credentials_secret(self._workspace) or "There are no credentials left.")
+        notify(self, make_credentials_secret(self._workbench) or "There are no credentials left.")
         self.notes.say(other_notes)
 
     def _drop_waiting_sends(self) -> None:

@@ -10,6 +10,7 @@ from retrylab.gui.editors.request.inputs import ANY_FILE, FileInput
 from retrylab.gui.editors.request.rows import Rows
 from retrylab.gui.editors.request.table import RowTable
 from retrylab.gui.editors.request.tabs import MARGIN, RequestTab, faulty_rows
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import (
     STRETCH,
     ShrinkingLabel,
@@ -24,7 +25,6 @@ from retrylab.gui.widgets.basics import (
 from retrylab.gui.widgets.dialogs import file_to_open
 from retrylab.gui.widgets.inputs import Choice
 from retrylab.gui.widgets.tasks import spawn
-from retrylab.gui.workspace import Workspace
 from retrylab.request.model import Part
 
 KINDS = {
@@ -47,8 +47,8 @@ _HINTS = {
 
 
 class BodyTab(RequestTab):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, workbench: QtWorkbench) -> None:
+        super().__init__(workbench)
         self.kind = Choice(KINDS.items())
         self.kind.setFixedWidth(150)
         describe(self.kind, "Type of body")

@@ -8,18 +8,18 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from retrylab.formats.errors import coming_from
 from retrylab.gui.editors.request.sending import variables_for, with_sandbox
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.session import Session
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
-from retrylab.gui.workspace import Workspace
 from retrylab.masking import MASK
 from retrylab.request.environments import NeededVariables
 from retrylab.request.filling import variables_used
 from retrylab.request.variables import Variables
 from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
-from retrylab.workbench.draft import Draft
-from retrylab.workbench.environments import environment_of
-from retrylab.workbench.variables import names_in_use
+from retrylab.workbench.drafts.draft import Draft
+from retrylab.workbench.editing.variables import names_in_use
+from retrylab.workbench.stored.environments import environment_of
 
 if TYPE_CHECKING:
     from retrylab.importers.curl import CurlImport, Shell
@@ -35,9 +35,9 @@ async def read_command(text: str, draft: Draft) -> "CurlImport":
 
 
 class CurlCopier:
-    def __init__(self, owner: QWidget, workspace: Workspace, session: Session) -> None:
+    def __init__(self, owner: QWidget, workbench: QtWorkbench, session: Session) -> None:
         self._owner = owner
-        self._workspace = workspace
+        self._workbench = workbench
         self._session = session
 
     def add_actions(self, menu: QMenu) -> None:
@@ -47,16 +47,16 @@ class CurlCopier:
                 menu.addAction(text, partial(self.copy, shell, reveal_secrets=reveal))
 
     def copy(self, shell: "Shell", *, reveal_secrets: bool = False) -> None:
-        spawn(self._owner, self._copy(self._workspace.draft, shell, reveal_secrets))
+        spawn(self._owner, self._copy(self._workbench.draft, shell, reveal_secrets))
 
     async def _copy(self, draft: Draft, shell: "Shell", reveal: bool) -> None:
         from retrylab.importers.curl import to_curl
 
-        captured = self._workspace.results.memory.captured if draft.is_flow else {}
+        captured = self._workbench.results.memory.captured if draft.is_flow else {}
         if reveal:
             needed = NeededVariables(variables_used(draft.request), frozenset(captured))
             variables = await variables_for(
-                self._owner, self._session, self._workspace.secrets, draft, needed, "Copy"
+                self._owner, self._session, self._workbench.secrets, draft, needed, "Copy"
             )
         else:
             variables = await self._without_fetching_secrets(draft)

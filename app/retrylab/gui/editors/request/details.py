@@ -11,12 +11,12 @@ from retrylab.formats.errors import Problem
 from retrylab.gui.editors.request.body_tab import BodyTab
 from retrylab.gui.editors.request.form_tabs import AuthTab, SettingsTab
 from retrylab.gui.editors.request.notice import Notice
-from retrylab.gui.editors.request.problems import sentence, tab_of
 from retrylab.gui.editors.request.step_tabs import CaptureTab, ExpectTab, StepSettingsTab
-from retrylab.gui.editors.request.summary import counts_of
 from retrylab.gui.editors.request.tabs import HeadersTab, QueryTab, RequestTab
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import STRETCH, button, column, menu_button, row
-from retrylab.gui.workspace import Workspace
+from retrylab.workbench.views.request_problems import sentence, tab_of
+from retrylab.workbench.views.request_summary import counts_of
 
 WIDTH = 840
 HEIGHT = 380
@@ -27,25 +27,25 @@ class Details(QFrame):
     shown = Signal(bool)
 
     def __init__(
-        self, bar: QWidget, workspace: Workspace, add_copy_actions: Callable[[QMenu], None]
+        self, bar: QWidget, workbench: QtWorkbench, add_copy_actions: Callable[[QMenu], None]
     ) -> None:
         super().__init__(bar.window())
         self.hide()
         self.setProperty("role", "floating")
         self.setAccessibleName("Request details")
         self._bar = bar
-        self._workspace = workspace
+        self._workbench = workbench
         self._problems: list[Problem] = []
-        self.settings = SettingsTab(workspace)
+        self.settings = SettingsTab(workbench)
         self.pages: dict[str, RequestTab] = {
-            "Query": QueryTab(workspace),
-            "Headers": HeadersTab(workspace),
-            "Body": BodyTab(workspace),
-            "Auth": AuthTab(workspace),
+            "Query": QueryTab(workbench),
+            "Headers": HeadersTab(workbench),
+            "Body": BodyTab(workbench),
+            "Auth": AuthTab(workbench),
             "Settings": self.settings,
-            "Capture": CaptureTab(workspace),
-            "Expect": ExpectTab(workspace),
-            "Step": StepSettingsTab(workspace),
+            "Capture": CaptureTab(workbench),
+            "Expect": ExpectTab(workbench),
+            "Step": StepSettingsTab(workbench),
         }
         self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName("Parts of the request")
@@ -61,7 +61,7 @@ class Details(QFrame):
         self.setLayout(column(self.tabs, foot, margin=(2, 4, 2, 10)))
         bar.installEventFilter(self)
         bar.window().installEventFilter(self)
-        workspace.changed.connect(self._show_change)
+        workbench.changed.connect(self._show_change)
         self._show_change({"request"}, None)
 
     def open(self, tab: str | None = None) -> None:
@@ -106,7 +106,7 @@ class Details(QFrame):
         self._name_tabs()
 
     def _name_tabs(self) -> None:
-        counts, faulty = counts_of(self._workspace.draft), set(map(tab_of, self._problems))
+        counts, faulty = counts_of(self._workbench.draft), set(map(tab_of, self._problems))
         for number, title in enumerate(self.pages):
             note = "needs a fix" if title in faulty else counts[title]
             self.tabs.setTabText(number, f"{title} ({note})" if note else title)

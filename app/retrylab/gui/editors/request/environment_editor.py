@@ -10,7 +10,7 @@ from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, 
 from retrylab.gui.widgets.editing_dialog import EditingDialog
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.request.environments import Environment, Environments
-from retrylab.workbench.environments import SavedEnvironments, save_with_secrets
+from retrylab.workbench.stored.environments import SavedEnvironments, save_with_secrets
 
 HELP = (
     "An environment is a set of variables. Write {{name}} in any field of a request to use one. "

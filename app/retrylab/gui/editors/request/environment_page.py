@@ -14,7 +14,7 @@ from retrylab.gui.widgets.inputs import Choice, text_field
 from retrylab.gui.widgets.theme import icon
 from retrylab.request.environments import Environment, Variable
 from retrylab.request.secret_use import secret_names_among
-from retrylab.workbench.environments import SavedEnvironments
+from retrylab.workbench.stored.environments import SavedEnvironments
 
 SOURCES = {
     "plain": "Plain value",

@@ -9,11 +9,11 @@ from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.editors.request.inputs import FileInput, SecretInput, seed_field
 from retrylab.gui.editors.request.oauth import GRANTS, add_token_step
 from retrylab.gui.editors.request.tabs import MARGIN, RequestTab
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import STRETCH, button, column, label, restyle, row, scrolling
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, Switch, text_field
 from retrylab.gui.widgets.tasks import spawn
-from retrylab.gui.workspace import Workspace
 
 AUTH_KINDS = {
     "none": "None",
@@ -36,8 +36,8 @@ _AUTH_ROWS = {
 class FormTab(RequestTab):
     """A row's key is its field's path in a file, such as `tls.caFile`."""
 
-    def __init__(self, workspace: Workspace, *forms: Form) -> None:
-        super().__init__(workspace)
+    def __init__(self, workbench: QtWorkbench, *forms: Form) -> None:
+        super().__init__(workbench)
         self.rows = {key: each for form in forms for key, each in form.rows.items()}
         for form in forms:
             form.edited.connect(self.take_edit)
@@ -63,7 +63,7 @@ class FormTab(RequestTab):
 
 
 class AuthTab(FormTab):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workbench: QtWorkbench) -> None:
         form = Form()
         form.add("auth.kind", "Type", Choice(AUTH_KINDS.items()))
         form.add("auth.token", "Token", SecretInput("Token", "The token, or {{token}}"))
@@ -72,7 +72,7 @@ class AuthTab(FormTab):
         form.add("auth.keyName", "Name", text_field(), "The header's or the parameter's name.")
         form.add("auth.keyValue", "Key", SecretInput("Key", "The key, or {{apiKey}}"))
         form.add("auth.keyIn", "Sent in", Choice([("header", "A header"), ("query", "The query")]))
-        super().__init__(workspace, form)
+        super().__init__(workbench, form)
         form.setMaximumWidth(560)
         hint = (
             "A credential typed here is never saved: saving the test turns it into a secret. To "
@@ -92,15 +92,15 @@ class AuthTab(FormTab):
             each.set_visible(key.removeprefix("auth.") in shown)
 
     def _add_token_step(self, grant: str) -> None:
-        spawn(self, add_token_step(self, self.workspace, grant))
+        spawn(self, add_token_step(self, self.workbench, grant))
 
 
 class SettingsTab(FormTab):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workbench: QtWorkbench) -> None:
         tls, route, run = _tls_form(), _route_form(), Form()
         self.seed = seed_field()
         run.add("seed", "Seed", self.seed, SEED_HELP)
-        super().__init__(workspace, tls, route, run)
+        super().__init__(workbench, tls, route, run)
         left = column(label("TLS", "heading"), tls, STRETCH)
         right = column(
             label("CONNECTION", "heading"),
@@ -115,7 +115,7 @@ class SettingsTab(FormTab):
         sides.setStretch(1, 5)
         self.setLayout(column(scrolling(sides)))
         self.setFocusProxy(self.rows["tls.verify"].widget)
-        workspace.changed.connect(self._show_seed)
+        workbench.changed.connect(self._show_seed)
         self._show_seed({"seed"}, None)
 
     def takes_variables(self, field: QWidget) -> bool:
@@ -136,12 +136,12 @@ class SettingsTab(FormTab):
         if key != "seed":
             super().take_edit(key)
         elif not self.problems():
-            self.workspace.edit(self.seed, seed=self.seed.value())
+            self.workbench.edit(self.seed, seed=self.seed.value())
         restyle(self.seed, "invalid", bool(self.problems()))
 
     def _show_seed(self, names: set[str], origin: object) -> None:
         if "seed" in names and origin is not self.seed:
-            self.seed.show_value(self.workspace.draft.seed)
+            self.seed.show_value(self.workbench.draft.seed)
 
 
 def _attributes(key: str) -> list[str]:

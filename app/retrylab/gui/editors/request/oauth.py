@@ -3,11 +3,11 @@
 from PySide6.QtWidgets import QWidget
 
 from retrylab.gui.editors.request.inputs import SecretInput
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.form_dialog import submit
 from retrylab.gui.widgets.inputs import Choice, text_field
-from retrylab.gui.workspace import Workspace
-from retrylab.workbench.oauth import OAuthClient, add_oauth_step
+from retrylab.workbench.editing.oauth import OAuthClient, add_oauth_step
 
 CLIENT_CREDENTIALS, REFRESH_TOKEN = GRANTS = (
     "OAuth 2 client credentials",
@@ -19,7 +19,7 @@ HELP = (
 )
 
 
-async def add_token_step(parent: QWidget, workspace: Workspace, grant: str) -> None:
+async def add_token_step(parent: QWidget, workbench: QtWorkbench, grant: str) -> None:
     form = Form()
     form.add("token_url", "Token URL", text_field("https://login.example.com/oauth/token"))
     form.add("client_id", "Client ID", text_field())
@@ -38,5 +38,5 @@ async def add_token_step(parent: QWidget, workspace: Workspace, grant: str) -> N
         HELP,
         form,
         "Add the step",
-        lambda values: add_oauth_step(workspace, OAuthClient(**values)),
+        lambda values: add_oauth_step(workbench, OAuthClient(**values)),
     )

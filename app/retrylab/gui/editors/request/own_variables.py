@@ -4,12 +4,12 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from retrylab.formats.errors import InputError
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import button, column, describe, label, row
 from retrylab.gui.widgets.editing_dialog import EditingDialog
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.lines import LineList
-from retrylab.gui.workspace import Workspace
-from retrylab.workbench.variables import (
+from retrylab.workbench.editing.variables import (
     TypedVariable,
     set_variables,
     typed_variables,
@@ -54,11 +54,11 @@ class VariableLine(QWidget):
 
 
 class OwnVariablesDialog(EditingDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+    def __init__(self, parent: QWidget, workbench: QtWorkbench) -> None:
         super().__init__(parent.window())
         self.setWindowTitle("Variables of this test")
         self.resize(720, 420)
-        self._workspace = workspace
+        self._workbench = workbench
         self.lines = LineList("variable", "Add a variable", VariableLine)
         self.error = label(role="error", wrap=True)
         use = button("Use", self.accept, "primary")
@@ -66,13 +66,13 @@ class OwnVariablesDialog(EditingDialog):
         foot.setStretch(0, 1)
         head = label(self.windowTitle(), "title"), label(HELP, "muted", wrap=True)
         self.setLayout(column(*head, self.lines, foot, gap=10, margin=16))
-        undefined = (TypedVariable(name, "", False) for name in undefined_names(workspace.draft))
-        self.lines.show_value([*undefined, *typed_variables(workspace)])
+        undefined = (TypedVariable(name, "", False) for name in undefined_names(workbench.draft))
+        self.lines.show_value([*undefined, *typed_variables(workbench)])
         self.lines.edited.connect(self._note_edit)
 
     def accept(self) -> None:
         try:
-            set_variables(self._workspace, self.lines.value())
+            set_variables(self._workbench, self.lines.value())
         except InputError as error:
             self.error.setText(str(error))
         else:

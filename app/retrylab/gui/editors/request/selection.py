@@ -9,13 +9,13 @@ from retrylab.formats.errors import InputError
 from retrylab.gui.editors.request.body_text import BodyText
 from retrylab.gui.editors.request.table import KEEP_OPEN
 from retrylab.gui.editors.request.url_field import UrlField
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.form_dialog import submit
 from retrylab.gui.widgets.inputs import Switch, text_field
 from retrylab.gui.widgets.tasks import spawn
-from retrylab.gui.workspace import Workspace
 from retrylab.request.variables import reference
-from retrylab.workbench import variables
+from retrylab.workbench.editing import variables
 
 HELP = (
     "The selected text becomes {{name}}, which any step can use. A variable is saved with the "
@@ -23,22 +23,22 @@ HELP = (
 )
 
 
-def add_selection_actions(menu: QMenu, field: QWidget, workspace: Workspace) -> None:
+def add_selection_actions(menu: QMenu, field: QWidget, workbench: QtWorkbench) -> None:
     menu.addSeparator()
     for text, secret in (("Make it a variable…\tCtrl+M", False), ("Make it a secret…", True)):
-        action = menu.addAction(text, partial(make_variable, field, workspace, secret=secret))
+        action = menu.addAction(text, partial(make_variable, field, workbench, secret=secret))
         action.setEnabled(bool(_selection_in(field)[1]))
 
 
-def make_variable(field: QWidget, workspace: Workspace, *, secret: bool = False) -> None:
-    spawn(field.window(), _ask_and_replace(field, workspace, secret))
+def make_variable(field: QWidget, workbench: QtWorkbench, *, secret: bool = False) -> None:
+    spawn(field.window(), _ask_and_replace(field, workbench, secret))
 
 
-async def _ask_and_replace(field: QWidget, workspace: Workspace, secret: bool) -> None:
+async def _ask_and_replace(field: QWidget, workbench: QtWorkbench, secret: bool) -> None:
     before, selected = _selection_in(field)
     if not selected:
         raise InputError("Select some text in the request first.")
-    draft, value = workspace.draft, selected
+    draft, value = workbench.draft, selected
     if isinstance(field, UrlField):
         value = variables.value_in_url(before, selected)
     elif isinstance(field, BodyText) and draft.request.body.kind == "json":
@@ -54,7 +54,7 @@ async def _ask_and_replace(field: QWidget, workspace: Workspace, secret: bool) -
     def replace(typed: dict[str, object]) -> None:
         if not isValid(field):
             return
-        name = variables.add_variable(workspace, str(typed["name"]), value, bool(typed["secret"]))
+        name = variables.add_variable(workbench, str(typed["name"]), value, bool(typed["secret"]))
         if isinstance(field, QLineEdit):
             field.setSelection(start, length)
             field.insert(reference(name))

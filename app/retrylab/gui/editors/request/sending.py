@@ -12,19 +12,19 @@ from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.errors import InputError
 from retrylab.gui.editors.request.secret_prompt import ask_for_secrets
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.run_feed import FRAME_MS
 from retrylab.gui.session import Session
 from retrylab.gui.widgets.dialogs import ask, review
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import window_in_sight
-from retrylab.gui.workspace import Workspace
 from retrylab.request.environments import NeededVariables
 from retrylab.request.variables import Variables
 from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
-from retrylab.workbench.draft import Draft
-from retrylab.workbench.environments import environment_of
-from retrylab.workbench.results import SendResults
-from retrylab.workbench.secrets import SecretMemory
+from retrylab.workbench.drafts.draft import Draft
+from retrylab.workbench.drafts.results import SendResults
+from retrylab.workbench.drafts.secrets import SecretMemory
+from retrylab.workbench.stored.environments import environment_of
 
 if TYPE_CHECKING:
     from retrylab.suite.flow import StepResult
@@ -45,20 +45,20 @@ class Sender(QObject):
     refused = Signal(InputError)
     _judged = Signal(object, object, object)
 
-    def __init__(self, owner: QWidget, workspace: Workspace, session: Session) -> None:
+    def __init__(self, owner: QWidget, workbench: QtWorkbench, session: Session) -> None:
         super().__init__(owner)
         self._owner = owner
-        self._workspace = workspace
+        self._workbench = workbench
         self._session = session
         self._turn = asyncio.Lock()
         self._waiting: set[asyncio.Task[object]] = set()
         self._frame = QTimer(self, singleShot=True, interval=FRAME_MS)
-        self._frame.timeout.connect(lambda: workspace.on_change({"results"}, None))
+        self._frame.timeout.connect(lambda: workbench.on_change({"results"}, None))
         self._judged.connect(self._take_result)
         session.stopped.connect(self.cancel)
 
     def send(self, only: int | None) -> None:
-        order = SendOrder(self._workspace.draft, self._workspace.folder, only)
+        order = SendOrder(self._workbench.draft, self._workbench.folder, only)
         task = spawn(self._owner, self._send_in_turn(order))
         self._waiting.add(task)
         task.add_done_callback(self._waiting.discard)
@@ -77,17 +77,17 @@ class Sender(QObject):
 
     async def _send(self, order: SendOrder) -> bool:
         """False if the user cancels."""
-        from retrylab.workbench import sending  # kept out of start-up, with httpx
+        from retrylab.workbench.editing import sending  # kept out of start-up, with httpx
 
         draft, folder, only = order
-        results, window = self._workspace.results, window_in_sight(self._owner)
-        if self._workspace.needs_review:
+        results, window = self._workbench.results, window_in_sight(self._owner)
+        if self._workbench.needs_review:
             reach = await in_thread(lambda: sending.reach_of(draft))
             if not await review(window, "Send the imported test?", FIRST_RUN, reach, "Send"):
                 return False
-            self._workspace.needs_review = False
+            self._workbench.needs_review = False
         needed = await in_thread(lambda: sending.names_needed(draft, only, results.memory))
-        secrets = self._workspace.secrets
+        secrets = self._workbench.secrets
         variables = await variables_for(self._owner, self._session, secrets, draft, needed, "Send")
         if variables is None:
             return False

@@ -8,16 +8,16 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from retrylab.formats.errors import InputError, Problem, quoted
 from retrylab.gui.editors.request.tabs import MARGIN, RequestTab
 from retrylab.gui.editors.scenarios.step_form import StepForm
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import STRETCH, column, describe, label, row, scrolling
 from retrylab.gui.widgets.inputs import Choice, text_field
 from retrylab.gui.widgets.lines import LineList
-from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import Step
 from retrylab.policy.call import Outcome
 from retrylab.policy.model import PRESETS
 from retrylab.suite.steps import Capture, FlowStep
-from retrylab.workbench import steps
-from retrylab.workbench.checks import CheckKind, TypedCheck, checks_of, expectations_of
+from retrylab.workbench.drafts import steps
+from retrylab.workbench.drafts.checks import CheckKind, TypedCheck, checks_of, expectations_of
 
 SOURCES = {
     "json_path": ("JSON value", "A JSONPath, such as $.token"),
@@ -38,19 +38,19 @@ _COPY_OF_FORM = "<copy>"
 
 
 class StepTab(RequestTab):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, workbench: QtWorkbench) -> None:
+        super().__init__(workbench)
         self._shown: object = None
 
     @property
     def step(self) -> FlowStep:
-        return self.workspace.draft.step
+        return self.workbench.draft.step
 
     def takes_variables(self, field: QWidget) -> bool:
         return False
 
     def change_step(self, **fields: Any) -> None:
-        self.workspace.edit(self, step=self.step.model_copy(update=fields))
+        self.workbench.edit(self, step=self.step.model_copy(update=fields))
 
 
 class LinesTab(StepTab):
@@ -58,8 +58,8 @@ class LinesTab(StepTab):
 
     field = ""
 
-    def __init__(self, workspace: Workspace, lines: LineList, hint: str) -> None:
-        super().__init__(workspace)
+    def __init__(self, workbench: QtWorkbench, lines: LineList, hint: str) -> None:
+        super().__init__(workbench)
         self.lines = lines
         self.note = label(role="muted", wrap=True)
         self._hint = hint
@@ -67,7 +67,7 @@ class LinesTab(StepTab):
         self.setLayout(column(lines, self.error, self.note, margin=MARGIN))
         self.setFocusProxy(lines)
         lines.edited.connect(self._take_edit)
-        workspace.add_form(f"step {self.field}", self._problems)
+        workbench.add_form(f"step {self.field}", self._problems)
 
     def read(self) -> object:
         raise NotImplementedError
@@ -79,7 +79,7 @@ class LinesTab(StepTab):
         raise NotImplementedError
 
     def show_request(self, origin: object) -> None:
-        shown = (self.workspace.draft.selected, self.values())
+        shown = (self.workbench.draft.selected, self.values())
         if origin is not self and shown != self._shown:
             self.lines.show_value(self.values())
             self.error.hide()
@@ -149,12 +149,12 @@ class CaptureLine(QWidget):
 class CaptureTab(LinesTab):
     field = "capture"
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workbench: QtWorkbench) -> None:
         hint = (
             "A capture takes a value from this step’s answer, for later steps to use as {{name}}. "
             "You can also click a value in the Response tab."
         )
-        super().__init__(workspace, LineList("capture", "Add a capture", CaptureLine), hint)
+        super().__init__(workbench, LineList("capture", "Add a capture", CaptureLine), hint)
 
     def read(self) -> dict[str, Capture]:
         captures: dict[str, Capture] = {}
@@ -169,7 +169,7 @@ class CaptureTab(LinesTab):
         return list(self.step.capture.items())
 
     def results(self) -> list[str]:
-        return self.workspace.results.captured_by(self.step)
+        return self.workbench.results.captured_by(self.step)
 
 
 class CheckLine(QWidget):
@@ -211,12 +211,12 @@ class CheckLine(QWidget):
 class ExpectTab(LinesTab):
     field = "expect"
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workbench: QtWorkbench) -> None:
         hint = (
             "The step passes if its last answer meets all of these. You can also click a value in "
             "the Response tab."
         )
-        super().__init__(workspace, LineList("expectation", "Add an expectation", CheckLine), hint)
+        super().__init__(workbench, LineList("expectation", "Add an expectation", CheckLine), hint)
 
     def read(self) -> object:
         return expectations_of(self.lines.value())
@@ -225,12 +225,12 @@ class ExpectTab(LinesTab):
         return list(checks_of(self.step.expect))
 
     def results(self) -> list[str]:
-        return self.workspace.results.lines_about(self.step)
+        return self.workbench.results.lines_about(self.step)
 
 
 class StepSettingsTab(StepTab):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, workbench: QtWorkbench) -> None:
+        super().__init__(workbench)
         self.conditions = StepForm(timed=False)
         self.policy = Choice()
         describe(self.policy, "The step’s policy")
@@ -256,12 +256,12 @@ class StepSettingsTab(StepTab):
         self.conditions.edited.connect(self._take_conditions)
         self.policy.edited.connect(self._take_policy)
         self.refresh.clicked.connect(
-            lambda on: workspace.apply(steps.with_refresh(workspace.draft, on))
+            lambda on: workbench.apply(steps.with_refresh(workbench.draft, on))
         )
-        workspace.add_form("conditions", self._problems)
+        workbench.add_form("conditions", self._problems)
 
     def show_request(self, origin: object) -> None:
-        own, draft = self.step.policy, self.workspace.draft
+        own, draft = self.step.policy, self.workbench.draft
         shown = (draft.selected, self.step.conditions)
         if origin is not self and shown != self._shown:
             self.conditions.show_step(self.step.conditions or Step())
@@ -286,4 +286,4 @@ class StepSettingsTab(StepTab):
 
     def _take_policy(self) -> None:
         chosen = self.policy.value()
-        self.change_step(policy=self.workspace.draft.policy if chosen == _COPY_OF_FORM else chosen)
+        self.change_step(policy=self.workbench.draft.policy if chosen == _COPY_OF_FORM else chosen)

@@ -3,14 +3,14 @@
 from PySide6.QtWidgets import QMenu, QWidget
 
 from retrylab.formats.errors import Problem
-from retrylab.gui.editors.request.problems import row_of
 from retrylab.gui.editors.request.rows import Rows
 from retrylab.gui.editors.request.selection import add_selection_actions
 from retrylab.gui.editors.request.table import KEYS_HELP, RowTable
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import column, label
-from retrylab.gui.workspace import Workspace
 from retrylab.request.model import Pair, Request
 from retrylab.request.urls import join_query, split_query
+from retrylab.workbench.views.request_problems import row_of
 
 MARGIN = (10, 8, 10, 0)
 HEADER_NAMES = (
@@ -23,20 +23,20 @@ HEADER_NAMES = (
 class RequestTab(QWidget):
     """Writes back only the field that was edited, so the rest stay exactly as they came."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workbench: QtWorkbench) -> None:
         super().__init__()
-        self.workspace = workspace
+        self.workbench = workbench
 
     @property
     def request(self) -> Request:
-        return self.workspace.draft.request
+        return self.workbench.draft.request
 
     def change(self, origin: object, **fields: object) -> None:
-        self.workspace.edit(origin, request=self.request.model_copy(update=fields))
+        self.workbench.edit(origin, request=self.request.model_copy(update=fields))
 
     def extend_text_menu(self, menu: QMenu, field: QWidget) -> None:
         if self.takes_variables(field):
-            add_selection_actions(menu, field, self.workspace)
+            add_selection_actions(menu, field, self.workbench)
 
     def takes_variables(self, field: QWidget) -> bool:
         return True
@@ -55,8 +55,8 @@ def faulty_rows(problems: list[Problem]) -> list[int]:
 class QueryTab(RequestTab):
     """The URL is the only home of the query, so a row that is off lives here alone."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, workbench: QtWorkbench) -> None:
+        super().__init__(workbench)
         self._url: str | None = None
         self.table = RowTable("Query", Rows("parameter", Pair(), ("name", "value")))
         self.table.rows.edited.connect(self._take_edit)
@@ -76,8 +76,8 @@ class QueryTab(RequestTab):
 
 
 class HeadersTab(RequestTab):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, workbench: QtWorkbench) -> None:
+        super().__init__(workbench)
         rows = Rows("header", Pair(), ("name", "value"))
         rows.edited.connect(lambda: self.change(self.table, headers=rows.rows))
         self.table: RowTable = RowTable("Headers", rows, HEADER_NAMES)

@@ -19,7 +19,7 @@ from retrylab.gui.widgets.inputs import interval_field, number_field, text_field
 from retrylab.gui.widgets.tables import listing
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.network.scenario import Load, Scenario, Step
-from retrylab.workbench.libraries import SCENARIO_LIBRARY
+from retrylab.workbench.stored.libraries import SCENARIO_LIBRARY
 
 NEW_STEP_AFTER_MS = 2000
 PREVIEW_AFTER_MS = 120  # so that typing is not held up by a long scenario

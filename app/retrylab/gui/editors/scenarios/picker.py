@@ -11,33 +11,33 @@ from PySide6.QtWidgets import QPushButton
 from retrylab.analysis.replay import scenario_of
 from retrylab.formats.names import file_name
 from retrylab.formats.units import counted
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.widgets.basics import add_menu, describe, literal, tooltip
 from retrylab.gui.widgets.dialogs import answer_of, ask, file_to_open, file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
-from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import SCENARIOS, Load, Scenario, Step
-from retrylab.workbench.libraries import SCENARIO_LIBRARY
+from retrylab.workbench.stored.libraries import SCENARIO_LIBRARY
 
 WIDEST_NAME = 150
 LONGEST_IN_MENU = 60
 
 
 class ScenarioPicker(QPushButton):
-    def __init__(self, workspace: Workspace, session: RunFeed) -> None:
+    def __init__(self, workbench: QtWorkbench, session: RunFeed) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workbench = workbench
         self._session = session
         self._menu = add_menu(self)
         self._menu.setToolTipsVisible(True)
         self._menu.aboutToShow.connect(self._fill_menu)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        workspace.changed.connect(self._show_choice)
+        workbench.changed.connect(self._show_choice)
         self._show_choice()
 
     def _show_choice(self) -> None:
-        scenario = self._workspace.draft.scenario
+        scenario = self._workbench.draft.scenario
         name = _title(scenario)
         shown = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, WIDEST_NAME)
         self.setText(literal(f"Scenario: {shown}"))
@@ -46,7 +46,7 @@ class ScenarioPicker(QPushButton):
 
     def _fill_menu(self) -> None:
         self._menu.clear()
-        chosen, saved = self._workspace.draft.scenario, SCENARIO_LIBRARY.saved()
+        chosen, saved = self._workbench.draft.scenario, SCENARIO_LIBRARY.saved()
         for scenario in (None, *SCENARIOS.by_key.values()):
             self._offer(scenario)
         self._menu.addSeparator()
@@ -73,9 +73,9 @@ class ScenarioPicker(QPushButton):
     def _offer(self, scenario: Scenario | None, note: str = "") -> None:
         action = self._menu.addAction(literal(_title(scenario) + note))
         action.setCheckable(True)
-        action.setChecked(scenario == self._workspace.draft.scenario)
+        action.setChecked(scenario == self._workbench.draft.scenario)
         action.setToolTip(tooltip(scenario.description[:400] if scenario else "Only your toggles."))
-        action.triggered.connect(lambda: self._workspace.use_scenario(scenario))
+        action.triggered.connect(lambda: self._workbench.use_scenario(scenario))
 
     def _act(self, text: str, work: Callable[[], Coroutine[Any, Any, None]] | None) -> None:
         action = self._menu.addAction(text)
@@ -92,9 +92,9 @@ class ScenarioPicker(QPushButton):
         if not await answer_of(editor):
             return
         if editor.scenario.suggests == scenario.suggests:
-            self._workspace.edit(scenario=editor.scenario)
+            self._workbench.edit(scenario=editor.scenario)
         else:
-            self._workspace.use_scenario(editor.scenario)
+            self._workbench.use_scenario(editor.scenario)
 
     async def _delete(self, path: Path) -> None:
         text = f"{path.name} is deleted. It stays chosen here until you choose another."
@@ -103,7 +103,7 @@ class ScenarioPicker(QPushButton):
 
     async def _open_file(self) -> None:
         if path := await file_to_open(self, "Open a scenario"):
-            self._workspace.use_scenario(await in_thread(partial(Scenario.load, path)))
+            self._workbench.use_scenario(await in_thread(partial(Scenario.load, path)))
 
     async def _save_file(self, scenario: Scenario) -> None:
         if path := await file_to_save(self, "Save the scenario", file_name(scenario.name, ".json")):
@@ -115,7 +115,7 @@ class ScenarioPicker(QPushButton):
         run, name = self._session.run.snapshot(), SCENARIO_LIBRARY.unused_name("Recorded")
         scenario = await in_thread(lambda: scenario_of(run, name))
         await in_thread(lambda: SCENARIO_LIBRARY.keep(scenario), must_finish=True)
-        self._workspace.edit(scenario=scenario, load=scenario.suggests or Load(), seed=run.seed)
+        self._workbench.edit(scenario=scenario, load=scenario.suggests or Load(), seed=run.seed)
         how = "It is now the chosen scenario" if run.inferred else "Clear and Send replay it"
         notify(self, f"Saved as {name}, with seed {run.seed}. {how}.")
 

@@ -7,12 +7,12 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from retrylab.analysis.lanes import Span, network_spans
-from retrylab.gui.editors.scenarios.steps import network_of
 from retrylab.gui.timeline.frame import Frame
 from retrylab.gui.timeline.lanes import paint_network_alone
-from retrylab.gui.timeline.viewport import Viewport
 from retrylab.network.scenario import Step
 from retrylab.record.model.run import Run
+from retrylab.workbench.views.scenario_steps import network_of
+from retrylab.workbench.views.viewport import Viewport
 
 MIN_SPAN_MS = 5000
 MAX_SPANS = 60

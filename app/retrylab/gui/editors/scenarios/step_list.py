@@ -8,10 +8,10 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import exact_duration
-from retrylab.gui.editors.scenarios.steps import summary_of
 from retrylab.gui.widgets.tables import Index
 from retrylab.network.scenario import MAX_STEPS, Step
-from retrylab.workbench.undo import UndoStack
+from retrylab.workbench.editing.undo import UndoStack
+from retrylab.workbench.views.scenario_steps import summary_of
 
 _TIME = attrgetter("at_ms")
 _DISPLAY = Qt.ItemDataRole.DisplayRole

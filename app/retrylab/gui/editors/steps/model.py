@@ -6,12 +6,12 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QPointF, QRectF, QSi
 from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import tooltip
 from retrylab.gui.widgets.tables import Index
 from retrylab.gui.widgets.theme import colours
-from retrylab.gui.workspace import Workspace
-from retrylab.workbench import steps
-from retrylab.workbench.results import Verdict
+from retrylab.workbench.drafts import steps
+from retrylab.workbench.drafts.results import Verdict
 
 Role = Qt.ItemDataRole
 VERDICT_ROLE = Role.UserRole
@@ -21,16 +21,16 @@ LONGEST_SHOWN = 200
 
 
 class StepRows(QAbstractListModel):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workbench: QtWorkbench) -> None:
         super().__init__()
-        self._workspace = workspace
-        self._steps = workspace.draft.steps
+        self._workbench = workbench
+        self._steps = workbench.draft.steps
         self.indexes: list[int] = []
         """The step on each row."""
 
     def refresh(self, search: str) -> None:
         """The selected step is always listed, because the forms show it."""
-        draft = self._workspace.draft
+        draft = self._workbench.draft
         indexes = sorted({*steps.matching(draft.steps, search), draft.selected})
         if indexes == self.indexes:
             self._steps = draft.steps
@@ -61,21 +61,21 @@ class StepRows(QAbstractListModel):
             case Role.ForegroundRole if not step.enabled:
                 return QColor(colours().faint)
             case Role.UserRole:
-                return self._workspace.results.verdict_of(step)
+                return self._workbench.results.verdict_of(step)
             case Role.AccessibleDescriptionRole:
-                return self._workspace.results.verdict_of(step)
+                return self._workbench.results.verdict_of(step)
             case Role.ToolTipRole:
-                lines = (self.data(index), *self._workspace.results.lines_about(step))
+                lines = (self.data(index), *self._workbench.results.lines_about(step))
                 return tooltip("\n".join(lines))
         return None
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
-        self._workspace.select_step(self.indexes[index.row()])
-        draft = self._workspace.draft
+        self._workbench.select_step(self.indexes[index.row()])
+        draft = self._workbench.draft
         if role == Role.CheckStateRole:
-            self._workspace.apply(steps.with_step_switched(draft))
+            self._workbench.apply(steps.with_step_switched(draft))
         else:
-            self._workspace.apply(steps.with_step_renamed(draft, value))
+            self._workbench.apply(steps.with_step_renamed(draft, value))
         return True
 
 

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFrame, QListView
 from retrylab.formats.errors import InputError
 from retrylab.gui.editors.request.oauth import GRANTS, add_token_step
 from retrylab.gui.editors.steps.model import StepPainter, StepRows
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import (
     STRETCH,
     ShrinkingLabel,
@@ -24,9 +25,8 @@ from retrylab.gui.widgets.basics import (
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify
-from retrylab.gui.workspace import Workspace
-from retrylab.workbench import steps
-from retrylab.workbench.draft import Draft
+from retrylab.workbench.drafts import steps
+from retrylab.workbench.drafts.draft import Draft
 
 RUN_ALL_HELP = "Send every step that is switched on, in order (Ctrl+Shift+Enter)"
 LIST_HELP = "Space switches a step off or on, F2 renames it, and Alt+Up and Alt+Down move it."
@@ -63,12 +63,12 @@ class StepListView(QListView):
 class StepPanel(QFrame):
     step_added = Signal()
 
-    def __init__(self, workspace: Workspace, run_all: Callable[[], None]) -> None:
+    def __init__(self, workbench: QtWorkbench, run_all: Callable[[], None]) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        self._workspace = workspace
+        self._workbench = workbench
         self._showing = False
-        self.rows = StepRows(workspace)
+        self.rows = StepRows(workbench)
         self.list = StepListView()
         self.list.setModel(self.rows)
         self.search = text_field("Search")
@@ -83,7 +83,7 @@ class StepPanel(QFrame):
         self.search.textChanged.connect(self._show_steps)
         self.list.selectionModel().currentChanged.connect(self._take_row)
         self.list.dropped_before.connect(self._take_drop)
-        workspace.changed.connect(self._take_change)
+        workbench.changed.connect(self._take_change)
         self._show_steps()
 
     def _add_menus(self, place: Callable[..., None]) -> None:
@@ -113,11 +113,11 @@ class StepPanel(QFrame):
             place(each)
 
     def _add_token_step(self, grant: str) -> None:
-        spawn(self, add_token_step(self, self._workspace, grant))
+        spawn(self, add_token_step(self, self._workbench, grant))
 
     def _apply(self, change: Callable[[Draft], Draft]) -> None:
         try:
-            self._workspace.apply(change(self._workspace.draft))
+            self._workbench.apply(change(self._workbench.draft))
         except InputError as error:
             notify(self, str(error), error=True)
 
@@ -125,24 +125,24 @@ class StepPanel(QFrame):
         self._apply(lambda draft: steps.with_step_moved(draft, draft.selected + by))
 
     def _take_drop(self, row_number: int) -> None:
-        indexes, selected = self.rows.indexes, self._workspace.draft.selected
+        indexes, selected = self.rows.indexes, self._workbench.draft.selected
         before = indexes[row_number] if row_number < len(indexes) else indexes[-1] + 1
         self._move(before - (before > selected) - selected)
 
     def _take_row(self, index: QModelIndex) -> None:
         if index.isValid() and not self._showing:
-            self._workspace.select_step(self.rows.indexes[index.row()])
+            self._workbench.select_step(self.rows.indexes[index.row()])
 
     def _take_change(self, names: set[str], _origin: object) -> None:
         if names & {"steps", "selected", "results"}:
             self._show_steps()
 
     def _show_steps(self) -> None:
-        draft, self._showing = self._workspace.draft, True
+        draft, self._showing = self._workbench.draft, True
         self.rows.refresh(self.search.text())
         self.list.setCurrentIndex(self.rows.index(self.rows.indexes.index(draft.selected)))
         self._showing = False
-        counts = self._workspace.results.counts(draft.steps)
+        counts = self._workbench.results.counts(draft.steps)
         failed, passed = counts["Failed"], counts["Passed"]
         text = f"{failed:,} failed" if failed else f"{passed:,} passed" if passed else ""
         self.summary.setText(text or f"{len(draft.steps):,} steps")

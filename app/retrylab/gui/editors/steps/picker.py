@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QTextCursor
 from PySide6.QtWidgets import QTextEdit, QWidget
 
 from retrylab.gui.inspector.message import MessageTab
-from retrylab.gui.inspector.pretty import pretty
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import (
     STRETCH,
     button,
@@ -20,10 +20,15 @@ from retrylab.gui.widgets.form_dialog import submit
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.theme import colours
-from retrylab.gui.workspace import Workspace
 from retrylab.record.model.entries import Response
-from retrylab.workbench import answers
-from retrylab.workbench.picking import PickedValue, picked_header, picked_in_body, picked_status
+from retrylab.workbench.drafts.picking import (
+    PickedValue,
+    picked_header,
+    picked_in_body,
+    picked_status,
+)
+from retrylab.workbench.editing import answers
+from retrylab.workbench.views.indent_json import pretty
 
 HINT = "Click a value to capture it or expect it."
 _BY_KEYBOARD = Qt.TextInteractionFlag.TextSelectableByKeyboard
@@ -32,10 +37,10 @@ _BY_KEYBOARD = Qt.TextInteractionFlag.TextSelectableByKeyboard
 class ValuePicker(QWidget):
     """It follows the text's cursor, so the arrow keys pick a value as a click does."""
 
-    def __init__(self, tab: MessageTab, workspace: Workspace) -> None:
+    def __init__(self, tab: MessageTab, workbench: QtWorkbench) -> None:
         super().__init__()
         self._tab = tab
-        self._workspace = workspace
+        self._workbench = workbench
         self._picked: PickedValue | None = None
         self.hint = label(HINT, "small", wrap=True)
         self.capture = button("Capture…", lambda: spawn(self, self._capture()), "link")
@@ -86,7 +91,7 @@ class ValuePicker(QWidget):
         picked, focus = self._picked, self._tab.focus
         if not (picked and (capture := picked.capture) and focus and focus.call_index is not None):
             return
-        place = answers.origin_of(self._workspace, focus.run, focus.call_index)
+        place = answers.origin_of(self._workbench, focus.run, focus.call_index)
         form = Form()
         form.add("name", "Variable name", text_field())
         form.show_values({"name": picked.name})
@@ -96,14 +101,14 @@ class ValuePicker(QWidget):
             f"Each time this step runs, {capture.expression} is kept for later steps to use.",
             form,
             "Capture",
-            lambda values: answers.add_capture(self._workspace, place, values["name"], capture),
+            lambda values: answers.add_capture(self._workbench, place, values["name"], capture),
         )
 
     async def _expect(self) -> None:
         picked, focus = self._picked, self._tab.focus
         if picked and picked.check and focus and focus.call_index is not None:
-            place = answers.origin_of(self._workspace, focus.run, focus.call_index)
-            answers.add_check(self._workspace, place, picked.check)
+            place = answers.origin_of(self._workbench, focus.run, focus.call_index)
+            answers.add_check(self._workbench, place, picked.check)
 
 
 def _picked(response: Response, shown: str, start: int, end: int) -> PickedValue | None:

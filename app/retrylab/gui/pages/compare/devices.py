@@ -11,9 +11,9 @@ from retrylab.gui.pages.compare.measures_table import named
 from retrylab.gui.pages.simulation.grid import Grid
 from retrylab.gui.timeline.legend import Legend
 from retrylab.gui.timeline.view import Timeline
-from retrylab.gui.timeline.viewport import NOW_AT, Viewport
 from retrylab.gui.widgets.basics import column, framed, label, row
 from retrylab.reports.comparison_wording import DEVICE_CAPTION, DEVICE_TITLE, sample_text
+from retrylab.workbench.views.viewport import NOW_AT, Viewport
 
 _LANES_PX, _ROW_PX = 78, 14
 _MIN_ROWS, _MAX_ROWS = 3, 24

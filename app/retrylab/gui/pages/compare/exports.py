@@ -11,7 +11,6 @@ from retrylab.fleet.comparison.simulation_file import comparison_json
 from retrylab.formats.names import file_name
 from retrylab.formats.storage import save_atomically
 from retrylab.gui.pages.compare.charts import ChartCard
-from retrylab.gui.pages.compare.query import ComparisonAnswer
 from retrylab.gui.pages.compare.results import Results
 from retrylab.gui.timeline.picture import png_bytes
 from retrylab.gui.widgets.basics import add_menu, column, describe, framed, label
@@ -19,6 +18,7 @@ from retrylab.gui.widgets.dialogs import file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.reports.comparison_wording import situation_text
+from retrylab.workbench.views.compare_query import ComparisonAnswer
 
 PICTURE_WIDTH = 1100
 PICTURE_SCALE = 2

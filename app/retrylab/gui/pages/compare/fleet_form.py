@@ -6,12 +6,12 @@ from PySide6.QtWidgets import QWidget
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.formats.errors import InputError
 from retrylab.gui.pages.simulation import fields
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import column, describe, label
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, duration_field
-from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import Scenario
-from retrylab.workbench.compare_settings import CompareSettings, FleetSettings
+from retrylab.workbench.stored.compare_settings import CompareSettings, FleetSettings
 
 NO_FAULTS = Scenario(name="No faults", description="A perfect network: only capacity matters.")
 _LONGEST_DESCRIPTION = 240
@@ -21,9 +21,9 @@ class FleetForm(QWidget):
     edited = Signal()
     scenario_chosen = Signal()
 
-    def __init__(self, workspace: Workspace, settings: CompareSettings) -> None:
+    def __init__(self, workbench: QtWorkbench, settings: CompareSettings) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workbench = workbench
         self.scenarios = Choice()
         self.description = label(role="muted", wrap=True)
         self.description.setMinimumWidth(1)
@@ -38,7 +38,7 @@ class FleetForm(QWidget):
         self.setLayout(column(self.scenarios, self.description, form, self.error, gap=5))
         self.error.hide()
         form.show_values(fields.values_of(settings.fleet))
-        self._offered = fields.scenarios_on_offer(workspace)
+        self._offered = fields.scenarios_on_offer(workbench)
         self._offer(fields.title_among(self._offered, settings.scenario))
         form.edited.connect(self.edited)
         self.scenarios.edited.connect(self._choose_scenario)
@@ -74,7 +74,7 @@ class FleetForm(QWidget):
 
     def _offer(self, chosen: str) -> None:
         """The chosen scenario stays on offer, even if its file has gone."""
-        offered = fields.scenarios_on_offer(self._workspace)
+        offered = fields.scenarios_on_offer(self._workbench)
         offered.setdefault(NO_FAULTS.name, NO_FAULTS)
         if chosen not in offered:
             offered[chosen] = self._offered[chosen]

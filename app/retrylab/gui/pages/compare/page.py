@@ -14,17 +14,17 @@ from retrylab.gui.pages.compare.editing import Editing
 from retrylab.gui.pages.compare.exports import ExportButton
 from retrylab.gui.pages.compare.fleet_form import FleetForm
 from retrylab.gui.pages.compare.policy_list import ComparedPolicy, PolicyList
-from retrylab.gui.pages.compare.query import ComparisonAnswer, ComparisonQuery, answer_query
 from retrylab.gui.pages.compare.results import Results
 from retrylab.gui.pages.compare.sweep_card import SweepCard
 from retrylab.gui.pages.simulation.jobs import Jobs
 from retrylab.gui.pages.simulation.status import JobStatus, StaleOverlay, results_area
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, row, scrolling
 from retrylab.gui.widgets.toast import notify
-from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import Policy
 from retrylab.reports.comparison_wording import situation_text
-from retrylab.workbench.compare_settings import CompareSettings, CompareSettingsStore
+from retrylab.workbench.stored.compare_settings import CompareSettings, CompareSettingsStore
+from retrylab.workbench.views.compare_query import ComparisonAnswer, ComparisonQuery, answer_query
 
 DEBOUNCE_MS = 350
 _PRESENT_HELP = "Show policy A, as today's, against the best of the others, on the full screen (F5)"
@@ -34,18 +34,18 @@ class ComparePage(QWidget):
     show_live = Signal()
     present_asked = Signal(Comparison)
 
-    def __init__(self, workspace: Workspace, store: CompareSettingsStore) -> None:
+    def __init__(self, workbench: QtWorkbench, store: CompareSettingsStore) -> None:
         super().__init__()
         self.study: ComparisonAnswer | None = None
         self.shown: ComparisonAnswer | None = None  # the study, or a preview of the next one
         self.editing: Editing | None = None
-        self._workspace = workspace
+        self._workbench = workbench
         self._store = store
         self._asked: ComparisonQuery | None = None
         self.jobs = Jobs(self)
         self._debounce = QTimer(self, singleShot=True, interval=DEBOUNCE_MS)
-        self.lineup = PolicyList(workspace, store.settings.policies)
-        self.situation = FleetForm(workspace, store.settings)
+        self.lineup = PolicyList(workbench, store.settings.policies)
+        self.situation = FleetForm(workbench, store.settings)
         self.stop_button = button("Stop", self.stop, help_text="Stop simulating (Esc)")
         self.again = button("Run again", self._ask_again)
         self.export = ExportButton()
@@ -114,12 +114,12 @@ class ComparePage(QWidget):
         self.situation.scenario_chosen.connect(self._follow_scenario)
         self.situation.edited.connect(self._ask)
         self.results.outage_kind.edited.connect(self._ask)
-        self._workspace.changed.connect(self._follow_workspace)
+        self._workbench.changed.connect(self._follow_workbench)
 
     def _follow_scenario(self) -> None:
         self.results.outage_kind.show_value(outage_kind_of(self.situation.scenario))
 
-    def _follow_workspace(self, names: set[str], _origin: object) -> None:
+    def _follow_workbench(self, names: set[str], _origin: object) -> None:
         if self.isVisible() and names & {"policy", "scenario"}:
             self.lineup.refresh()
             self.situation.refresh_scenarios()
@@ -235,6 +235,6 @@ class ComparePage(QWidget):
         self._ask()
 
     def _send_to_live(self, policy: Policy) -> None:
-        self._workspace.edit(policy=policy)
+        self._workbench.edit(policy=policy)
         notify(self, f"{policy.name} is now in the Live form. Undo brings the last one back.")
         self.show_live.emit()

@@ -10,6 +10,7 @@ from retrylab.fleet.comparison.libraries import library_of
 from retrylab.formats.errors import InputError
 from retrylab.gui.charts.series import LETTERS, Swatch
 from retrylab.gui.editors.policy.picker import saved_policy_options
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import (
     STRETCH,
     button,
@@ -24,9 +25,8 @@ from retrylab.gui.widgets.dialogs import file_to_open
 from retrylab.gui.widgets.inputs import Choice
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.theme import icon
-from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import PRESETS, Policy
-from retrylab.workbench.compare_settings import MAX_POLICIES, MIN_POLICIES
+from retrylab.workbench.stored.compare_settings import MAX_POLICIES, MIN_POLICIES
 
 FROM_FILE = "Open a file…"
 _LIVE = "live"
@@ -43,9 +43,9 @@ class ComparedPolicy(QWidget):
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace, own: Policy | None) -> None:
+    def __init__(self, workbench: QtWorkbench, own: Policy | None) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workbench = workbench
         self.own = own
         self.swatch = Swatch(0)
         self.choice = Choice()
@@ -68,7 +68,7 @@ class ComparedPolicy(QWidget):
 
     @property
     def policy(self) -> Policy:
-        return self._workspace.draft.policy if self.own is None else self.own
+        return self._workbench.draft.policy if self.own is None else self.own
 
     def hold(self, own: Policy | None) -> None:
         self.own = own
@@ -85,7 +85,7 @@ class ComparedPolicy(QWidget):
     def refresh(self) -> None:
         presets = list(PRESETS.by_key.values())
         options: list[tuple[object, str]] = [
-            (_LIVE, f"Live: {self._workspace.draft.policy.name[:_LONGEST_NAME]}"),
+            (_LIVE, f"Live: {self._workbench.draft.policy.name[:_LONGEST_NAME]}"),
             *((preset, _preset_title(preset)) for preset in presets),
             *saved_policy_options(),
             (FROM_FILE, FROM_FILE),
@@ -128,9 +128,9 @@ class PolicyList(QWidget):
     changed = Signal()
     edit_asked = Signal(ComparedPolicy)
 
-    def __init__(self, workspace: Workspace, remembered: Sequence[Policy | None]) -> None:
+    def __init__(self, workbench: QtWorkbench, remembered: Sequence[Policy | None]) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workbench = workbench
         self.slots: list[ComparedPolicy] = []
         self.add_button, menu = menu_button("Add")
         self._fill(menu)
@@ -140,12 +140,12 @@ class PolicyList(QWidget):
             column(row(label("Policies", "title"), STRETCH, self.add_button), self._rows)
         )
         presets = (PRESETS.by_key[key] for key in _FIRST_RIVALS)
-        rivals = [preset for preset in presets if preset != workspace.draft.policy]
+        rivals = [preset for preset in presets if preset != workbench.draft.policy]
         for own in remembered if len(remembered) >= MIN_POLICIES else (None, *rivals[:2]):
             self.add(own)
 
     def add(self, own: Policy | None) -> None:
-        slot = ComparedPolicy(self._workspace, own)
+        slot = ComparedPolicy(self._workbench, own)
         slot.changed.connect(self.changed)
         slot.edit.clicked.connect(lambda: self.edit_asked.emit(slot))
         slot.remove.clicked.connect(lambda: self._remove(slot))
@@ -167,7 +167,7 @@ class PolicyList(QWidget):
     def policies(self) -> tuple[Policy, ...]:
         """Raises InputError if one is the Live form's, and that is half-typed."""
         try:
-            self._workspace.check_forms("policy")
+            self._workbench.check_forms("policy")
             live_problem = ""
         except InputError as error:
             live_problem = f"The policy in the Live form is half-typed: {error.problems[0].cause}."

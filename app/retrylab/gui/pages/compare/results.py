@@ -8,7 +8,6 @@ from retrylab.fleet.comparison.survival import OUTAGE_TITLES, Survival
 from retrylab.gui.pages.compare.charts import ChartCard
 from retrylab.gui.pages.compare.devices import DevicesCard
 from retrylab.gui.pages.compare.measures_table import FiguresCard, named
-from retrylab.gui.pages.compare.query import ComparisonAnswer
 from retrylab.gui.pages.simulation.grid import Grid
 from retrylab.gui.widgets.basics import (
     STRETCH,
@@ -24,6 +23,7 @@ from retrylab.gui.widgets.inputs import Choice
 from retrylab.policy.model import Policy
 from retrylab.reports import comparison_charts as charts
 from retrylab.reports.comparison_wording import SURVIVAL_LEAD, survived_text
+from retrylab.workbench.views.compare_query import ComparisonAnswer
 
 _LONGEST_NAME = 40
 

@@ -11,12 +11,12 @@ from retrylab.gui.editors.request.bar import RequestBar
 from retrylab.gui.inspector.message import MessageTab
 from retrylab.gui.pages.live.sidebar import Sidebar
 from retrylab.gui.pages.run_view import RunView
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.session import Session
-from retrylab.gui.timeline.viewport import DEFAULT_SPAN_MS, NOW_AT
 from retrylab.gui.widgets.basics import GAP, button, column, follow_in_tab_order, row
-from retrylab.gui.workspace import Workspace
 from retrylab.network.conditions import Conditions
 from retrylab.record.model.run import Run
+from retrylab.workbench.views.viewport import DEFAULT_SPAN_MS, NOW_AT
 
 if TYPE_CHECKING:
     from retrylab.gui.editors.steps.panel import StepPanel
@@ -30,23 +30,23 @@ HINT = "Press Send to make calls, then cut the signal or switch network while th
 
 
 class LivePage(QWidget):
-    def __init__(self, workspace: Workspace, session: Session) -> None:
+    def __init__(self, workbench: QtWorkbench, session: Session) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workbench = workbench
         self._session = session
         self._conditions = session.conditions
-        self.request = RequestBar(workspace, session)
-        self.policy = PolicyEditor(workspace.draft.policy)
+        self.request = RequestBar(workbench, session)
+        self.policy = PolicyEditor(workbench.draft.policy)
         self.sidebar = Sidebar(self.policy)
         self.steps: StepPanel | None = None
         self.picker: ValuePicker | None = None
         clear = button("Clear", self.clear, "link", "Start afresh, with a new device (Ctrl+K)")
-        view = self.view = RunView(workspace, session, HINT, clear)
+        view = self.view = RunView(workbench, session, HINT, clear)
         self.scenario, self.conditions, self.banner = view.scenario, view.conditions, view.banner
         self.figures, self.panel, self.timeline = view.figures, view.panel, view.timeline
         self.inspector = view.inspector
         self._policy_timer = QTimer(self, singleShot=True, interval=POLICY_SETTLES_MS)
-        workspace.start_results(session.run)
+        workbench.start_results(session.run)
         self._lay_out()
         self._wire()
         self._take_change({"scenario", "request", "steps"}, None)
@@ -61,7 +61,7 @@ class LivePage(QWidget):
 
     def clear(self) -> None:
         self.view.clear()
-        self._workspace.start_results(self._session.run)
+        self._workbench.start_results(self._session.run)
 
     def minimumSizeHint(self) -> QSize:
         return super().minimumSizeHint() - QSize(self.sidebar.extra_width, 0)
@@ -76,18 +76,18 @@ class LivePage(QWidget):
 
     def _wire(self) -> None:
         self.policy.edited.connect(
-            lambda policy, origin: self._workspace.edit(origin, policy=policy)
+            lambda policy, origin: self._workbench.edit(origin, policy=policy)
         )
-        self._workspace.add_form("policy", self.policy.problems)
-        self._workspace.changed.connect(self._take_change)
-        self._workspace.opened.connect(self._start_afresh)
+        self._workbench.add_form("policy", self.policy.problems)
+        self._workbench.changed.connect(self._take_change)
+        self._workbench.opened.connect(self._start_afresh)
         self._policy_timer.timeout.connect(self._apply_policy)
         self.request.about_to_send.connect(self._prepare_to_send)
         self._session.updated.connect(self._observe_device)
         self.inspector.pages.currentChanged.connect(self._add_picker)
 
     def _take_change(self, names: set[str], origin: object) -> None:
-        draft = self._workspace.draft
+        draft = self._workbench.draft
         if "policy" in names and origin is None:
             self.policy.show_policy(draft.policy)
             self._apply_policy()
@@ -104,8 +104,8 @@ class LivePage(QWidget):
 
     def _reveal_call_of_step(self) -> None:
         """So that the inspector tells why the selected step passed or failed."""
-        results = self._workspace.results
-        call = results.call_of(self._workspace.draft.step)
+        results = self._workbench.results
+        call = results.call_of(self._workbench.draft.step)
         if call is not None and results.run is self.run and call < len(self.run.calls):
             self.timeline.reveal(call)
 
@@ -113,7 +113,7 @@ class LivePage(QWidget):
         if shown and self.steps is None:
             from retrylab.gui.editors.steps.panel import StepPanel
 
-            self.steps = StepPanel(self._workspace, self.request.run_all)
+            self.steps = StepPanel(self._workbench, self.request.run_all)
             self.steps.step_added.connect(self.request.add_step)
             self.sidebar.add_steps(self.steps)
             follow_in_tab_order(self.request.stop_button, self.steps)
@@ -125,11 +125,11 @@ class LivePage(QWidget):
         if self.picker is None and (tab := self.inspector.pages.made.get("Response")):
             from retrylab.gui.editors.steps.picker import ValuePicker
 
-            self.picker = ValuePicker(cast(MessageTab, tab), self._workspace)
+            self.picker = ValuePicker(cast(MessageTab, tab), self._workbench)
 
     def _apply_policy(self) -> None:
         self._policy_timer.stop()
-        self._session.set_policy(self._workspace.draft.policy)
+        self._session.set_policy(self._workbench.draft.policy)
 
     def _prepare_to_send(self) -> None:
         self._apply_policy()
@@ -137,7 +137,7 @@ class LivePage(QWidget):
         if self._session.run.calls:
             self.timeline.follow()
             return
-        draft = self._workspace.draft
+        draft = self._workbench.draft
         steps = draft.scenario.steps if draft.scenario else ()
         expected_ms = max(
             (draft.load.calls - 1) * draft.load.every_ms, steps[-1].at_ms if steps else 0
@@ -147,7 +147,7 @@ class LivePage(QWidget):
 
     def _start_afresh(self) -> None:
         """A test that was just opened gets a new device, on its own network."""
-        draft, defaults = self._workspace.draft, Conditions()
+        draft, defaults = self._workbench.draft, Conditions()
         self.clear()
         link = {"network": defaults.network, "handover": defaults.handover} | draft.link.changes
         # The scenario's starting state overrides the link, so it is set last.
@@ -158,4 +158,4 @@ class LivePage(QWidget):
     def _observe_device(self) -> None:
         if (conditions := self._session.conditions) is not self._conditions:
             self._conditions = conditions
-            self._workspace.observe_device(conditions, has_sent=bool(self._session.run.sends))
+            self._workbench.observe_device(conditions, has_sent=bool(self._session.run.sends))

@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from retrylab.gui.pages.present.scaled_text import FigureStrip, ScaledText
 from retrylab.gui.timeline.view import Timeline
-from retrylab.gui.timeline.viewport import DEFAULT_SPAN_MS, NOW_AT
 from retrylab.gui.widgets.basics import column, restyle
 from retrylab.presentation.big_numbers import BigNumber
 from retrylab.presentation.caption_pacer import CaptionPacer
 from retrylab.presentation.event_index import EventIndex
 from retrylab.presentation.playhead import Playhead
 from retrylab.record.model.run import Run
+from retrylab.workbench.views.viewport import DEFAULT_SPAN_MS, NOW_AT
 
 ROWS_IN_VIEW = 12
 FEW_CALLS = 5

@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QWidget
 from retrylab.gui.pages.present.panels import run_panels
 from retrylab.gui.pages.present.side_by_side import SideBySide
 from retrylab.gui.timeline.legend import Legend
-from retrylab.gui.timeline.viewport import NOW_AT
 from retrylab.gui.widgets.basics import button
 from retrylab.presentation.big_numbers import crowd_figures, side_figures
 from retrylab.presentation.crowd import CrowdView
 from retrylab.presentation.headlines import headline_at
 from retrylab.presentation.story_run import StoryRun
+from retrylab.workbench.views.viewport import NOW_AT
 
 _LAST_CALL_MS = 500  # room for it, while nobody knows when a real run will end
 

@@ -7,13 +7,13 @@ from typing import Any
 from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.formats.errors import InputError, Problem, quoted
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.form import Form, FormRow
 from retrylab.gui.widgets.inputs import Choice, Field, duration_field, number_field
-from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import Scenario
 from retrylab.request.model import Request
-from retrylab.workbench.compare_settings import FleetSettings
-from retrylab.workbench.libraries import SCENARIO_LIBRARY
+from retrylab.workbench.stored.compare_settings import FleetSettings
+from retrylab.workbench.stored.libraries import SCENARIO_LIBRARY
 
 CALLS_HELP = "How many calls each device makes."
 INTERVAL_HELP = "The time from the start of one call to the start of the next."
@@ -184,9 +184,9 @@ def sentence(problem: Problem, rows: Mapping[str, FormRow]) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
-def scenarios_on_offer(workspace: Workspace) -> dict[str, Scenario]:
+def scenarios_on_offer(workbench: QtWorkbench) -> dict[str, Scenario]:
     """By title. The Live view's own comes first, if it is none of the others."""
-    listed, own = SCENARIO_LIBRARY.all(), workspace.draft.scenario
+    listed, own = SCENARIO_LIBRARY.all(), workbench.draft.scenario
     offered = {} if own is None or own in listed else {f"Live: {own.name}": own}
     for scenario in listed:
         title, number = scenario.name, 1

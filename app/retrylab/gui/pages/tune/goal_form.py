@@ -10,13 +10,13 @@ from retrylab.fleet.tuning.tuner import DEFAULT_TRIALS, TuningGoal
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.pages.simulation import fields
 from retrylab.gui.pages.tune.scenarios import ScenarioList
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import column, label
 from retrylab.gui.widgets.form import Form, FormRow
 from retrylab.gui.widgets.inputs import Choice, Switch, duration_field, number_field
-from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import Load
 from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
-from retrylab.workbench.compare_settings import CompareSettings
+from retrylab.workbench.stored.compare_settings import CompareSettings
 
 _LIVE = "live"
 _GOALS = (("load", "Server load"), ("battery", "Battery use"), ("waiting", "Waiting"))
@@ -32,10 +32,10 @@ _FIRST_VALUES = {
 class GoalForm(QWidget):
     edited = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workbench: QtWorkbench) -> None:
         super().__init__()
-        self._workspace = workspace
-        self.scenarios = ScenarioList(workspace)
+        self._workbench = workbench
+        self.scenarios = ScenarioList(workbench)
         self.bases = Choice(
             [(_LIVE, "The Live form's"), *((each, each.name) for each in PRESETS.by_key.values())]
         )
@@ -109,11 +109,11 @@ class GoalForm(QWidget):
         if isinstance(chosen, Policy):
             return chosen
         try:
-            self._workspace.check_forms("policy")
+            self._workbench.check_forms("policy")
         except InputError as error:
             cause = f"is half-typed in the Live form: {error.problems[0].cause}"
             raise InputError(cause, "base") from None
-        return self._workspace.draft.policy
+        return self._workbench.draft.policy
 
     def _show_problems(self, problems: list[Problem]) -> None:
         for form in self._forms:

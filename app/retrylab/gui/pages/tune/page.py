@@ -16,11 +16,11 @@ from retrylab.gui.pages.simulation.jobs import Jobs
 from retrylab.gui.pages.simulation.status import JobStatus, StaleOverlay, results_area
 from retrylab.gui.pages.tune.goal_form import GoalForm
 from retrylab.gui.pages.tune.outcome import Outcome
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import STRETCH, button, column, framed, row, scrolling
 from retrylab.gui.widgets.toast import notify
-from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import Policy
-from retrylab.workbench.compare_settings import CompareSettingsStore
+from retrylab.workbench.stored.compare_settings import CompareSettingsStore
 
 _MAX_NAMED = 3
 _STALE = " The faded results are from earlier settings."
@@ -29,17 +29,17 @@ _STALE = " The faded results are from earlier settings."
 class TunePage(QWidget):
     show_live = Signal()
 
-    def __init__(self, workspace: Workspace, store: CompareSettingsStore) -> None:
+    def __init__(self, workbench: QtWorkbench, store: CompareSettingsStore) -> None:
         super().__init__()
         self.tuning: Tuning | None = None
-        self._workspace = workspace
+        self._workbench = workbench
         self._store = store
         self._started_from = store.settings
         self._clock = QElapsedTimer()
         self._searching: TuningGoal | None = None
         self._loaded: Policy | None = None
         self.jobs = Jobs(self)
-        self.form = GoalForm(workspace)
+        self.form = GoalForm(workbench)
         self.form.start_from(store.settings, with_scenario=store.is_chosen)
         self.search_button = button("Search", self.search, "primary")
         self.stop_button = button("Stop", self.stop, help_text="Stop the search (Esc)")
@@ -53,7 +53,7 @@ class TunePage(QWidget):
         self.jobs.finished.connect(self._show_tuning)
         self.jobs.failed.connect(lambda cause: self._review(f"Not searched: {cause}", "danger"))
         self.outcome.load_asked.connect(self._load)
-        workspace.changed.connect(self._follow_workspace)
+        workbench.changed.connect(self._follow_workbench)
 
     def search(self) -> None:
         if self.search_button.isEnabled() and not self.jobs.running:
@@ -110,7 +110,7 @@ class TunePage(QWidget):
         duration = about(expected_seconds(brief, self.jobs.workers.cores))
         return f"Ready to search: {_brief_text(brief)}. It will take {duration}.", "card"
 
-    def _follow_workspace(self, names: set[str], _origin: object) -> None:
+    def _follow_workbench(self, names: set[str], _origin: object) -> None:
         if self.isVisible() and names & {"policy", "scenario"}:
             self.form.scenarios.refresh()
             self._review()
@@ -162,7 +162,7 @@ class TunePage(QWidget):
 
     def _load(self, policy: Policy) -> None:
         self._loaded = policy
-        self._workspace.edit(policy=policy)
+        self._workbench.edit(policy=policy)
         notify(self, "The tuned policy is in the form. Undo brings the last one back.")
         self.show_live.emit()
 

@@ -4,8 +4,8 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from retrylab.gui.pages.simulation.fields import scenarios_on_offer, title_among
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import describe, tooltip
-from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import SCENARIOS, Scenario
 
 _FIRST_TICKED = ("commute", "tunnel")
@@ -15,9 +15,9 @@ _HEIGHT = 150
 class ScenarioList(QListWidget):
     edited = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workbench: QtWorkbench) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workbench = workbench
         self._offered: dict[str, Scenario] = {}
         self.setProperty("role", "ticks")
         self.setFixedHeight(_HEIGHT)
@@ -34,7 +34,7 @@ class ScenarioList(QListWidget):
         self._offer(self._ticked())
 
     def tick_only(self, scenario: Scenario) -> None:
-        self._offered = scenarios_on_offer(self._workspace)
+        self._offered = scenarios_on_offer(self._workbench)
         self._offer({title_among(self._offered, scenario)}, afresh=True)
 
     def _ticked(self) -> set[str]:
@@ -43,7 +43,7 @@ class ScenarioList(QListWidget):
 
     def _offer(self, ticked: set[str], *, afresh: bool = False) -> None:
         """A ticked scenario stays on offer, even if its file has gone."""
-        offered = scenarios_on_offer(self._workspace)
+        offered = scenarios_on_offer(self._workbench)
         offered |= {title: self._offered[title] for title in sorted(ticked - offered.keys())}
         if offered == self._offered and not afresh:
             return

@@ -12,7 +12,6 @@ from retrylab.gui.pages.your_app.copyable import CopyableLine
 from retrylab.gui.pages.your_app.demo import DemoProcess
 from retrylab.gui.pages.your_app.device_dialog import DeviceDialog
 from retrylab.gui.pages.your_app.proxy_session import ProxySession
-from retrylab.gui.pages.your_app.state_messages import Remedy, StateMessage, messages_for
 from retrylab.gui.widgets.basics import (
     STRETCH,
     ShrinkingLabel,
@@ -31,6 +30,7 @@ from retrylab.network.conditions import RequestShare
 from retrylab.proxy.settings import ProxySettings
 from retrylab.request.variables import reference
 from retrylab.sandbox.catalogue import VARIABLE
+from retrylab.workbench.your_app.state_messages import Remedy, StateMessage, messages_for
 
 _REMEDY_TITLES: dict[Remedy, str] = {"set_up": "Fix…", "watch": "Watch", "allow": "Allow"}
 _DEMO_MESSAGES = [

@@ -19,7 +19,7 @@ from retrylab.gui.widgets.basics import (
 )
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.proxy.settings import EVERY_ADDRESS, LOOPBACK, ProxySettings
-from retrylab.workbench.proxy_choices import ProxyChoices
+from retrylab.workbench.stored.proxy_choices import ProxyChoices
 
 ProxyMode = Literal["reverse", "forward"]
 _MODES: dict[ProxyMode, tuple[str, str]] = {

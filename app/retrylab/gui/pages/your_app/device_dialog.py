@@ -10,14 +10,14 @@ from urllib.parse import urlsplit
 from PySide6.QtWidgets import QDialog, QWidget
 
 from retrylab.gui.pages.your_app.copyable import CopyableLine, QrCode
-from retrylab.gui.pages.your_app.device_steps import (
+from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row, scrolling
+from retrylab.gui.widgets.inputs import Choice
+from retrylab.gui.widgets.pages import Pages
+from retrylab.workbench.your_app.device_steps import (
     DeviceStep,
     steps_for_base_url,
     steps_for_http_proxy,
 )
-from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row, scrolling
-from retrylab.gui.widgets.inputs import Choice
-from retrylab.gui.widgets.pages import Pages
 
 if TYPE_CHECKING:
     from retrylab.proxy.server import ProxyServer

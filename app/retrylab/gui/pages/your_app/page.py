@@ -13,21 +13,21 @@ from retrylab.gui.pages.your_app.audit.panel import AuditPanel
 from retrylab.gui.pages.your_app.connect import ConnectPanel
 from retrylab.gui.pages.your_app.demo import demo_command
 from retrylab.gui.pages.your_app.proxy_session import ProxySession
-from retrylab.gui.pages.your_app.state_messages import timeline_hint
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.session import Session
-from retrylab.gui.timeline.row_filter import RowFilter
 from retrylab.gui.widgets.basics import button, column, describe, framed, row
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
-from retrylab.gui.workspace import Workspace
 from retrylab.importers.curl import Shell, to_curl
 from retrylab.policy.model import Policy
 from retrylab.record.model.entries import SentRequest
-from retrylab.workbench.captured import request_from_capture
-from retrylab.workbench.captured_steps import add_captured_steps
-from retrylab.workbench.draft import blank_draft
+from retrylab.workbench.drafts.draft import blank_draft
+from retrylab.workbench.views.row_filter import RowFilter
+from retrylab.workbench.your_app.captured import request_from_capture
+from retrylab.workbench.your_app.captured_steps import add_captured_steps
+from retrylab.workbench.your_app.state_messages import timeline_hint
 
 PANEL_WIDTH = 304
 SPAN_MS = 20_000
@@ -37,12 +37,12 @@ class YourAppPage(QWidget):
     show_live = Signal()
     policy_for_compare = Signal(object)
 
-    def __init__(self, workspace: Workspace, live_session: Session) -> None:
+    def __init__(self, workbench: QtWorkbench, live_session: Session) -> None:
         super().__init__()
-        self._live_workspace = workspace
+        self._live_workbench = workbench
         self._sandbox_url = live_session.sandbox_url
         # A scenario and expectations of its own, so that Live's never act on an app unasked.
-        self.workspace = Workspace(blank_draft())
+        self.workbench = QtWorkbench(blank_draft())
         self.session = ProxySession()
         self.connect_panel = ConnectPanel(self.session, live_session.sandbox_url)
         self.audit: AuditPanel | None = None
@@ -70,7 +70,7 @@ class YourAppPage(QWidget):
         )
         clear = button("Clear", self.clear, "link", "Begin another run (Ctrl+K)")
         self.view = RunView(
-            self.workspace, self.session, "", self.open_in_live, self.save_as_steps, clear
+            self.workbench, self.session, "", self.open_in_live, self.save_as_steps, clear
         )
         self.view.panel.put_first(self.filter)
         self.view.conditions.chips["Background"].hide()  # only the device can do that to an app
@@ -82,7 +82,7 @@ class YourAppPage(QWidget):
         self.filter.textChanged.connect(self.timeline.filter_rows)
         self.timeline.selected.connect(self._show_progress)
         self.view.shown.connect(self._show_progress)
-        self.workspace.changed.connect(self._take_change)
+        self.workbench.changed.connect(self._take_change)
         self.session.state_changed.connect(self._show_state)
         self._show_state()
         self._show_progress()
@@ -102,7 +102,7 @@ class YourAppPage(QWidget):
         self.session.close()
 
     def _make_audit(self) -> QWidget:
-        panel = self.audit = AuditPanel(self.session, self.view, self._live_workspace)
+        panel = self.audit = AuditPanel(self.session, self.view, self._live_workbench)
         panel.about_to_start.connect(self._hand_demo_to_audit)
         panel.call_revealed.connect(self.filter.clear)
         panel.policy_for_live.connect(self._use_in_live)
@@ -117,7 +117,7 @@ class YourAppPage(QWidget):
             self.audit.form.command.show_value(shlex.join(demo_command()))
 
     def _use_in_live(self, policy: Policy) -> None:
-        self._live_workspace.use_policy(policy)
+        self._live_workbench.use_policy(policy)
         self.show_live.emit()
         notify(
             self, "The form now holds the nearest policy. What was not observed has its default."
@@ -125,7 +125,7 @@ class YourAppPage(QWidget):
 
     def _take_change(self, names: set[str]) -> None:
         if "scenario" in names:
-            self.session.play(self.workspace.draft.scenario)
+            self.session.play(self.workbench.draft.scenario)
 
     def _show_state(self) -> None:
         server = self.session.server
@@ -151,7 +151,7 @@ class YourAppPage(QWidget):
         run = self.view.run
         rows = RowFilter(self.filter.text()).rows_of(run)
         calls = list(run.calls) if rows is None else [run.calls[index] for index in rows]
-        told = add_captured_steps(self._live_workspace, calls, await self._sandbox_url())
+        told = add_captured_steps(self._live_workbench, calls, await self._sandbox_url())
         self.show_live.emit()
         notify(self, told)
 
@@ -167,6 +167,6 @@ class YourAppPage(QWidget):
     async def _open_in_live(self) -> None:
         if sent := self._selected_request():
             request, remarks = request_from_capture(sent, await self._sandbox_url())
-            self._live_workspace.paste_request(request)
+            self._live_workbench.paste_request(request)
             self.show_live.emit()
             notify(self, " ".join(["The form now holds the app's request.", *remarks]))

@@ -12,7 +12,7 @@ from retrylab.gui.widgets.inputs import Choice
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.theme import code_font
 from retrylab.gui.widgets.toast import notify
-from retrylab.workbench.draft import Draft
+from retrylab.workbench.drafts.draft import Draft
 
 
 class CodePreview(QDialog):

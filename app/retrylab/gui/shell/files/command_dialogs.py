@@ -13,7 +13,7 @@ from retrylab.gui.widgets.tasks import spawn
 from retrylab.record.model.run import Run
 from retrylab.suite.command_job import CommandJob
 from retrylab.suite.model import TestFile
-from retrylab.workbench.command_run import CommandResult, CommandRun, what_it_does
+from retrylab.workbench.your_app.command_run import CommandResult, CommandRun, what_it_does
 
 WARNING = (
     "This test runs a program on your computer, with your rights, and records its traffic. Run it "

@@ -7,38 +7,44 @@ from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.names import file_name
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.shell.files.drops import FileDrops
 from retrylab.gui.shell.files.imports import Imports
 from retrylab.gui.widgets.dialogs import ask, file_to_open, file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
-from retrylab.gui.workspace import Workspace
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
 from retrylab.suite.model import TestFile
-from retrylab.workbench.files import draft_of, load_any, open_test, prepare_to_save, save_test
-from retrylab.workbench.state import State, resume_work
+from retrylab.workbench.editing.files import (
+    draft_of,
+    load_any,
+    open_test,
+    prepare_to_save,
+    save_test,
+)
+from retrylab.workbench.editing.state import State, resume_work
 
 
 class Documents:
     def __init__(
         self,
         window: QWidget,
-        workspace: Workspace,
+        workbench: QtWorkbench,
         show_run: Callable[[Run, str], None],
-        in_view: Callable[[], Workspace],
+        in_view: Callable[[], QtWorkbench],
     ) -> None:
         self._window = window
-        self._workspace = workspace
+        self._workbench = workbench
         self._show_run = show_run
         self._in_view = in_view
-        self.imports = Imports(window, workspace, self.may_drop_work)
+        self.imports = Imports(window, workbench, self.may_drop_work)
         FileDrops(window, lambda paths: spawn(window, self.open_all(paths)))
 
     async def new(self) -> None:
         if await self.may_drop_work():
-            self._workspace.new()
+            self._workbench.new()
 
     async def choose_and_open(self) -> None:
         if path := await file_to_open(self._window, "Open a test, run, policy or scenario"):
@@ -55,13 +61,13 @@ class Documents:
             case Run() as run:
                 self._show_run(run, path.name)
             case Policy() as policy:
-                self._workspace.use_policy(policy)
-            case Scenario() as scenario if self._in_view() is not self._workspace:
+                self._workbench.use_policy(policy)
+            case Scenario() as scenario if self._in_view() is not self._workbench:
                 notify(self._window, f"Your app now meets the scenario {scenario.name}.")
                 self._in_view().use_scenario(scenario)
             case Scenario() as scenario:
                 notify(self._window, f"The next Send plays the scenario {scenario.name}.")
-                self._workspace.use_scenario(scenario)
+                self._workbench.use_scenario(scenario)
             case TestFile() as test if test.command:
                 from retrylab.gui.shell.files.command_dialogs import offer_to_run
 
@@ -70,12 +76,12 @@ class Documents:
                 draft = open_test(test, path)
                 if not await self.may_drop_work():
                     return
-                self._workspace.open(draft, path)
-        self._workspace.add_recent(path)
+                self._workbench.open(draft, path)
+        self._workbench.add_recent(path)
 
     async def open_example(self, test: TestFile) -> None:
         if await self.may_drop_work():
-            self._workspace.open(draft_of(test, Path()), None)
+            self._workbench.open(draft_of(test, Path()), None)
             notify(self._window, f"{test.name}. Press Run all to try it.")
 
     async def open_all(self, paths: list[Path]) -> None:
@@ -87,35 +93,35 @@ class Documents:
         """Opens another window's unsaved work."""
         state = await in_thread(lambda: State.load(path))
         if await self.may_drop_work():
-            resume_work(self._workspace, state)
+            resume_work(self._workbench, state)
 
     async def save(self) -> bool:
-        path = self._workspace.path
+        path = self._workbench.path
         return await self._save_to(path) if path else await self.save_as()
 
     async def save_as(self) -> bool:
-        self._workspace.check_forms()
-        name = str(self._workspace.path or file_name(self._workspace.draft.name, ".test.json"))
+        self._workbench.check_forms()
+        name = str(self._workbench.path or file_name(self._workbench.draft.name, ".test.json"))
         path = await file_to_save(self._window, "Save the test", name)
         return path is not None and await self._save_to(path)
 
     async def may_drop_work(self) -> bool:
         """Asks if anything is unsaved. A failed save raises InputError."""
-        if not self._workspace.unsaved:
+        if not self._workbench.unsaved:
             return True
-        question = f"{self._workspace.title} has changes that are not saved."
+        question = f"{self._workbench.title} has changes that are not saved."
         answer = await ask(self._window, "Save the test?", question, "Don’t save", "Save")
         return await self.save() if answer == "Save" else answer is not None
 
     async def _save_to(self, path: Path) -> bool:
-        notes = prepare_to_save(self._workspace)
-        draft, folder = self._workspace.draft, self._workspace.folder
+        notes = prepare_to_save(self._workbench)
+        draft, folder = self._workbench.draft, self._workbench.folder
         try:
             saved = await in_thread(lambda: save_test(draft, folder, path), must_finish=True)
         except InputError as error:
             raise InputError(f"{error}\nYour work is still here; try Save as.") from None
-        self._workspace.mark_saved(draft, saved.draft, path)
-        if self._in_view() is not self._workspace:
+        self._workbench.mark_saved(draft, saved.draft, path)
+        if self._in_view() is not self._workbench:
             notes.insert(0, "It holds the test in Live. To keep your app's calls, use Export run.")
         notify(self._window, " ".join([f"Saved {path.name}.", *notes, *saved.notes]))
         return True

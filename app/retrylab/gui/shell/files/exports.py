@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 from retrylab.formats.errors import InputError, coming_from
 from retrylab.formats.names import file_name
 from retrylab.formats.storage import save_atomically
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.timeline.picture import png_of
 from retrylab.gui.widgets.dialogs import (
     answer_of,
@@ -20,21 +21,20 @@ from retrylab.gui.widgets.dialogs import (
 )
 from retrylab.gui.widgets.tasks import in_thread
 from retrylab.gui.widgets.toast import notify
-from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
 from retrylab.request.variables import Variables
-from retrylab.workbench.environments import environment_of
-from retrylab.workbench.libraries import remember_policy_file
+from retrylab.workbench.stored.environments import environment_of
+from retrylab.workbench.stored.libraries import remember_policy_file
 
 
 class PolicyExports:
     def __init__(
-        self, window: QWidget, workspace: Workspace, in_view: Callable[[], tuple[Policy, ...]]
+        self, window: QWidget, workbench: QtWorkbench, in_view: Callable[[], tuple[Policy, ...]]
     ) -> None:
         """`in_view` gives the policies that the page in view shows."""
         self._window = window
-        self._workspace = workspace
+        self._workbench = workbench
         self._in_view = in_view
 
     async def save(self) -> None:
@@ -54,16 +54,16 @@ class PolicyExports:
         from retrylab.gui.shell.files.code_preview import CodePreview
 
         if policy := await self._chosen():
-            await answer_of(CodePreview(self._window, self._workspace.draft.changed(policy=policy)))
+            await answer_of(CodePreview(self._window, self._workbench.draft.changed(policy=policy)))
 
     async def import_file(self) -> None:
         if path := await file_to_open(self._window, "Import a policy"):
-            self._workspace.use_policy(Policy.load(path))
+            self._workbench.use_policy(Policy.load(path))
             remember_policy_file(path)
 
     async def paste(self) -> None:
         with coming_from("The clipboard"):
-            self._workspace.use_policy(Policy.from_json(QGuiApplication.clipboard().text()))
+            self._workbench.use_policy(Policy.from_json(QGuiApplication.clipboard().text()))
 
     async def _chosen(self) -> Policy | None:
         policies = self._in_view()
@@ -76,7 +76,7 @@ class PolicyExports:
 
 class RunExports:
     def __init__(
-        self, window: QWidget, shown_test: Callable[[], Workspace], shown_run: Callable[[], Run]
+        self, window: QWidget, shown_test: Callable[[], QtWorkbench], shown_run: Callable[[], Run]
     ) -> None:
         self._window = window
         self._shown_test = shown_test

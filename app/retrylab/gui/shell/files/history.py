@@ -18,7 +18,7 @@ from retrylab.gui.widgets.basics import STRETCH, button, column, label, literal,
 from retrylab.gui.widgets.dialogs import answer_of, ask, file_to_open, file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.record.model.run import Run
-from retrylab.workbench.history import MAX_RUNS, Entry, History
+from retrylab.workbench.stored.history import MAX_RUNS, Entry, History
 
 KEPT_AFTER_MS = 2000  # so that a string of sends by hand is written once
 _REMEMBERED_RUNS = 100

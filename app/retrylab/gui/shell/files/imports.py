@@ -6,10 +6,10 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.units import counted
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.dialogs import file_to_open, review
 from retrylab.gui.widgets.tasks import in_thread
 from retrylab.gui.widgets.toast import dismiss, notify
-from retrylab.gui.workspace import Workspace
 
 KINDS = "Postman, OpenAPI, HAR or .env (*.json *.yaml *.yml *.har *.env .env*);;All files (*)"
 SECRETS_NOTE = "Credentials become secrets. They are kept until the window closes, and never saved."
@@ -17,10 +17,10 @@ SECRETS_NOTE = "Credentials become secrets. They are kept until the window close
 
 class Imports:
     def __init__(
-        self, window: QWidget, workspace: Workspace, may_drop_work: Callable[[], Awaitable[bool]]
+        self, window: QWidget, workbench: QtWorkbench, may_drop_work: Callable[[], Awaitable[bool]]
     ) -> None:
         self._window = window
-        self._workspace = workspace
+        self._workbench = workbench
         self._may_drop_work = may_drop_work
 
     async def choose_and_import(self) -> None:
@@ -41,7 +41,7 @@ class Imports:
 
     async def _import_requests(self, path: Path) -> None:
         from retrylab.suite.importing import import_file
-        from retrylab.workbench.importing import open_imported_test
+        from retrylab.workbench.editing.importing import open_imported_test
 
         notify(self._window, f"Reading {path.name}…")
         imported = await in_thread(lambda: import_file(path))
@@ -56,11 +56,11 @@ class Imports:
         text += f" {SECRETS_NOTE}" * bool(imported.test.secrets)
         agreed = await review(self._window, f"Import {path.name}?", text, sections, "Import")
         if agreed and await self._may_drop_work():
-            open_imported_test(self._workspace, imported, path)
+            open_imported_test(self._workbench, imported, path)
 
     async def _import_environment(self, path: Path) -> None:
         from retrylab.suite.importing import import_environment
-        from retrylab.workbench.importing import add_imported_environment
+        from retrylab.workbench.editing.importing import add_imported_environment
 
         imported = await in_thread(lambda: import_environment(path))
         variables = imported.environment.variables
@@ -72,7 +72,7 @@ class Imports:
         }
         text = "It becomes the chosen environment." + f" {SECRETS_NOTE}" * bool(secrets)
         if await review(self._window, f"Import {path.name}?", text, sections, "Import"):
-            name = add_imported_environment(self._workspace, imported)
+            name = add_imported_environment(self._workbench, imported)
             notify(self._window, f"The environment is now {name}.")
 
 

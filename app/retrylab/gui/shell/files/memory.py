@@ -8,28 +8,28 @@ from PySide6.QtCore import QByteArray, QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from retrylab.formats.errors import InputError
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets import theme
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify
-from retrylab.gui.workspace import Workspace
-from retrylab.workbench.state import StateStore
+from retrylab.workbench.editing.state import StateStore
 
 SAVED_WITHIN_MS = 500
 SET_ASIDE = "Another window’s unsaved work is kept under File > Open recent."
 
 
 class StateSaver(QObject):
-    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+    def __init__(self, window: QWidget, workbench: QtWorkbench) -> None:
         super().__init__(window)
         self._window = window
-        self._store = StateStore(workspace)
+        self._store = StateStore(workbench)
         self._writer = ThreadPoolExecutor(1)
         self._saving: Future[bool] | None = None
         self.failure = ""
         """Why the last save failed, if it did."""
         self._timer = QTimer(self, singleShot=True, interval=SAVED_WITHIN_MS)
         self._timer.timeout.connect(self._save_in_background)
-        workspace.changed.connect(self.save_soon)
+        workbench.changed.connect(self.save_soon)
 
     def restore(self) -> None:
         try:

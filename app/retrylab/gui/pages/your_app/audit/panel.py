@@ -16,6 +16,7 @@ from retrylab.gui.pages.your_app.audit.job import AuditJob
 from retrylab.gui.pages.your_app.audit.result_view import AuditResultView
 from retrylab.gui.pages.your_app.audit.setup_form import AuditSetupForm, ExpectedPolicyChoice
 from retrylab.gui.pages.your_app.proxy_session import ProxySession
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import (
     STRETCH,
     ShrinkingLabel,
@@ -29,7 +30,6 @@ from retrylab.gui.widgets.basics import (
 from retrylab.gui.widgets.dialogs import choose_one, file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
-from retrylab.gui.workspace import Workspace
 from retrylab.network.conditions.aim import Aim
 from retrylab.reports.audit import save_audit_html
 
@@ -45,7 +45,7 @@ class AuditPanel(QWidget):
     policy_for_live = Signal(object)
     policy_for_compare = Signal(object)
 
-    def __init__(self, session: ProxySession, view: RunView, live: Workspace) -> None:
+    def __init__(self, session: ProxySession, view: RunView, live: QtWorkbench) -> None:
         super().__init__()
         self.job: AuditJob | None = None
         self.result: AuditResult | None = None

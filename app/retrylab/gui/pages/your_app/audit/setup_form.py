@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QWidget
 from retrylab.audit.probes.plan import MIN_PATIENCE_MS, AuditSettings
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.editors.policy.picker import saved_policy_options
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import column, describe, label
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, duration_field, text_field
-from retrylab.gui.workspace import Workspace
 from retrylab.policy.model import PRESETS, Policy
 from retrylab.runner.command import find_program
 
@@ -90,7 +90,7 @@ def _words(typed: str) -> list[str]:
 class ExpectedPolicyChoice(QWidget):
     edited = Signal()
 
-    def __init__(self, live: Workspace) -> None:
+    def __init__(self, live: QtWorkbench) -> None:
         super().__init__()
         self._live = live
         self.choice = Choice()

@@ -1,0 +1,1 @@
+"""The test as the forms hold it, and pure changes to it."""

@@ -1,0 +1,1 @@
+"""The open test: editing, undoing, opening and saving it."""

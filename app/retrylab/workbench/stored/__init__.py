@@ -1,0 +1,1 @@
+"""What the window keeps in its data folder."""

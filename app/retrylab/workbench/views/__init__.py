@@ -1,0 +1,1 @@
+"""What the forms, the timeline and the inspector show, worked out before any painting."""

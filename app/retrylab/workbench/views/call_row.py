@@ -1,0 +1,64 @@
+"""What a call's row shows as of some moment."""
+
+from operator import itemgetter
+from typing import Literal, NamedTuple
+
+from retrylab.analysis.explain import caption
+from retrylab.formats.units import rough_duration
+from retrylab.record.model.entries import CallRecord
+
+Mark = Literal[
+    "success", "suspect", "doubtful", "http", "network", "running", "cancelled", "rejected"
+]
+Stretch = Literal["wait", "to_come", "hold"]
+
+
+class CallRow(NamedTuple):
+    stretches: list[tuple[Stretch, float, float]]
+    marks: list[tuple[Mark, float, float, str]]
+    caption: str
+    ended: bool
+
+    def extent_ms(self) -> tuple[float, float]:
+        """From its first mark or line to its last. It must have one."""
+        spans = [mark[1:3] for mark in self.marks] + [line[1:] for line in self.stretches]
+        return min(start for start, _ in spans), max(end for _, end in spans)
+
+
+def countdown(ms: float) -> str:
+    return f"{max(ms, 100) / 1000:.1f} s" if ms < 100_000 else rough_duration(ms)
+
+
+def call_row_of(call: CallRecord, now_ms: float) -> CallRow:
+    ended = call.end_ms is not None and call.end_ms <= now_ms
+    until_ms = call.end_ms if ended and call.end_ms is not None else now_ms
+    stretches: list[tuple[Stretch, float, float]] = []
+    marks: list[tuple[Mark, float, float, str]] = []
+    text, running = "", list(call.running)
+    for attempt in call.attempts:
+        if attempt.end_ms > now_ms:
+            running.append(attempt.start_ms)
+            continue
+        result = str(attempt.status or attempt.error or "")
+        marks.append((attempt.kind, attempt.start_ms, attempt.end_ms, result))
+        if attempt.wait_ms is not None:
+            due_ms = attempt.end_ms + attempt.wait_ms
+            stretches.append(("wait", attempt.end_ms, min(due_ms, until_ms)))
+            if due_ms > now_ms and not ended:
+                stretches.append(("to_come", now_ms, due_ms))
+                text = f"Retry {len(marks)} in {countdown(due_ms - now_ms)}"
+    for since_ms in sorted(start_ms for start_ms in running if start_ms <= now_ms):
+        text = f"Attempt {len(marks) + 1}, {countdown(now_ms - since_ms)}"
+        marks.append(("running", since_ms, now_ms, ""))
+    # Of attempts that overlap, the later is painted over the earlier.
+    marks.sort(key=itemgetter(1))
+    for hold in call.holds:
+        if hold.start_ms <= now_ms:
+            held = hold.end_ms is None or hold.end_ms > now_ms
+            stretches.append(("hold", hold.start_ms, now_ms if held else hold.end_ms or 0))
+            text = "Waiting for the network" if held else text
+    if ended and call.outcome == "rejected":
+        marks.append(("rejected", until_ms, until_ms, ""))
+    elif ended and call.outcome == "cancelled" and not (marks and marks[-1][0] == "cancelled"):
+        marks.append(("cancelled", until_ms, until_ms, ""))
+    return CallRow(stretches, marks, caption(call) if ended else text, ended)

@@ -1,0 +1,1 @@
+"""What the Your app tab shows and remembers."""
