@@ -18,8 +18,8 @@ from pathlib import Path
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from retrylab.live.limits import allow_enough_sockets
 from retrylab.proxy.settings import ProxySettings
+from retrylab.runtime.open_files import allow_enough_sockets
 from support.proxied import RawClient
 from support.server import answer, closed_port
 

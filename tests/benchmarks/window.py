@@ -15,7 +15,7 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from retrylab.live.limits import allow_enough_sockets
+from retrylab.runtime.open_files import allow_enough_sockets
 from support.server import Server, answer
 from support.window_process import WindowProcess
 

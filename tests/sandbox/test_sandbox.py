@@ -5,8 +5,8 @@ import sys
 import httpx
 import pytest
 
+from retrylab.request.sandbox_routes import ROUTES
 from retrylab.sandbox import login, orders
-from retrylab.sandbox.catalogue import ROUTES
 from retrylab.sandbox.server import Sandbox
 
 
@@ -41,7 +41,7 @@ async def test_every_listed_route_exists(client, route):
 
 
 def test_the_catalogue_does_not_load_the_server_library():
-    code = "import sys, retrylab.sandbox.catalogue; sys.exit('aiohttp' in sys.modules)"
+    code = "import sys, retrylab.request.sandbox_routes; sys.exit('aiohttp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -11,9 +11,9 @@ from retrylab.cli.request_options import request_from
 from retrylab.cli.terminal import INTERRUPTED
 from retrylab.fleet.runner import Answer, Job, Progress, Runner, ignore_progress
 from retrylab.fleet.simulator.messages import SimulatedRequest
+from retrylab.request.sandbox_routes import PLACEHOLDER_URL, VARIABLE
 from retrylab.request.variables import Variables
 from retrylab.runtime.console import is_terminal
-from retrylab.sandbox.catalogue import PLACEHOLDER_URL, VARIABLE
 
 MIN_CALLS_FOR_WORKERS = 40_000  # fewer are done before a worker could start
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import secrets
 from collections.abc import Callable, Coroutine
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from retrylab.formats.units import counted
 from retrylab.live.active_policy import ActivePolicy
 from retrylab.live.context import DeviceContext
-from retrylab.live.limits import allow_enough_sockets, held_back_note, max_in_flight
+from retrylab.live.limits import MAX_IN_FLIGHT, held_back_note
 from retrylab.live.plan import CallEnding, CallPlan, CallSequence, Returned
 from retrylab.live.pool import ConnectionPool
 from retrylab.network.draws import call_key
@@ -20,6 +19,8 @@ from retrylab.policy.model import Policy
 from retrylab.record.model import events
 from retrylab.record.model.causes import BACKGROUNDED, steps_unplayed
 from retrylab.record.model.entries import NetworkChange, Note, Send, StepCheck
+from retrylab.runtime.open_files import allow_enough_sockets, max_connections
+from retrylab.runtime.seed import new_seed
 from retrylab.shaping.clock import Clock
 from retrylab.shaping.player import ScenarioPlayer
 from retrylab.shaping.shaper import Shaper
@@ -31,10 +32,6 @@ if TYPE_CHECKING:
 
 _BURST_ATTEMPTS = 6
 _BURST_MS = 20
-
-
-def new_seed() -> int:
-    return secrets.randbelow(1_000_000)
 
 
 async def warm_up() -> None:
@@ -75,7 +72,7 @@ class LiveDevice:
         self._seed = 0
         self._tasks: set[asyncio.Task[Any]] = set()
         self._calls: dict[asyncio.Task[Any], LiveCall] = {}
-        self._max_in_flight = max_in_flight()
+        self._max_in_flight = max_connections(MAX_IN_FLIGHT)
         self._places = asyncio.Semaphore(self._max_in_flight)
         self._started_calls = 0
         self._unstarted_calls = 0

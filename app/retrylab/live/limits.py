@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from retrylab.formats.errors import InputError
@@ -18,7 +16,6 @@ if TYPE_CHECKING:
 MAX_CALLS = 10_000
 MAX_IN_FLIGHT = 1_000
 MAX_CALLS_UNASKED = 100
-_OTHER_FILES = 48  # that the window, the sandbox and the outputs may have open
 
 
 def check_load(load: Load, earlier_calls: int = 0, calls_each: int = 1) -> None:
@@ -50,33 +47,6 @@ def warning_before_all(requests: Iterable[tuple[Prepared, Policy]], load: Load) 
     hosts = list(dict.fromkeys(each.masker.text(each.url.host) for each, _ in leaving))
     named = listed(hosts if len(hosts) <= 4 else [*hosts[:3], "other hosts"])
     return f"This sends {calls:,} calls, which may be up to {most_requests:,} requests, to {named}."
-
-
-def allow_enough_sockets() -> None:
-    """The usual limit, 256 or 1,024, would fail calls that the network did not."""
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 8 * MAX_IN_FLIGHT
-        if 0 <= soft < wanted:
-            with suppress(OSError, ValueError):
-                resource.setrlimit(
-                    resource.RLIMIT_NOFILE, (min(wanted, hard) if hard > 0 else wanted, hard)
-                )
-
-
-def max_in_flight(wanted: int = 0) -> int:
-    """How many calls, or connections through the proxy, this process has sockets for."""
-    wanted = wanted or MAX_IN_FLIGHT
-    allow_enough_sockets()
-    if sys.platform == "win32":
-        return wanted
-    import resource
-
-    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    # A call takes two sockets if it goes to the sandbox, or while it tries two addresses at once.
-    return wanted if limit < 0 else max(1, min(wanted, (limit - _OTHER_FILES) // 2))
 
 
 def held_back_note(in_flight: int) -> str:

@@ -14,8 +14,8 @@ from retrylab.presentation.story import Act, Story
 from retrylab.record.model.events import Event
 from retrylab.record.model.run import Run
 from retrylab.request.prepare import Prepared, prepare
+from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
 from retrylab.request.variables import Variables
-from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 from retrylab.shaping.clock import Clock
 
 CLOSE_DEADLINE_S = 2

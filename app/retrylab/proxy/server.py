@@ -10,8 +10,6 @@ from typing import Self
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
-from retrylab.live.device import new_seed
-from retrylab.live.limits import max_in_flight
 from retrylab.network.conditions.definition import ConnectionEffect
 from retrylab.network.scenario import Scenario, Step
 from retrylab.proxy import limits
@@ -33,6 +31,8 @@ from retrylab.proxy.state import ProxyState, StateReporter
 from retrylab.proxy.stream import ProxySocket
 from retrylab.record.model.events import Event
 from retrylab.record.model.run import Run
+from retrylab.runtime.open_files import max_connections
+from retrylab.runtime.seed import new_seed
 from retrylab.shaping.listener import Listener
 from retrylab.shaping.socket_stream import discard_unsent_on_close
 
@@ -144,7 +144,7 @@ class ProxyServer:
         own_host = LOOPBACK if settings.open_to_others else settings.host
         self.url = f"http://{Origin('http', own_host, apps.port).host_and_port}"
         self.control_url = f"http://{LOOPBACK}:{control.port}/{self._control.token}"
-        self._max_connections = max_in_flight(limits.MAX_CONNECTIONS)
+        self._max_connections = max_connections(limits.MAX_CONNECTIONS)
         self.play(self._scenario)
         out_of_sockets = partial(self._context.note, OUT_OF_SOCKETS)
         for listener in listeners:

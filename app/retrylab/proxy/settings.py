@@ -12,8 +12,8 @@ from typing import NamedTuple, Self
 from retrylab.formats.errors import InputError, Problem, quoted
 from retrylab.proxy.hosts import Origin, address_of, parse_host_pattern
 from retrylab.request.model import Tls
+from retrylab.request.sandbox_routes import PLACEHOLDER_URL, VARIABLE
 from retrylab.request.urls import parse_url, split_url
-from retrylab.sandbox.catalogue import PLACEHOLDER_URL, VARIABLE
 
 LOOPBACK = "127.0.0.1"
 EVERY_ADDRESS = "0.0.0.0"

@@ -15,9 +15,9 @@ from retrylab.policy.model import PRESETS
 from retrylab.record.model.run import Run
 from retrylab.request.filling import variables_used
 from retrylab.request.model import Body, Request, Tls
+from retrylab.request.sandbox_routes import VARIABLE
 from retrylab.request.secret_use import secret_names_among
 from retrylab.request.variables import Variables, names_in, reference
-from retrylab.sandbox.catalogue import VARIABLE
 from retrylab.suite.model import TestFile
 from retrylab.suite.variables import plain_variable
 

@@ -8,7 +8,7 @@ from http.client import responses
 
 from aiohttp import web
 
-from retrylab.sandbox.catalogue import ROUTES
+from retrylab.request.sandbox_routes import ROUTES
 from retrylab.sandbox.exchange import answer, parameter, read_upload, whole_number
 
 PRODUCTS = (

@@ -16,8 +16,8 @@ from retrylab.proxy.settings import ProxySettings
 from retrylab.record.model.run import Run
 from retrylab.request.environments import NeededVariables, Variable
 from retrylab.request.files import find_file
+from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
 from retrylab.request.variables import Filler, Variables, as_literal, names_in, reference
-from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 from retrylab.suite.job import variables_of
 from retrylab.suite.model import TestFile
 from retrylab.suite.references import scenario_in

@@ -9,9 +9,9 @@ from retrylab.masking import marks_credential
 from retrylab.request.filling import variables_used
 from retrylab.request.masking import has_literal_text, is_certainly_credential
 from retrylab.request.model import Request
+from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
 from retrylab.request.secret_use import secret_names_among
 from retrylab.request.variables import names_in
-from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 
 
 @dataclass

@@ -16,8 +16,8 @@ from retrylab.request.environments import Environment, NeededVariables, Variable
 from retrylab.request.filling import variables_used
 from retrylab.request.model import Request
 from retrylab.request.prepare import Prepared, prepare
+from retrylab.request.sandbox_routes import PLACEHOLDER_URL, VARIABLE
 from retrylab.request.variables import Variables, names_in
-from retrylab.sandbox.catalogue import PLACEHOLDER_URL, VARIABLE
 from retrylab.suite.flow import Flow, StepResult, variables_needed
 from retrylab.suite.model import TestFile
 from retrylab.suite.references import policy_in, scenario_in

@@ -8,8 +8,8 @@ from retrylab.network.scenario import SCENARIOS, Load, Scenario, Step
 from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
 from retrylab.request.environments import Variable
 from retrylab.request.model import Request
+from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
 from retrylab.request.variables import reference
-from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 from retrylab.suite.steps import FlowStep
 
 _METHODS_THAT_ONLY_READ = frozenset({"GET", "HEAD", "OPTIONS", "TRACE"})

@@ -12,8 +12,8 @@ from retrylab.masking import marks_credential
 from retrylab.request.environments import Variable
 from retrylab.request.filling import variables_used
 from retrylab.request.masking import secrets_in, without_secrets
+from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
 from retrylab.request.variables import REFERENCE, reference
-from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 from retrylab.suite.steps import FlowStep
 from retrylab.suite.variables import plain_variable, secret_variable
 from retrylab.workbench.drafts.draft import Draft

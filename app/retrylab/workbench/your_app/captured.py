@@ -4,8 +4,8 @@ from retrylab.formats.units import listed
 from retrylab.importers.literals import SecretExtractor
 from retrylab.record.model.entries import SentRequest
 from retrylab.request.model import Body, Pair, Request
+from retrylab.request.sandbox_routes import VARIABLE
 from retrylab.request.variables import REFERENCE, reference
-from retrylab.sandbox.catalogue import VARIABLE
 
 # They describe the app's own connection, or a body that the record holds decoded. "…" is the
 # record's mark for headers that it did not keep.

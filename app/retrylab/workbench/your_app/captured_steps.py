@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import counted
 from retrylab.record.model.entries import CallRecord
+from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
 from retrylab.request.urls import split_url
 from retrylab.request.variables import reference
-from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 from retrylab.suite.steps import FlowStep, StepExpectations
 from retrylab.suite.variables import plain_variable, secret_variable
 from retrylab.workbench.drafts.draft import blank_draft, first_draft

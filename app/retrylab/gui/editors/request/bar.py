@@ -25,7 +25,7 @@ from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.theme import icon
 from retrylab.gui.widgets.toast import notify, window_in_sight
 from retrylab.request.model import Body
-from retrylab.sandbox.catalogue import SandboxRoute
+from retrylab.request.sandbox_routes import SandboxRoute
 from retrylab.workbench.drafts.steps import with_new_step
 from retrylab.workbench.editing.variables import (
     has_literal_credentials,

@@ -15,8 +15,8 @@ from retrylab.gui.widgets.toast import notify
 from retrylab.masking import MASK
 from retrylab.request.environments import NeededVariables
 from retrylab.request.filling import variables_used
+from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
 from retrylab.request.variables import Variables
-from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 from retrylab.workbench.drafts.draft import Draft
 from retrylab.workbench.editing.variables import names_in_use
 from retrylab.workbench.stored.environments import environment_of

@@ -19,8 +19,8 @@ from retrylab.gui.widgets.dialogs import ask, review
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import window_in_sight
 from retrylab.request.environments import NeededVariables
+from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
 from retrylab.request.variables import Variables
-from retrylab.sandbox.catalogue import VARIABLE as SANDBOX
 from retrylab.workbench.drafts.draft import Draft
 from retrylab.workbench.drafts.results import SendResults
 from retrylab.workbench.drafts.secrets import SecretMemory

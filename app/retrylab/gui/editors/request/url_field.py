@@ -17,8 +17,8 @@ from PySide6.QtWidgets import QMenu
 from retrylab.formats.errors import InputError
 from retrylab.gui.widgets.basics import STRETCH, describe, literal, menu_button, open_text_menu, row
 from retrylab.gui.widgets.inputs import Field
+from retrylab.request.sandbox_routes import ROUTES, SandboxRoute
 from retrylab.request.urls import LONGEST_URL
-from retrylab.sandbox.catalogue import ROUTES, SandboxRoute
 
 
 def is_command(text: str) -> bool:

@@ -28,8 +28,8 @@ from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.network.conditions import RequestShare
 from retrylab.proxy.settings import ProxySettings
+from retrylab.request.sandbox_routes import VARIABLE
 from retrylab.request.variables import reference
-from retrylab.sandbox.catalogue import VARIABLE
 from retrylab.workbench.your_app.state_messages import Remedy, StateMessage, messages_for
 
 _REMEDY_TITLES: dict[Remedy, str] = {"set_up": "Fix…", "watch": "Watch", "allow": "Allow"}
