@@ -131,6 +131,6 @@ async def test_a_name_under_localhost_is_this_machine(bench, serve, host):
 
 
 async def test_an_ipv6_literal_is_dialled_in_the_form_that_windows_needs():
-    from retrylab.shaping.resolver import Resolver
+    from retrylab.wire.resolver import Resolver
 
     assert [found[4] for found in await Resolver().resolve("::1", 80)] == [("::1", 80, 0, 0)]

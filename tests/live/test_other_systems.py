@@ -12,8 +12,8 @@ import pytest
 from retrylab.formats.storage import save_atomically
 from retrylab.live.connection import connect_failure
 from retrylab.sandbox.server import Sandbox
-from retrylab.shaping import listener
 from retrylab.shaping.socket_stream import discard_unsent_on_close
+from retrylab.wire import listener
 from support.bench import results
 
 RETRYLAB = [sys.executable, "-m", "retrylab"]

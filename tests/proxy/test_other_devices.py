@@ -13,11 +13,11 @@ import pytest
 from retrylab.proxy.access import AccessList
 from retrylab.proxy.dialer import ServerDialer
 from retrylab.proxy.hosts import Origin
-from retrylab.proxy.messages import UpstreamError
 from retrylab.proxy.routing import Router
 from retrylab.proxy.settings import ProxySettings
 from retrylab.proxy.state import StateReporter
 from retrylab.record.model.run import Run
+from retrylab.wire.messages import UpstreamError
 from support.bench import until
 from support.proxied import proxy_process
 from support.server import wait_for

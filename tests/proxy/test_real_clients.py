@@ -20,8 +20,8 @@ import urllib3
 from conformance.toolchains import CACHE, needs_toolchain, require
 from retrylab.analysis.duplicates import duplicates_in
 from retrylab.network.failures import NetworkFailure
-from retrylab.proxy.messages import UpstreamError
 from retrylab.record.model.events import AttemptFinished
+from retrylab.wire.messages import UpstreamError
 from support.http2_server import Http2Server
 from support.proxied import change
 from support.server import answer

@@ -24,12 +24,12 @@ from retrylab.client.device import ClientDevice, RunningCall
 from retrylab.client.events import AttemptEnded, CallEnded, Event
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
-from retrylab.live.redirects import next_request
 from retrylab.policy.call import needs_key
 from retrylab.policy.model import Policy
 from retrylab.request.filling import fill_request, variables_used
 from retrylab.request.model import Request
 from retrylab.request.prepare import Prepared, prepare
+from retrylab.request.redirects import next_request
 from retrylab.request.tls import ssl_context_for
 from retrylab.request.urls import split_url
 from retrylab.request.variables import Variables

@@ -10,8 +10,8 @@ from retrylab.live.http1 import Http1RoundTrip
 from retrylab.live.route import Route
 from retrylab.live.wire import Pace, RoundTrip
 from retrylab.network.failures import NetworkFailure, error_kind, is_out_of_sockets
-from retrylab.shaping.resolver import Addresses
 from retrylab.shaping.socket_stream import SocketStream
+from retrylab.wire.resolver import Addresses
 from retrylab.wire.response_head import BadAnswerError
 
 if TYPE_CHECKING:

@@ -11,7 +11,6 @@ from retrylab.live.dialing import Dialer
 from retrylab.live.digest import DigestChallengeError, digest_header
 from retrylab.live.messages import PartialResponse, secrets_in_head
 from retrylab.live.plan import CallPlan
-from retrylab.live.redirects import next_request
 from retrylab.live.route import Route
 from retrylab.live.wire import RoundTrip
 from retrylab.network.conditions import InjectedAnswer, RequestTarget
@@ -22,6 +21,7 @@ from retrylab.record.messages import BodyPrefix
 from retrylab.record.model.causes import followed_redirect, timed_out
 from retrylab.record.model.entries import HttpVersion
 from retrylab.request.cookies import CookieJar
+from retrylab.request.redirects import next_request
 from retrylab.shaping.clock import Timer
 from retrylab.shaping.transfer import Transfer
 from retrylab.wire.response_head import BadAnswerError, ResponseHead

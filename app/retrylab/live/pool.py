@@ -7,7 +7,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from retrylab.network.conditions.definition import ConnectionEffect
-from retrylab.shaping.resolver import Resolver
+from retrylab.wire.resolver import Resolver
 
 if TYPE_CHECKING:  # they import httpx, which the first window must not wait for
     from retrylab.live.connection import AttemptError, Connection

@@ -9,16 +9,16 @@ from retrylab.network.failures import NetworkFailure
 from retrylab.proxy.attempt import ProxiedAttempt
 from retrylab.proxy.connection import AppConnection
 from retrylab.proxy.exchange import ProxiedExchange
-from retrylab.proxy.http1 import (
+from retrylab.proxy.routing import Destination
+from retrylab.wire.http1 import (
     BrokenBodyError,
     Http1BodyReader,
     Http1Writer,
     framing_of,
     status_line,
 )
-from retrylab.proxy.http2 import Http2Endpoint, Http2Stream
-from retrylab.proxy.messages import END_OF_BODY, BadRequestError, BodyQueue, Header, RequestHead
-from retrylab.proxy.routing import Destination
+from retrylab.wire.http2 import Http2Endpoint, Http2Stream
+from retrylab.wire.messages import END_OF_BODY, BadRequestError, BodyQueue, Header, RequestHead
 from retrylab.wire.response_head import ResponseHead
 
 

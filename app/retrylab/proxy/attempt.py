@@ -9,12 +9,12 @@ from retrylab.network.conditions import RequestTarget
 from retrylab.network.failures import NetworkFailure
 from retrylab.proxy.connection import PROMPT_MS, AppConnection
 from retrylab.proxy.hooks import EndingKind, GiveAnswer, RequestEnding
-from retrylab.proxy.messages import AppSide, ServerSide
 from retrylab.proxy.recorder import ObservedRequest
 from retrylab.proxy.routing import Destination
 from retrylab.record.messages import BodyPrefix
 from retrylab.record.model.causes import hung_up
 from retrylab.record.model.entries import Attempt, AttemptErrorKind, HttpVersion, Response, Timing
+from retrylab.wire.messages import AppSide, ServerSide
 from retrylab.wire.response_head import ResponseHead
 
 _VERSIONS: dict[bytes, HttpVersion] = {b"1.0": "HTTP/1.0", b"2": "HTTP/2"}

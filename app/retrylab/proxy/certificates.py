@@ -24,7 +24,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from retrylab.formats.errors import InputError
 from retrylab.proxy.hosts import address_of
-from retrylab.proxy.tls import remember_asked_name
+from retrylab.wire.tls import remember_asked_name
 
 _CERTIFICATE_FILE, _KEY_FILE = "retrylab-ca.pem", "retrylab-ca.key"
 _AUTHORITY_LIFE = timedelta(days=3650)

@@ -10,8 +10,8 @@ from retrylab.network.timing import CONNECT, TLS
 from retrylab.proxy.context import ProxyContext
 from retrylab.proxy.hosts import Origin
 from retrylab.proxy.server_pool import ServerPool
-from retrylab.proxy.stream import ProxySocket
 from retrylab.shaping.transfer import Transfer
+from retrylab.wire.stream import SocketStream
 
 # A request this soon after its connection was set up is what the connection was opened for.
 PROMPT_MS = 100
@@ -45,7 +45,7 @@ class AppConnection:
     def __init__(
         self,
         context: ProxyContext,
-        socket: ProxySocket,
+        socket: SocketStream,
         client: str,
         accepted_ms: float,
         *,

@@ -12,7 +12,6 @@ from retrylab.proxy.recorder import ProxyRecorder, RunClock
 from retrylab.proxy.routing import Router
 from retrylab.proxy.settings import ProxySettings
 from retrylab.proxy.state import StateReporter
-from retrylab.proxy.stream import ProxySocket
 from retrylab.record.model import events
 from retrylab.record.model.causes import steps_unplayed
 from retrylab.record.model.entries import NetworkChange, Note
@@ -21,6 +20,7 @@ from retrylab.shaping.player import ScenarioPlayer
 from retrylab.shaping.shaper import Shaper
 from retrylab.shaping.stalls import StallMonitor
 from retrylab.shaping.transfer import Transfer
+from retrylab.wire.stream import SocketStream
 
 _APP_DOES_NOT_APPLY = (
     "The app condition does not apply here, because RetryLab cannot put your app in the "
@@ -45,7 +45,7 @@ class ProxyContext:
         self.shaper = Shaper(self.clock, self._on_network_change)
         self.player = ScenarioPlayer(self.shaper, self._report_activity)
         self.router = Router(settings)
-        self.sockets: set[ProxySocket] = set()
+        self.sockets: set[SocketStream] = set()
         self.dialer = ServerDialer(settings, self.router, self.sockets, self.note)
         self.on_network_change: Callable[[], None] = lambda: None
         self.seed = 0

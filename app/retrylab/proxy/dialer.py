@@ -12,19 +12,19 @@ from retrylab.live.connection import connect_failure, failure_of, lookup_failure
 from retrylab.network.failures import NetworkFailure, is_out_of_sockets
 from retrylab.proxy.access import is_private_to_this_machine
 from retrylab.proxy.hosts import Origin, address_of
-from retrylab.proxy.http1 import Http1Writer, read_response_head
-from retrylab.proxy.messages import Header, UpstreamError
 from retrylab.proxy.routing import Router
 from retrylab.proxy.settings import ProxySettings
-from retrylab.proxy.stream import ProxySocket
-from retrylab.proxy.tls import TlsSession
 from retrylab.record.model.causes import Phase
 from retrylab.request.masking import basic_token
 from retrylab.request.model import Proxy
 from retrylab.request.proxies import ProxyChoice
-from retrylab.shaping.resolver import Addresses, Resolver
 from retrylab.shaping.socket_stream import connected_socket
+from retrylab.wire.http1 import Http1Writer, read_response_head
+from retrylab.wire.messages import Header, UpstreamError
+from retrylab.wire.resolver import Addresses, Resolver
 from retrylab.wire.response_head import BadAnswerError
+from retrylab.wire.stream import SocketStream
+from retrylab.wire.tls import TlsSession
 
 OUT_OF_SOCKETS = (
     "RetryLab itself ran out of sockets, so some connections failed through no fault of the "
@@ -35,7 +35,7 @@ Enter = Callable[[Phase], None]
 
 class ServerConnection(NamedTuple):
     origin: Origin
-    socket: ProxySocket
+    socket: SocketStream
     speaks_http2: bool = False
     via_proxy: list[Header] | None = None  # for plain HTTP through the system's proxy
 
@@ -47,7 +47,7 @@ class ServerDialer:
         self,
         settings: ProxySettings,
         router: Router,
-        sockets: set[ProxySocket],
+        sockets: set[SocketStream],
         note: Callable[[str], None],
     ) -> None:
         self.resolver = Resolver()
@@ -74,7 +74,7 @@ class ServerDialer:
             raise
         return ServerConnection(origin, socket, session.speaks_http2)
 
-    async def open_tunnel(self, origin: Origin, enter: Enter, *, remote: bool) -> ProxySocket:
+    async def open_tunnel(self, origin: Origin, enter: Enter, *, remote: bool) -> SocketStream:
         """A byte stream that ends at the server itself."""
         socket, via_proxy = await self._first_hop(origin, enter, remote=remote)
         try:
@@ -87,7 +87,7 @@ class ServerDialer:
 
     async def _first_hop(
         self, origin: Origin, enter: Enter, *, remote: bool
-    ) -> tuple[ProxySocket, list[Header] | None]:
+    ) -> tuple[SocketStream, list[Header] | None]:
         enter("dns")
         if proxy := self._proxy_for(origin):
             port = proxy.url.port or 80
@@ -142,9 +142,9 @@ class ServerDialer:
                 cause = "RetryLab lets no other machine reach this one's local addresses"
                 raise UpstreamError(NetworkFailure("connect", cause))
 
-    async def _open(self, addresses: Addresses, who: str) -> ProxySocket:
+    async def _open(self, addresses: Addresses, who: str) -> SocketStream:
         try:
-            return await ProxySocket.around(await connected_socket(addresses), self._sockets)
+            return await SocketStream.around(await connected_socket(addresses), self._sockets)
         except OSError as error:
             self._own_up(error)
             raise UpstreamError(connect_failure(who, error)) from None
@@ -154,7 +154,7 @@ class ServerDialer:
             self._note(OUT_OF_SOCKETS)
             raise UpstreamError(NetworkFailure("connect", "RetryLab itself ran out of sockets"))
 
-    async def _shake_hands(self, socket: ProxySocket, name: str, *, http2: bool) -> TlsSession:
+    async def _shake_hands(self, socket: SocketStream, name: str, *, http2: bool) -> TlsSession:
         try:
             context = self._settings.server_tls(http2=http2)
             session, received = TlsSession(context, name.removesuffix(".")), b""
@@ -171,7 +171,7 @@ class ServerDialer:
         return session
 
 
-async def _ask_for_tunnel(socket: ProxySocket, origin: Origin, login: list[Header]) -> None:
+async def _ask_for_tunnel(socket: SocketStream, origin: Origin, login: list[Header]) -> None:
     target, writer = origin.host_and_port.encode(), Http1Writer(socket)
     writer.start(b"CONNECT %s HTTP/1.1" % target, [(b"Host", target), *login], chunked=False)
     writer.flush()

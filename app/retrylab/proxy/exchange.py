@@ -12,7 +12,10 @@ from retrylab.network.failures import NetworkFailure
 from retrylab.proxy import hooks
 from retrylab.proxy.attempt import ProxiedAttempt
 from retrylab.proxy.connection import ConditionError
-from retrylab.proxy.messages import (
+from retrylab.proxy.recorder import prefix_for
+from retrylab.record.messages import BodyPrefix
+from retrylab.shaping.transfer import Transfer
+from retrylab.wire.messages import (
     BodyPiece,
     Header,
     MessageSender,
@@ -20,9 +23,6 @@ from retrylab.proxy.messages import (
     UpstreamError,
     head_bytes,
 )
-from retrylab.proxy.recorder import prefix_for
-from retrylab.record.messages import BodyPrefix
-from retrylab.shaping.transfer import Transfer
 from retrylab.wire.response_head import ResponseHead
 
 _CONTINUE = ResponseHead(100, b"Continue", [])

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from typing import Literal, Self
 
 from retrylab.network.conditions import RequestTarget
-from retrylab.proxy.messages import HOP_BY_HOP, Header, RequestHead
+from retrylab.wire.messages import HOP_BY_HOP, Header, RequestHead
 from retrylab.wire.response_head import ResponseHead
 
 MAX_KEPT_ANSWER_BYTES = 32 * 1024 * 1024

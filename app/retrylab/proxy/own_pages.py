@@ -15,11 +15,11 @@ from retrylab.formats.storage import MIB, too_large
 from retrylab.network.scenario import Step
 from retrylab.proxy.certificates import CertificateAuthority
 from retrylab.proxy.hooks import GiveAnswer
-from retrylab.proxy.http1 import BrokenBodyError, Http1BodyReader, Http1Writer, status_line
-from retrylab.proxy.messages import BodyPiece, RequestHead
 from retrylab.proxy.routing import path_of
-from retrylab.proxy.stream import ProxySocket
 from retrylab.record.model.run import Run
+from retrylab.wire.http1 import BrokenBodyError, Http1BodyReader, Http1Writer, status_line
+from retrylab.wire.messages import BodyPiece, RequestHead
+from retrylab.wire.stream import SocketStream
 
 CERTIFICATE_PATH = "/retrylab-ca.crt"
 MAX_CONTROL_BYTES = MIB
@@ -42,7 +42,7 @@ class ControlApi:
         self._change = change
         self._run = run
 
-    async def answer(self, head: RequestHead, socket: ProxySocket) -> GiveAnswer:
+    async def answer(self, head: RequestHead, socket: SocketStream) -> GiveAnswer:
         token, _, resource = path_of(head.target).removeprefix("/").partition("/")
         method = {"conditions": b"PUT", "run": b"GET"}.get(resource.removesuffix("/"))
         if not (hmac.compare_digest(token.encode(), self.token.encode()) and method):
@@ -79,7 +79,7 @@ def setup_answer(head: RequestHead, authority: CertificateAuthority) -> GiveAnsw
     return GiveAnswer(200, (("Content-Type", "text/html; charset=utf-8"),), page.encode())
 
 
-async def send_own_answer(answer: GiveAnswer, request: RequestHead, socket: ProxySocket) -> None:
+async def send_own_answer(answer: GiveAnswer, request: RequestHead, socket: SocketStream) -> None:
     """The connection then closes, because it is no longer on the modelled link."""
     head, writer = answer.head_for(request), Http1Writer(socket)
     headers = [*head.headers, (b"Cache-Control", b"no-store"), (b"Connection", b"close")]
@@ -99,7 +99,7 @@ async def _let_earlier_traffic_in() -> None:
             await asyncio.sleep(0)
 
 
-async def _read_body(head: RequestHead, socket: ProxySocket) -> bytes:
+async def _read_body(head: RequestHead, socket: SocketStream) -> bytes:
     if (head.body_bytes or 0) > MAX_CONTROL_BYTES:
         raise too_large(MAX_CONTROL_BYTES)
     if head.expects_continue:

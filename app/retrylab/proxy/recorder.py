@@ -17,13 +17,13 @@ from retrylab.proxy.grouping import (
     RequestIdentity,
 )
 from retrylab.proxy.masking import TrafficMasker
-from retrylab.proxy.messages import BodyPiece
 from retrylab.proxy.routing import Destination
 from retrylab.record.messages import KEPT_BODY_BYTES, PREFIX_BYTES, BodyPrefix, RawHeaders
 from retrylab.record.model import events
 from retrylab.record.model.entries import Attempt, NetworkChange, Note, SentRequest
 from retrylab.record.model.run import Run
 from retrylab.shaping.clock import Clock
+from retrylab.wire.messages import BodyPiece
 
 _NO_BYTES = hashlib.sha256()  # a copy is quicker to make than a new one
 

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from retrylab.proxy.access import is_this_machine
 from retrylab.proxy.hosts import Origin, WatchedHosts, address_of
-from retrylab.proxy.messages import BadRequestError, Header, RequestHead
 from retrylab.proxy.settings import LOOPBACK, ProxySettings, Upstream
+from retrylab.wire.messages import BadRequestError, Header, RequestHead
 from retrylab.wire.response_head import ResponseHead
 
 _ABSOLUTE = re.compile(rb"(?is)(?:(https?):)?//(?:[^/?#]*@)?([^/?#]*)(.*)")

@@ -20,21 +20,21 @@ from retrylab.proxy.context import ProxyContext
 from retrylab.proxy.dialer import OUT_OF_SOCKETS
 from retrylab.proxy.hooks import RequestHook
 from retrylab.proxy.hosts import Origin, address_of, parse_host_pattern
-from retrylab.proxy.http1 import read_request_head
-from retrylab.proxy.messages import BadRequestError, RequestHead
 from retrylab.proxy.own_pages import NOT_FOUND, ControlApi, send_own_answer, setup_answer
 from retrylab.proxy.recorder import ProxyRecorder
 from retrylab.proxy.routing import OwnService
 from retrylab.proxy.serving import serve_app
 from retrylab.proxy.settings import EVERY_ADDRESS, LOOPBACK, ProxySettings, Upstream
 from retrylab.proxy.state import ProxyState, StateReporter
-from retrylab.proxy.stream import ProxySocket
 from retrylab.record.model.events import Event
 from retrylab.record.model.run import Run
 from retrylab.runtime.open_files import max_connections
 from retrylab.runtime.seed import new_seed
-from retrylab.shaping.listener import Listener
 from retrylab.shaping.socket_stream import discard_unsent_on_close
+from retrylab.wire.http1 import read_request_head
+from retrylab.wire.listener import Listener
+from retrylab.wire.messages import BadRequestError, RequestHead
+from retrylab.wire.stream import SocketStream
 
 _EVERYWHERE = (EVERY_ADDRESS, "::")
 _SILENT_CONNECTION_S = 0.5  # how long a refused connection is given to send its request
@@ -238,7 +238,7 @@ class ProxyServer:
                 _turn_away(sock)
                 return
             accepted_ms = context.clock.now_ms()
-            app = await ProxySocket.around(sock, context.sockets)
+            app = await SocketStream.around(sock, context.sockets)
         except OSError:
             sock.close()
             return
@@ -290,7 +290,7 @@ class ProxyServer:
 
     async def _serve_control(self, sock: socket.socket) -> None:
         with suppress(OSError):
-            client = await ProxySocket.around(sock, self._context.sockets)
+            client = await SocketStream.around(sock, self._context.sockets)
             with suppress(BadRequestError):
                 if head := await read_request_head(client):
                     await send_own_answer(await self._control.answer(head, client), head, client)

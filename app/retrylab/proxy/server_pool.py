@@ -7,8 +7,8 @@ from functools import partial
 from retrylab.network.failures import NetworkFailure
 from retrylab.proxy.dialer import Enter, ServerConnection, ServerDialer
 from retrylab.proxy.hosts import Origin
-from retrylab.proxy.messages import ServerSide, UpstreamError
-from retrylab.proxy.server_sides import Http1ServerSide, Http2Server, Http2ServerSide
+from retrylab.wire.messages import ServerSide, UpstreamError
+from retrylab.wire.server_sides import Http1ServerSide, Http2Server, Http2ServerSide
 
 _MAX_IDLE = 16
 _FAILURE_STANDS_S = 1

@@ -7,10 +7,7 @@ from retrylab.proxy.attempt import ProxiedAttempt
 from retrylab.proxy.connection import AppConnection
 from retrylab.proxy.exchange import ProxiedExchange
 from retrylab.proxy.hosts import Origin
-from retrylab.proxy.http1 import HTTP2_PREFACE, read_request_head
-from retrylab.proxy.messages import BadRequestError, RequestHead
 from retrylab.proxy.routing import Destination, OwnService
-from retrylab.proxy.server_sides import Http1ServerSide
 from retrylab.proxy.tunnel import (
     ESTABLISHED,
     TLS_HANDSHAKE,
@@ -18,6 +15,9 @@ from retrylab.proxy.tunnel import (
     Tunnel,
     certificate_advice,
 )
+from retrylab.wire.http1 import HTTP2_PREFACE, read_request_head
+from retrylab.wire.messages import BadRequestError, RequestHead
+from retrylab.wire.server_sides import Http1ServerSide
 
 # A client that checks a certificate only after the handshake hangs up this soon if it refuses it.
 _REFUSES_WITHIN_MS = 500

@@ -7,15 +7,15 @@ from retrylab.network.failures import NetworkFailure
 from retrylab.network.timing import TLS
 from retrylab.proxy.connection import AppConnection, ConditionError
 from retrylab.proxy.hosts import Origin
-from retrylab.proxy.limits import READ_AHEAD_BYTES
-from retrylab.proxy.messages import UpstreamError
-from retrylab.proxy.stream import ProxySocket
-from retrylab.proxy.tls import TlsSession
 from retrylab.record.model import events
 from retrylab.record.model.causes import hung_up
 from retrylab.record.model.entries import Attempt, AttemptErrorKind
 from retrylab.shaping.relay import Relay
 from retrylab.shaping.transfer import Transfer
+from retrylab.wire.limits import READ_AHEAD_BYTES
+from retrylab.wire.messages import UpstreamError
+from retrylab.wire.stream import SocketStream
+from retrylab.wire.tls import TlsSession
 
 ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 TLS_HANDSHAKE = b"\x16"  # the first byte that a TLS client sends
@@ -58,7 +58,7 @@ class Tunnel:
             carried = self.transfer.bytes_up, self.transfer.bytes_down
             recorder.emit(events.TunnelClosed(recorder.now_ms(), origin.host, *carried))
 
-    async def join(self, server: ProxySocket, greeting: bytes = b"") -> None:
+    async def join(self, server: SocketStream, greeting: bytes = b"") -> None:
         app = self._connection.socket
         self._connection.activities[self] = None
         try:

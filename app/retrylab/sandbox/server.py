@@ -13,7 +13,7 @@ from retrylab.sandbox import faults
 from retrylab.sandbox.login import Login
 from retrylab.sandbox.orders import Orders
 from retrylab.sandbox.shop import Shop
-from retrylab.shaping.listener import Listener
+from retrylab.wire.listener import Listener
 
 # Clients that vanish mid-request are what the sandbox is for, and no news.
 _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)

@@ -11,7 +11,7 @@ from typing import Self, cast
 import aiohappyeyeballs
 
 from retrylab.formats.model import DAY_MS
-from retrylab.shaping.resolver import Addresses
+from retrylab.wire.resolver import Addresses
 
 _MAX_BUFFERED = 64 * 1024
 _NEXT_ADDRESS_AFTER_S = 0.25  # RFC 8305

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import h11
 
-from retrylab.proxy.limits import MAX_HEAD_BYTES
-from retrylab.proxy.messages import END_OF_BODY, BadRequestError, BodyPiece, Header, RequestHead
-from retrylab.proxy.stream import ProxySocket
+from retrylab.wire.limits import MAX_HEAD_BYTES
+from retrylab.wire.messages import END_OF_BODY, BadRequestError, BodyPiece, Header, RequestHead
 from retrylab.wire.response_head import BadAnswerError, ResponseHead, take_head
+from retrylab.wire.stream import SocketStream
 
 HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n"
 _HEAD_END = re.compile(rb"\n\r?\n")
@@ -39,7 +39,7 @@ class BrokenBodyError(Exception):
     """The message says how the body broke."""
 
 
-async def read_request_head(socket: ProxySocket) -> RequestHead | None:
+async def read_request_head(socket: SocketStream) -> RequestHead | None:
     """None if the client went away first. Raises BadRequestError."""
     received = b""
     while not (end := _HEAD_END.search(received, 0, MAX_HEAD_BYTES)):
@@ -97,7 +97,7 @@ def _parse_unusual_request(head: bytes) -> _ParsedRequest:
     return fields.headers, version, length
 
 
-async def read_response_head(socket: ProxySocket) -> ResponseHead:
+async def read_response_head(socket: SocketStream) -> ResponseHead:
     """Raises OSError or BadAnswerError."""
     received = bytearray()
     while data := await socket.read():
@@ -139,7 +139,7 @@ def _asks_to_keep_alive(version: bytes, headers: Sequence[Header]) -> bool:
 class Http1BodyReader:
     """A body of `length` bytes, or a chunked one, or else one that ends with the connection."""
 
-    def __init__(self, socket: ProxySocket, length: int | None, *, chunked: bool) -> None:
+    def __init__(self, socket: SocketStream, length: int | None, *, chunked: bool) -> None:
         self.done = False
         self._socket = socket
         self._left = length
@@ -203,7 +203,7 @@ class Http1BodyReader:
 
 
 class Http1Writer:
-    def __init__(self, socket: ProxySocket) -> None:
+    def __init__(self, socket: SocketStream) -> None:
         self.socket = socket
         self.written = False  # the whole message has been
         self._head = b""

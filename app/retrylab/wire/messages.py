@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from retrylab.network.failures import NetworkFailure
-from retrylab.proxy.limits import READ_AHEAD_BYTES
+from retrylab.wire.limits import READ_AHEAD_BYTES
 from retrylab.wire.response_head import ResponseHead
 
 Header = tuple[bytes, bytes]

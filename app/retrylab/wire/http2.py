@@ -13,9 +13,9 @@ from h2.settings import SettingCodes, Settings
 
 from retrylab.formats.storage import MIB
 from retrylab.live.http2 import LenientH2Connection
-from retrylab.proxy.limits import MAX_HEAD_BYTES, MAX_STREAMS, READ_AHEAD_BYTES
-from retrylab.proxy.messages import END_OF_BODY, BodyPiece, BodyQueue, Header
-from retrylab.proxy.stream import ProxySocket
+from retrylab.wire.limits import MAX_HEAD_BYTES, MAX_STREAMS, READ_AHEAD_BYTES
+from retrylab.wire.messages import END_OF_BODY, BodyPiece, BodyQueue, Header
+from retrylab.wire.stream import SocketStream
 
 _CONNECTION_WINDOW = 64 * MIB  # so that a few slow streams cannot hold up the others
 _MAX_UNSENT_BYTES = 8 * MIB  # only a peer that asks for replies and reads none gets this far
@@ -33,7 +33,7 @@ class _GracefulConnection(LenientH2Connection):
 class Http2Endpoint:
     """Subclasses say what becomes of a head, and of the connection's end."""
 
-    def __init__(self, socket: ProxySocket, *, client_side: bool) -> None:
+    def __init__(self, socket: SocketStream, *, client_side: bool) -> None:
         self.socket = socket
         self.streams: dict[int, Http2Stream] = {}
         self.h2 = _GracefulConnection(

@@ -9,17 +9,17 @@ from h2.errors import ErrorCodes
 from retrylab.live.connection import failure_of
 from retrylab.network.failures import NetworkFailure
 from retrylab.proxy.hosts import Origin
-from retrylab.proxy.http1 import (
+from retrylab.wire.http1 import (
     BrokenBodyError,
     Http1BodyReader,
     Http1Writer,
     framing_of,
     read_response_head,
 )
-from retrylab.proxy.http2 import Http2Endpoint, Http2Stream
-from retrylab.proxy.messages import BodyPiece, Header, RequestHead, UpstreamError
-from retrylab.proxy.stream import ProxySocket
+from retrylab.wire.http2 import Http2Endpoint, Http2Stream
+from retrylab.wire.messages import BodyPiece, Header, RequestHead, UpstreamError
 from retrylab.wire.response_head import BadAnswerError, ResponseHead
+from retrylab.wire.stream import SocketStream
 
 _BROKE = "the connection broke before the response was complete"
 _GOING_AWAY = "the server was closing the HTTP/2 connection, and did not take the request"
@@ -34,7 +34,7 @@ class Http1ServerSide(Http1Writer):
 
     def __init__(
         self,
-        socket: ProxySocket,
+        socket: SocketStream,
         origin: Origin,
         via_proxy: list[Header] | None,
         keep: Callable[[], None],
@@ -87,7 +87,7 @@ class Http1ServerSide(Http1Writer):
         self.socket.write_eof()
         return True
 
-    def detach(self) -> ProxySocket:
+    def detach(self) -> SocketStream:
         """After a 101, the socket carries another protocol, and belongs to the caller."""
         self._keep = None
         return self.socket
@@ -124,7 +124,7 @@ def _as_http1(head: RequestHead) -> RequestHead:
 class Http2Server(Http2Endpoint):
     """An HTTP/2 connection to a server."""
 
-    def __init__(self, socket: ProxySocket, origin: Origin) -> None:
+    def __init__(self, socket: SocketStream, origin: Origin) -> None:
         super().__init__(socket, client_side=True)
         self.origin = origin
         self.going_away = False

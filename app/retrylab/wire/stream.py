@@ -10,8 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Self, cast
 
-from retrylab.proxy.tls import TlsSession
 from retrylab.shaping.socket_stream import discard_unsent_on_close
+from retrylab.wire.tls import TlsSession
 
 _MAX_UNREAD_BYTES = 256 * 1024
 _LINGER_S = 5
@@ -19,10 +19,10 @@ _POLL_S = 0.02
 _MAX_POLLS = 1500
 
 
-class ProxySocket(asyncio.Protocol):
+class SocketStream(asyncio.Protocol):
     """Writing to one that has closed does nothing, so only reading can raise."""
 
-    def __init__(self, sock: socket.socket, everyone: set["ProxySocket"]) -> None:
+    def __init__(self, sock: socket.socket, everyone: set["SocketStream"]) -> None:
         self.on_input: Callable[[], None] | None = None  # bytes came, or the peer's side ended
         self.ended = False  # nothing more will come
         self.closed = False  # nothing more can be written
@@ -43,7 +43,7 @@ class ProxySocket(asyncio.Protocol):
         self._loop = asyncio.get_running_loop()
 
     @classmethod
-    async def around(cls, sock: socket.socket, everyone: set["ProxySocket"]) -> Self:
+    async def around(cls, sock: socket.socket, everyone: set["SocketStream"]) -> Self:
         """It is in `everyone` for as long as it is open."""
         try:
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
