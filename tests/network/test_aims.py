@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from retrylab.fleet.simulator.messages import SimulatedRequest
@@ -45,12 +43,9 @@ def test_an_aim_that_could_never_match_is_refused(typed):
 @pytest.mark.parametrize(
     "step", [{"loseResponses": {"path": "/a"}}, {"serverDelayMs": {"ms": 5, "method": "GET"}}]
 )
-def test_an_aimed_fault_needs_version_2(step):
+def test_an_aimed_fault_is_saved_with_its_aim(step):
     aimed = scenario(step)
-    assert aimed.version == 2
     assert Scenario.from_json(aimed.to_json()) == aimed
-    with pytest.raises(InputError, match='raise "version" to 2'):
-        Scenario.from_json(json.dumps({"version": 1, "steps": [step]}))
 
 
 @pytest.mark.parametrize(

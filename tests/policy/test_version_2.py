@@ -26,30 +26,6 @@ def read(**fields):
 
 
 @pytest.mark.parametrize(
-    "fields",
-    [
-        {"retry": {"backoff": "list"}},
-        {"retry": {"delaysMs": [1]}},
-        {"retry": {"retryAfter": {"headers": ["retry-after-ms"]}}},
-        {"retry": {"onBody": ["x"]}},
-        {"breaker": {"failurePercent": 50}},
-        {"breaker": {"minResults": 5}},
-        {"breaker": {"windowMs": 50}},
-        {"breaker": {"per": "host"}},
-    ],
-)
-def test_a_version_1_file_with_a_newer_field_is_told_to_raise_its_version(fields):
-    with pytest.raises(InputError, match='raise "version" to 2'):
-        read(version=1, **fields)
-
-
-def test_a_policy_is_written_in_the_lowest_version_that_holds_it():
-    assert '"version": 1' in read(version=2, breaker={"per": "device"}).to_json()
-    newer = read(version=2, breaker={"per": " Host "})
-    assert (newer.version, Policy.from_json(newer.to_json())) == (2, newer)
-
-
-@pytest.mark.parametrize(
     ("fields", "path"),
     [
         ({"retry": {"backoff": "list"}}, "retry.delaysMs"),

@@ -4,7 +4,6 @@ import pytest
 
 from retrylab.formats.errors import InputError
 from retrylab.network.scenario import Scenario
-from retrylab.record.file import json_stream
 from retrylab.record.model import events
 from retrylab.record.model.run import Run
 from support.runs import made_up, played
@@ -23,11 +22,13 @@ async def test_a_real_run_reopens_as_it_was_saved(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("read_chars", [1, 7, 1000])
-def test_layout_encoding_and_where_reads_end_make_no_difference(monkeypatch, encoding, read_chars):
-    monkeypatch.setattr(json_stream, "_READ_CHARS", read_chars)
+@pytest.mark.parametrize("indent", ["as saved", None, 2, "\t"])
+def test_layout_and_encoding_make_no_difference(encoding, indent):
     run = made_up(3)
-    text = json.dumps(json.loads(run.to_json()), indent="\t", sort_keys=True).replace("\n", "\r\n")
+    text = run.to_json()
+    if indent != "as saved":
+        text = json.dumps(json.loads(text), indent=indent, sort_keys=True)
+    text = text.replace("\n", "\r\n")
     assert Run.from_json(text.encode(encoding)).model_dump() == run.model_dump()
 
 
@@ -48,11 +49,12 @@ def test_a_file_cut_anywhere_is_refused():
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        ("version", 3, "version: 3 is newer"),
+        ("version", 4, "version: 4 is newer"),
         ("format", "retrylab.policy", "format: must be"),
         ("calls", {}, "calls: must be a valid list"),
         ("network", [], "network: must begin"),
-        ("policy.name", "\ud800", "is not valid JSON at line 1: A \\u escape is half"),
+        ("policy.name", "\ud800", "holds a broken Unicode"),
+        ("request.url", "\ud800", "holds a broken Unicode"),
         ("seed", -1, "seed: must be from 0"),
         ("endMs", 1e300, "endMs: must be from 0"),
         ("startedAt", "9999-12-31T23:59:59Z", "startedAt: must be"),

@@ -48,6 +48,17 @@ def fields_of(data):
     return {field: " or ".join(sorted(types[field])) or "null" for field in sorted(types) if field}
 
 
+def values_lost(released, saved):
+    """Gives the released values that the saved file lacks or changes, other than its versions."""
+    now = dict(walk(saved))
+    return {
+        path: value
+        for path, value in walk(released)
+        if not isinstance(value, dict | list) and path.rpartition(".")[2] != "version"
+        if path not in now or now[path] != value
+    }
+
+
 def numbers_in(data):
     return {path: value for path, value in walk(data) if type(value) in (int, float)}
 

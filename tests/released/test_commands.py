@@ -49,7 +49,6 @@ def output_of(name):
 
 @pytest.mark.parametrize("name", OUTPUTS)
 def test_a_json_output_keeps_the_released_fields(name):
-    assert output_of(name)["version"] == 1
     now, released = fields_of(output_of(name)), OUTPUTS[name]["fields"]
     # A breaker or a budget could always be null, and Tune leaves out one that never acts.
     parts = (key for key in now if key.endswith((".policy.breaker", ".policy.budget")))

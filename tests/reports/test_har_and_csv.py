@@ -10,7 +10,7 @@ from referencing import Registry, Resource
 from retrylab.record.model import events
 from retrylab.record.model.run import Run
 from retrylab.reports.har import save_har
-from retrylab.reports.table import COLUMNS, save_csv
+from retrylab.reports.table import COLUMNS, ORIGIN_COLUMNS, save_csv
 from retrylab.request.model import Body
 from support.runs import LOSE_ONE, made_up, played, quick_policy
 from support.server import answer
@@ -77,7 +77,7 @@ def test_csv_has_a_row_for_each_attempt_and_for_a_call_with_none(tmp_path):
     run.apply(events.CallFinished(900, 1, "rejected"))
     header, *rows = csv_rows(run, tmp_path)
     rows = [dict(zip(header, row, strict=True)) for row in rows]
-    assert tuple(header) == COLUMNS
+    assert tuple(header) == COLUMNS + ORIGIN_COLUMNS
     assert [(row["call"], row["attempt"], row["status"], row["outcome"]) for row in rows] == [
         ("1", "1", "503", "success"),
         ("1", "2", "200", "success"),

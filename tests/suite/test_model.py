@@ -62,7 +62,7 @@ def test_a_typed_credential_is_not_saved():
         ({"load": {"calls": 0}}, r"load\.calls: "),
         ({"expect": {"successRate": 1}}, r"expect\.successRate: is not a known field"),
         ({"expect": {"noDuplicates": "no"}}, r"expect\.noDuplicates: "),
-        ({"version": 3}, "newer"),
+        ({"version": 4}, "newer"),
     ],
 )
 def test_bad_fields_are_named(fields, message):
@@ -108,7 +108,7 @@ STEPS = [
 
 def test_steps_are_written_as_they_were_read():
     written = json.loads(parsed(version=2, refresh="Log in", steps=STEPS).to_json())
-    assert (written["version"], written["refresh"], written["steps"]) == (2, "Log in", STEPS)
+    assert (written["version"], written["refresh"], written["steps"]) == (3, "Log in", STEPS)
     assert "request" not in written
     jsonschema.validate(written, json.loads(SCHEMA))
 
@@ -121,8 +121,6 @@ def test_an_expected_credential_is_not_saved():
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"version": 1, "steps": STEPS}, 'steps: .*raise "version"'),
-        ({"version": 1, "request": {"auth": {"kind": "digest"}}}, 'kind: .*raise "version"'),
         ({"steps": STEPS, "request": {"url": "a"}}, "request or steps, but not both"),
         ({"steps": [{}] * 2001}, "limit is 2,000"),
         ({"steps": [{"capture": {"a": {}}}]}, r"steps\[0\]\.capture\.a: must have exactly one"),

@@ -87,7 +87,9 @@ def explain(call: CallRecord, policy: Policy | None, *, reach: bool = True) -> l
     """
     lines = [Explanation(hold.start_ms, _held(hold), None, hold.end_ms) for hold in call.holds]
     for index, attempt in enumerate(call.attempts):
-        sentences = [_attempted(index + 1, attempt), _reach(attempt) * reach, *attempt.notes]
+        sentences = [_attempted(index + 1, attempt), _reach(attempt) * reach]
+        sentences += [f"It followed a {each.status} to {each.url}." for each in attempt.redirects]
+        sentences += attempt.notes
         sentences += _decided(call, attempt, policy) if policy else _observed(call, index)
         text = " ".join(filter(None, sentences))
         lines.append(Explanation(attempt.start_ms, text, index, attempt.end_ms))

@@ -6,7 +6,6 @@ If that page then fails, a client may send the write again, though it was alread
 from contextlib import suppress
 from urllib.parse import urljoin
 
-from retrylab.record.model.causes import redirect_in
 from retrylab.record.model.entries import Attempt, CallRecord
 from retrylab.record.model.run import Run
 
@@ -16,8 +15,7 @@ _REPEAT_WITHIN_MS = 5 * 60_000
 
 def result_page_of(attempt: Attempt, method: str) -> str | None:
     """Where the write's redirect led, if RetryLab's own client followed one in this attempt."""
-    redirects = filter(None, map(redirect_in, attempt.notes))
-    return next((url for status, url in redirects if _accepts(status, method)), None)
+    return next((each.url for each in attempt.redirects if _accepts(each.status, method)), None)
 
 
 def repeated_after_redirect(run: Run, index: int) -> int | None:

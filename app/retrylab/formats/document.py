@@ -3,19 +3,16 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar, get_args
+from typing import Any, ClassVar, Self, TypeVar
 
-from pydantic import BaseModel, ValidationError, ValidationInfo, model_validator
+from pydantic import BaseModel, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from retrylab.formats.errors import InputError, Problem, coming_from
 from retrylab.formats.model import Model, respell
 from retrylab.formats.storage import MIB, read_bounded, save_atomically, too_large
-from retrylab.formats.versions import migrated, newer_fields
 
-_READING_FILE = "reading a file"
 MAX_PROBLEMS = 10
 SomeModel = TypeVar("SomeModel", bound=BaseModel)
 
@@ -23,8 +20,8 @@ SomeModel = TypeVar("SomeModel", bound=BaseModel)
 class Document(Model):
     """A model that is a whole file. Subclasses declare `format` and `version` with defaults.
 
-    `version` lists every version that can be read, as in `Literal[1, 2] = 1`. Its value is always
-    the lowest one that can hold the document.
+    `version` lists every version that can be read, as in `Literal[1, 2] = 2`. Its default is the
+    newest, which is the only one that is written.
     """
 
     max_bytes: ClassVar[int] = MIB
@@ -36,30 +33,24 @@ class Document(Model):
             return {key: value for key, value in data.items() if key != "$schema"}
         return data
 
-    @model_validator(mode="after")
-    def _check_and_settle_version(self, info: ValidationInfo) -> Self:
-        if info.context == _READING_FILE and "version" in self.model_fields_set:
-            for path, version in newer_fields(self, as_read=True):
-                if version > self.__dict__["version"]:
-                    cause = f'needs version {version} of this format; raise "version" to {version}'
-                    raise field_error(path, cause)
-        self.settle_version()
-        return self
-
-    def lowest_version(self) -> int:
-        return max((field.version for field in newer_fields(self)), default=1)
-
-    def settle_version(self) -> None:
-        self.__dict__["version"] = self.lowest_version()
-
-    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        copy = super().model_copy(update=update, deep=deep)
-        copy.settle_version()
-        return copy
+    @field_validator("version", check_fields=False)
+    @classmethod
+    def _become_newest(cls, _version: int) -> int:
+        return int(cls.model_fields["version"].default)
 
     @classmethod
-    def newest_version(cls) -> int:
-        return int(max(get_args(cls.model_fields["version"].annotation)))
+    def check_header(cls, data: dict[str, Any]) -> None:
+        """Do this first, because the errors about another kind of file would mislead."""
+        name, newest = cls.model_fields["format"].default, cls.model_fields["version"].default
+        header = {respell(key, ("format", "version")): value for key, value in data.items()}
+        found, version = header.get("format", name), header.get("version", newest)
+        if respell(found, [name]) != name:
+            raise InputError(f'must be "{name}" (got {_shown(found)})', "format")
+        if isinstance(version, bool):
+            raise InputError(f"must be a number (got {_shown(version)})", "version")
+        if isinstance(version, int | float) and version > newest:
+            cause = f"{version} is newer than this RetryLab reads ({newest}); update RetryLab"
+            raise InputError(cause, "version")
 
     @classmethod
     def from_json(cls, source: bytes | str) -> Self:
@@ -67,9 +58,8 @@ class Document(Model):
         if len(raw) > cls.max_bytes:
             raise too_large(cls.max_bytes)
         data = parse_json_object(raw)
-        format_name, newest = cls.model_fields["format"].default, cls.newest_version()
-        version = check_header(data, format_name, newest)
-        return validate(cls, migrated(data, format_name, version, newest), from_file=True)
+        cls.check_header(data)
+        return validate(cls, data)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -85,12 +75,14 @@ class Document(Model):
         save_atomically(path, self.to_json().encode())
 
 
-def parse_json_object(raw: bytes) -> dict[str, Any]:
+def parse_json_object(raw: bytes | str) -> dict[str, Any]:
     if not raw.strip():
         raise InputError("is empty")
     try:
         data = json.loads(raw, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
+        if not error.doc.rstrip().endswith("}") or error.pos >= len(error.doc.rstrip()):
+            error.msg += "; the file may be cut short"
         where = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"is not valid JSON at {where}: {error.msg}") from None
     except UnicodeDecodeError:
@@ -106,26 +98,10 @@ def parse_json_object(raw: bytes) -> dict[str, Any]:
     return data
 
 
-def check_header(data: dict[str, Any], format_name: str, newest: int) -> int:
-    """Returns the version. Comes first, since another kind of file's errors would mislead."""
-    header = {respell(key, ("format", "version")): value for key, value in data.items()}
-    found = header.get("format", format_name)
-    if respell(found, [format_name]) != format_name:
-        raise InputError(f'must be "{format_name}" (got {_shown(found)})', "format")
-    version = header.get("version", newest)
-    if isinstance(version, int | float) and version > newest:
-        cause = f"{version} is newer than this RetryLab reads ({newest}); update RetryLab"
-        raise InputError(cause, "version")
-    if isinstance(version, bool):
-        raise InputError(f"must be a number (got {_shown(version)})", "version")
-    return int(version) if version in range(1, newest) else newest
-
-
-def validate(model: type[SomeModel], data: object, *, from_file: bool = False) -> SomeModel:
+def validate(model: type[SomeModel], data: object) -> SomeModel:
     """Build a model from data with a file's key names, or raise InputError."""
-    context = _READING_FILE if from_file else None
     try:
-        return model.model_validate(data, by_alias=True, by_name=False, context=context)
+        return model.model_validate(data, by_alias=True, by_name=False)
     except ValidationError as error:
         raise input_error(error) from None
 

@@ -52,6 +52,11 @@ class Model(BaseModel):
         return _whole_if_exact(written) if isinstance(written, float) else written
 
 
+def omittable(default: Any, **options: Any) -> Any:
+    """A field that is left out of the file while it holds its default."""
+    return Field(default=default, exclude_if=lambda value: value == default, **options)
+
+
 def respell(word: Any, spellings: Iterable[str]) -> Any:
     """The spelling that `word` stands for, whatever its case and padding; else `word`."""
     if not isinstance(word, str):

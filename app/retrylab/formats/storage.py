@@ -6,7 +6,7 @@ import shutil
 import sys
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -17,7 +17,7 @@ if sys.platform != "win32":
     import fcntl
 
 MIB = 1024 * 1024
-_DRAFT = re.compile(r"\.(retrylab-)?[0-9a-f]{32}\.tmp")
+_DRAFT = re.compile(r"\.retrylab-[0-9a-f]{32}\.tmp")
 _ABANDONED_AFTER_S = 60
 _TRIES_WHILE_OPEN = 20
 _NEXT_TRY_AFTER_S = 0.05
@@ -62,7 +62,7 @@ def _draft_of(path: Path) -> Iterator[BinaryIO]:
     draft = target.parent / f".retrylab-{uuid.uuid4().hex}.tmp"
     try:
         with draft.open("xb") as file:
-            _lock(file)
+            try_lock(file)
             if target.exists():
                 shutil.copymode(target, draft)
             yield file
@@ -86,32 +86,28 @@ def _replace(target: Path, draft: Path) -> None:
     draft.replace(target)
 
 
-def remove_abandoned_drafts(folder: Path, *, also_unnamed: bool = False) -> None:
-    """Deletes what killed saves left behind. A save that is under way is not disturbed.
-
-    The first release's drafts lack RetryLab's name, so only its own folders are cleared of them.
-    """
+def remove_abandoned_drafts(folder: Path) -> None:
+    """Deletes what killed saves left behind. A save that is under way is not disturbed."""
     with suppress(OSError):
         for name in os.listdir(folder):  # noqa: PTH208 - a Path for each name would be slow
-            if (match := _DRAFT.fullmatch(name)) and (match[1] or also_unnamed):
-                with suppress(OSError):
-                    if _is_abandoned(folder / name, locked_while_written=bool(match[1])):
-                        (folder / name).unlink()
+            with suppress(OSError):
+                if _DRAFT.fullmatch(name) and _is_abandoned(folder / name):
+                    (folder / name).unlink()
 
 
-def _is_abandoned(draft: Path, *, locked_while_written: bool) -> bool:
+def _is_abandoned(draft: Path) -> bool:
     status = draft.stat()
     is_old = time.time() - status.st_mtime > _ABANDONED_AFTER_S
-    if sys.platform == "win32" or not locked_while_written:
+    if sys.platform == "win32":
         return is_old
     # A new, empty draft may be about to be locked.
     if not draft.is_file() or not (is_old or status.st_size):
         return False
     with draft.open("rb") as file:
-        return _lock(file)
+        return try_lock(file)
 
 
-def _lock(file: BinaryIO) -> bool:
+def try_lock(file: BinaryIO) -> bool:
     """The lock ends with its process, however that ends. Windows guards open files itself."""
     if sys.platform != "win32":
         with suppress(OSError):
@@ -123,3 +119,17 @@ def _lock(file: BinaryIO) -> bool:
 def save_atomically(path: Path, content: bytes) -> None:
     with atomic_file(path) as file:
         file.write(content)
+
+
+def save_chunks(path: Path, pieces: Iterable[bytes]) -> None:
+    """Saves a large file from a worker thread without starving the window's thread."""
+    # Each write lets go of the interpreter and takes it straight back, which restarts a waiting
+    # thread's 5 ms timer. With small writes, that thread can go 100 ms without a turn.
+    batch = bytearray()
+    with atomic_file(path) as file:
+        for piece in pieces:
+            batch += piece
+            if len(batch) >= 2 * MIB:
+                file.write(batch)
+                batch.clear()
+        file.write(batch)

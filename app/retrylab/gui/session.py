@@ -16,7 +16,6 @@ from retrylab.live.limits import check_load
 from retrylab.live.plan import CallSequence
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import Policy
-from retrylab.record.file import run_file
 from retrylab.record.model.run import Run
 from retrylab.shaping.clock import Clock
 
@@ -130,7 +129,7 @@ class Session(RunFeed):
         from retrylab.sandbox.server import Sandbox
 
         await warm_up()
-        run_file.warm_up()
+        Run.warm_up()
         self._sandbox = Sandbox()
         url = await self._sandbox.start()
         self.sandbox_started.emit()

@@ -228,6 +228,9 @@ class LiveCall:
             http_version=exchange.http_version,
             led_to_refresh=self._refresh_is_due,
             notes=tuple(map(masker.text, (*exchange.notes, *answer.notes))),
+            redirects=tuple(
+                replace(each, url=masker.text(each.url)) for each in exchange.redirects
+            ),
         )
         self._emit(events.AttemptFinished(end_ms, self._index, attempt))
 

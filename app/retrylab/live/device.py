@@ -19,6 +19,8 @@ from retrylab.policy.model import Policy
 from retrylab.record.model import events
 from retrylab.record.model.causes import BACKGROUNDED, steps_unplayed
 from retrylab.record.model.entries import NetworkChange, Note, Send, StepCheck
+from retrylab.record.model.late_masking import masked_again
+from retrylab.record.model.run import Run
 from retrylab.runtime.open_files import allow_enough_sockets, max_connections
 from retrylab.runtime.seed import new_seed
 from retrylab.shaping.clock import Clock
@@ -53,7 +55,8 @@ class LiveDevice:
         clock: Clock | None = None,
     ) -> None:
         self._clock = clock or Clock()
-        self._emit = emit
+        self._pass_on, emit = emit, self._emit
+        self._record = Run()  # lets a call be masked again once a flow has captured a secret
         self._shaper = Shaper(self._clock, self._on_network_change)
         self._pool = ConnectionPool()
         self._shaper.idle_holders.append(self._pool.hit_idle)
@@ -165,7 +168,12 @@ class LiveDevice:
         self._emit(events.CallChecked(self._clock.now_ms(), call, checks))
 
     def mask_again(self, calls: tuple[int, ...], hide: Callable[[str], str]) -> None:
-        self._emit(events.SecretsFound(self._clock.now_ms(), calls, hide))
+        for event in masked_again(self._record, hide, calls):
+            self._emit(event)
+
+    def _emit(self, event: events.Event) -> None:
+        self._record.apply(event)
+        self._pass_on(event)
 
     def start(self, work: Coroutine[None, None, Returned]) -> asyncio.Task[Returned]:
         task = asyncio.create_task(work)

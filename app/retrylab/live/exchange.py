@@ -18,8 +18,8 @@ from retrylab.network.conditions.definition import ConnectionEffect
 from retrylab.network.conditions.kinds.lose_responses import RESPONSE_LOST
 from retrylab.network.failures import NetworkFailure
 from retrylab.record.messages import BodyPrefix
-from retrylab.record.model.causes import followed_redirect, timed_out
-from retrylab.record.model.entries import HttpVersion
+from retrylab.record.model.causes import timed_out
+from retrylab.record.model.entries import HttpVersion, Redirect
 from retrylab.request.cookies import CookieJar
 from retrylab.request.redirects import next_request
 from retrylab.shaping.clock import Timer
@@ -43,6 +43,7 @@ class Exchange:
         self.http_version: HttpVersion = "HTTP/1.1"
         self.response_so_far: PartialResponse | None = None
         self.notes: list[str] = []
+        self.redirects: list[Redirect] = []
         self._context = context
         self._shaper = context.shaper
         self._plan = plan
@@ -126,7 +127,7 @@ class Exchange:
                 return
             request = following
             shown = self._prepared.masker.including(self._secrets).url(str(request.url))[:300]
-            self.notes.append(followed_redirect(head.status_code, shown))
+            self.redirects.append(Redirect(head.status_code, shown))
         raise AttemptError(NetworkFailure("reset", f"it was redirected over {rules.limit} times"))
 
     async def _fetch_with_digest(

@@ -53,7 +53,7 @@ class Scenario(Document):
     max_bytes: ClassVar[int] = 8 * MIB
 
     format: Literal["retrylab.scenario"] = "retrylab.scenario"
-    version: Literal[1, 2] = 1
+    version: Literal[1, 2, 3] = 3
     name: Text = "Untitled"
     description: Text = ""
     suggests: Load | None = Field(default=None, description="The calls that show it best.")

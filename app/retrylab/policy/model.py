@@ -8,8 +8,7 @@ from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 from retrylab.formats.bundled import BundledDocuments
 from retrylab.formats.document import Document, field_error
 from retrylab.formats.http import is_token
-from retrylab.formats.model import Duration, Model, Number, Text, Timeout, Whole, respell
-from retrylab.formats.versions import Since, since
+from retrylab.formats.model import Duration, Model, Number, Text, Timeout, Whole, omittable, respell
 
 ErrorKind = Literal["offline", "dns", "connect", "tls", "timeout", "reset"]
 Status = Annotated[Whole, Field(ge=400, le=599)]
@@ -99,9 +98,8 @@ class RetryAfter(Model):
     combine: Literal["max", "add"] = Field(
         default="max", description="Wait for the longer of it and the delay, or for their sum."
     )
-    headers: Annotated[tuple[HeaderName, ...], _SHORT_LIST] = since(
-        2,
-        default=DEFAULT_WAIT_HEADERS,
+    headers: Annotated[tuple[HeaderName, ...], _SHORT_LIST] = omittable(
+        DEFAULT_WAIT_HEADERS,
         description="The first that is present and readable counts. A name that ends in -ms holds "
         "milliseconds, and one that ends in -Reset holds seconds or a Unix time.",
     )
@@ -111,9 +109,9 @@ class Retry(Model):
     """What is tried again, how often, and after how long."""
 
     max_retries: Whole = Field(default=3, ge=0, le=100, description="Attempts after the first.")
-    backoff: Annotated[Backoff, Since(2, lambda backoff: backoff == "list")] = "exponential"
-    delays_ms: Annotated[tuple[Duration, ...], _SHORT_LIST] = since(
-        2, default=(), description="With the backoff list: each retry's delay. The last repeats."
+    backoff: Backoff = "exponential"
+    delays_ms: Annotated[tuple[Duration, ...], _SHORT_LIST] = omittable(
+        (), description="With the backoff list: each retry's delay. The last repeats."
     )
     base_delay_ms: Duration = Field(default=1000, description="The delay before the first retry.")
     multiplier: Number = Field(default=2, ge=1, description="Growth of an exponential delay.")
@@ -121,8 +119,8 @@ class Retry(Model):
     jitter: Jitter | None = Field(default_factory=ScaleJitter)
     on_status: tuple[Status, ...] = (408, 429, 502, 503, 504)
     on_error: tuple[ErrorKind, ...] = ("offline", "dns", "connect", "timeout", "reset")
-    on_body: Annotated[tuple[BodyText, ...], _SHORT_LIST] = since(
-        2, default=(), description="An answer whose first 64 KiB hold one of these has failed."
+    on_body: Annotated[tuple[BodyText, ...], _SHORT_LIST] = omittable(
+        (), description="An answer whose first 64 KiB hold one of these has failed."
     )
     retry_after: RetryAfter | None = Field(default_factory=RetryAfter)
     unsafe_methods: Literal["never", "keyed", "always"] = Field(
@@ -158,17 +156,17 @@ class BreakerSettings(Model):
     open_ms: Duration = 30_000
     probes: Whole = Field(default=1, ge=1, description="Successes that close it when half open.")
     counts: Literal["calls", "attempts"] = "calls"
-    failure_percent: Annotated[Number, Field(gt=0, le=100)] | None = since(
-        2, default=None, description="Open at this share of failures, not at failureThreshold."
+    failure_percent: Annotated[Number, Field(gt=0, le=100)] | None = omittable(
+        None, description="Open at this share of failures, not at failureThreshold."
     )
-    min_results: Whole = since(
-        2, default=10, ge=1, description="The results that failurePercent needs in the window."
+    min_results: Whole = omittable(
+        10, ge=1, description="The results that failurePercent needs in the window."
     )
-    window_ms: Timeout | None = since(
-        2, default=None, description="Count among the results of this last stretch of time."
+    window_ms: Timeout | None = omittable(
+        None, description="Count among the results of this last stretch of time."
     )
-    per: Literal["device", "host"] = since(
-        2, default="device", description="With host, each scheme, host and port has a breaker."
+    per: Literal["device", "host"] = omittable(
+        "device", description="With host, each scheme, host and port has a breaker."
     )
 
     @property
@@ -204,7 +202,7 @@ class Policy(Document):
     """A retry and circuit-breaker policy. Times are in milliseconds."""
 
     format: Literal["retrylab.policy"] = "retrylab.policy"
-    version: Literal[1, 2] = 1
+    version: Literal[1, 2] = 2
     name: Text = "Example"
     retry: Retry = Field(default_factory=Retry)
     timeouts: Timeouts = Field(default_factory=Timeouts)
@@ -214,7 +212,6 @@ class Policy(Document):
 
     @model_validator(mode="after")
     def _check_fields_agree(self) -> Self:
-        # Here and not in each part, so that a version 1 file is first told to raise its version.
         for path, cause in _conflicts(self.retry, self.breaker):
             raise field_error(path, cause)
         return self

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, quote
 from retrylab import __version__
 from retrylab.analysis.explain import result_text
 from retrylab.analysis.naming import INFERRED_GROUPING, call_host
-from retrylab.record.file.chunks import save_chunks
+from retrylab.formats.storage import save_chunks
 from retrylab.record.model.entries import (
     Attempt,
     CallRecord,

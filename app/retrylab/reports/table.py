@@ -10,7 +10,7 @@ from pathlib import Path
 
 from retrylab.analysis.duplicates import duplicate_at
 from retrylab.analysis.naming import call_host
-from retrylab.record.file.chunks import save_chunks
+from retrylab.formats.storage import save_chunks
 from retrylab.record.model.entries import Attempt, SentRequest
 from retrylab.record.model.run import Run
 from retrylab.request.model import Request
@@ -23,8 +23,7 @@ ATTEMPT_COLUMNS = (
 )
 TIMING_COLUMNS = ("dns_ms", "connect_ms", "tls_ms", "send_ms", "waiting_ms", "download_ms")
 COLUMNS = (*CALL_COLUMNS, *CALL_TIMES, "attempt", *ATTEMPT_COLUMNS, *TIMING_COLUMNS)
-# Added for a run of version 2, so that the columns of any other run stay as they were.
-NEWER_COLUMNS = ("step", "host", "client", "grouping", "http_version")
+ORIGIN_COLUMNS = ("step", "host", "client", "grouping", "http_version")
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
@@ -37,9 +36,8 @@ def _lines(run: Run) -> Iterator[bytes]:
     yield codecs.BOM_UTF8  # without it, Excel takes the text for a local code page
     line = io.StringIO()
     writer = csv.writer(line)
-    columns = COLUMNS + NEWER_COLUMNS if run.lowest_version() > 1 else COLUMNS
-    for row in chain([columns], _rows(run)):
-        writer.writerow(map(_cell, row[: len(columns)]))
+    for row in chain([COLUMNS + ORIGIN_COLUMNS], _rows(run)):
+        writer.writerow(map(_cell, row))
         yield line.getvalue().encode()
         line.truncate(line.seek(0))
 

@@ -5,8 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from retrylab.formats.errors import InputError
-from retrylab.formats.model import Model, Whole
-from retrylab.formats.versions import Since, since
+from retrylab.formats.model import Model, Whole, omittable
 
 BodyKind = Literal["none", "text", "json", "form", "multipart", "file", "base64"]
 AuthKind = Literal["none", "bearer", "basic", "digest", "apiKey"]
@@ -56,7 +55,7 @@ class Body(Model):
     parts: tuple[Part, ...] = ()
     """For form and multipart."""
     file: str = ""
-    strip_line_breaks: bool = since(2, default=False)
+    strip_line_breaks: bool = omittable(False)
     """Sends the file without its line breaks, as curl's `-d @file` does."""
 
     @classmethod
@@ -65,7 +64,7 @@ class Body(Model):
 
 
 class Auth(Model):
-    kind: Annotated[AuthKind, Since(2, lambda kind: kind == "digest")] = "none"
+    kind: AuthKind = "none"
     token: str = ""
     username: str = ""
     password: str = ""
@@ -112,11 +111,11 @@ class Request(Model):
     tls: Tls = Tls()
     follow_redirects: bool = False
     proxy: Proxy = Proxy()
-    http2: bool = since(2, default=False)
-    redirects: Redirects = since(2, default=Redirects())
-    connect_to: tuple[str, ...] = since(2, default=())
+    http2: bool = omittable(False)
+    redirects: Redirects = omittable(Redirects())
+    connect_to: tuple[str, ...] = omittable(())
     """Each is HOST:PORT:OTHER_HOST:OTHER_PORT, as for curl's --connect-to."""
-    encoding: Literal["usual", "postman"] = since(2, default="usual")
+    encoding: Literal["usual", "postman"] = omittable("usual")
     """Postman puts a variable into a URL as it is, and writes a form's spaces as %20."""
 
 

@@ -7,9 +7,8 @@ from pydantic import Field, Tag, field_validator, model_validator
 
 from retrylab.analysis.expectations import Expectations
 from retrylab.formats.document import Document
-from retrylab.formats.model import Text, Whole
+from retrylab.formats.model import Text, Whole, omittable
 from retrylab.formats.storage import MIB
-from retrylab.formats.versions import since
 from retrylab.network.draws import MAX_SEED
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import DEFAULT_PRESET
@@ -30,7 +29,7 @@ class TestFile(Document):
     max_bytes: ClassVar[int] = 16 * MIB
 
     format: Literal["retrylab.test"] = "retrylab.test"
-    version: Literal[1, 2] = 1
+    version: Literal[1, 2, 3] = 3
     name: str = Field(default="", description="The file's name, if left out.")
     request: Request = Field(default_factory=Request)
     policy: PolicyOrName = Field(
@@ -47,17 +46,16 @@ class TestFile(Document):
     secrets: tuple[str, ...] = Field(
         default=(), description="Variables whose values come from the process environment."
     )
-    refresh: Text = since(2, default="", description="The step to run again after a 401.")
-    steps: tuple[FlowStep, ...] = since(
-        2,
-        default=(),
+    refresh: Text = omittable("", description="The step to run again after a 401.")
+    steps: tuple[FlowStep, ...] = omittable(
+        (),
         description="In place of request.",
         json_schema_extra={"maxItems": MAX_FLOW_STEPS},
     )
-    command: tuple[Text, ...] = since(
-        2, default=(), description="In place of request: a program and its arguments."
+    command: tuple[Text, ...] = omittable(
+        (), description="In place of request: a program and its arguments."
     )
-    proxy: CommandProxy = since(2, default=CommandProxy(), description="For the command.")
+    proxy: CommandProxy = omittable(CommandProxy(), description="For the command.")
     expect: Expectations = Field(default_factory=Expectations)
 
     @field_validator("variables", mode="plain", json_schema_input_type=dict[str, str | int])
@@ -114,7 +112,6 @@ class TestFile(Document):
         A variable that is used as a credential is listed under `secrets`, without its value.
         """
         data = self.model_copy(update={"steps": ()}).model_dump(mode="json")
-        data["version"] = self.version
         data["request"] = None if self.steps else written_request(self.request)
         data["steps"] = list(map(written_step, self.steps))
         data["proxy"] = without_defaults(self.proxy)

@@ -7,9 +7,8 @@ from urllib.parse import unquote
 
 from pydantic import Field, field_validator, model_validator
 
-from retrylab.formats.model import Model, Percent, Whole
+from retrylab.formats.model import Model, Percent, Whole, omittable
 from retrylab.formats.units import counted
-from retrylab.formats.versions import since
 
 
 class RequestTarget(NamedTuple):
@@ -21,9 +20,9 @@ class RequestTarget(NamedTuple):
 class Aim(Model):
     """The requests that are meant. With neither field, all are."""
 
-    method: str | None = since(2, default=None, max_length=40, description="Such as POST.")
-    path: str | None = since(
-        2, default=None, max_length=500, description="Such as /orders/*, where * is any text."
+    method: str | None = omittable(None, max_length=40, description="Such as POST.")
+    path: str | None = omittable(
+        None, max_length=500, description="Such as /orders/*, where * is any text."
     )
 
     @field_validator("method")

@@ -1,6 +1,5 @@
 """Why an attempt or a call ended, in the words that a live run and a simulated one both record."""
 
-import re
 from typing import Literal
 
 from retrylab.formats.units import counted, rough_duration
@@ -54,17 +53,6 @@ def rejected_by(breaker: Breaker, now_ms: float, which: str = "the breaker") -> 
         return f"{which} is half open, and its probes are taken"
     left_ms = max(0, breaker.half_opens_at_ms - now_ms)
     return f"{which} is open for another {rough_duration(left_ms)}"
-
-
-def followed_redirect(status: int, masked_url: str) -> str:
-    """An attempt's note. It is also how a run, of any version, records the redirect."""
-    return f"It followed a {status} to {masked_url}."
-
-
-def redirect_in(note: str) -> tuple[int, str] | None:
-    """The status and URL, if `followed_redirect` wrote the note."""
-    found = re.fullmatch(r"It followed a (3\d\d) to (.*)\.", note)
-    return (int(found[1]), found[2]) if found else None
 
 
 def steps_unplayed(steps: int) -> str:

@@ -20,9 +20,7 @@ from retrylab.request.model import Request
 
 
 def _to_whole_microseconds(ms: float) -> float:
-    """As `round(ms, 3)`, which is slow enough to show in a save and is needed only near a tie."""
-    whole = (scaled := ms * 1000 + 0.5) // 1
-    return whole / 1000 if 0.01 < scaled - whole < 0.99 and ms < 1e9 else round(ms, 3)
+    return (ms * 1000 + 0.5) // 1 / 1000  # several times as fast as round(ms, 3)
 
 
 Ms = Annotated[
@@ -34,8 +32,17 @@ Headers = tuple[tuple[str, str], ...]
 AttemptErrorKind = Literal[ErrorKind, "abandoned"]
 EndReason = Literal[Reason, "gaveUp"]
 HttpVersion = Literal["HTTP/1.0", "HTTP/1.1", "HTTP/2"]
-# A field of version 2 is written only when it is in use, so that other runs stay version 1.
-# The tests are built-in functions, because a save calls them a dozen times for each call.
+DuplicateVerdict = Literal[
+    "resendRefused",
+    "unconfirmed",
+    "refused",
+    "keyHonoured",
+    "keyIgnored",
+    "keyUnproven",
+    "repeated",
+]
+# A rare field is written only when it is in use. These conditions are built-in functions, because
+# a save calls them a dozen times for each attempt.
 _IF_SET = Field(exclude_if=not_)
 _IF_NOT_NULL = Field(exclude_if=partial(is_, None))
 _IF_NOT_HTTP_1_1 = Field(exclude_if=partial(eq, "HTTP/1.1"))
@@ -62,6 +69,15 @@ class Response:
     phrase: str = ""
     headers: Headers = ()
     body: RecordedBody = RecordedBody()
+    trailers: Annotated[Headers, _IF_SET] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Redirect:
+    """One that RetryLab's own client followed."""
+
+    status: int
+    url: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,10 +119,15 @@ class Attempt:
     led_to_refresh: Annotated[bool, _IF_SET] = False  # a 401, after which a flow logged in again
     failed_body: Annotated[str, _IF_SET] = ""  # the text of `retry.onBody` that the answer holds
     wait_header: Annotated[str, _IF_SET] = ""  # what gave `retry_after_ms`, if not Retry-After
+    failure: Annotated[str, _IF_SET] = ""  # how it failed inside a good status
+    # What the app met through the proxy, if that differs from `error`.
+    app_saw: Annotated[AttemptErrorKind | None, _IF_SET] = None
+    redirects: Annotated[tuple[Redirect, ...], _IF_SET] = ()
 
     @property
     def succeeded(self) -> bool:
-        return self.status is not None and self.status < 400 and not self.failed_body
+        good_status = self.status is not None and self.status < 400
+        return good_status and not (self.failed_body or self.failure)
 
     @property
     def cancelled(self) -> bool:
@@ -140,6 +161,9 @@ class StepCheck:
 class CallRecord:
     """Its attempts are those that have ended, in the order of their starts. They may overlap."""
 
+    operation: str = ""  # empty until a request is seen
+    writes: bool = False
+    duplicate: DuplicateVerdict | None = None
     outcome: Outcome | None = None  # null while it runs, or if its ending was not recorded
     reason: EndReason | None = None
     start_ms: Ms
@@ -223,6 +247,19 @@ class CallRecord:
 
     def _set_running(self, starts: list[float]) -> None:
         self.running_since_ms, self.also_running_since_ms = starts[0], tuple(starts[1:])
+
+
+@dataclass(frozen=True, slots=True)
+class RunFinding:
+    """A bug in the app that a run showed. An operation has at most one finding of each code."""
+
+    code: str
+    severity: Literal["error", "warning"]
+    operation: str
+    summary: str  # one sentence
+    accepted: bool = False  # by the user's rules
+    calls: tuple[int, ...] = ()  # the index of each call that shows it
+    evidence: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

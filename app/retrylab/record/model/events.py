@@ -1,6 +1,5 @@
 """What a driver reports. Every view, figure and report is built from these."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
@@ -12,10 +11,12 @@ from retrylab.policy.model import Policy
 from retrylab.record.model.entries import (
     Attempt,
     BreakerChange,
+    CallRecord,
     EndReason,
     NetworkChange,
     Note,
     PolicyChange,
+    RunFinding,
     Send,
     SentRequest,
     StepCheck,
@@ -93,12 +94,18 @@ class CallChecked:
 
 
 @dataclass(frozen=True, slots=True)
-class SecretsFound:
-    """These calls have ended, and may hold values that only now prove to be secrets."""
+class CallRevised:
+    """Replaces a call whole, as when a value in it has proved to be a secret."""
 
     at_ms: float
-    calls: tuple[int, ...]
-    hide: Callable[[str], str]
+    call: int
+    record: CallRecord
+
+
+@dataclass(frozen=True, slots=True)
+class FindingsChanged:
+    at_ms: float
+    findings: tuple[RunFinding, ...]  # all of them
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +136,8 @@ Event = (
     | CallStarted
     | CallEvent
     | CallChecked
-    | SecretsFound
+    | CallRevised
+    | FindingsChanged
     | BreakerChange
     | NetworkChange
     | PolicyChange

@@ -1,18 +1,28 @@
 """Masking a value in a call that was recorded before the value proved to be a secret."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
 from retrylab.record.model.entries import Attempt, CallRecord, Response, SentRequest
+from retrylab.record.model.events import CallRevised
+from retrylab.record.model.run import Run
 
 Hide = Callable[[str], str]
 Message = TypeVar("Message", SentRequest, Response)
 
 
-def masked_again(call: CallRecord, hide: Hide) -> CallRecord:
+def masked_again(run: Run, hide: Hide, calls: Iterable[int] | None = None) -> Iterator[CallRevised]:
+    """An event for each of these calls, or of all, that `hide` changes."""
+    for index in range(len(run.calls)) if calls is None else calls:
+        if (masked := _call(run.calls[index], hide)) != run.calls[index]:
+            yield CallRevised(run.end_ms, index, masked)
+
+
+def _call(call: CallRecord, hide: Hide) -> CallRecord:
     return replace(
-        call,
+        call.copy(),
+        operation=hide(call.operation),
         request=_request(call.request, hide),
         attempts=[_attempt(attempt, hide) for attempt in call.attempts],
         checks=tuple(replace(check, text=hide(check.text)) for check in call.checks),
@@ -23,13 +33,22 @@ def _attempt(attempt: Attempt, hide: Hide) -> Attempt:
     return replace(
         attempt,
         request=_request(attempt.request, hide),
-        response=_message(attempt.response, hide) if attempt.response else None,
+        response=_response(attempt.response, hide) if attempt.response else None,
         notes=tuple(map(hide, attempt.notes)),
+        cause=hide(attempt.cause),
+        failure=hide(attempt.failure),
+        redirects=tuple(replace(each, url=hide(each.url)) for each in attempt.redirects),
     )
 
 
 def _request(request: SentRequest | None, hide: Hide) -> SentRequest | None:
     return replace(_message(request, hide), url=hide(request.url)) if request else None
+
+
+def _response(response: Response, hide: Hide) -> Response:
+    trailers = tuple((name, hide(value)) for name, value in response.trailers)
+    response = _message(response, hide)
+    return response if trailers == response.trailers else replace(response, trailers=trailers)
 
 
 def _message(message: Message, hide: Hide) -> Message:

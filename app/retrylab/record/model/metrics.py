@@ -23,13 +23,16 @@ class Metrics:
     def of(cls, calls: Iterable[CallRecord]) -> Self:
         metrics = cls()
         for call in calls:
-            attempts = call.attempts_started
-            metrics.calls += 1
-            metrics.attempts += attempts
-            metrics.retries += call.retries
-            if call.outcome:
-                metrics.count_outcome(call.outcome, call.retries + 1)
+            metrics.count_call(call)
         return metrics
+
+    def count_call(self, call: CallRecord, change: int = 1) -> None:
+        retries = call.retries
+        self.calls += change
+        self.attempts += change * call.attempts_started
+        self.retries += change * retries
+        if call.outcome:
+            self.count_outcome(call.outcome, retries + 1, change)
 
     @property
     def ended(self) -> int:

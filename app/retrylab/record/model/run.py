@@ -1,21 +1,21 @@
 """A run: its events folded into one record, which is also the run file."""
 
 import io
+import json
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 from pydantic import PrivateAttr, model_validator
 
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError, coming_from
-from retrylab.formats.storage import file_to_read, too_large
+from retrylab.formats.storage import file_to_read, save_chunks, too_large
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import BreakerSettings, Policy
-from retrylab.record.file import run_file
-from retrylab.record.file.chunks import save_chunks
-from retrylab.record.file.validation import check_run, check_version
+from retrylab.record import entry_file
 from retrylab.record.model import events
 from retrylab.record.model.entries import (
     BreakerChange,
@@ -28,10 +28,13 @@ from retrylab.record.model.entries import (
     UnreadHost,
 )
 from retrylab.record.model.fields import RunFields
-from retrylab.record.model.late_masking import masked_again
 from retrylab.record.model.metrics import Metrics
+from retrylab.record.model.migrations import with_typed_redirects
+from retrylab.record.model.validation import check_run
+from retrylab.runtime import collector
 
 MAX_UNREAD_HOSTS = 500
+_MAX_SHARED = 256
 
 
 class Run(RunFields):
@@ -47,7 +50,7 @@ class Run(RunFields):
     @classmethod
     def through_proxy(cls, scenario: Scenario | None = None) -> Self:
         """An empty run of somebody else's app. It begins with the event `RunStarted`."""
-        return cls(version=2, source="proxy", request=None, scenario=scenario)
+        return cls(source="proxy", request=None, scenario=scenario)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -64,28 +67,59 @@ class Run(RunFields):
         if file.seek(0, io.SEEK_END) > cls.max_bytes:
             raise too_large(cls.max_bytes)
         file.seek(0)
-        head, lists = run_file.read_fields(file)
-        run = validate(cls, head, from_file=True).model_copy(update=lists)
-        if "calls" not in lists:
+        encoding = json.detect_encoding(file.read(4))
+        file.seek(0)
+        head: dict[str, Any] = {}
+        try:
+            with io.TextIOWrapper(file, encoding) as lines:
+                return cls.from_entries(head, entry_file.read_entries(cls, lines, head))
+        except UnicodeError:
+            raise InputError("is not UTF-8 text; save it as UTF-8") from None
+
+    @classmethod
+    def from_entries(
+        cls, head: dict[str, Any], entries: Iterable[tuple[entry_file.EntryList, str]]
+    ) -> Self:
+        """Checks the text of each entry, and then `head`, which holds the other fields."""
+        lists: dict[str, list[Any]] = {}
+        shared: dict[object, Any] = {}
+        with collector.exempting():
+            for kind, text in entries:
+                parsed = lists.setdefault(kind.name, [])
+                parsed.append(entry := kind.parse(text, len(parsed)))
+                if isinstance(entry, CallRecord):
+                    _share_repeats(entry, shared)
+                # Otherwise the collector walks all that was read, again and again.
+                collector.exempt_existing_objects()
+        run = validate(cls, head).model_copy(update=lists)
+        if "calls" not in head:
             raise InputError("is missing", "calls")
-        check_version(run)
+        if head.get("version") in (1, 2):
+            run.calls = list(map(with_typed_redirects, run.calls))
         run.end_ms = check_run(run)
         run.metrics = Metrics.of(run.calls)
         return run
 
+    @classmethod
+    def warm_up(cls) -> None:
+        """Builds the writers now, which a closing window would otherwise have to wait for."""
+        for each in entry_file.lists_of(cls).values():
+            each.build()
+
     def write(self, file: BinaryIO) -> None:
-        for piece in run_file.chunks_of(self):
+        for piece in entry_file.chunks_of(self):
             file.write(piece)
 
     def save(self, path: Path) -> None:
-        save_chunks(path, run_file.chunks_of(self))
+        save_chunks(path, entry_file.chunks_of(self))
 
     def to_json(self) -> str:
-        return b"".join(run_file.chunks_of(self)).decode()
+        return b"".join(entry_file.chunks_of(self)).decode()
 
     def snapshot(self) -> Self:
         """A copy for another thread, which later events leave alone. Ended calls are shared."""
-        lists = {name: list(getattr(self, name)) for name, _ in run_file.LISTS.values()}
+        names = (each.name for each in entry_file.lists_of(type(self)).values())
+        lists = {name: list(getattr(self, name)) for name in names}
         lists["calls"] = [call if call.outcome else call.copy() for call in self.calls]
         copy = self.model_copy(update={**lists, "metrics": replace(self.metrics)})
         copy._reopened = []
@@ -102,7 +136,7 @@ class Run(RunFields):
 
     @property
     def reopened(self) -> list[int]:
-        """The index of each call that had ended when another attempt joined it, in that order."""
+        """The index of each call that changed after it had ended, in the order of the changes."""
         return self._reopened
 
     def calls_end_ms(self) -> float:
@@ -133,9 +167,10 @@ class Run(RunFields):
             self._add_call(event)
         elif isinstance(event, events.CallChecked):
             self.calls[event.call] = replace(self.calls[event.call], checks=event.checks)
-        elif isinstance(event, events.SecretsFound):
-            for index in event.calls:
-                self.calls[index] = masked_again(self.calls[index], event.hide)
+        elif isinstance(event, events.CallRevised):
+            self._revise(event.call, event.record)
+        elif isinstance(event, events.FindingsChanged):
+            self.findings = list(event.findings)
         elif isinstance(event, events.TunnelOpened | events.TunnelClosed):
             self._count_tunnel(event)
         elif self.begun:
@@ -221,6 +256,13 @@ class Run(RunFields):
         self._reopened.append(index)
         return call
 
+    def _revise(self, index: int, record: CallRecord) -> None:
+        self.metrics.count_call(self.calls[index], -1)
+        self.metrics.count_call(record)
+        # Later events change a running call in place, and other runs get the same event.
+        self.calls[index] = record if record.outcome else record.copy()
+        self._reopened.append(index)
+
     def _count_tunnel(self, event: events.TunnelOpened | events.TunnelClosed) -> None:
         index = next((n for n, each in enumerate(self.tunnels) if each.host == event.host), None)
         if index is None:
@@ -234,3 +276,14 @@ class Run(RunFields):
         else:
             up, down = seen.bytes_up + event.bytes_up, seen.bytes_down + event.bytes_down
             self.tunnels[index] = replace(seen, bytes_up=up, bytes_down=down)
+
+
+def _share_repeats(call: CallRecord, shared: dict[object, Any]) -> None:
+    """As a live run does, so that an opened run takes no more memory than it did."""
+    if len(shared) > _MAX_SHARED:
+        shared.clear()
+    call.request = shared.setdefault(call.request, call.request)
+    for attempt in call.attempts:
+        if response := attempt.response:
+            object.__setattr__(response, "body", shared.setdefault(response.body, response.body))
+            object.__setattr__(attempt, "response", shared.setdefault(response, response))

@@ -69,7 +69,7 @@ def draft_of(test: TestFile, folder: Path) -> Draft:
 
 
 def file_of(draft: Draft) -> TestFile:
-    test = TestFile.model_construct(
+    return TestFile.model_construct(
         name=draft.name,
         request=Request() if draft.is_flow else draft.request,
         steps=draft.steps if draft.is_flow else (),
@@ -83,8 +83,6 @@ def file_of(draft: Draft) -> TestFile:
         secrets=tuple(each.name for each in draft.variables if each.source != "plain"),
         expect=draft.expect,
     )
-    test.settle_version()
-    return test
 
 
 def prepare_to_save(bench: Workbench) -> list[str]:

@@ -12,8 +12,8 @@ from pydantic import field_serializer
 from retrylab.formats.document import Document
 from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
+from retrylab.formats.model import omittable
 from retrylab.formats.storage import MIB, remove_abandoned_drafts
-from retrylab.formats.versions import since
 from retrylab.suite.model import TestFile
 from retrylab.workbench.drafts.draft import Draft
 from retrylab.workbench.editing.document import MAX_RECENT, Workbench
@@ -27,14 +27,14 @@ class State(Document):
     max_bytes: ClassVar[int] = 64 * MIB
 
     format: Literal["retrylab.state"] = "retrylab.state"
-    version: Literal[1, 2] = 1
+    version: Literal[1, 2] = 2
     appearance: Appearance = "system"
     geometry: str = ""
     recent: tuple[str, ...] = ()
     path: str | None = None
     unsaved: bool = False
     test: TestFile | None = None
-    needs_review: bool = since(2, default=False)
+    needs_review: bool = omittable(False)
 
     @field_serializer("test")
     def _write_without_secrets(self, test: TestFile | None) -> Any:
@@ -70,7 +70,7 @@ class StateStore:
     def restore(self) -> State:
         """Raises InputError if the file cannot be read."""
         for name in ("", "history", "scenarios", "policies"):
-            remove_abandoned_drafts(home() / name, also_unnamed=True)
+            remove_abandoned_drafts(home() / name)
         self._stamp, self._state = _stamp_of(state_path()), load_state()
         self._bench.recent = self._written_recent = self._state.recent
         self._written_appearance = self._state.appearance

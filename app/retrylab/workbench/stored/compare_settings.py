@@ -38,7 +38,7 @@ class CompareSettings(Document):
     max_bytes: ClassVar[int] = 16 * MIB
 
     format: Literal["retrylab.compare"] = "retrylab.compare"
-    version: Literal[1, 2] = 1
+    version: Literal[1, 2] = 2
     scenario: Scenario = Field(default_factory=lambda: SCENARIOS.by_key[FIRST_SCENARIO])
     fleet: FleetSettings = Field(default_factory=FleetSettings)
     policies: tuple[Policy | None, ...] = Field(default=(), max_length=MAX_POLICIES)

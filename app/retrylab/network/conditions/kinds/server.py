@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, field_validator
 
-from retrylab.formats.model import Whole
-from retrylab.formats.versions import since
+from retrylab.formats.model import Whole, omittable
 from retrylab.network.conditions.aim import RequestShare, RequestTarget
 from retrylab.network.conditions.definition import (
     Condition,
@@ -27,10 +26,10 @@ class InjectedAnswer(RequestShare):
 
     status: Whole = Field(default=503, ge=200, le=599)
     retry_after: Annotated[str, Field(max_length=200)] | None = None
-    wait_header: HeaderName = since(
-        2, default="Retry-After", description="The header that carries retryAfter."
+    wait_header: HeaderName = omittable(
+        "Retry-After", description="The header that carries retryAfter."
     )
-    body: str = since(2, default="", max_length=MAX_BODY_LENGTH)
+    body: str = omittable("", max_length=MAX_BODY_LENGTH)
 
     @property
     def is_failure(self) -> bool:

@@ -8,7 +8,6 @@ from pydantic import Discriminator, Tag
 
 from retrylab.formats.model import Duration
 from retrylab.formats.units import exact_duration, rough_duration
-from retrylab.formats.versions import Since
 from retrylab.network.conditions.aim import Aim, RequestTarget, bracketed
 from retrylab.network.conditions.definition import (
     Condition,
@@ -28,7 +27,6 @@ class AimedDelay(Aim):
 ServerDelay = Annotated[
     Annotated[Duration, Tag("<all>")] | Annotated[AimedDelay, Tag("<aimed>")],
     Discriminator(lambda value: "<aimed>" if isinstance(value, dict | AimedDelay) else "<all>"),
-    Since(2, lambda value: isinstance(value, AimedDelay)),
 ]
 
 

@@ -1,19 +1,17 @@
 import json
 
-import pytest
-
-from retrylab.formats.errors import InputError
 from retrylab.policy.model import Policy
 from retrylab.record.model import events
+from retrylab.record.model.entries import Redirect
 from retrylab.record.model.metrics import Metrics
 from retrylab.record.model.run import Run
 from support.observed import add_attempt, add_call, app_run, begun, ended, request
 
 
-def test_a_proxy_run_is_version_2_with_no_policy_and_opens_as_it_was_saved():
+def test_a_proxy_run_has_no_policy_and_opens_as_it_was_saved():
     text = app_run().to_json()
     data = json.loads(text)
-    assert (data["version"], data["source"], data["policy"]) == (2, "proxy", None)
+    assert (data["version"], data["source"], data["policy"]) == (3, "proxy", None)
     assert data["tunnels"] == [
         {"atMs": 3100, "host": "ads.test", "connections": 1, "bytesUp": 10, "bytesDown": 20}
     ]
@@ -44,27 +42,23 @@ def test_a_call_named_by_its_host_takes_the_request_that_continues_it():
     assert [call.request_of(each) for each in call.attempts] == [None, call.request]
 
 
-def test_a_run_is_version_2_only_once_it_needs_to_be():
+def test_a_steps_own_policy_is_kept():
     run = Run(policy=Policy())
-    run.apply(events.CallStarted(0, request("GET /a")))
-    assert json.loads(run.to_json())["version"] == 1
     run.apply(events.CallStarted(1, request("GET /a"), step="Log in", policy=Policy(name="Own")))
     opened = Run.from_json(run.to_json())
-    assert (opened.version, opened.policy_of(opened.calls[1]).name) == (2, "Own")
+    assert opened.policy_of(opened.calls[0]).name == "Own"
 
 
-@pytest.mark.parametrize(
-    ("change", "field"),
-    [
-        (lambda data: data.update(source="proxy"), "source"),
-        (lambda data: data.update(policy=None), "policy"),
-        (lambda data: data["calls"][0].update(step="Log in"), r"calls\[0\].step"),
-    ],
-)
-def test_a_version_1_file_with_a_newer_field_is_told_to_raise_its_version(change, field):
-    run = Run(policy=Policy())
-    run.apply(events.CallStarted(0, request("GET /a")))
-    data = json.loads(run.to_json())
-    change(data)
-    with pytest.raises(InputError, match=f'{field}.*raise "version" to 2'):
-        Run.from_json(json.dumps(data))
+def test_a_revised_call_takes_the_place_of_the_old_one_in_the_counts():
+    run, other = begun(), begun()
+    add_call(run, request("GET /a"), ended(0, 40, 503))
+    add_call(other, request("GET /a"), ended(0, 40, 503), ended(50, 60, 200))
+    run.apply(events.CallRevised(60, 0, other.calls[0]))
+    assert (run.calls, run.metrics) == (other.calls, other.metrics)
+
+
+def test_the_redirect_notes_of_an_older_run_become_redirects():
+    data = json.loads(app_run().to_json()) | {"version": 2}
+    data["calls"][0]["attempts"][0]["notes"] = ["It followed a 303 to http://a.test/b.", "Other."]
+    attempt = Run.from_json(json.dumps(data)).calls[0].attempts[0]
+    assert (attempt.redirects, attempt.notes) == ((Redirect(303, "http://a.test/b"),), ("Other.",))

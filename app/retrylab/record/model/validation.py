@@ -1,7 +1,6 @@
 """What must hold in an opened run, beyond its types, for every view to rely on it."""
 
 from collections.abc import Iterator
-from itertools import chain
 from operator import attrgetter
 
 from retrylab.formats.errors import InputError
@@ -12,15 +11,6 @@ from retrylab.record.model.fields import RunFields
 LATEST_MS = 10**12
 MAX_BYTES = 10**15
 _PHASES_MS = attrgetter(*Timing.__slots__)
-
-
-def check_version(run: RunFields) -> None:
-    """Refuses a file that says it is version 1 and holds what came later."""
-    named = run.model_fields_set
-    if "version" in named and run.version == 1:
-        nulls = (key for key in ("policy", "request") if key in named and not getattr(run, key))
-        for path in chain(nulls, run.newer_paths()):
-            raise InputError('needs version 2 of this format; raise "version" to 2', path)
 
 
 def check_run(run: RunFields) -> float:
@@ -43,13 +33,7 @@ def check_run(run: RunFields) -> float:
         for index, next_ms in enumerate(times):
             at_ms = _in_order(at_ms, next_ms, f"{key}[{index}].atMs")
         latest_ms = max(latest_ms, at_ms)
-    for index, tunnel in enumerate(run.tunnels):
-        for field, count in {
-            "connections": tunnel.connections,
-            "bytesUp": tunnel.bytes_up,
-            "bytesDown": tunnel.bytes_down,
-        }.items():
-            _check_range(f"tunnels[{index}].{field}", count, 0, MAX_BYTES)
+    _check_counts(run)
     # The proxy learns which call a request belongs to only once it has read the body.
     in_turn = run.source != "proxy"
     start_ms = 0.0
@@ -64,6 +48,19 @@ def check_run(run: RunFields) -> float:
             [(field, cause)] = error.problems
             raise InputError(cause, f"calls[{index}].{field}") from None
     return latest_ms
+
+
+def _check_counts(run: RunFields) -> None:
+    for index, tunnel in enumerate(run.tunnels):
+        for field, count in {
+            "connections": tunnel.connections,
+            "bytesUp": tunnel.bytes_up,
+            "bytesDown": tunnel.bytes_down,
+        }.items():
+            _check_range(f"tunnels[{index}].{field}", count, 0, MAX_BYTES)
+    for index, finding in enumerate(run.findings):
+        for flagged in finding.calls:
+            _check_range(f"findings[{index}].calls", flagged, 0, len(run.calls) - 1)
 
 
 def _check_call(call: CallRecord, in_turn: bool) -> float:

@@ -1,1 +1,0 @@
-"""Reading, validating and writing the run file."""
