@@ -8,7 +8,7 @@ import pytest
 from retrylab.analysis.difference import RunDifference
 from support.observed import add_call, app_run, begun, ended, request
 
-RELEASED_RUN = Path(__file__).parents[1] / "released" / "samples" / "files" / "run.json"
+RELEASED_RUN = Path(__file__).parents[1] / "released" / "samples" / "6fda10a" / "files" / "run.json"
 
 
 def build(*order_attempts, catalog_ms=40):

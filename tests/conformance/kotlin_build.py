@@ -11,7 +11,7 @@ from retrylab.codegen.rendering import render
 from retrylab.policy.model import Policy
 
 JAVA = ("java", *JVM_OPTIONS)
-APP_CODE = HERE.parent / "released" / "samples" / "app-code"
+APP_CODE = HERE.parent / "released" / "samples" / "6fda10a" / "app-code"
 # A change to the exported code, and the case that has to notice it.
 FAULTS = {
     "wait ends at the deadline": ("waitMs < deadlineMs", "waitMs <= deadlineMs"),

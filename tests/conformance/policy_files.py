@@ -15,7 +15,7 @@ from retrylab.codegen.literals import LARGEST_INT32
 from retrylab.formats.errors import InputError
 from retrylab.policy.model import PRESETS, Policy
 
-RELEASED = Path(__file__).parents[1] / "released" / "samples" / "files"
+RELEASED = Path(__file__).parents[1] / "released" / "samples" / "6fda10a" / "files"
 EVERY_FIELD = {
     "name": "Caf\u00e9 \U0001f6dc",
     "retry": {

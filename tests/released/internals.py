@@ -8,14 +8,22 @@ from retrylab.request.environments import Environments
 from retrylab.sandbox.server import Sandbox
 from retrylab.suite.model import TestFile
 from retrylab.workbench.editing.state import State
+from retrylab.workbench.stored.compare_settings import CompareSettings
 from retrylab.workbench.stored.history import History, Summary
+from retrylab.workbench.stored.known_files import KnownFiles
+from retrylab.workbench.stored.libraries import POLICY_LIBRARY, SCENARIO_LIBRARY, PolicyFiles
 from retrylab.workbench.stored.profiles import SavedProfiles
+from retrylab.workbench.stored.proxy_choices import ProxyChoices
 
-__all__ = ["DOCUMENTS", "History", "Sandbox", "app"]
+__all__ = ["DOCUMENTS", "POLICY_LIBRARY", "SCENARIO_LIBRARY", "History", "Sandbox", "app"]
 
 # The class that loads and saves each value of a file's `format`.
 DOCUMENTS = {
+    "retrylab.compare": CompareSettings,
     "retrylab.environments": Environments,
+    "retrylab.known-files": KnownFiles,
+    "retrylab.policy-files": PolicyFiles,
+    "retrylab.proxy-choices": ProxyChoices,
     "retrylab.policy": Policy,
     "retrylab.profiles": SavedProfiles,
     "retrylab.run": Run,

@@ -1,7 +1,8 @@
-"""Describes the installed RetryLab in the form in which the samples describe the release."""
+"""Describes the installed RetryLab in the form in which the samples describe a release."""
 
 import inspect
 import json
+import os
 import re
 import subprocess
 import sys
@@ -9,23 +10,37 @@ from collections import defaultdict
 from enum import Enum
 from pathlib import Path
 
+import pytest
 import typer
 
 from released.internals import app
 
-SAMPLES = Path(__file__).parent / "samples"
+RELEASES = FIRST, SECOND = [
+    Path(__file__).parent / "samples" / name for name in ("6fda10a", "f952553")
+]
 _JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
 _JSON_TYPES |= {dict: "object", list: "array"}
 
 
 def read_json(path):
-    return json.loads((SAMPLES / path).read_text("utf-8"))
+    return json.loads(path.read_text("utf-8"))
 
 
-def retrylab(*arguments):
-    """Runs a command in the folder of the sample files."""
+def retrylab(release, *arguments):
+    """Runs a command in the folder of a release's sample files."""
     command = [sys.executable, "-m", "retrylab", *map(str, arguments)]
-    return subprocess.run(command, cwd=SAMPLES / "files", capture_output=True, encoding="utf-8")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    options = {"env": os.environ | {"PATH": path}, "capture_output": True, "encoding": "utf-8"}
+    return subprocess.run(command, cwd=release / "files", **options)
+
+
+def entries_of(sample):
+    """Gives each release's entries in one of its samples, as parameters for a test."""
+    return [
+        pytest.param(release, name, id=f"{release.name}-{name}")
+        for release in RELEASES
+        for name in read_json(release / sample)
+    ]
 
 
 def walk(data, path=""):

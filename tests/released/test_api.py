@@ -12,9 +12,9 @@ import pytest
 import retrylab
 from conformance.toolchains import require
 from released.internals import Sandbox
-from released.observe import SAMPLES, fields_of, numbers_in, parameters_of, read_json
+from released.observe import FIRST, RELEASES, fields_of, numbers_in, parameters_of, read_json
 
-API = read_json("api.json")
+API = read_json(FIRST / "api.json")
 # Added to the released file, so that its user makes one call and the run ends.
 ONE_CALL = """
 
@@ -54,7 +54,7 @@ def test_a_public_name_keeps_its_signature_and_members(name):
 
 async def test_the_transport_retries_and_logs_under_a_released_policy(serve):
     server, events = serve(503, 200), []
-    policy = retrylab.load_policy(SAMPLES / "files" / "policy.json")
+    policy = retrylab.load_policy(FIRST / "files" / "policy.json")
     transport = retrylab.RetryTransport(policy, log=events.append)
     async with httpx.AsyncClient(transport=transport) as client:
         response = await client.get(f"{server.url}/orders?shop=7")
@@ -74,7 +74,7 @@ def test_a_bad_policy_raises_a_value_error(tmp_path):
 
 async def test_the_sandbox_answers_as_it_did():
     async with Sandbox() as sandbox, httpx.AsyncClient(base_url=sandbox.url) as client:
-        for released in read_json("sandbox.json"):
+        for released in read_json(FIRST / "sandbox.json"):
             request = released["request"]
             response = await client.request(**request)
             body = response.json() if response.content else {}
@@ -85,10 +85,11 @@ async def test_the_sandbox_answers_as_it_did():
 
 
 @pytest.mark.toolchain
-def test_the_exported_locust_file_still_runs(serve, tmp_path, monkeypatch):
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_the_exported_locust_file_still_runs(release, serve, tmp_path, monkeypatch):
     require(find_spec("locust"), "Locust")
     server = serve(503, 503, 200)
-    source = (SAMPLES / "locustfile.py.txt").read_text("utf-8")
+    source = (release / "locustfile.py.txt").read_text("utf-8")
     (tmp_path / "locustfile.py").write_text(source + ONE_CALL, "utf-8")
     monkeypatch.setenv("RETRYLAB_SHOP", "7")
     monkeypatch.setenv("RETRYLAB_SECRET_AUTHORIZATION", "made-up-token")

@@ -5,11 +5,18 @@ from functools import cache
 
 import pytest
 
-from released.observe import commands, fields_of, numbers_in, read_json, retrylab
+from released.observe import (
+    FIRST,
+    SECOND,
+    commands,
+    entries_of,
+    fields_of,
+    numbers_in,
+    read_json,
+    retrylab,
+)
 
-COMMANDS = read_json("commands.json")
-OUTPUTS = read_json("outputs.json")
-NAMES = read_json("names.json")
+NAMES = read_json(SECOND / "names.json")
 
 
 def assert_accepts_as_much(now, released, name):
@@ -19,9 +26,9 @@ def assert_accepts_as_much(now, released, name):
     assert now["default"] == released["default"], name
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_a_command_takes_every_released_argument_and_flag(command):
-    now, released = commands()[command], COMMANDS[command]
+@pytest.mark.parametrize(("release", "command"), entries_of("commands.json"))
+def test_a_command_takes_every_released_argument_and_flag(release, command):
+    now, released = commands()[command], read_json(release / "commands.json")[command]
     assert released["options"].keys() <= now["options"].keys()
     for flag, option in now["options"].items():
         if flag in released["options"]:
@@ -35,21 +42,24 @@ def test_a_command_takes_every_released_argument_and_flag(command):
 
 @pytest.mark.parametrize(("flag", "text"), [("--version", "RetryLab "), ("-h", "simulate")])
 def test_the_flags_without_a_command_remain(flag, text):
-    done = retrylab(flag)
+    done = retrylab(FIRST, flag)
     assert done.returncode == 0
     assert text in done.stdout
 
 
 @cache
-def output_of(name):
-    done = retrylab(*OUTPUTS[name]["arguments"].split())
-    assert done.returncode == OUTPUTS[name]["exitCode"], done.stderr
+def output_of(release, name):
+    released = read_json(release / "outputs.json")[name]
+    words = released["arguments"]
+    done = retrylab(release, *(words.split() if release == FIRST else words))
+    assert done.returncode == released["exitCode"], done.stderr
     return json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("name", OUTPUTS)
-def test_a_json_output_keeps_the_released_fields(name):
-    now, released = fields_of(output_of(name)), OUTPUTS[name]["fields"]
+@pytest.mark.parametrize(("release", "name"), entries_of("outputs.json"))
+def test_a_json_output_keeps_the_released_fields(release, name):
+    now = fields_of(output_of(release, name))
+    released = read_json(release / "outputs.json")[name]["fields"]
     # A breaker or a budget could always be null, and Tune leaves out one that never acts.
     parts = (key for key in now if key.endswith((".policy.breaker", ".policy.budget")))
     left_out = tuple(f"{key}." for key in parts if now[key] == "null")
@@ -58,11 +68,17 @@ def test_a_json_output_keeps_the_released_fields(name):
     assert {key for key in released if now[key] not in (released[key], "null")} == set()
 
 
-@pytest.mark.parametrize("name", ["simulate", "simulate-overload"])
-def test_a_seeded_simulation_gives_the_released_numbers(name):
-    """The release's confidence intervals did not cover 95%, so their ends may differ."""
-    now, released = numbers_in(output_of(name)), numbers_in(read_json(f"{name}.json"))
-    counts = {path: released[path] for path in released if not path.endswith((".low", ".high"))}
+@pytest.mark.parametrize(
+    ("release", "name"), [(FIRST, "simulate"), (FIRST, "simulate-overload"), (SECOND, "simulate")]
+)
+def test_a_seeded_simulation_gives_the_released_numbers(release, name):
+    """The first release's confidence intervals did not cover 95%, so their ends may differ."""
+    now, released = (
+        numbers_in(output_of(release, name)),
+        numbers_in(read_json(release / f"{name}.json")),
+    )
+    free = ("version", ".low", ".high") if release == FIRST else ("version",)
+    counts = {path: released[path] for path in released if not path.endswith(free)}
     assert {path: now.get(path) for path in counts} == pytest.approx(counts)
 
 
@@ -71,19 +87,24 @@ def test_every_bundled_policy_and_scenario_keeps_its_name():
     scenarios = [f"--scenario={name}" for name in NAMES["scenarios"]]
     smallest = ("--clients=1", "--calls=1", "--cores=1", "--seed=1")
     for arguments in (("simulate", *policies), ("tune", *scenarios, "--trials=10", "--success=50")):
-        done = retrylab(*arguments, *smallest, "--json")
+        done = retrylab(FIRST, *arguments, *smallest, "--json")
         assert done.stdout.startswith("{"), done.stderr
 
 
 @pytest.mark.parametrize("goal", ["load", "battery", "waiting"])
 def test_every_goal_of_the_tuner_remains(goal):
     smallest = ("--scenario=tunnel", "--trials=10", "--clients=1", "--cores=1", "--seed=1")
-    done = retrylab("tune", "--minimise", goal, "--overload=shed", *smallest, "--json")
+    done = retrylab(FIRST, "tune", "--minimise", goal, "--overload=shed", *smallest, "--json")
     assert f'"{goal}"' in done.stdout, done.stderr
 
 
 @pytest.mark.parametrize("target", NAMES["targets"])
 def test_every_export_target_remains(target):
-    done = retrylab("export", "policy.json", "--to", target)
+    done = retrylab(FIRST, "export", "naive", "--to", target)
     assert done.returncode == 0, done.stderr
-    assert "X-Request-Key" in done.stdout
+    assert "retry" in done.stdout.lower()
+
+
+@pytest.mark.parametrize("target", read_json(FIRST / "names.json")["targets"])
+def test_a_released_policy_is_exported_with_its_settings(target):
+    assert "X-Request-Key" in retrylab(FIRST, "export", "policy.json", "--to", target).stdout
