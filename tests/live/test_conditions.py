@@ -196,7 +196,7 @@ async def test_a_running_call_keeps_its_policy_and_no_wait_ends_early(bench, ser
 
 
 async def test_calls_past_the_limit_wait_and_stop_sends_none_of_them(bench, serve, monkeypatch):
-    monkeypatch.setattr("retrylab.live.limits.MAX_IN_FLIGHT", 3)
+    monkeypatch.setattr("retrylab.live.device.MAX_IN_FLIGHT", 3)
     server = serve(hang)
     phone = bench(server.url, policy(5))
     phone.send(5)

@@ -1,6 +1,5 @@
 """`retrylab proxy` as a process."""
 
-import asyncio
 import json
 import signal
 import socket
@@ -11,7 +10,6 @@ import psutil
 import pytest
 
 from retrylab.record.model.run import Run
-from retrylab.runner.command import run_command
 from support.proxied import RETRYLAB, message, outline, proxy_process
 from support.server import hang, wait_for
 
@@ -63,16 +61,6 @@ def test_a_signal_keeps_the_run_and_ends_the_command_with_its_children(tmp_path,
             process.send_signal(getattr(signal, name))
             assert process.wait(30) == 0
     assert Run.load(tmp_path / "r.json").calls[0].outcome == "cancelled"
-    wait_for(lambda: all(has_ended(each) for each in started))
-
-
-async def test_a_cancelled_command_ends_with_its_children(tmp_path):
-    command, pids = (sys.executable, "-c", SLEEP_WITH_A_CHILD), tmp_path / "pids"
-    running = asyncio.create_task(run_command(command, {}, folder=tmp_path))
-    await asyncio.to_thread(wait_for, lambda: pids.exists() and pids.read_text(), 60)
-    started = [psutil.Process(int(pid)) for pid in pids.read_text().split()]
-    running.cancel()
-    await asyncio.wait([running])
     wait_for(lambda: all(has_ended(each) for each in started))
 
 

@@ -9,6 +9,7 @@ from retrylab.analysis.duplicates import duplicates_in
 from retrylab.proxy import grouping, limits
 from retrylab.proxy.hooks import GiveAnswer, NeverAnswer, PassOn, ResetAfterReading
 from retrylab.record.model.run import Run
+from retrylab.sandbox.server import Sandbox
 from support.bench import until
 from support.proxied import RawClient, ask, change, message, outline
 from support.server import answer, hang
@@ -112,9 +113,10 @@ async def test_an_upload_that_was_cut_short_is_joined_by_its_retry(start, serve)
 
 async def test_a_resent_write_is_flagged_and_the_events_make_the_same_run(start):
     folded = Run.through_proxy()
-    proxy = await start("{{sandbox}}", emit=folded.apply)
-    change(proxy, loseResponses={"next": 1})
-    assert [await ask(proxy, "POST /orders", b"{}") for _ in range(2)] == ["reset", 201]
+    async with Sandbox() as sandbox:
+        proxy = await start(sandbox.url, emit=folded.apply)
+        change(proxy, loseResponses={"next": 1})
+        assert [await ask(proxy, "POST /orders", b"{}") for _ in range(2)] == ["reset", 201]
     assert duplicates_in(proxy.run)[0].verdict == "repeated"
     assert folded.to_json() == proxy.run.to_json()
 

@@ -1,37 +1,31 @@
 """The user's command, as the action that makes the app do its call."""
 
-import subprocess
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from retrylab.audit.probes.running import Action
 from retrylab.formats.errors import InputError
-from retrylab.masking import Masker
-from retrylab.proxy.server import ProxyServer
-from retrylab.runner.command import proxy_variables, run_command
-
-_SHOWN_BYTES = 1000
+from retrylab.runner.app_runner import AppRunner
+from retrylab.runner.command import Command
 
 
 @contextmanager
-def command_action(proxy: ProxyServer, command: Sequence[str]) -> Iterator[Action | None]:
+def command_action(runner: AppRunner, command: Sequence[str]) -> Iterator[Action | None]:
     """The command is meant to fail often, so its output shows only in an InputError from inside."""
     if not command:
         yield None
         return
-    with proxy_variables(proxy) as variables, tempfile.TemporaryFile() as printed:
-        first = True
+    first_output: list[str] = []
 
-        async def act() -> None:
-            nonlocal first
-            output, first = printed if first else subprocess.DEVNULL, False
-            await run_command(command, variables, output=output, errors=output)
+    async def act() -> None:
+        async with runner.started(Command(command)) as process:
+            await process.wait()
+            if not first_output:
+                first_output.append(process.last_output)
 
-        try:
-            yield act
-        except InputError as error:
-            printed.seek(max(0, printed.seek(0, 2) - _SHOWN_BYTES))
-            if text := printed.read().decode(errors="replace").strip():
-                raise InputError(f"{error}\nThe command printed:\n{Masker().text(text)}") from None
-            raise
+    try:
+        yield act
+    except InputError as error:
+        if any(first_output):
+            raise InputError(f"{error}\nThe command printed:\n{first_output[0]}") from None
+        raise

@@ -78,8 +78,8 @@ def audit(
     from retrylab.cli.audit_dialogue import AuditDialogue
     from retrylab.cli.signals import interruptible
     from retrylab.policy.model import PRESETS
-    from retrylab.proxy.server import ProxyServer
-    from retrylab.runner.command import find_program
+    from retrylab.runner.app_runner import AppRunner
+    from retrylab.runner.programs import find_program
     from retrylab.runtime import collector
 
     proxy_settings = settings_from(listen, upstream, hosts, allow, ca_file, insecure)
@@ -88,16 +88,17 @@ def audit(
     if command:
         find_program(command)
     check_outputs({"--output": output, "--html": html, "--junit": junit}, (expect, ca_file))
-    proxy = ProxyServer(proxy_settings, on_state=StateNotes())
+    runner = AppRunner(proxy_settings, on_state=StateNotes())
+    proxy = runner.proxy
     dialogue = AuditDialogue(by_hand=not command)
     auditors: list[Auditor] = []
 
     async def probe() -> None:
-        async with proxy:
+        async with runner:
             collector.exempt_existing_objects()
             if not command:
                 announce(proxy)
-            with command_action(proxy, command or []) as action:
+            with command_action(runner, command or []) as action:
                 # Its hook stays until the proxy has closed, or a late retry could place an order.
                 auditor = Auditor(
                     proxy,

@@ -37,6 +37,10 @@ def main() -> None:
 def _obey(arguments: list[str]) -> None:
     if arguments == ["--version"]:
         print(f"RetryLab {__version__}")
+    elif arguments[:1] == ["--clean-up"]:  # see runner.watchdog
+        from retrylab.runner.clean_up import clean_up
+
+        clean_up(*arguments[1:])
     elif arguments:
         with paused():
             from retrylab.cli.commands import run_command

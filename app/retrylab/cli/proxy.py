@@ -1,7 +1,8 @@
 """`retrylab proxy`"""
 
+import json
+import math
 import sys
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,6 +33,9 @@ from retrylab.cli.proxy_options import (
 from retrylab.cli.terminal import note
 from retrylab.formats.errors import InputError
 from retrylab.formats.model import DAY_MS
+from retrylab.formats.storage import save_atomically
+from retrylab.formats.units import exact_duration
+from retrylab.runtime import collector
 
 if TYPE_CHECKING:
     from retrylab.proxy.server import ProxyServer
@@ -61,52 +65,56 @@ def proxy(
     as_json: JsonOption = False,
 ) -> None:
     """Put the conditions between a real app and its server, and record what the app does."""
+    import asyncio
+
     from retrylab.cli.signals import interruptible
-    from retrylab.proxy.server import ProxyServer
-    from retrylab.runner.command import find_program
+    from retrylab.runner.app_runner import AppRunner
+    from retrylab.runner.command import Command
 
     settings = settings_from(listen, upstream, hosts, allow, ca_file, insecure)
     if limit_ms is not None and not 0 <= limit_ms <= 30 * DAY_MS:
         raise InputError(f"must be from 0 ms to 30 days (got {limit_ms:g})", "--for")
     if command:
-        find_program(command)
+        Command(command).check()
     outputs = {"--save": save, "--html": html, "--har": har, "--csv": csv}
     check_outputs({**outputs, "--ready": ready}, (scenario, ca_file))
-    server = ProxyServer(
-        settings, on_state=StateNotes(), scenario=scenario_from(scenario), seed=seed
-    )
-    exit_codes: list[int] = []
-    interruptible(_serve(server, command or [], limit_ms, ready, exit_codes, quiet=as_json))
-    deliver_run(server.run, outputs, as_json=as_json)
-    if failed := any(exit_codes):
-        code = exit_codes[0]
-        how = f"with exit code {code}" if code > 0 else f"because signal {-code} ended it"
-        note(f"The command failed, {how}.")
-    raise typer.Exit(int(failed))
+    runner = AppRunner(settings, on_state=StateNotes(), scenario=scenario_from(scenario), seed=seed)
+    exit_code: int | None = 0  # None if --for cut the command short
 
-
-async def _serve(
-    server: "ProxyServer",
-    command: list[str],
-    limit_ms: float | None,
-    ready: Path | None,
-    exit_codes: list[int],
-    *,
-    quiet: bool,
-) -> None:
-    from retrylab.runner.command import run_command
-    from retrylab.runner.session import serve_until_done, write_ready_file
-    from retrylab.runtime import collector
-
-    async with server:
-        collector.exempt_existing_objects()
-        if ready:
-            write_ready_file(server, ready)
-        if not command:
-            announce(server)
+    async def serve() -> None:
+        nonlocal exit_code
+        async with runner:
+            collector.exempt_existing_objects()
+            if ready:
+                _write_ready_file(runner.proxy, ready)
+            if command:
+                output = sys.stderr if as_json else sys.stdout
+                ending = await runner.play(Command(command, output=output.fileno()), limit_ms)
+                exit_code = ending.exit_code
+                return
+            announce(runner.proxy)
             if not ready:
-                typer.echo(f"Its control API is at {server.control_url}", err=True)
+                typer.echo(f"Its control API is at {runner.proxy.control_url}", err=True)
             if limit_ms is None:
                 typer.echo("Press Ctrl-C to stop.", err=True)
-        run = partial(run_command, command, output=sys.stderr.fileno() if quiet else None)
-        exit_codes.append(await serve_until_done(server, run if command else None, limit_ms) or 0)
+            await asyncio.sleep(math.inf if limit_ms is None else limit_ms / 1000)
+
+    interruptible(serve())
+    deliver_run(runner.run, outputs, as_json=as_json)
+    if exit_code != 0:
+        note(_why_it_failed(exit_code, limit_ms or 0))
+        raise typer.Exit(1)
+
+
+def _why_it_failed(exit_code: int | None, limit_ms: float) -> str:
+    if exit_code is None:
+        return f"The command had not ended after {exact_duration(limit_ms)}, so --for stopped it."
+    if exit_code < 0:
+        return f"The command failed, because signal {-exit_code} ended it."
+    return f"The command failed, with exit code {exit_code}."
+
+
+def _write_ready_file(proxy: "ProxyServer", path: Path) -> None:
+    """Only its owner may read it, because the control URL holds a token."""
+    ready = {"url": proxy.url, "ca": str(proxy.ca_path), "control": proxy.control_url}
+    save_atomically(path, (json.dumps(ready) + "\n").encode())

@@ -36,6 +36,7 @@ from retrylab.wire.listener import Listener
 from retrylab.wire.messages import BadRequestError, RequestHead
 from retrylab.wire.stream import SocketStream
 
+STOPPED = "the proxy was stopped"
 _EVERYWHERE = (EVERY_ADDRESS, "::")
 _SILENT_CONNECTION_S = 0.5  # how long a refused connection is given to send its request
 
@@ -75,6 +76,7 @@ class ProxyServer:
         self._connections: dict[AppConnection, None] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._max_connections = 0
+        self._accepting = True
         self._resources = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
@@ -119,13 +121,9 @@ class ProxyServer:
         return self._context.recorder.now_ms()
 
     async def start(self, sandbox_url: str = "") -> None:
-        """Raises InputError. For {{sandbox}}, it starts a sandbox unless it is given one."""
+        """Raises InputError. `sandbox_url` is what {{sandbox}} in the upstream stands for."""
         settings, router = self.settings, self._context.router
         async with AsyncExitStack() as resources:
-            if settings.uses_sandbox and not sandbox_url:
-                from retrylab.sandbox.server import Sandbox
-
-                sandbox_url = (await resources.enter_async_context(Sandbox())).url
             if settings.upstream:
                 router.upstream = Upstream.parse(settings.upstream, sandbox_url)
             resources.push_async_callback((apps := Listener(settings.host, settings.port)).close)
@@ -192,6 +190,7 @@ class ProxyServer:
         """Begins another run, whose clock starts with the next request. Connections stay open."""
         self._context.end_run()
         self._context.begin_another_run()
+        self._accepting = True
 
     async def settle(self, within_s: float = 0.25) -> None:
         """Gives attempts in flight this long to end, as those of an app that has just quit do."""
@@ -201,14 +200,18 @@ class ProxyServer:
                 while self._context.recorder.running:  # noqa: ASYNC110
                     await asyncio.sleep(0.005)
 
-    async def close(self, cause: str = "the proxy was stopped") -> None:
-        """Cancels the attempts in flight, ends every connection and frees the port."""
-        context = self._context
+    def end_run(self, cause: str = STOPPED) -> None:
+        """Cancels the attempts in flight, ends every connection, and takes none until `clear`."""
+        self._accepting = False
         for connection in list(self._connections):
             connection.cancel(cause)
-        context.end_run()
+        self._context.end_run()
+
+    async def close(self, cause: str = STOPPED) -> None:
+        """Ends the run and frees the port."""
+        context = self._context
+        self.end_run(cause)
         context.player.close()
-        self._max_connections = 0
         await self._resources.aclose()
         for task in self._tasks:
             task.cancel()
@@ -219,7 +222,7 @@ class ProxyServer:
         await asyncio.sleep(0)  # sockets close on the loop's next turn
 
     def _accept_app(self, sock: socket.socket, peer: str) -> None:
-        if len(self._tasks) < self._max_connections:
+        if self._accepting and len(self._tasks) < self._max_connections:
             self._spawn(self._serve_app(sock, peer))
             return
         _turn_away(sock)
@@ -245,6 +248,9 @@ class ProxyServer:
         except asyncio.CancelledError:
             _turn_away(sock)
             raise
+        if not self._accepting:  # the run ended meanwhile
+            app.reset()
+            return
         connection = AppConnection(context, app, str(address), accepted_ms, remote=remote)
         connection.task = asyncio.current_task()
         self._connections[connection] = None

@@ -1,10 +1,11 @@
 """A test that runs a command behind the proxy, and holds its traffic to the expectations."""
 
+import asyncio
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from retrylab.analysis.expectations import Judgement
@@ -25,7 +26,6 @@ from retrylab.suite.references import scenario_in
 if TYPE_CHECKING:
     from retrylab.proxy.server import ProxyServer
 
-PROXY_URL = reference("proxy")  # a test has no shell to expand $RETRYLAB_URL
 _FIELDS = {"host": "hosts", "cacert": "caFile"}
 
 
@@ -37,6 +37,7 @@ class CommandJob:
     scenario: Scenario | None
     variables: Variables
     judgements: list[Judgement] = field(default_factory=list)  # of the command itself
+    last_output: str = ""
 
     @classmethod
     def of(
@@ -62,35 +63,27 @@ class CommandJob:
 
     def check(self) -> str | None:
         """Raises InputError if the program is missing. It never has a load to warn of."""
-        from retrylab.runner.command import find_program
+        from retrylab.runner.programs import find_program
 
         find_program(self.test.command, self.folder)
         return None
 
-    async def play(self, output: int | None = None) -> Run:
-        from retrylab.proxy.server import ProxyServer
+    async def play(self, output: int | None = None, stop: asyncio.Event | None = None) -> Run:
+        """Fills `judgements`, and `last_output` unless `output` names a file descriptor for it."""
+        from retrylab.runner.app_runner import AppRunner
+        from retrylab.runner.command import Command
 
-        server = ProxyServer(self.settings, scenario=self.scenario, seed=self.test.seed)
+        runner = AppRunner(self.settings, scenario=self.scenario, seed=self.test.seed)
+        command = Command(self.test.command, self.folder, output)
         try:
-            async with server:
-                await self.run_behind(server, output)
+            async with runner:
+                exit_code, self.last_output = await runner.play(
+                    command, self.test.proxy.timeout_ms, stop
+                )
+            self.judgements = [self._judge_ending(exit_code), _judge_traffic(runner.proxy)]
         except InputError as error:  # such as a busy port, which must not cost the other tests
             self.judgements = [Judgement("command", False, "the command to run", str(error))]
-        return server.run
-
-    async def run_behind(self, server: "ProxyServer", output: int | IO[bytes] | None) -> None:
-        """Runs the command, closes the started proxy, and fills `judgements`."""
-        from retrylab.runner.command import run_command
-        from retrylab.runner.session import serve_until_done
-
-        async def command(variables: Mapping[str, str]) -> int:
-            words = [word.replace(PROXY_URL, server.url) for word in self.test.command]
-            return await run_command(
-                words, variables, output=output, errors=output, folder=self.folder
-            )
-
-        exit_code = await serve_until_done(server, command, self.test.proxy.timeout_ms)
-        self.judgements = [self._judge_ending(exit_code), _judge_traffic(server)]
+        return runner.run
 
     def _judge_ending(self, exit_code: int | None) -> Judgement:
         proxy = self.test.proxy

@@ -1,23 +1,19 @@
 """Running a test that names a command, on a thread of its own, once the user has agreed."""
 
 import asyncio
-import os
-import tempfile
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from retrylab.analysis.expectations import Judgement, judge
 from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
 from retrylab.live.background import BackgroundLoop
 from retrylab.masking import Masker
-from retrylab.proxy.server import ProxyServer
 from retrylab.record.model.run import Run
 from retrylab.suite.command_job import CommandJob
 from retrylab.workbench.stored.history import History
 
-SHOWN_OUTPUT_BYTES = 4096
 _CLOSE_DEADLINE_S = 15
 
 
@@ -73,27 +69,12 @@ class CommandRun:
 
     async def _run(self) -> CommandResult:
         job = self._job
-        server = ProxyServer(job.settings, scenario=job.scenario, seed=job.test.seed)
-        with tempfile.TemporaryFile() as output:
-            async with server:
-                running = asyncio.create_task(job.run_behind(server, output))
-                stopping = asyncio.create_task(self._stopping.wait())
-                await asyncio.wait((running, stopping), return_when=asyncio.FIRST_COMPLETED)
-                stopping.cancel()
-                stopped = running.cancel()
-                with suppress(asyncio.CancelledError):
-                    await running
-            last_output = _last_lines(output)
+        run = await job.play(stop=self._stopping)
         if self._faults:
             raise self._faults[0]
-        judgements = None if stopped else [*job.judgements, *judge(server.run, job.test.expect)]
-        return CommandResult(server.run, judgements, last_output, _keep(server.run))
-
-
-def _last_lines(output: IO[bytes]) -> list[str]:
-    start = output.seek(max(0, output.seek(0, os.SEEK_END) - SHOWN_OUTPUT_BYTES))
-    lines = Masker().text(output.read().decode(errors="replace")).splitlines()
-    return [line for line in lines[bool(start) :] if line.strip()]
+        stopped = self._stopping.is_set()
+        judgements = None if stopped else [*job.judgements, *judge(run, job.test.expect)]
+        return CommandResult(run, judgements, job.last_output.splitlines(), _keep(run))
 
 
 def _keep(run: Run) -> str:

@@ -22,6 +22,7 @@ from retrylab.record.model.run import Run
 if TYPE_CHECKING:
     from retrylab.proxy.server import ProxyServer
     from retrylab.proxy.settings import ProxySettings
+    from retrylab.runner.app_runner import AppRunner
 
 CLOSE_DEADLINE_S = 5
 # An app is often quiet. The timeline then stands still, so that its last calls stay in view.
@@ -37,7 +38,7 @@ class ProxySession(RunFeed):
 
     def __init__(self) -> None:
         super().__init__()
-        self.server: ProxyServer | None = None
+        self.runner: AppRunner | None = None
         self.state = ProxyState()
         self.network = BackgroundLoop(self.faulted.emit)
         self._scenario: Scenario | None = None
@@ -45,6 +46,10 @@ class ProxySession(RunFeed):
         self._start_token: object = None
         self._state_reported.connect(self._take_state, Qt.ConnectionType.QueuedConnection)
         self._emit = self._begin()
+
+    @property
+    def server(self) -> ProxyServer | None:
+        return self.runner.proxy if self.runner else None
 
     @property
     def conditions(self) -> Conditions:
@@ -65,29 +70,29 @@ class ProxySession(RunFeed):
         early: list[Event] = []
         self._emit = early.append
         starting = self.network.submit(self._open(settings, sandbox_url, token))
-        server = await asyncio.shield(asyncio.wrap_future(starting))
+        runner = await asyncio.shield(asyncio.wrap_future(starting))
         if self._closed:
             return
         if token is not self._start_token:  # it was stopped meanwhile
-            self.network.submit(server.close())
+            self.network.submit(runner.close())
             return
         self.clearing.emit(self.run)
-        self.server = server
+        self.runner = runner
         self._on_loop(partial(self._redirect, self._begin(), early))
         self.catch_up()
-        self._take_state(token, server.state)
+        self._take_state(token, runner.proxy.state)
         self.updated.emit()
 
     def stop_proxy(self, cause: str = "the proxy was stopped") -> None:
         """When it returns, every connection has ended and the port is free."""
         self._start_token = None
-        if server := self.server:
+        if runner := self.runner:
             self.ending_run.emit()
-            wait([self.network.submit(server.close(cause))], CLOSE_DEADLINE_S)
+            wait([self.network.submit(runner.close(cause))], CLOSE_DEADLINE_S)
             self.catch_up()
             last = self.conditions
             self._next_conditions = Conditions(network=last.network, handover=last.handover)
-            self.server, self.state = None, ProxyState()
+            self.runner, self.state = None, ProxyState()
             self.state_changed.emit()
             self.updated.emit()
 
@@ -157,21 +162,23 @@ class ProxySession(RunFeed):
 
     # The rest runs on the proxy's thread.
 
-    async def _open(self, settings: ProxySettings, sandbox_url: str, token: object) -> ProxyServer:
-        from retrylab.proxy.server import ProxyServer
+    async def _open(self, settings: ProxySettings, sandbox_url: str, token: object) -> AppRunner:
+        from retrylab.runner.app_runner import AppRunner
 
-        server = ProxyServer(
+        runner = AppRunner(
             settings,
             lambda event: self._emit(event),
             on_state=partial(self._state_reported.emit, token),
+            sandbox_url=sandbox_url,
         )
-        await server.start(sandbox_url)
+        await runner.start()
+        server = runner.proxy
         if changes := self._next_conditions.differences_from(Conditions()):
             server.change(Step(**changes))
         server.play(self._scenario)
         if token is not self._start_token:  # the window was closed meanwhile
-            await server.close()
-        return server
+            await runner.close()
+        return runner
 
     def _end_run(self, server: ProxyServer, held: list[Event]) -> None:
         """Events of the next run are `held` until the window has made that run."""

@@ -64,12 +64,13 @@ class AuditJob(QObject):
     # The rest runs on the proxy's thread.
 
     async def _audit(self, aim: Aim | None, expected: Policy | None) -> AuditResult | None:
-        proxy, self._task = self._session.server, asyncio.current_task()
-        assert proxy
+        runner, self._task = self._session.runner, asyncio.current_task()
+        assert runner
+        proxy = runner.proxy
         # Any other fault or delay would be taken for the app's own doing.
         proxy.play(None)
         proxy.change(Step(**dict(Conditions())))
-        with command_action(proxy, self._command) as action:
+        with command_action(runner, self._command) as action:
             auditor = self._auditor = Auditor(
                 proxy,
                 self._settings,

@@ -16,7 +16,7 @@ from retrylab.gui.widgets.basics import column, describe, label
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, duration_field, text_field
 from retrylab.policy.model import PRESETS, Policy
-from retrylab.runner.command import find_program
+from retrylab.runner.programs import find_program
 
 _LIVE = "live"
 
