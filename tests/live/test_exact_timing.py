@@ -3,9 +3,9 @@
 import pytest
 
 from retrylab.analysis.lanes import network_spans
+from retrylab.live.connection import Connection
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.model import PRESETS
-from retrylab.shaping.socket_stream import SocketStream
 from support.bench import play_in_no_time, policy, results, scenario
 from support.server import answer
 
@@ -13,22 +13,29 @@ URL = "http://127.0.0.1:1"
 
 
 class InstantWire:
-    quiet = True
+    quiet, closed = True, False
 
-    async def start_tls(self, *_): ...
-    async def write(self, _data): ...
-    def close(self, **_): ...
+    async def wait_for_room(self): ...
+    async def wait_for_input(self): ...
+    def write(self, _data): ...
+    def put_back(self, _data): ...
+    def abandon(self): ...
+    def reset(self): ...
+    def end_now(self): ...
 
-    async def read(self, _most):
-        return answer()
+    async def read(self):
+        return answer(body=b"")
 
 
 @pytest.fixture(autouse=True)
 def instant_server(monkeypatch):
-    async def connect(_addresses):
-        return InstantWire()
+    async def connect(connection, _addresses):
+        connection.stream = InstantWire()
 
-    monkeypatch.setattr(SocketStream, "connect", connect)
+    async def start_secure(_connection, _context): ...
+
+    monkeypatch.setattr(Connection, "connect", connect)
+    monkeypatch.setattr(Connection, "start_secure", start_secure)
 
 
 @pytest.mark.parametrize("server", [None, {"status": 200}])

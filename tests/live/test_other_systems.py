@@ -10,10 +10,10 @@ from functools import partial
 import pytest
 
 from retrylab.formats.storage import save_atomically
-from retrylab.live.connection import connect_failure
 from retrylab.sandbox.server import Sandbox
-from retrylab.shaping.socket_stream import discard_unsent_on_close
 from retrylab.wire import listener
+from retrylab.wire.errors import connect_failure
+from retrylab.wire.sockets import discard_unsent_on_close
 from support.bench import results
 
 RETRYLAB = [sys.executable, "-m", "retrylab"]

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from retrylab.shaping.socket_stream import SocketStream
+from retrylab.live import connection
 from support.bench import policy, results, until
 from support.server import wait_for
 
@@ -63,14 +63,14 @@ def test_calls_are_held_back_when_few_files_may_be_open(serve):
 
 
 async def test_an_attempt_waits_for_a_socket_and_that_is_no_timeout(bench, serve, monkeypatch):
-    real, refusals = SocketStream.connect, iter(range(12))
+    real, refusals = connection.connected_socket, iter(range(12))
 
     async def connect(addresses):
         if next(refusals, None) is not None:
             raise OSError(errno.EMFILE, "Too many open files")
         return await real(addresses)
 
-    monkeypatch.setattr(SocketStream, "connect", connect)
+    monkeypatch.setattr(connection, "connected_socket", connect)
     phone = bench(serve().url, policy(timeouts={"attemptMs": 500}))
     assert results(await phone.call()) == [200]
     assert any("no socket left" in note.text for note in phone.run.notes)

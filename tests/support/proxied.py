@@ -14,7 +14,7 @@ from h2.config import H2Configuration
 from h2.connection import H2Connection
 
 from retrylab.network.scenario import Step
-from retrylab.shaping.socket_stream import discard_unsent_on_close
+from retrylab.wire.sockets import discard_unsent_on_close
 from support.server import wait_for
 
 RETRYLAB = (sys.executable, "-m", "retrylab")

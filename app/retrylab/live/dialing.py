@@ -2,12 +2,14 @@
 
 import asyncio
 
-from retrylab.live.connection import AttemptError, Connection, lookup_failure
+from retrylab.live.connection import Connection, InjectedError
 from retrylab.live.context import DeviceContext
 from retrylab.live.route import Route
 from retrylab.network.failures import is_out_of_sockets
 from retrylab.network.timing import CONNECT, TLS
 from retrylab.shaping.transfer import Transfer
+from retrylab.wire.errors import lookup_failure
+from retrylab.wire.messages import UpstreamError
 
 _SOCKET_POLL_S = 0.05
 _LONGEST_SOCKET_WAIT_MS = 60_000
@@ -52,7 +54,7 @@ class Dialer:
         transfer.enter("dns")
         await transfer.spend()
         if refusal := self._shaper.link.refusal:
-            raise AttemptError(refusal, injected=True)
+            raise InjectedError(refusal)
         if not self._shaper.would_hit("server", transfer.key, transfer.number, transfer.target):
             # Others that sat out the same dead zone may have begun to open one.
             shared = route.offers_http2 and await self._existing(route, needs_socket=True)
@@ -95,7 +97,7 @@ class Dialer:
             elif opening := self._pool.opening.get(route):
                 self._transfer.enter("connect")
                 if error := await asyncio.shield(opening):
-                    raise AttemptError(error.failure, injected=error.injected)
+                    raise UpstreamError(error.failure)
             else:
                 return None
 
@@ -109,7 +111,7 @@ class Dialer:
             failure = None
             try:
                 await self._dial(connection, modelled=modelled)
-            except AttemptError as error:
+            except UpstreamError as error:
                 failure = error
                 raise
             finally:
@@ -141,7 +143,7 @@ class Dialer:
         except (OSError, UnicodeError) as error:
             if is_out_of_sockets(error):
                 raise
-            raise AttemptError(lookup_failure(host, error)) from None
+            raise UpstreamError(lookup_failure(host, error)) from None
         transfer.enter("connect")
         await (transfer.handshake(CONNECT) if modelled else transfer.spend())
         await self._pool.turn_to_connect()

@@ -1,41 +1,44 @@
-"""Digest authentication (RFC 7616). httpx works out the header, and an attempt sends it."""
+"""Digest authentication (RFC 7616). httpx works out the header."""
 
 import re
+from collections.abc import Callable, Generator
 from urllib.request import parse_http_list
 
 import httpx
+
+from retrylab.live.messages import copy_of
 
 _CHALLENGE = "www-authenticate"
 _SCHEME = re.compile(r"([\w-]++)(?:\s++(?!=)|\Z)")
 
 
-class DigestChallengeError(Exception):
-    """The message is a whole sentence."""
+class DigestLogin(httpx.Auth):
+    """httpx tries only a server's first challenge, and raises if it cannot read that one."""
 
+    def __init__(
+        self,
+        digest: httpx.DigestAuth,
+        on_challenge: Callable[[], None],
+        note: Callable[[str], None],
+    ) -> None:
+        self._digest = digest
+        self._on_challenge = on_challenge
+        self._note = note
 
-def digest_header(
-    login: httpx.DigestAuth, request: httpx.Request, refusal: httpx.Response | None = None
-) -> str | None:
-    """The Authorization header for `request`, if `login` has met a challenge.
-
-    With `refusal`, it answers that response's challenge, or is None if there is no Digest one.
-    """
-    copy = httpx.Request(request.method, request.url)
-    flow = login.auth_flow(copy)
-    next(flow)
-    if refusal is None:
-        return dict(copy.headers).get("authorization")
-    # A server may offer several algorithms, and httpx tries only the first.
-    offers = _digest_offers(refusal.headers.get_list(_CHALLENGE))
-    usable = next((offer for offer in offers if _is_usable(offer)), None)
-    if usable is None:
-        if offers:
-            raise DigestChallengeError(
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        flow = self._digest.auth_flow(copy_of(request, request.headers.raw))
+        response = yield (sent := next(flow))
+        if response.status_code != 401:
+            return
+        offers = _digest_offers(response.headers.get_list(_CHALLENGE))
+        if usable := next(filter(_is_usable, offers), None):
+            self._on_challenge()
+            yield flow.send(_refusal(sent, usable))
+        elif offers:
+            self._note(
                 "The server's Digest challenge is malformed, or asks for an algorithm or a qop "
                 "that RetryLab does not have."
             )
-        return None
-    return _answer(login, copy, usable)
 
 
 def _digest_offers(lines: list[str]) -> list[str]:
@@ -51,15 +54,14 @@ def _digest_offers(lines: list[str]) -> list[str]:
 
 
 def _is_usable(offer: str) -> bool:
+    flow = httpx.DigestAuth("", "").auth_flow(httpx.Request("GET", "http://localhost"))
     try:
-        _answer(httpx.DigestAuth("", ""), httpx.Request("GET", "http://localhost"), offer)
+        flow.send(_refusal(next(flow), offer))
     except (httpx.ProtocolError, NotImplementedError, LookupError, ValueError):
         return False
     return True
 
 
-def _answer(login: httpx.DigestAuth, request: httpx.Request, offer: str) -> str:
-    flow = login.auth_flow(request)
-    next(flow)
+def _refusal(request: httpx.Request, offer: str) -> httpx.Response:
     headers = httpx.Headers({_CHALLENGE: offer}, encoding="utf-8")
-    return flow.send(httpx.Response(401, headers=headers, request=request)).headers["authorization"]
+    return httpx.Response(401, headers=headers, request=request)

@@ -5,14 +5,20 @@ import asyncio
 import httpx
 
 from retrylab.formats.errors import InputError
-from retrylab.live.connection import AttemptError, Connection, failure_of
+from retrylab.live.connection import Connection, InjectedError
 from retrylab.live.context import DeviceContext
 from retrylab.live.dialing import Dialer
-from retrylab.live.digest import DigestChallengeError, digest_header
-from retrylab.live.messages import PartialResponse, secrets_in_head
+from retrylab.live.digest import DigestLogin
+from retrylab.live.messages import (
+    NO_COOKIES,
+    PartialResponse,
+    ReadResponse,
+    copy_of,
+    secrets_in_head,
+)
 from retrylab.live.plan import CallPlan
+from retrylab.live.round_trip import RoundTrip, head_of
 from retrylab.live.route import Route
-from retrylab.live.wire import RoundTrip
 from retrylab.network.conditions import InjectedAnswer, RequestTarget
 from retrylab.network.conditions.definition import ConnectionEffect
 from retrylab.network.conditions.kinds.lose_responses import RESPONSE_LOST
@@ -24,16 +30,19 @@ from retrylab.request.cookies import CookieJar
 from retrylab.request.redirects import next_request
 from retrylab.shaping.clock import Timer
 from retrylab.shaping.transfer import Transfer
-from retrylab.wire.response_head import BadAnswerError, ResponseHead
+from retrylab.wire.messages import UpstreamError
+from retrylab.wire.response_head import ResponseHead
 
-_UNREAD = httpx.ByteStream(b"")  # given no stream, httpx sets up a decoder for each coding
 # If the timer itself is this late, an answer that came in time may still lie unread.
 _LATE_TIMER_MS = 50
 _TIME_TO_READ_MS = 25
 
 
-class Exchange:
-    """After `run`, even a cancelled one, its attributes say how far it got."""
+class Exchange(httpx.AsyncBaseTransport):
+    """The transport of an httpx client for one attempt, which may take several requests.
+
+    After `run`, even a cancelled one, its attributes say how far it got.
+    """
 
     def __init__(self, context: DeviceContext, plan: CallPlan, transfer: Transfer) -> None:
         self.transfer = transfer
@@ -52,7 +61,7 @@ class Exchange:
         self._dialer = Dialer(context, transfer)
         self._round_trip: RoundTrip | None = None
         self._secrets: list[str] = []
-        self._connected = False
+        self._connected = self._reached_before = False
         self._task = asyncio.current_task()
         self._timeout = Timer(self._shaper.clock, self._on_timeout)
         self._start_ms = self._ends_by_ms = self._stood_still_before_ms = 0.0
@@ -68,8 +77,8 @@ class Exchange:
         self._shaper.exposed[self._on_network_change] = None
         try:
             await self._follow(request)
-        except AttemptError as error:
-            self.failure, self.injected = error.failure, error.injected
+        except UpstreamError as error:
+            self.failure, self.injected = error.failure, isinstance(error, InjectedError)
         except asyncio.CancelledError:
             if not (self.failure and self._task and self._task.uncancel() == 0):
                 raise
@@ -112,15 +121,16 @@ class Exchange:
         rules, origin = self._prepared.stored.redirects, _origin_of(request)
         if rules.cookies and self._cookies is None:
             self._cookies = CookieJar()
+        digest = self._prepared.digest
+        login = digest and DigestLogin(digest, self._on_challenge, self.notes.append)
+        client = httpx.AsyncClient(transport=self, cookies=NO_COOKIES, trust_env=False)
         for _ in range(rules.limit + 1):
-            if self._prepared.digest and (rules.trusted or _origin_of(request) == origin):
-                head = await self._fetch_with_digest(request, self._prepared.digest)
-            else:
-                head = await self._fetch(request)
+            trusted = rules.trusted or _origin_of(request) == origin
+            head = await client.send(request, stream=True, auth=login if trusted else None)
             try:
                 following = self._prepared.follow_redirects and next_request(request, head, rules)
             except httpx.InvalidURL as error:
-                raise AttemptError(
+                raise UpstreamError(
                     NetworkFailure("reset", f"the redirect is broken: {error}")
                 ) from None
             if not following:
@@ -128,50 +138,35 @@ class Exchange:
             request = following
             shown = self._prepared.masker.including(self._secrets).url(str(request.url))[:300]
             self.redirects.append(Redirect(head.status_code, shown))
-        raise AttemptError(NetworkFailure("reset", f"it was redirected over {rules.limit} times"))
+        raise UpstreamError(NetworkFailure("reset", f"it was redirected over {rules.limit} times"))
 
-    async def _fetch_with_digest(
-        self, request: httpx.Request, login: httpx.DigestAuth
-    ) -> httpx.Response:
-        reached_before = self.transfer.reached
-        head = await self._fetch(_with(request, "Authorization", digest_header(login, request)))
-        try:
-            header = head.status_code == 401 and digest_header(login, request, head)
-        except DigestChallengeError as error:
-            self.notes.append(str(error))
-            return head
-        if not header:
-            return head
+    def _on_challenge(self) -> None:
         self.notes.append("It answered the server's Digest challenge.")
-        self.transfer.reached = reached_before  # the server did nothing but ask for the login
-        return await self._fetch(_with(request, "Authorization", header))
+        self.transfer.reached = self._reached_before  # the server only asked for the login
 
-    async def _fetch(self, request: httpx.Request) -> httpx.Response:
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         self.response_so_far, self._connected = None, False
+        self._reached_before = self.transfer.reached
         self.transfer.target = RequestTarget(request.method, request.url.raw_path.decode())
         try:
             route = Route.to(request.url, self._prepared)
         except InputError as error:
-            raise AttemptError(NetworkFailure("connect", str(error))) from None
+            raise UpstreamError(NetworkFailure("connect", str(error))) from None
         try:
             connection = await self._dialer.find(route)
             self._connected = True
             head = await self._ask(connection, with_cookies(request, self._cookies))
-        except (OSError, BadAnswerError, AttemptError) as error:
-            if self._round_trip and self._round_trip.refused:
-                self.transfer.reached = False
+        except UpstreamError:
             await self.transfer.spend()  # bad news does not cross a dead zone either
-            if isinstance(error, AttemptError):
-                raise
-            raise AttemptError(failure_of(error)) from None
+            raise
         if self.transfer.loses_response:
-            raise AttemptError(RESPONSE_LOST, injected=True)
+            raise InjectedError(RESPONSE_LOST)
         self._release(completed=True)
         return head
 
     def _release(self, *, completed: bool) -> None:
         if self._round_trip:
-            self._round_trip.finish(silently=self.transfer.hung)
+            self._round_trip.finish()
             self._round_trip = None
         self._dialer.give_back(completed=completed)
 
@@ -194,11 +189,11 @@ class Exchange:
             self._note_version(connection)
             self.sent = True
             transfer.enter("send")
-        round_trip = self._round_trip = connection.round_trip(transfer)
-        response = self._receive(await round_trip.send(connection.route.on_wire(request)), request)
+        round_trip = self._round_trip = RoundTrip(connection, transfer)
+        response = self._receive(await round_trip.send(request), request)
         if round_trip.answered_early:
             self.notes.append("The server answered before it had the whole request.")
-        await round_trip.read_body(response.body.add)
+        response.trailers = await round_trip.read_body(response.body.add)
         response.complete = True
         return response.head
 
@@ -209,34 +204,30 @@ class Exchange:
             self._context.note_once(f"HTTP/1.1 was used in place of HTTP/2: the server {why}.")
 
     def _receive(self, head: ResponseHead, request: httpx.Request) -> PartialResponse:
-        phrase = {"reason_phrase": head.phrase}
-        response = httpx.Response(
-            head.status, headers=head.headers, stream=_UNREAD, extensions=phrase
-        )
         if self._cookies is not None and not self.transfer.loses_response:
             lines = (value for name, value in head.headers if name.lower() == b"set-cookie")
             self._cookies.store(*_cookie_scope(request), (line.decode("latin-1") for line in lines))
         self._secrets += secrets_in_head(head.headers)
         body = BodyPrefix(self._plan.kept_body_bytes)
-        self.response_so_far = PartialResponse(response, body, secrets=self._secrets)
+        self.response_so_far = PartialResponse(ReadResponse(head), body, secrets=self._secrets)
         return self.response_so_far
 
     async def _injected_answer(
         self, injected_answer: InjectedAnswer, request: httpx.Request
     ) -> httpx.Response:
-        headers = httpx.Headers(injected_answer.headers, encoding="utf-8")
-        head = httpx.Response(injected_answer.status, headers=headers)
+        headers = httpx.Headers(injected_answer.headers, encoding="utf-8").raw
+        phrase = httpx.codes.get_reason_phrase(injected_answer.status).encode()
+        head = ResponseHead(injected_answer.status, phrase, headers)
         content = b"" if request.method == "HEAD" else injected_answer.content
-        first_line = f"{request.method} {request.url.raw_path.decode()} HTTP/1.1"
-        left = _head_bytes(first_line, request.headers) + len(request.content)
+        left = head_of(request).size_bytes + len(request.content)
         while part := min(left, self.transfer.slice_bytes(up=True)):
             await self.transfer.carry_up(part)
             left -= part
         self.transfer.enter("waiting")
-        first_line = f"HTTP/1.1 {head.status_code} {head.reason_phrase}"
-        await self.transfer.carry_down(_head_bytes(first_line, head.headers) + len(content))
-        self.response_so_far = PartialResponse(head, BodyPrefix.of(content), complete=True)
-        return head
+        await self.transfer.carry_down(head.size_bytes + len(content))
+        response = ReadResponse(head)
+        self.response_so_far = PartialResponse(response, BodyPrefix.of(content), complete=True)
+        return response
 
 
 def with_cookies(request: httpx.Request, jar: CookieJar | None) -> httpx.Request:
@@ -245,28 +236,15 @@ def with_cookies(request: httpx.Request, jar: CookieJar | None) -> httpx.Request
     typed = b"; ".join(value for name, value in request.headers.raw if name.lower() == b"cookie")
     secure = request.url.scheme == "https"
     header = jar.header_for(*_cookie_scope(request), secure=secure, typed=typed.decode("latin-1"))
-    return _with(request, "Cookie", header.encode("latin-1"))
+    if not header:
+        return request
+    others = [each for each in request.headers.raw if each[0].lower() != b"cookie"]
+    return copy_of(request, [*others, (b"Cookie", header.encode("latin-1"))])
 
 
 def _cookie_scope(request: httpx.Request) -> tuple[str, str]:
     return request.url.raw_host.decode(), request.url.raw_path.decode().partition("?")[0]
 
 
-def _with(request: httpx.Request, name: str, value: str | bytes | None) -> httpx.Request:
-    """A copy with this header, unless `value` is empty."""
-    if not value:
-        return request
-    headers = [header for header in request.headers.raw if header[0].decode().title() != name]
-    headers.append((name.encode(), value.encode() if isinstance(value, str) else value))
-    stream = httpx.ByteStream(request.content)
-    copy = httpx.Request(request.method, request.url, headers=headers, stream=stream)
-    copy.read()
-    return copy
-
-
 def _origin_of(request: httpx.Request) -> tuple[str, bytes]:
     return request.url.scheme, request.url.netloc
-
-
-def _head_bytes(first_line: str, headers: httpx.Headers) -> int:
-    return len(first_line) + sum(len(name) + len(value) + 4 for name, value in headers.raw) + 4

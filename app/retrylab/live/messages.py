@@ -1,6 +1,8 @@
 """httpx's messages, as they arrive and as a run keeps them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from http.cookiejar import CookieJar
 
 import httpx
 
@@ -8,6 +10,32 @@ from retrylab.masking import Masker
 from retrylab.masking.learning import secrets_in_message
 from retrylab.record.messages import BodyPrefix, MessageRecorder, RawHeaders
 from retrylab.record.model.entries import Response, SentRequest
+from retrylab.wire.response_head import Header, ResponseHead
+
+
+class _EmptyJar(CookieJar):
+    def extract_cookies(self, response: object, request: object) -> None:
+        pass
+
+
+NO_COOKIES = _EmptyJar()  # for httpx's client, since `request.cookies` keeps them
+
+
+class ReadResponse(httpx.Response):
+    """A head whose body has been read elsewhere. httpx must neither decode nor follow it.
+
+    Even when it is not to follow a redirect, it works one out, and raises for an odd Location.
+    """
+
+    has_redirect_location = False
+
+    def __init__(self, head: ResponseHead) -> None:
+        phrase = {"reason_phrase": head.phrase}
+        empty = httpx.ByteStream(b"")
+        super().__init__(head.status, headers=head.headers, stream=empty, extensions=phrase)
+
+    async def aread(self) -> bytes:
+        return b""
 
 
 @dataclass(slots=True)
@@ -17,6 +45,7 @@ class PartialResponse:
     head: httpx.Response
     body: BodyPrefix = field(default_factory=BodyPrefix)
     complete: bool = False
+    trailers: Sequence[Header] = ()
     secrets: list[str] = field(default_factory=list)
     """From its head and from the redirects before it. Its body may hold them under any name."""
 
@@ -25,6 +54,13 @@ class PartialResponse:
         return recorder.response(
             head.status_code, head.reason_phrase, head.headers.raw, self.body, masker
         )
+
+
+def copy_of(request: httpx.Request, headers: list[Header]) -> httpx.Request:
+    stream = httpx.ByteStream(request.content)  # given a stream, httpx adds no header of its own
+    copy = httpx.Request(request.method, request.url, headers=headers, stream=stream)
+    copy.read()
+    return copy
 
 
 def secrets_in_head(headers: RawHeaders) -> list[str]:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from retrylab.network.conditions.definition import ConnectionEffect
 from retrylab.wire.resolver import Resolver
 
 if TYPE_CHECKING:  # they import httpx, which the first window must not wait for
-    from retrylab.live.connection import AttemptError, Connection
+    from retrylab.live.connection import Connection
     from retrylab.live.route import Route
+    from retrylab.wire.messages import UpstreamError
 
 _CONNECTS_PER_TURN = 24
 _TIME_TO_CLOSE_S = 0.005
@@ -21,7 +23,7 @@ class ConnectionPool:
     def __init__(self) -> None:
         self.resolver = Resolver()
         # While one attempt opens a connection that may turn out to be HTTP/2, others wait for it.
-        self.opening: dict[Route, asyncio.Future[AttemptError | None]] = {}
+        self.opening: dict[Route, asyncio.Future[UpstreamError | None]] = {}
         self.http1_only: set[Route] = set()
         self._idle: defaultdict[Route, list[Connection]] = defaultdict(list)
         self._shared: dict[Route, Connection] = {}
@@ -66,7 +68,9 @@ class ConnectionPool:
         if connection.stream and connection.route not in self._keep_alive:
             left_s = connection.idle_since_s + _TIME_TO_CLOSE_S - asyncio.get_running_loop().time()
             if left_s > 0:
-                await connection.stream.changes_within(left_s)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(left_s):
+                        await connection.stream.wait_for_input()
         return connection.reusable
 
     def shared(self, route: Route) -> Connection | None:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import httpx
 
-from retrylab.live.wire import WireRequest
-from retrylab.request.masking import basic_token
 from retrylab.request.prepare import Prepared
 from retrylab.request.urls import address_of
+from retrylab.wire.handshakes import proxy_login
+from retrylab.wire.messages import Header
+from retrylab.wire.server_sides import ViaProxy
 
 
 class Route(NamedTuple):
@@ -18,7 +19,7 @@ class Route(NamedTuple):
     port: int
     tls: ssl.SSLContext | None
     proxy: tuple[str, int] | None
-    proxy_login: str
+    proxy_login: tuple[Header, ...]
     connect_to: tuple[str, int] | None = None
     offers_http2: bool = False
 
@@ -30,7 +31,7 @@ class Route(NamedTuple):
             *address_of(url),
             prepared.ssl_context if url.scheme == "https" else None,
             address_of(proxy.url) if proxy else None,
-            basic_token(*proxy.auth) if proxy and proxy.auth else "",
+            tuple(proxy_login(proxy)) if proxy else (),
             connect_to,
             prepared.stored.http2 and url.scheme == "https",
         )
@@ -39,21 +40,9 @@ class Route(NamedTuple):
     def first_hop(self) -> tuple[str, int]:
         return self.connect_to or self.proxy or (self.host, self.port)
 
-    def on_wire(self, request: httpx.Request) -> WireRequest:
-        headers, target = request.headers.raw, request.url.raw_path
-        if self.proxy and not self.tls:
-            headers, target = (
-                headers + self._proxy_headers,
-                b"http://" + request.url.netloc + target,
-            )
-        return WireRequest(request.method, target, headers, request.content)
-
-    def tunnel_request(self) -> WireRequest:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        target = f"{host}:{self.port}".encode()
-        return WireRequest("CONNECT", target, [(b"Host", target), *self._proxy_headers])
-
     @property
-    def _proxy_headers(self) -> list[tuple[bytes, bytes]]:
-        login = f"Basic {self.proxy_login}".encode()
-        return [(b"Proxy-Authorization", login)] if self.proxy_login else []
+    def via_proxy(self) -> ViaProxy | None:
+        if self.tls or not self.proxy:
+            return None
+        url = httpx.URL(scheme="http", host=self.host, port=self.port)
+        return ViaProxy(b"http://" + url.netloc, list(self.proxy_login))

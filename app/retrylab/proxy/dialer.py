@@ -8,23 +8,21 @@ from typing import NamedTuple
 import httpx
 
 from retrylab.formats.errors import InputError
-from retrylab.live.connection import connect_failure, failure_of, lookup_failure
 from retrylab.network.failures import NetworkFailure, is_out_of_sockets
 from retrylab.proxy.access import is_private_to_this_machine
 from retrylab.proxy.hosts import Origin, address_of
 from retrylab.proxy.routing import Router
 from retrylab.proxy.settings import ProxySettings
 from retrylab.record.model.causes import Phase
-from retrylab.request.masking import basic_token
 from retrylab.request.model import Proxy
 from retrylab.request.proxies import ProxyChoice
-from retrylab.shaping.socket_stream import connected_socket
-from retrylab.wire.http1 import Http1Writer, read_response_head
-from retrylab.wire.messages import Header, UpstreamError
+from retrylab.wire.errors import connect_failure, lookup_failure
+from retrylab.wire.handshakes import ask_for_tunnel, proxy_login, start_tls
+from retrylab.wire.messages import UpstreamError
 from retrylab.wire.resolver import Addresses, Resolver
-from retrylab.wire.response_head import BadAnswerError
+from retrylab.wire.server_sides import ViaProxy
+from retrylab.wire.sockets import connected_socket
 from retrylab.wire.stream import SocketStream
-from retrylab.wire.tls import TlsSession
 
 OUT_OF_SOCKETS = (
     "RetryLab itself ran out of sockets, so some connections failed through no fault of the "
@@ -37,7 +35,7 @@ class ServerConnection(NamedTuple):
     origin: Origin
     socket: SocketStream
     speaks_http2: bool = False
-    via_proxy: list[Header] | None = None  # for plain HTTP through the system's proxy
+    via_proxy: ViaProxy | None = None
 
 
 class ServerDialer:
@@ -68,18 +66,18 @@ class ServerDialer:
         socket = await self.open_tunnel(origin, enter, remote=remote)
         enter("tls")
         try:
-            session = await self._shake_hands(socket, server_name, http2=http2)
+            speaks_http2 = await start_tls(socket, self._tls_context(http2=http2), server_name)
         except BaseException:
             socket.abandon()
             raise
-        return ServerConnection(origin, socket, session.speaks_http2)
+        return ServerConnection(origin, socket, speaks_http2)
 
     async def open_tunnel(self, origin: Origin, enter: Enter, *, remote: bool) -> SocketStream:
         """A byte stream that ends at the server itself."""
         socket, via_proxy = await self._first_hop(origin, enter, remote=remote)
         try:
             if via_proxy is not None:
-                await _ask_for_tunnel(socket, origin, via_proxy)
+                await ask_for_tunnel(socket, origin.host, origin.port, via_proxy.login)
         except BaseException:
             socket.reset()
             raise
@@ -87,7 +85,7 @@ class ServerDialer:
 
     async def _first_hop(
         self, origin: Origin, enter: Enter, *, remote: bool
-    ) -> tuple[SocketStream, list[Header] | None]:
+    ) -> tuple[SocketStream, ViaProxy | None]:
         enter("dns")
         if proxy := self._proxy_for(origin):
             port = proxy.url.port or 80
@@ -97,9 +95,8 @@ class ServerDialer:
                 if remote:
                     await self._guard_proxied(origin)
                 enter("connect")
-                login = f"Basic {basic_token(*proxy.auth)}".encode() if proxy.auth else b""
-                headers = [(b"Proxy-Authorization", login)] if login else []
-                return await self._open(addresses, "the system's proxy"), headers
+                via_proxy = ViaProxy(origin.url.encode(), proxy_login(proxy))
+                return await self._open(addresses, "the system's proxy"), via_proxy
         addresses = await self._resolve(origin.host, origin.port)
         self._guard(origin, addresses, remote=remote)
         enter("connect")
@@ -117,7 +114,7 @@ class ServerDialer:
         try:
             return await self.resolver.resolve(host, port)
         except (OSError, UnicodeError) as error:
-            self._own_up(error)
+            self._check_out_of_sockets(error)
             raise UpstreamError(lookup_failure(host, error)) from None
 
     async def _guard_proxied(self, origin: Origin) -> None:
@@ -146,40 +143,16 @@ class ServerDialer:
         try:
             return await SocketStream.around(await connected_socket(addresses), self._sockets)
         except OSError as error:
-            self._own_up(error)
+            self._check_out_of_sockets(error)
             raise UpstreamError(connect_failure(who, error)) from None
 
-    def _own_up(self, error: Exception) -> None:
+    def _check_out_of_sockets(self, error: Exception) -> None:
         if is_out_of_sockets(error):
             self._note(OUT_OF_SOCKETS)
             raise UpstreamError(NetworkFailure("connect", "RetryLab itself ran out of sockets"))
 
-    async def _shake_hands(self, socket: SocketStream, name: str, *, http2: bool) -> TlsSession:
+    def _tls_context(self, *, http2: bool) -> ssl.SSLContext:
         try:
-            context = self._settings.server_tls(http2=http2)
-            session, received = TlsSession(context, name.removesuffix(".")), b""
-            while not session.shake_hands(received):
-                socket.write(session.output())
-                if not (received := await socket.read()):
-                    raise ssl.SSLEOFError
-        except OSError as error:
-            raise UpstreamError(failure_of(error, setting_up="TLS")) from None
-        except ValueError as error:  # the host's name, or a CA file that has gone
+            return self._settings.server_tls(http2=http2)
+        except InputError as error:  # the CA file has gone
             raise UpstreamError(NetworkFailure("tls", f"TLS could not start: {error}")) from None
-        socket.write(session.output())
-        socket.start_tls(session)
-        return session
-
-
-async def _ask_for_tunnel(socket: SocketStream, origin: Origin, login: list[Header]) -> None:
-    target, writer = origin.host_and_port.encode(), Http1Writer(socket)
-    writer.start(b"CONNECT %s HTTP/1.1" % target, [(b"Host", target), *login], chunked=False)
-    writer.flush()
-    try:
-        status = (await read_response_head(socket)).status
-    except (OSError, BadAnswerError):
-        cause = "the system's proxy broke off when it was asked for a tunnel"
-        raise UpstreamError(NetworkFailure("connect", cause)) from None
-    if not 200 <= status < 300:
-        cause = f"the system's proxy refused the tunnel with {status}"
-        raise UpstreamError(NetworkFailure("connect", cause))

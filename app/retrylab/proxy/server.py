@@ -30,10 +30,10 @@ from retrylab.record.model.events import Event
 from retrylab.record.model.run import Run
 from retrylab.runtime.open_files import max_connections
 from retrylab.runtime.seed import new_seed
-from retrylab.shaping.socket_stream import discard_unsent_on_close
 from retrylab.wire.http1 import read_request_head
 from retrylab.wire.listener import Listener
 from retrylab.wire.messages import BadRequestError, RequestHead
+from retrylab.wire.sockets import discard_unsent_on_close
 from retrylab.wire.stream import SocketStream
 
 STOPPED = "the proxy was stopped"

@@ -4,9 +4,9 @@ import asyncio
 import time
 from functools import partial
 
-from retrylab.network.failures import NetworkFailure
 from retrylab.proxy.dialer import Enter, ServerConnection, ServerDialer
 from retrylab.proxy.hosts import Origin
+from retrylab.wire.handshakes import start_http2
 from retrylab.wire.messages import ServerSide, UpstreamError
 from retrylab.wire.server_sides import Http1ServerSide, Http2Server, Http2ServerSide
 
@@ -22,7 +22,7 @@ class ServerPool:
         self._dialer = dialer
         self._remote = remote
         self._idle: list[ServerConnection] = []
-        self._multiplexed: list[Http2Server] = []
+        self._multiplexed: dict[Http2Server, Origin] = {}
         self._lacks_http2: set[Origin] = set()
         self._dialing = asyncio.Lock()
         self._failure: tuple[float, UpstreamError] | None = None
@@ -38,7 +38,7 @@ class ServerPool:
             return Http2ServerSide(server)
         connection = self._take_idle(origin) or await self._connect(origin, enter, http2=False)
         keep = partial(self._keep_idle, connection)
-        return Http1ServerSide(connection.socket, origin, connection.via_proxy, keep)
+        return Http1ServerSide(connection.socket, connection.via_proxy, keep)
 
     async def finds_http2(self, origin: Origin, enter: Enter) -> bool:
         """Connects ahead of the first request, which gets the connection, or else the failure."""
@@ -54,15 +54,16 @@ class ServerPool:
             connection.socket.close()
         for server in self._multiplexed:
             server.socket.close()
-        self._idle, self._multiplexed = [], []
+        self._idle, self._multiplexed = [], {}
 
     async def _http2_server(self, origin: Origin, enter: Enter) -> Http2Server | None:
         async with self._dialing:
             if origin in self._lacks_http2:
                 return None
-            self._multiplexed = [each for each in self._multiplexed if not each.socket.closed]
-            for each in self._multiplexed:
-                if each.origin == origin and each.has_room:
+            for each, its_origin in list(self._multiplexed.items()):
+                if each.socket.closed:
+                    del self._multiplexed[each]
+                elif its_origin == origin and each.has_room:
                     return each
             if origin.scheme == "http" and self._dialer.speaks_http2.get(origin) is False:
                 return None
@@ -78,20 +79,16 @@ class ServerPool:
         if not made.speaks_http2 and (origin.scheme == "https" or made.via_proxy is not None):
             self._keep_idle(made)
             return None
-        server = Http2Server(made.socket, origin)
         try:
-            server.start()
-            while not (server.greeted or server.over):
-                await server.next_change()
+            if made.speaks_http2:
+                server = await start_http2(made.socket)
+            elif not await (server := Http2Server(made.socket, "http")).greet():
+                return None
         except BaseException:
             made.socket.reset()
             raise
-        if server.greeted:
-            self._multiplexed.append(server)
-            return server
-        if made.speaks_http2:
-            raise UpstreamError(NetworkFailure("connect", "the server broke off as HTTP/2 began"))
-        return None
+        self._multiplexed[server] = origin
+        return server
 
     async def _connect(self, origin: Origin, enter: Enter, *, http2: bool) -> ServerConnection:
         name = self.server_name or origin.host

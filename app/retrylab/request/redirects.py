@@ -8,6 +8,7 @@ from retrylab.masking import is_credential_parameter
 from retrylab.request.bodies import FORM_TYPE
 from retrylab.request.model import Redirects
 
+_STATUSES = (301, 302, 303, 307, 308)
 _ASCII = bytes(range(128))
 _BODY_HEADERS = ("content-length", "content-type", "content-encoding", "transfer-encoding")
 
@@ -17,7 +18,7 @@ def next_request(
 ) -> httpx.Request | None:
     """None if this is no redirect. Raises httpx.InvalidURL if it cannot be followed."""
     locations = (value for name, value in response.headers.raw if name.lower() == b"location")
-    if not (response.has_redirect_location and (location := next(locations))):
+    if not (response.status_code in _STATUSES and (location := next(locations, b""))):
         return None
     # Bytes beyond ASCII go back as they came, whatever their charset.
     url = _target(request.url, quote(location, safe=_ASCII))

@@ -1,6 +1,6 @@
 """Reading and writing HTTP/1 messages, with their headers exactly as they came.
 
-h11 reads requests and chunked bodies. It never writes here, because it would reorder headers.
+h11 reads the heads of requests. It never writes here, because it would reorder headers.
 """
 
 import asyncio
@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 import h11
 
+from retrylab.wire.chunks import BrokenBodyError as BrokenBodyError
+from retrylab.wire.chunks import ChunkDecoder
 from retrylab.wire.limits import MAX_HEAD_BYTES
 from retrylab.wire.messages import END_OF_BODY, BadRequestError, BodyPiece, Header, RequestHead
-from retrylab.wire.response_head import BadAnswerError, ResponseHead, take_head
+from retrylab.wire.response_head import BadAnswerError, ResponseHead, parse_headers, take_head
 from retrylab.wire.stream import SocketStream
 
 HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n"
@@ -22,9 +24,6 @@ _CAN_BEGIN_A_REQUEST = re.compile(rb"\r?\Z|[A-Za-z][^\n]*+\Z|[A-Za-z][^\n]* HTTP
 _FRAMING = (b"content-length", b"transfer-encoding")
 _FRAMING_AND_CONNECTION = frozenset([*_FRAMING, b"connection"])
 _TARGET = re.compile(rb"[^\x00-\x20\x7f]+")
-_CHUNKED_HEAD = b"POST / HTTP/1.1\r\nHost: -\r\nTransfer-Encoding: chunked\r\n\r\n"
-# Parsing costs by the chunk, and one read of tiny chunks must not hold up other connections.
-_CHUNKS_AT_ONCE = 256
 
 _ParsedRequest = tuple[list[Header], bytes, int | None]  # its headers, version and body's length
 
@@ -33,10 +32,6 @@ class ResponseFraming(NamedTuple):
     length: int | None  # None if the body is chunked, or ends with the connection
     chunked: bool
     keeps_alive: bool
-
-
-class BrokenBodyError(Exception):
-    """The message says how the body broke."""
 
 
 async def read_request_head(socket: SocketStream) -> RequestHead | None:
@@ -87,24 +82,25 @@ def _parse_unusual_request(head: bytes) -> _ParsedRequest:
     h11 still judges all that decides where the request ends.
     """
     line, _, rest = head.partition(b"\n")
+    headers = parse_headers(rest)
+    framing = [header for header in headers if header[0].lower() in _FRAMING]
     try:
-        fields = take_head(bytearray(b"HTTP/1.1 200\n" + rest))
-        assert fields
-        framing = [header for header in fields.headers if header[0].lower() in _FRAMING]
         _, version, length = _parse_with_h11(_head(line.rstrip(), [(b"Host", b"-"), *framing]))
-    except (BadAnswerError, h11.RemoteProtocolError):
+    except h11.RemoteProtocolError:
         raise BadRequestError("it was not valid HTTP") from None
-    return fields.headers, version, length
+    return headers, version, length
 
 
 async def read_response_head(socket: SocketStream) -> ResponseHead:
-    """Raises OSError or BadAnswerError."""
+    """Raises OSError or BadAnswerError. If it is cancelled, no byte is lost."""
     received = bytearray()
-    while data := await socket.read():
-        received += data
-        if head := take_head(received):
-            socket.put_back(received)
-            return head
+    try:
+        while data := await socket.read():
+            received += data
+            if head := take_head(received):
+                return head
+    finally:
+        socket.put_back(received)
     raise BadAnswerError("the server closed the connection before it had answered")
 
 
@@ -143,24 +139,15 @@ class Http1BodyReader:
         self.done = False
         self._socket = socket
         self._left = length
-        self._chunks: h11.Connection | None = None
-        self._error: BrokenBodyError | None = None
-        if chunked:
-            self._chunks = h11.Connection(h11.SERVER, MAX_HEAD_BYTES)
-            self._chunks.receive_data(_CHUNKED_HEAD)
-            self._chunks.next_event()
+        self._chunks = ChunkDecoder(socket) if chunked else None
 
     def poll(self) -> BodyPiece | None:
         """What has come, if anything. Raises BrokenBodyError."""
-        if self._error:
-            raise self._error
-        piece = self._poll_chunks(self._chunks) if self._chunks else self._poll_bytes()
-        if piece is None and self._socket.ended and not self._error:
+        piece = self._chunks.poll() if self._chunks else self._poll_bytes()
+        if piece is None and self._socket.ended:
             if self._chunks or self._left is not None or self._socket.error:
                 raise BrokenBodyError("was cut short")
             piece = END_OF_BODY
-        if piece is None and self._error:
-            raise self._error
         self.done = piece is not None and piece.last
         return piece
 
@@ -182,24 +169,6 @@ class Http1BodyReader:
         data = data[: self._left]
         self._left -= len(data)
         return BodyPiece(data, self._left == 0)
-
-    def _poll_chunks(self, parser: h11.Connection) -> BodyPiece | None:
-        parts: list[bytes] = []
-        try:
-            while len(parts) < _CHUNKS_AT_ONCE:
-                event = parser.next_event()
-                if isinstance(event, h11.Data):
-                    parts.append(event.data)
-                elif isinstance(event, h11.EndOfMessage):
-                    self._socket.put_back(parser.trailing_data[0])
-                    return BodyPiece(b"".join(parts), True, event.headers.raw_items())
-                elif parts or not (data := self._socket.take()):
-                    break
-                else:
-                    parser.receive_data(data)
-        except h11.RemoteProtocolError:
-            self._error = BrokenBodyError("had a chunk that is not valid HTTP")
-        return BodyPiece(b"".join(parts)) if parts else None
 
 
 class Http1Writer:

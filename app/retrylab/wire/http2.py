@@ -1,4 +1,9 @@
-"""One HTTP/2 connection, to an app or to a server, and the streams on it. It drives `h2`."""
+"""One HTTP/2 connection, to an app or to a server, and the streams on it.
+
+It drives `h2`, as httpx does, but not through httpcore. There, requests take turns to read the
+socket, so an answer that has come can wait for a slower one, and a graceful GOAWAY fails requests
+that the server goes on to answer. Either would make the timeline untrue.
+"""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -7,27 +12,27 @@ from typing import Any
 
 from h2 import events
 from h2.config import H2Configuration
+from h2.connection import H2Connection
 from h2.errors import ErrorCodes
 from h2.exceptions import H2Error
 from h2.settings import SettingCodes, Settings
 
 from retrylab.formats.storage import MIB
-from retrylab.live.http2 import LenientH2Connection
-from retrylab.wire.limits import MAX_HEAD_BYTES, MAX_STREAMS, READ_AHEAD_BYTES
+from retrylab.wire.limits import (
+    MAX_HEAD_BYTES,
+    MAX_RESPONSE_HEAD_BYTES,
+    MAX_STREAMS,
+    READ_AHEAD_BYTES,
+)
 from retrylab.wire.messages import END_OF_BODY, BodyPiece, BodyQueue, Header
 from retrylab.wire.stream import SocketStream
 
 _CONNECTION_WINDOW = 64 * MIB  # so that a few slow streams cannot hold up the others
 _MAX_UNSENT_BYTES = 8 * MIB  # only a peer that asks for replies and reads none gets this far
-
-
-class _GracefulConnection(LenientH2Connection):
-    """h2 takes no frame after a GOAWAY, though the streams that it spares may still finish."""
-
-    def _receive_goaway_frame(self, frame: Any) -> tuple[list[Any], list[events.Event]]:
-        event = events.ConnectionTerminated()
-        event.last_stream_id = frame.last_stream_id
-        return [], [event]
+_PREFACE_BYTES = 24  # what a client sends before its first frame
+_FRAME_HEAD_BYTES = 9
+_GOAWAY = 7
+_FRAMES_PER_TURN = 32  # so that a flood on one connection cannot hold up the others
 
 
 class Http2Endpoint:
@@ -36,7 +41,7 @@ class Http2Endpoint:
     def __init__(self, socket: SocketStream, *, client_side: bool) -> None:
         self.socket = socket
         self.streams: dict[int, Http2Stream] = {}
-        self.h2 = _GracefulConnection(
+        self.h2 = H2Connection(
             H2Configuration(
                 client_side=client_side,
                 validate_inbound_headers=not client_side,
@@ -44,20 +49,24 @@ class Http2Endpoint:
                 normalize_inbound_headers=False,  # it would join cookies and move them
             )
         )
+        max_head_bytes = MAX_RESPONSE_HEAD_BYTES if client_side else MAX_HEAD_BYTES
         self.h2.local_settings = Settings(
             client=client_side,
             initial_values={
                 SettingCodes.ENABLE_PUSH: 0,
                 SettingCodes.INITIAL_WINDOW_SIZE: READ_AHEAD_BYTES,
                 SettingCodes.MAX_CONCURRENT_STREAMS: MAX_STREAMS,
-                SettingCodes.MAX_HEADER_LIST_SIZE: MAX_HEAD_BYTES,
+                SettingCodes.MAX_HEADER_LIST_SIZE: max_head_bytes,
             },
         )
-        self.h2.decoder.max_header_list_size = MAX_HEAD_BYTES
+        self.h2.decoder.max_header_list_size = max_head_bytes
         self.over = False
         self.greeted = False  # the peer's settings have come
         self._changed = asyncio.Event()
         self._unsent = bytearray()
+        self._received = bytearray()
+        self._awaits_preface = not client_side
+        self._awaits_turn = False
 
     def start(self) -> None:
         self.h2.initiate_connection()
@@ -91,18 +100,52 @@ class Http2Endpoint:
         raise NotImplementedError
 
     def _receive(self) -> None:
+        if self._awaits_turn:
+            return
         try:
-            while not self.over and (data := self.socket.take()):
-                if not self.greeted and data.startswith((b"HTTP/", b"<")):
-                    raise H2Error  # h2 would take an HTTP/1 error page for a very long frame
-                for event in self.h2.receive_data(data):
-                    self._handle(event)
+            for _ in range(_FRAMES_PER_TURN):
+                if self.over or not (frame := self._take_frame()):
+                    break
+                self._on_frame(frame)
+            else:
+                self._awaits_turn = True
+                asyncio.get_running_loop().call_soon(self._take_turn)
         except H2Error:
             self._end(broke_rules=True)
             return
         self.flush()
-        if self.socket.ended:
+        if self.socket.ended and not self._awaits_turn:
             self._end(broke_rules=False)
+
+    def _take_turn(self) -> None:
+        self._awaits_turn = False
+        self._receive()
+
+    def _take_frame(self) -> bytes:
+        """Empty until a whole one has come."""
+        received = self._received
+        while True:
+            size = _FRAME_HEAD_BYTES + int.from_bytes(received[:3])
+            if self._awaits_preface:
+                size = _PREFACE_BYTES
+            elif size > _FRAME_HEAD_BYTES + self.h2.max_inbound_frame_size:
+                raise H2Error  # such as an HTTP/1 error page, for whose end h2 would wait
+            if len(received) >= size:
+                frame, self._awaits_preface = bytes(received[:size]), False
+                del received[:size]
+                return frame
+            if not (data := self.socket.take()):
+                return b""
+            received += data
+
+    def _on_frame(self, frame: bytes) -> None:
+        # h2 takes no frame after a GOAWAY, though the streams that it spares may still finish.
+        if frame[3] == _GOAWAY:
+            self.on_going_away(last_stream_id=int.from_bytes(frame[9:13]) & 0x7FFFFFFF)
+            self.announce_change()
+        else:
+            for event in self.h2.receive_data(frame):
+                self._handle(event)
 
     def _handle(self, event: events.Event) -> None:
         stream = self.streams.get(getattr(event, "stream_id", 0))
@@ -122,13 +165,10 @@ class Http2Endpoint:
         elif isinstance(event, events.StreamReset) and stream:
             stream.open = False
             stream.on_reset(event.error_code)
-            self._announce_change()
-        elif isinstance(event, events.ConnectionTerminated):
-            self.on_going_away(event.last_stream_id or 0)
-            self._announce_change()
+            self.announce_change()
         elif isinstance(event, events.WindowUpdated | events.RemoteSettingsChanged):
             self.greeted = True
-            self._announce_change()
+            self.announce_change()
 
     def acknowledge(self, size: int, stream_id: int) -> None:
         if size and not self.over:
@@ -140,9 +180,9 @@ class Http2Endpoint:
             for stream in self.streams.values():
                 stream.open = False
             self.on_end(broke_rules=broke_rules)
-            self._announce_change()
+            self.announce_change()
 
-    def _announce_change(self) -> None:
+    def announce_change(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
 

@@ -7,9 +7,10 @@ from typing import NamedTuple, Protocol
 
 from retrylab.network.failures import NetworkFailure
 from retrylab.wire.limits import READ_AHEAD_BYTES
+from retrylab.wire.response_head import Header as Header
 from retrylab.wire.response_head import ResponseHead
+from retrylab.wire.response_head import head_bytes as head_bytes
 
-Header = tuple[bytes, bytes]
 HOP_BY_HOP = frozenset(
     [b"connection", b"keep-alive", b"proxy-connection", b"transfer-encoding", b"upgrade"]
 )
@@ -43,6 +44,10 @@ class RequestHead(NamedTuple):
         return b",".join([value for found, value in self.headers if found.lower() == name])
 
     @property
+    def size_bytes(self) -> int:
+        return head_bytes(len(self.method) + len(self.target) + len("  HTTP/1.1"), self.headers)
+
+    @property
     def expects_continue(self) -> bool:
         return self.body_bytes != 0 and self.header(b"expect").lower() == b"100-continue"
 
@@ -57,11 +62,6 @@ class BodyPiece(NamedTuple):
 
 
 END_OF_BODY = BodyPiece(b"", True)
-
-
-def head_bytes(first_line_bytes: int, headers: Sequence[Header]) -> int:
-    """The size of a head in HTTP/1.1, which is what the link is charged for any version."""
-    return first_line_bytes + sum([len(name) + len(value) + 4 for name, value in headers]) + 4
 
 
 class BodyQueue:

@@ -5,11 +5,12 @@ then report a broken connection that no app would have seen.
 """
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from retrylab.record.messages import header_value
+from retrylab.wire.limits import MAX_RESPONSE_HEAD_BYTES
 
-LARGEST_HEAD = 290_000  # curl stops at 300 KiB, and Chrome at 256 KiB
+Header = tuple[bytes, bytes]
 
 _END = re.compile(rb"\n\r{0,2}\n")
 _STATUS_LINE = re.compile(rb"(?i)HTTP/(\d(?:\.\d)?)[ \t]+([1-9]\d\d)(?!\d)[ \t]*(.*)")
@@ -24,7 +25,7 @@ class BadAnswerError(Exception):
 class ResponseHead(NamedTuple):
     status: int
     phrase: bytes
-    headers: list[tuple[bytes, bytes]]
+    headers: list[Header]
     version: bytes = b"1.1"
 
     @property
@@ -32,17 +33,17 @@ class ResponseHead(NamedTuple):
         return self.status < 200 and self.status != 101
 
     @property
-    def keeps_alive(self) -> bool:
-        return self.version != b"1.0" and "close" not in self._words_of("connection")
+    def size_bytes(self) -> int:
+        return head_bytes(len("HTTP/1.1 200 ") + len(self.phrase), self.headers)
 
     @property
     def is_chunked(self) -> bool:
-        return "chunked" in self._words_of("transfer-encoding")
+        return b"chunked" in self.header(b"transfer-encoding").lower().replace(b",", b" ").split()
 
     @property
     def content_length(self) -> int | None:
         """None if the head gives none."""
-        texts = header_value(self.headers, "content-length").split(",")
+        texts = self.header(b"content-length").decode("latin-1").split(",")
         lengths = [_LENGTH.match(text.strip()) for text in texts if text.strip()]
         if not all(lengths):
             raise not_http("its Content-Length is not a number")
@@ -50,8 +51,14 @@ class ResponseHead(NamedTuple):
             raise not_http("it has two different values of Content-Length")
         return numbers.pop() if numbers else None
 
-    def _words_of(self, name: str) -> list[str]:
-        return header_value(self.headers, name).lower().replace(",", " ").split()
+    def header(self, name: bytes) -> bytes:
+        """`name` is in lower case. Repeats are joined with commas."""
+        return b",".join([value for found, value in self.headers if found.lower() == name])
+
+
+def head_bytes(first_line_bytes: int, headers: Sequence[Header]) -> int:
+    """The size of a head in HTTP/1.1, which is what the link is charged for any version."""
+    return first_line_bytes + sum([len(name) + len(value) + 4 for name, value in headers]) + 4
 
 
 def not_http(why: str) -> BadAnswerError:
@@ -64,9 +71,9 @@ def take_head(received: bytearray) -> ResponseHead | None:
         del received[: len(received) - len(received.lstrip(b"\r\n"))]
     if not b"HTTP/".startswith(received[:5].upper()):
         raise not_http(f"it began with {received.splitlines()[0].decode(errors='replace')!r}")
-    end = _END.search(received, 0, LARGEST_HEAD)
+    end = _END.search(received, 0, MAX_RESPONSE_HEAD_BYTES)
     if end is None:
-        if len(received) >= LARGEST_HEAD:
+        if len(received) >= MAX_RESPONSE_HEAD_BYTES:
             raise BadAnswerError("the answer's headers were too large")
         return None
     first, _, rest = bytes(received[: end.start()]).partition(b"\n")
@@ -74,8 +81,11 @@ def take_head(received: bytearray) -> ResponseHead | None:
     status_line = _STATUS_LINE.match(first)
     if not status_line:
         raise not_http("its first line has no status")
-    lines = (line.partition(b":") for line in _FOLD.sub(b" ", rest).split(b"\n"))
-    headers = [
-        (name.strip(), value.strip()) for name, colon, value in lines if colon and name.strip()
-    ]
-    return ResponseHead(int(status_line[2]), status_line[3].strip(), headers, status_line[1])
+    version, status, phrase = status_line.groups()
+    return ResponseHead(int(status), phrase.strip(), parse_headers(rest), version)
+
+
+def parse_headers(block: bytes) -> list[Header]:
+    """Folded lines are joined, and a line that is no header is left out."""
+    lines = (line.partition(b":") for line in _FOLD.sub(b" ", block).split(b"\n"))
+    return [(name.strip(), value.strip()) for name, colon, value in lines if colon and name.strip()]

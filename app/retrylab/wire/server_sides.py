@@ -3,12 +3,14 @@
 import re
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
 
 from h2.errors import ErrorCodes
+from h2.exceptions import H2Error
 
-from retrylab.live.connection import failure_of
 from retrylab.network.failures import NetworkFailure
-from retrylab.proxy.hosts import Origin
+from retrylab.wire.errors import failure_of
 from retrylab.wire.http1 import (
     BrokenBodyError,
     Http1BodyReader,
@@ -17,7 +19,7 @@ from retrylab.wire.http1 import (
     read_response_head,
 )
 from retrylab.wire.http2 import Http2Endpoint, Http2Stream
-from retrylab.wire.messages import BodyPiece, Header, RequestHead, UpstreamError
+from retrylab.wire.messages import END_OF_BODY, BodyPiece, Header, RequestHead, UpstreamError
 from retrylab.wire.response_head import BadAnswerError, ResponseHead
 from retrylab.wire.stream import SocketStream
 
@@ -29,18 +31,23 @@ def _broken(cause: str, stream_error: int | None = None) -> UpstreamError:
     return UpstreamError(NetworkFailure("reset", cause), stream_error)
 
 
+class ViaProxy(NamedTuple):
+    """What plain HTTP needs if its socket leads to a proxy."""
+
+    origin_url: bytes
+    login: list[Header]
+
+
 class Http1ServerSide(Http1Writer):
-    """`via_proxy` holds the headers for the system's proxy, if the socket leads to one."""
+    """`keep` is called at the end if the connection can carry another request."""
 
     def __init__(
         self,
         socket: SocketStream,
-        origin: Origin,
-        via_proxy: list[Header] | None,
-        keep: Callable[[], None],
+        via_proxy: ViaProxy | None,
+        keep: Callable[[], None] = lambda: None,
     ) -> None:
         super().__init__(socket)
-        self._origin = origin
         self._via_proxy = via_proxy
         self._keep: Callable[[], None] | None = keep
         self._request: RequestHead
@@ -56,7 +63,7 @@ class Http1ServerSide(Http1Writer):
         head = self._request = _as_http1(head) if head.version == b"2" else head
         target, headers = head.target, head.headers
         if self._via_proxy is not None:
-            target, headers = self._origin.url.encode() + target, headers + self._via_proxy
+            target, headers = self._via_proxy.origin_url + target, headers + self._via_proxy.login
         line = b"%s %s HTTP/%s" % (head.method, target, head.version)
         self.start(line, headers, chunked=head.body_bytes is None)
 
@@ -124,21 +131,41 @@ def _as_http1(head: RequestHead) -> RequestHead:
 class Http2Server(Http2Endpoint):
     """An HTTP/2 connection to a server."""
 
-    def __init__(self, socket: SocketStream, origin: Origin) -> None:
+    def __init__(self, socket: SocketStream, scheme: str) -> None:
         super().__init__(socket, client_side=True)
-        self.origin = origin
+        self.scheme = scheme
         self.going_away = False
         self.users = 0
 
     @property
+    def accepts_requests(self) -> bool:
+        return not (self.over or self.going_away or self.socket.closed)
+
+    @property
+    def max_streams(self) -> int:
+        return self.h2.remote_settings.max_concurrent_streams
+
+    @property
     def has_room(self) -> bool:
-        limit = self.h2.remote_settings.max_concurrent_streams
-        return not (self.over or self.going_away) and self.users < limit
+        return self.accepts_requests and self.users < self.max_streams
+
+    async def greet(self) -> bool:
+        """Returns whether the server answered with its own HTTP/2 settings."""
+        self.start()
+        while not (self.greeted or self.over):
+            await self.next_change()
+        return self.greeted
 
     def on_head(self, stream_id: int, headers: list[Header], *, ends: bool) -> None:
         if isinstance(stream := self.streams.get(stream_id), Http2ServerSide):
             stream.heads.append(headers)
             stream.body.wake()
+            if not ends and _promises_no_body_but_has_a_length(headers):
+                # h2 expects a body of that length, and would end the connection for lack of it.
+                with suppress(H2Error):
+                    self.h2.reset_stream(stream_id, ErrorCodes.NO_ERROR)
+                stream.open = False
+                stream.body.put(END_OF_BODY)
 
     def on_going_away(self, last_stream_id: int) -> None:
         self.going_away = True
@@ -152,6 +179,11 @@ class Http2Server(Http2Endpoint):
         for stream in self.streams.values():
             stream.body.fail(_broken(cause))
         self.socket.close()
+
+
+def _promises_no_body_but_has_a_length(headers: list[Header]) -> bool:
+    fields = dict(headers)
+    return fields.get(b":status") in (b"204", b"304") and int(fields.get(b"content-length", 0)) > 0
 
 
 class Http2ServerSide(Http2Stream):
@@ -170,12 +202,12 @@ class Http2ServerSide(Http2Stream):
         assert self._server
         headers = [
             (b":method", head.method),
-            (b":scheme", self._server.origin.scheme.encode()),
+            (b":scheme", self._server.scheme.encode()),
             (b":authority", head.header(b"host")),
             (b":path", head.target),
             *(header for header in head.headers if header[0].lower() != b"host"),
         ]
-        self.open = not (self._server.over or self._server.going_away)
+        self.open = self._server.accepts_requests
         declared = head.header(b"content-length")  # even at 0, a frame of data may follow
         self.id = self._h2.get_next_available_stream_id()
         self.send_headers(headers, ends=head.body_bytes == 0 and not declared)

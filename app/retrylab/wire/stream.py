@@ -1,4 +1,4 @@
-"""One of the proxy's sockets. Unlike a client's, it can be half closed, and reset on purpose."""
+"""An open socket, with or without TLS, which can be half closed and reset on purpose."""
 
 import asyncio
 import socket
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Self, cast
 
-from retrylab.shaping.socket_stream import discard_unsent_on_close
+from retrylab.wire.sockets import discard_unsent_on_close
 from retrylab.wire.tls import TlsSession
 
 _MAX_UNREAD_BYTES = 256 * 1024
@@ -22,13 +22,13 @@ _MAX_POLLS = 1500
 class SocketStream(asyncio.Protocol):
     """Writing to one that has closed does nothing, so only reading can raise."""
 
-    def __init__(self, sock: socket.socket, everyone: set["SocketStream"]) -> None:
+    def __init__(self, sock: socket.socket, registry: set["SocketStream"]) -> None:
         self.on_input: Callable[[], None] | None = None  # bytes came, or the peer's side ended
         self.ended = False  # nothing more will come
         self.closed = False  # nothing more can be written
         self.error: OSError | None = None
         self._sock = sock
-        self._everyone = everyone
+        self._registry = registry
         self._transport: asyncio.Transport
         self._tls: TlsSession | None = None
         self._chunks: deque[bytes] = deque()
@@ -43,12 +43,13 @@ class SocketStream(asyncio.Protocol):
         self._loop = asyncio.get_running_loop()
 
     @classmethod
-    async def around(cls, sock: socket.socket, everyone: set["SocketStream"]) -> Self:
-        """It is in `everyone` for as long as it is open."""
+    async def around(cls, sock: socket.socket, registry: set["SocketStream"] | None = None) -> Self:
+        """It is in `registry` for as long as it is open."""
+        registry = set() if registry is None else registry
         try:
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             loop = asyncio.get_running_loop()
-            _, made = await loop.create_connection(lambda: cls(sock, everyone), sock=sock)
+            _, made = await loop.create_connection(lambda: cls(sock, registry), sock=sock)
         except OSError:
             sock.close()
             raise
@@ -147,7 +148,8 @@ class SocketStream(asyncio.Protocol):
         self._transport.close()
 
     def end_now(self) -> None:
-        """One that was already closing gracefully is not reset."""
+        """One that was already closing gracefully is not reset. What has come can be read."""
+        self._stop_writing()
         self._transport.abort()
 
     def reset(self) -> None:
@@ -199,7 +201,7 @@ class SocketStream(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        self._everyone.add(self)
+        self._registry.add(self)
 
     def data_received(self, data: bytes) -> None:
         if not self._discarding:
@@ -215,7 +217,7 @@ class SocketStream(asyncio.Protocol):
         return not self._lingering
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._everyone.discard(self)
+        self._registry.discard(self)
         if self._closer:
             self._closer.cancel()
         if not self.ended:
