@@ -10,6 +10,7 @@ from retrylab.cli import (
     export,
     importing,
     proxy,
+    report,
     run,
     simulate,
     test,
@@ -38,6 +39,7 @@ app.command(cls=PlainCommand)(test.test)
 app.command(cls=PlainCommand)(proxy.proxy)
 app.command(cls=PlainCommand)(audit.audit)
 app.command(cls=PlainCommand)(diff.diff)
+app.command(cls=PlainCommand)(report.report)
 app.command(cls=PlainCommand)(check.check)
 app.command(cls=PlainCommand)(simulate.simulate)
 app.command(cls=PlainCommand)(tune.tune)

@@ -4,19 +4,30 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from retrylab.record.model.entries import Attempt, CallRecord, Response, SentRequest
-from retrylab.record.model.events import CallRevised
+from retrylab.record.model.entries import Attempt, CallRecord, Response, RunFinding, SentRequest
+from retrylab.record.model.events import CallRevised, Event, FindingsChanged
 from retrylab.record.model.run import Run
 
 Hide = Callable[[str], str]
 Message = TypeVar("Message", SentRequest, Response)
 
 
-def masked_again(run: Run, hide: Hide, calls: Iterable[int] | None = None) -> Iterator[CallRevised]:
-    """An event for each of these calls, or of all, that `hide` changes."""
+def masked_again(run: Run, hide: Hide, calls: Iterable[int] | None = None) -> Iterator[Event]:
+    """An event for each of these calls, or of all, that `hide` changes, and for findings."""
     for index in range(len(run.calls)) if calls is None else calls:
         if (masked := _call(run.calls[index], hide)) != run.calls[index]:
             yield CallRevised(run.end_ms, index, masked)
+    if (findings := [_finding(each, hide) for each in run.findings]) != run.findings:
+        yield FindingsChanged(run.end_ms, tuple(findings))
+
+
+def _finding(finding: RunFinding, hide: Hide) -> RunFinding:
+    return replace(
+        finding,
+        operation=hide(finding.operation),
+        summary=hide(finding.summary),
+        evidence=tuple(map(hide, finding.evidence)),
+    )
 
 
 def _call(call: CallRecord, hide: Hide) -> CallRecord:
