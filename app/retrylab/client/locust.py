@@ -24,6 +24,7 @@ from retrylab.client.device import ClientDevice, RunningCall
 from retrylab.client.events import AttemptEnded, CallEnded, Event
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
+from retrylab.formats.http import is_error_status
 from retrylab.policy.call import needs_key
 from retrylab.policy.model import Policy
 from retrylab.request.filling import fill_request, variables_used
@@ -141,7 +142,7 @@ class PolicyUser(locust.User):
     def _report(self, event: Event) -> None:
         """What the end of the test cut short is no result, and is left out."""
         if isinstance(event, AttemptEnded) and (event.status or event.error):
-            succeeded = event.status is not None and event.status < 400
+            succeeded = event.status is not None and not is_error_status(event.status)
             failure = "" if succeeded else str(event.error or event.status)
             if event.failed_body:
                 failure = f"{event.status} with {event.failed_body} in its body"

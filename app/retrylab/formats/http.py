@@ -1,4 +1,4 @@
-"""The pieces of HTTP's grammar that typed input is checked against."""
+"""The pieces of HTTP that every package shares: tokens, methods and statuses."""
 
 import re
 
@@ -7,6 +7,11 @@ from retrylab.formats.errors import InputError, quoted
 _TOKEN = re.compile(r"[!#$%&'*+\-.^_`|~0-9A-Za-z]+")
 _STATUS_ITEM = re.compile(r"([0-9]{3})(?:-([0-9]{3}))?|([0-9])xx")
 LONGEST_STATUS_LIST = 2000
+FIRST_ERROR_STATUS = 400
+
+
+def is_error_status(status: int) -> bool:
+    return status >= FIRST_ERROR_STATUS
 
 
 def is_token(text: str) -> bool:
@@ -40,7 +45,7 @@ def _status_range(item: str) -> range:
         raise InputError(f"must be statuses such as 429, 502-504 or 5xx (got {quoted(item)})")
     first = int(match[1] or match[3] + "00")
     last = first + 99 if match[3] else int(match[2] or first)
-    if not 400 <= first <= last <= 599:
+    if not FIRST_ERROR_STATUS <= first <= last <= 599:
         raise InputError(f"must be from 400 to 599, low to high (got {item})")
     return range(first, last + 1)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import httpx
 
 from retrylab.formats.errors import quoted
+from retrylab.formats.http import is_error_status
 from retrylab.live.messages import PartialResponse
 from retrylab.masking import Masker
 from retrylab.policy.body import failure_text
@@ -30,7 +31,7 @@ def read_answer(response: PartialResponse, retry: Retry, masker: Masker) -> Answ
     if retry.on_body:
         kind, coding = headers.get("content-type", ""), codings_of(headers.raw)
         found = failure_text(retry, bytes(response.body.start), kind, coding) or ""
-    if status < 400 and not found:
+    if not is_error_status(status) and not found:
         return AnswerReading(status)
     asked = asked_wait(retry, headers.get, datetime.now(UTC))
     notes = tuple(_unreadable_headers(retry, headers, asked.header if asked else "", masker))

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+from retrylab.formats.http import is_error_status
 from retrylab.policy.backoff import delay_ms, jitter_of
 from retrylab.policy.breaker import Breaker, BreakerState
 from retrylab.policy.budget import Budget
@@ -146,7 +147,7 @@ class Call:
         self._last_failed = status is None or status >= 500 or listed
         if self._breaker and self._breaker.settings.counts == "attempts":
             self._report(now_ms)
-        if status is not None and status < 400 and not failed_body:
+        if status is not None and not is_error_status(status) and not failed_body:
             if self._budget:
                 self._budget.refund()
             self._end("success", None, now_ms)

@@ -12,6 +12,8 @@ from http.client import HTTPConnection, HTTPException
 from itertools import count, islice
 from urllib.parse import urlsplit
 
+from retrylab.formats.http import is_error_status
+
 ATTEMPTS = 5
 WAIT_S = 0.4
 TIMEOUT_S = 2
@@ -42,7 +44,7 @@ class DemoApp:
                 self._say(f"{method} {path}, attempt {attempt}: {type(error).__name__}")
             else:
                 self._say(f"{method} {path}, attempt {attempt}: {status}")
-                if status < 400:
+                if not is_error_status(status):
                     break
             time.sleep(WAIT_S)
         time.sleep(PAUSE_S)

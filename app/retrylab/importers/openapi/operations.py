@@ -21,6 +21,7 @@ from retrylab.importers.openapi.request_bodies import (
 )
 from retrylab.importers.openapi.security import SecuritySchemes
 from retrylab.importers.source import Fields, fields_of, list_of, rows_of, text_of
+from retrylab.protocols.keys import is_key_header
 from retrylab.request.bodies import JSON_TYPE
 from retrylab.request.model import Pair, Request
 from retrylab.request.urls import percent_encoded
@@ -169,7 +170,7 @@ class _Description:
             if name.lower() in _SET_ELSEWHERE:
                 continue
             # With one fixed key, the server would take every later run for a repeat of the first.
-            is_key = "idempotency" in name.lower()
+            is_key = is_key_header(name)
             value = reference("uuid") if is_key else self._header_value(parameter)
             yield Pair(name, value, bool(parameter.get("required")))
 

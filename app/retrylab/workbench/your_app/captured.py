@@ -2,6 +2,7 @@
 
 from retrylab.formats.units import listed
 from retrylab.importers.literals import SecretExtractor
+from retrylab.protocols.keys import is_key_header
 from retrylab.record.model.entries import SentRequest
 from retrylab.request.model import Body, Pair, Request
 from retrylab.request.sandbox_routes import VARIABLE
@@ -22,7 +23,7 @@ def request_from_capture(sent: SentRequest, sandbox_url: str = "") -> tuple[Requ
     if sandbox_url and url.startswith(f"{sandbox_url}/"):
         url = reference(VARIABLE) + url.removeprefix(sandbox_url)
     headers = tuple(
-        Pair(_as_text(name), _as_text(value), enabled="idempotency" not in name.lower())
+        Pair(_as_text(name), _as_text(value), enabled=not is_key_header(name))
         for name, value in sent.headers
         if name.lower() not in _NOT_RESENT and not name.startswith(":")
     )
