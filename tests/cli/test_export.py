@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from retrylab.codegen import TARGETS, generate
-from retrylab.policy.model import PRESETS, Policy
+from retrylab.policy.model import PRESETS
 
 
 @pytest.fixture
@@ -22,9 +22,10 @@ def export(tmp_path):
 def test_prints_the_file_and_only_a_native_targets_limitations(export, tmp_path, target):
     policy = PRESETS.resolve("payments").model_copy(update={"name": "Café 支払い"})
     policy.save(tmp_path / "policy.json")
-    text, limitations = generate(Policy.load(tmp_path / "policy.json"), target)
+    text, limitations = generate(policy, target, grpc_methods=["shop.Catalog"])
     notes = "".join(f"note: {each}\n" for each in limitations) if TARGETS[target].native else ""
-    done = export("policy.json", "--to", target)
+    methods = ["--grpc-method=shop.Catalog"] if target == "grpc" else []
+    done = export("policy.json", "--to", target, *methods)
     assert (done.returncode, done.stdout, done.stderr) == (0, text, notes)
 
 

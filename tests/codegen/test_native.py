@@ -2,15 +2,17 @@
 
 import json
 import re
+from functools import partial
 
 import pytest
 
 from native.grpc_cases import GRPC_CASES
 from native.http_cases import CASES, HTTP_TARGETS, policy
-from retrylab.codegen import generate
+from retrylab import codegen
 from retrylab.formats.errors import InputError
 from retrylab.policy.model import PRESETS
 
+generate = partial(codegen.generate, grpc_methods=["shop.Orders/Get"])
 DECORRELATED = policy(jitter={"kind": "decorrelated"})
 
 
@@ -53,9 +55,27 @@ def test_whether_the_app_is_in_the_background_changes_no_code(target):
     assert cancels == continues
 
 
-def test_a_service_config_is_json_alone():
-    [method] = json.loads(generate(PRESETS.resolve("payments"), "grpc").text)["methodConfig"]
-    assert (method["name"], method["timeout"], method["waitForReady"]) == ([{}], "75s", True)
+def test_a_service_config_retries_only_the_named_methods():
+    typed = [" /shop.Orders/Get", "shop.Orders/Get", "shop.Catalog/*"]
+    config = generate(PRESETS.resolve("payments"), "grpc", grpc_methods=typed).text
+    named, others = json.loads(config)["methodConfig"]
+    assert named["name"] == [
+        {"service": "shop.Orders", "method": "Get"},
+        {"service": "shop.Catalog"},
+    ]
+    assert (named["timeout"], named["waitForReady"]) == ("75s", True)
+    assert (others["name"], "retryPolicy" in others) == ([{}], False)
+
+
+@pytest.mark.parametrize("writes", ["never", "keyed"])
+def test_grpc_methods_must_be_named_unless_the_policy_resends_everything(writes):
+    with pytest.raises(InputError, match="Name the gRPC methods"):
+        codegen.generate(policy(unsafeMethods=writes), "grpc")
+    with pytest.raises(InputError, match="is not a gRPC method"):
+        generate(policy(unsafeMethods=writes), "grpc", grpc_methods=["shop.*/Get"])
+    config = codegen.generate(policy(unsafeMethods="always"), "grpc").text
+    [every] = json.loads(config)["methodConfig"]
+    assert (every["name"], every["retryPolicy"]["maxAttempts"]) == ([{}], 3)
 
 
 @pytest.mark.parametrize(

@@ -96,11 +96,21 @@ class Case:
     follow_redirects: bool = True
     """A driver turns redirects off for False, and otherwise leaves an export as it comes."""
 
+    @property
+    def timed(self):
+        """Whether a request must beat a short timer. Over sockets, a driver plays such cases last,
+        once it has loaded its classes and the burst of the other cases is over.
+        """
+        limits = self.policy.timeouts
+        timers = limits.attempt_ms, limits.total_ms, *(each.cancel_at_ms for each in self.calls)
+        return any(ms and ms < 10_000 for ms in timers)
+
     def to_data(self):
         return {
             "name": self.name,
             "policy": self.policy.to_json(),
             "follow_redirects": self.follow_redirects,
+            "timed": self.timed,
             "epoch_ms": EPOCH.timestamp() * 1000,
             "end_ms": self.end_ms,
             "draws": self.draws,

@@ -56,8 +56,7 @@ def _socket_runs():
 
 @pytest.mark.parametrize("client", CLIENTS, ids="-".join)
 def test_the_export_matches_the_engine_over_sockets(client):
-    if _socket_runs()[client].result():  # on a busy machine, a good attempt can time out
-        assert _mismatches_over_sockets(client) == []
+    assert _socket_runs()[client].result() == []
 
 
 def test_from_json_agrees_with_retrylab():

@@ -52,8 +52,7 @@ def _socket_runs():
 
 @pytest.mark.parametrize("mode", ["default", "own-session"])
 def test_swift_matches_the_engine_over_sockets(mode):
-    if _socket_runs()[mode].result():  # on a busy machine, a good attempt can time out
-        assert _mismatches_over_sockets(mode) == []
+    assert _socket_runs()[mode].result() == []
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Apple's URLSession is another program")

@@ -110,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.rfile.read(1)
         elif answer.wire in ("same origin", "other origin") and not query:
             origin = wire.origins["second"] if answer.wire == "other origin" else ""
-            self._respond(307, {"Location": f"{origin}{path}?moved"})
+            self._respond(307, {"Location": f"{origin}{path}?moved", "Cache-Control": "max-age=60"})
         else:
             wire.connections[number].add(self)
             if answer.wire == "handover":

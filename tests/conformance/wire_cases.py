@@ -92,8 +92,8 @@ CLIENT_CASES = [
         call(Answer(503, wire="same origin"), Answer(200, wire="same origin"), api_key=API_KEY),
     ),
     _case(
-        "a redirect to another origin drops the API key",
-        call(Answer(200, wire="other origin"), api_key=API_KEY),
+        "a redirect to another origin drops the API key, even from a cache",
+        call(Answer(503, wire="other origin"), Answer(200, wire="other origin"), api_key=API_KEY),
     ),
     _case(
         "a redirected POST counts as sent",

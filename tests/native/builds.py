@@ -42,7 +42,10 @@ class Build:
 
     @classmethod
     def of_policies(cls, target, policies):
-        return cls(target, [generate(policy, target).text for policy in policies])
+        return cls(
+            target,
+            [generate(policy, target, grpc_methods=["test.Cases"]).text for policy in policies],
+        )
 
     def play(self, jobs):
         """For each job, what each of its calls printed."""

@@ -25,11 +25,15 @@ class GrpcCase:
     waits_ms: list | None = None
     lasts_ms: tuple = (0, 60_000)
     server: str = "up"  # or "closed"
+    service: str = "Cases"  # the one that the export names
     shows: tuple = ()
 
 
 GRPC_CASES = [
     GrpcCase("a listed code is retried", policy(), [DOWN, DOWN, "OK"], ["OK"], 3),
+    GrpcCase(
+        "a method that was not named is not", policy(), [DOWN, "OK"], [DOWN], 1, service="Writes"
+    ),
     GrpcCase("another code is not", policy(), ["INTERNAL"], ["INTERNAL"], 1),
     GrpcCase("no retries", policy(maxRetries=0), [DOWN], [DOWN], 1),
     GrpcCase(
@@ -100,7 +104,7 @@ GRPC_CASES = [
         shows=("retry.onError", "all of them are retried"),
     ),
     GrpcCase(
-        "a write is resent with no key",
+        "a named method is resent with no key",
         *(policy(unsafeMethods="keyed"), [DOWN, "OK"], ["OK"], 2),
         shows=("retry.unsafeMethods", "no key is added"),
     ),

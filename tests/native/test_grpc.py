@@ -33,7 +33,8 @@ def played():
         ports = {"up": int(server.stdout.readline()), "closed": closed.getsockname()[1]}
         jobs = [
             f"{n}"
-            + f" POST=http://127.0.0.1:{ports[case.server]}/test.Cases/Case{n}" * len(case.results)
+            + f" POST=http://127.0.0.1:{ports[case.server]}/test.{case.service}/Case{n}"
+            * len(case.results)
             for n, case in enumerate(GRPC_CASES)
         ]
         calls = build.play(jobs)

@@ -44,11 +44,9 @@ def _play(target):
 
 @cache
 def _plays():
-    builds = side_by_side(build, HTTP_TARGETS)  # first, so that no compiler slows a timed case
-    return side_by_side(lambda target: builds[target].result() and _play(target), HTTP_TARGETS)
-
-
-_played_alone = cache(_play)
+    """The builds come first and the targets take turns, so that none starves a timed case."""
+    builds = side_by_side(build, HTTP_TARGETS)
+    return side_by_side(lambda each: builds[each].result() and _play(each), HTTP_TARGETS, at_once=1)
 
 
 def played_by(target):
@@ -95,13 +93,7 @@ def assert_within(waits, ranges):
     ids=lambda value: getattr(value, "name", value),
 )
 def test_the_export_does_what_the_policy_or_its_head_says(target, case):
-    try:
-        assert_as_planned(case, *played_by(target)[case.name])
-    except AssertionError:  # the targets ran side by side, and may have starved each other
-        assert_as_planned(case, *_played_alone(target)[case.name])
-
-
-def assert_as_planned(case, calls, seen):
+    calls, seen = played_by(target)[case.name]
     assert [call["result"] for call in calls] == case.results
     assert case.requests in (None, len(seen))
     assert all(request.body == b"order" for request in seen if request.method == "POST")

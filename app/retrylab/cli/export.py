@@ -42,6 +42,14 @@ def export(
             "--url", metavar="URL", help="What a locustfile calls.", rich_help_panel=REQUEST_PANEL
         ),
     ] = None,
+    grpc_methods: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--grpc-method",
+            metavar="SERVICE[/METHOD]",
+            help="A method or service that the gRPC config may retry. Give it once for each.",
+        ),
+    ] = None,
     method: MethodOption = None,
     headers: HeadersOption = None,
     body: BodyOption = None,
@@ -54,10 +62,12 @@ def export(
     has_request = any(option is not None for option in (url, method, headers, body, curl))
     if has_request and not target.takes_request:
         raise InputError(f"a request is only for --to locust; {target.key} serves any request")
+    if grpc_methods and target.key != "grpc":
+        raise InputError("--grpc-method is only for --to grpc")
     sources = [curl] if target.key == "json" else [curl, policy]  # JSON may replace its own source
     check_outputs({"--output": output}, sources)
     request = request_from(url, method, body, headers, curl)
-    text, limitations = generate(policy_from(policy), target, request)
+    text, limitations = generate(policy_from(policy), target, request, grpc_methods or ())
     if output is None:
         sys.stdout.buffer.write(text.encode())
         sys.stdout.flush()

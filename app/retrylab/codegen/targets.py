@@ -1,5 +1,6 @@
 """What a policy can be exported as."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from retrylab.codegen import limitations as limits
@@ -19,7 +20,6 @@ class Target(NamedTuple):
     file_name: str
     verification: str
     """What the conformance suite proves of this target, as a sentence to show."""
-    verified: bool = True
     takes_request: bool = False
     native: bool = False
     """It sets up somebody else's retry library, and so may honour only part of a policy."""
@@ -95,8 +95,14 @@ def find_target(key: str) -> Target:
     raise InputError(f"{quoted(key)} is not a target; choose from {', '.join(TARGETS)}")
 
 
-def generate(policy: Policy, target: Target | str, request: Request | None = None) -> Export:
-    """`request` is as typed, with its `{{variables}}`. Only Locust uses it.
+def generate(
+    policy: Policy,
+    target: Target | str,
+    request: Request | None = None,
+    grpc_methods: Sequence[str] = (),
+) -> Export:
+    """`request` is as typed, with its `{{variables}}`. Only Locust uses it, and only gRPC uses
+    `grpc_methods`, which are those that may be retried.
 
     Raises InputError for an unknown target, a policy that the target cannot express, or a URL
     that could never be sent to.
@@ -105,7 +111,7 @@ def generate(policy: Policy, target: Target | str, request: Request | None = Non
     if target.key == "json":
         return Export(policy.to_json(), ())
     if target.native:
-        return Export(*native_export(policy, target.key, target.suffix))
+        return Export(*native_export(policy, target.key, target.suffix, grpc_methods))
     limitations = tuple(limits.OF_TARGET[target.key](policy))
     template = f"{target.key}{target.suffix}.j2"
     if not target.takes_request:

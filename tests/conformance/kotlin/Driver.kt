@@ -176,8 +176,7 @@ private suspend fun waitUntil(condition: () -> Boolean) = repeat(1500) { if (!co
 private fun playOnTheWire(cases: List<JSONObject>, mode: String) = runBlocking(Dispatchers.IO) {
     val plays = cases.map { Play(it, RetryClock()) }
     val clients = plays.associateWith { wireClient(it, mode) }
-    // The first case runs alone, while the JVM loads its classes.
-    for (group in listOf(plays.take(1), plays.drop(1))) group.map { it.start(this, clients.getValue(it)) }.joinAll()
+    for (group in plays.partition { !it.case.optBoolean("timed") }.toList()) group.map { it.start(this, clients.getValue(it)) }.joinAll()
     // A cancelled call ends on its own thread, a moment after its caller has gone.
     waitUntil { plays.all { it.count("outcome") == it.case.objects("calls").size } }
     plays

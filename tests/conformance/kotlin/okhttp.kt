@@ -1,6 +1,7 @@
 package retrylab
 
 import java.io.IOException
+import java.nio.file.Files
 import kotlin.coroutines.resumeWithException
 import kotlinx.coroutines.CoroutineScope
 import kotlinx.coroutines.Dispatchers
@@ -8,6 +9,7 @@ import kotlinx.coroutines.Job
 import kotlinx.coroutines.launch
 import kotlinx.coroutines.suspendCancellableCoroutine
 import kotlinx.coroutines.withContext
+import okhttp3.Cache
 import okhttp3.Call
 import okhttp3.Callback
 import okhttp3.Dispatcher
@@ -34,6 +36,12 @@ private val plainClient = OkHttpClient.Builder()
     // An app's interceptor may build a new request, and so lose the tags.
     .addInterceptor { with(it.request()) { it.proceed(Request.Builder().url(url).headers(headers).method(method, body).build()) } }
     .build()
+
+private val cache by lazy {
+    val folder = Files.createTempDirectory("cache").toFile()
+    Runtime.getRuntime().addShutdownHook(Thread { folder.deleteRecursively() })
+    Cache(folder, 1L shl 20)
+}
 
 private fun Response.text() = peekBody(Long.MAX_VALUE).string()
 
@@ -90,7 +98,10 @@ interface Api {
 }
 
 fun wireClient(play: Play, mode: String): Client {
-    val own = if (play.case.getBoolean("follow_redirects")) plainClient else plainClient.newBuilder().followRedirects(false).build()
+    val own = plainClient.newBuilder()
+        .followRedirects(play.case.getBoolean("follow_redirects"))
+        .cache(if (mode == "changed-later") null else cache)
+        .build()
     val calls = RetryingCallFactory(own, play.retrier)
     return when (mode) {
         "client" -> enqueuing(own.withRetryPolicy(play.retrier))
@@ -107,6 +118,7 @@ fun wireClient(play: Play, mode: String): Client {
 /** The API key reaches the server only if an interceptor that was added after the policy runs. */
 private fun changedLater(client: OkHttpClient): Client {
     val changed = client.newBuilder()
+        .cache(cache)
         .eventListener(object : EventListener() {})
         .dispatcher(Dispatcher().apply { maxRequestsPerHost = 8 })
         .addInterceptor { chain ->

@@ -30,7 +30,7 @@ struct Case: Decodable {
         var key: String? = nil, apiKey: String? = nil, url: String, origin = ""
     }
     var policy: String, epochMs = 0.0, endMs = 0.0, draws: [Double], steps: [Step] = [], calls: [Script]
-    var followRedirects = true
+    var followRedirects = true, timed = false
 }
 
 let breaksRule = ProcessInfo.processInfo.environment["BREAK_A_RULE"] != nil
@@ -138,20 +138,22 @@ final class Play: Sendable {
         return (answer.body, HTTPURLResponse(url: url, statusCode: answer.status!, httpVersion: nil, headerFields: answer.headers)!)
     }
 
-    private func call(_ index: Int, with retrier: Retrier) async {
+    private func call(_ index: Int, with retrier: Retrier, keyInSession: Bool) async {
         let script = play.calls[index]
         var request = URLRequest(url: URL(string: script.url.isEmpty ? "\(script.origin)/\(index)" : script.url)!)
         request.httpMethod = script.method
         if script.method == "POST" { request.httpBody = Data(#"{"amount": 12}"#.utf8) }
         request.setValue(script.key, forHTTPHeaderField: retrier.policy.keyHeader)
-        request.setValue(script.apiKey, forHTTPHeaderField: "X-Api-Key")
+        request.setValue(keyInSession ? nil : script.apiKey, forHTTPHeaderField: "X-Api-Key")
         let reply = try? await retrier.data(for: request)
         note(Event(type: "call", label: "/\(index)", returned: reply.map { String(decoding: $0.data, as: UTF8.self) }))
     }
 
     func run(mode: String = "") async {
         let scripted: Retrier.Send = { try await self.answer($0) }
-        let session = mode == "own-session" ? URLSession(configuration: .ephemeral) : nil
+        let configuration = URLSessionConfiguration.ephemeral
+        configuration.httpAdditionalHeaders = play.calls[0].apiKey.map { ["X-Api-Key": $0] }
+        let session = mode == "own-session" ? URLSession(configuration: configuration) : nil
         let send =
             if time != nil { scripted }
             else if play.followRedirects { Retrier.sending(with: session) }
@@ -175,7 +177,7 @@ final class Play: Sendable {
             }
         }
         let calls = play.calls.enumerated().map { index, script in
-            let task = at(script.startMs) { await self.call(index, with: retrier) }
+            let task = at(script.startMs) { await self.call(index, with: retrier, keyInSession: session != nil) }
             if let cancelAtMs = script.cancelAtMs { at(cancelAtMs) { task.cancel() } }
             return task
         }
@@ -194,7 +196,10 @@ func playScripted(_ each: Case) throws -> [Event] {
 
 func playOnTheWire(_ cases: [Case], mode: String) async throws -> [[Event]] {
     let plays = try cases.map { try Play($0, on: nil) }
-    for task in plays.map({ play in Task { await play.run(mode: mode) } }) { await task.value }
+    for timed in [false, true] {
+        let group = zip(cases, plays).filter { $0.0.timed == timed }.map { $0.1 }
+        for task in group.map({ play in Task { await play.run(mode: mode) } }) { await task.value }
+    }
     return plays.map { play in play.events.withLock { $0 } }
 }
 

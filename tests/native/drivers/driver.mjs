@@ -8,6 +8,8 @@ const lookup = dns.lookup;
 dns.lookup = (host, options, done) =>
   host.endsWith(".invalid") ? setImmediate(done, Object.assign(new Error(host), { code: "ENOTFOUND" })) : lookup(host, options, done);
 
+delete globalThis.crypto; // as in React Native
+
 async function play(job, number) {
   const [index, ...steps] = job.split(" ");
   const { withRetryPolicy } = await import(`./p${index}/retryPolicy.mjs`);

@@ -34,8 +34,10 @@ def handler_of(script, calls):
 
 
 methods = {f"Case{n}": handler_of(*pair) for n, pair in enumerate(zip(scripts, seen, strict=True))}
-service = grpc.method_handlers_generic_handler("test.Cases", methods)
-server = grpc.server(ThreadPoolExecutor(len(scripts)), [service])
+services = [
+    grpc.method_handlers_generic_handler(name, methods) for name in ("test.Cases", "test.Writes")
+]
+server = grpc.server(ThreadPoolExecutor(len(scripts)), services)
 port = server.add_insecure_port("127.0.0.1:0")
 server.start()
 print(port, flush=True)

@@ -1,13 +1,14 @@
 """A policy as a gRPC service config. Every statement here is tested against grpcio."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from retrylab.codegen.limitations import Limitation
 from retrylab.codegen.native.expressions import attempt_limit_ms, makes_retries, whole_ms
 from retrylab.codegen.native.http_libraries import NO_BREAKER, NOT_CANCELLED
-from retrylab.formats.errors import Problem
+from retrylab.formats.errors import InputError, Problem, quoted
 from retrylab.formats.http import format_statuses
 from retrylab.formats.model import DAY_MS
 from retrylab.formats.units import exact_number
@@ -34,22 +35,50 @@ STATUS_CODES = {
     503: "UNAVAILABLE",
     504: "DEADLINE_EXCEEDED",
 }
+_METHOD = re.compile(r"/?(?P<service>\w+(?:\.\w+)*)(?:/(?:(?P<method>\w+)|\*)?)?", re.ASCII)
 _UNAVAILABLE_ERRORS: tuple[ErrorKind, ...] = ("offline", "dns", "connect", "tls", "reset")
 
 
-def service_config(policy: Policy) -> str:
-    """Its one method config, with an empty name, applies to every method."""
-    method: dict[str, Any] = {"name": [{}]}
-    config: dict[str, Any] = {"methodConfig": [method]}
-    if timeout_ms := _timeout_ms(policy):
-        method["timeout"] = _duration(timeout_ms)
-    if policy.device.when_offline == "wait":
-        method["waitForReady"] = True
+def service_config(policy: Policy, methods: Sequence[str]) -> str:
+    """Only `methods` are retried. With none, every method is. Raises InputError."""
+    others = _method_config(policy, [{}], attempt_limit_ms(policy))
+    config: dict[str, Any] = {"methodConfig": [others]}
     if makes_retries(policy):
-        method["retryPolicy"] = _retry_policy(policy.retry)
+        retried = _method_config(policy, _names(policy, methods), policy.timeouts.total_ms)
+        retried["retryPolicy"] = _retry_policy(policy.retry)
+        config["methodConfig"] = [retried, others] if methods else [retried]
         if policy.budget:
             config["retryThrottling"] = policy.budget.model_dump(mode="json")
     return json.dumps(config, indent=2) + "\n"
+
+
+def _method_config(
+    policy: Policy, names: list[dict[str, str]], timeout_ms: float | None
+) -> dict[str, Any]:
+    config: dict[str, Any] = {"name": names}
+    if timeout_ms:
+        config["timeout"] = _duration(timeout_ms)
+    if policy.device.when_offline == "wait":
+        config["waitForReady"] = True
+    return config
+
+
+def _names(policy: Policy, methods: Sequence[str]) -> list[dict[str, str]]:
+    """An empty name stands for every method. gRPC refuses a config that repeats a name."""
+    if not methods and policy.retry.unsafe_methods != "always":
+        raise InputError(
+            "gRPC cannot tell a write from a read, and this policy does not resend every write. "
+            "Name the gRPC methods that are safe to repeat, such as shop.Orders/Get, or a whole "
+            "service. On the command line, give each with --grpc-method."
+        )
+    names = []
+    for method in methods:
+        if not (found := _METHOD.fullmatch(method.strip())):
+            raise InputError(f"{quoted(method)} is not a gRPC method, such as shop.Orders/Get.")
+        name = {part: text for part, text in found.groupdict().items() if text}
+        if name not in names:
+            names.append(name)
+    return names or [{}]
 
 
 def _timeout_ms(policy: Policy) -> float | None:
@@ -167,8 +196,7 @@ def _of_what_is_retried(retry: Retry) -> Iterator[Limitation]:
     if retry.unsafe_methods != "always":
         yield Limitation(
             "retry.unsafeMethods",
-            'Every method is resent, writes too, and no key is added. List in "name" only the '
-            "methods that are safe to repeat.",
+            "Only the methods that you named are retried, and no key is added to them.",
         )
 
 

@@ -8,7 +8,7 @@ from retrylab.formats.errors import InputError
 from retrylab.formats.storage import save_atomically
 from retrylab.gui.widgets.basics import STRETCH, button, column, describe, framed, label, row
 from retrylab.gui.widgets.dialogs import file_to_save
-from retrylab.gui.widgets.inputs import Choice
+from retrylab.gui.widgets.inputs import Choice, text_field
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.theme import code_font
 from retrylab.gui.widgets.toast import notify
@@ -27,6 +27,13 @@ class CodePreview(QDialog):
         self.target.show_value(TARGETS["kotlin"])
         describe(self.target, "Target", "What the code is for.")
         self.target.edited.connect(self._generate)
+        self.grpc_methods = text_field(
+            "The methods to retry, such as shop.Orders/Get, shop.Catalog"
+        )
+        describe(
+            self.grpc_methods, "gRPC methods", "The methods or services that are safe to repeat."
+        )
+        self.grpc_methods.edited.connect(self._generate)
         self.verification = label(role="muted", wrap=True)
         self.limitations = label(wrap=True)
         self._limitations_box = framed(column(self.limitations, margin=8), "warning")
@@ -40,17 +47,23 @@ class CodePreview(QDialog):
         )
         head = row(self.target, self.verification, gap=12)
         foot = row(STRETCH, button("Close", self.reject), *self._buttons)
-        self.setLayout(column(head, self._limitations_box, self.code, foot, margin=14))
+        self.setLayout(
+            column(head, self.grpc_methods, self._limitations_box, self.code, foot, margin=14)
+        )
         self._generate()
 
     def _generate(self) -> None:
         target = self.target.value()
+        self.grpc_methods.setVisible(target.key == "grpc")
+        methods = self.grpc_methods.text().replace(",", " ").split()
         try:
-            self._text, limitations = generate(self._draft.policy, target, self._draft.request)
+            self._text, limitations = generate(
+                self._draft.policy, target, self._draft.request, methods
+            )
             told = "\n".join(map(str, limitations))
         except InputError as error:
             self._text, told = "", str(error)
-        self.verification.setText(("" if target.verified else "Unverified. ") + target.verification)
+        self.verification.setText(target.verification)
         self.limitations.setText(told)
         self._limitations_box.setVisible(bool(told))
         self.code.setPlainText(self._text)
