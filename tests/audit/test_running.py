@@ -8,7 +8,8 @@ import pytest
 from retrylab.audit.model import failing_for_ever
 from retrylab.audit.probes.plan import AuditSettings
 from retrylab.audit.probes.running import RunningProbe
-from retrylab.proxy.hooks import RequestEnding
+from retrylab.network.faults.aim import RequestTarget
+from retrylab.proxy.hits import RequestEnding
 
 
 @pytest.mark.parametrize("read_late_ms", [0, 30, 150])
@@ -21,5 +22,9 @@ async def test_reading_the_clock_late_after_an_answer_never_shortens_a_wait(read
             RequestEnding(now_ms + read_late_ms, "answered", 503, None, "", 0, 1, None)
         )
         times = {"start_ms": now_ms, "at_ms": now_ms}
-        running.add(SimpleNamespace(ended=ended, headers=(), body_complete=True, **times))
+        running.add(
+            SimpleNamespace(
+                ended=ended, target=RequestTarget("GET", "/"), body_complete=True, **times
+            )
+        )
     assert (await running.run(None)).waits_ms == [200]

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from retrylab.fleet.simulator import driver
+from retrylab.fleet.simulator import call, driver
 from retrylab.fleet.simulator.model import Fleet
-from retrylab.fleet.simulator.steady import SteadyExchange
 from retrylab.formats.errors import InputError
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.model import PRESETS
@@ -82,7 +81,7 @@ def test_the_shortcut_for_steady_attempts_changes_nothing(key, monkeypatch):
     crowd = Fleet(SCENARIOS.by_key[key], devices=8, spread_ms=3000).with_suggested_calls()
     policies = [PRESETS.resolve(name) for name in ("naive", "payments")]
     quick = [result_of(each, crowd) for each in policies]
-    monkeypatch.setattr(SteadyExchange, "during", lambda *_: None)
+    monkeypatch.setattr(call, "run_steadily", lambda *_: None)
     assert [result_of(each, crowd) for each in policies] == quick
 
 

@@ -15,7 +15,7 @@ def set_option(window, key, **typed):
     popup = QApplication.activePopupWidget()
     widget = popup.form.rows[key].widget
     for name, text in typed.items():
-        type_into(widget.aim.field if name == "aim" else getattr(widget, name), text)
+        type_into(widget.aim if name == "aim" else widget.fields[name], text)
     popup.close()
     return popup.form.rows[key]
 

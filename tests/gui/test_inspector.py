@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, Qt
 
 from retrylab.analysis.endings import ending_at
 from retrylab.gui.timeline.picture import png_of
-from retrylab.network.conditions import RequestShare
+from retrylab.network.conditions import LostResponse
 from retrylab.request.model import Body, Pair
 from retrylab.workbench.views.indent_json import pretty
 from support.live import aim, quick_policy, send_and_wait, until
@@ -111,7 +111,7 @@ def test_an_injected_answer_is_marked(qtbot, window, serve):
 def test_a_lost_response_to_an_order_is_flagged(qtbot, window, unsafe, count, words):
     order = {"method": "POST", "body": Body(kind="json", text='{"item": "tea"}')}
     aim(window, "{{sandbox}}/orders", quick_policy(retry={"unsafeMethods": unsafe}), **order)
-    window.session.change(lose_responses=RequestShare(next=1))
+    window.session.change(lose_responses=LostResponse(next=1))
     send_and_wait(qtbot, window)
     window.live.timeline.select(0)
     assert window.live.figures.duplicates.value.text() == count

@@ -3,8 +3,7 @@ import pytest
 from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
-from retrylab.network.conditions import RequestTarget
-from retrylab.network.conditions.aim import Aim
+from retrylab.network.faults.aim import Aim, RequestTarget
 from retrylab.network.scenario import Load, Scenario
 from retrylab.request.model import Request
 from retrylab.request.prepare import prepare

@@ -16,9 +16,9 @@ async def start():
     proxies, faults = [], []
     asyncio.get_running_loop().set_exception_handler(lambda _, context: faults.append(context))
 
-    async def start(upstream=None, *, hook=None, scenario=None, seed=1, emit=None, **settings):
+    async def start(upstream=None, *, scenario=None, seed=1, emit=None, **settings):
         settings = ProxySettings.parse(upstream=upstream, **settings)
-        proxies.append(ProxyServer(settings, emit, hook=hook, scenario=scenario, seed=seed))
+        proxies.append(ProxyServer(settings, emit, scenario=scenario, seed=seed))
         await proxies[-1].start()
         return proxies[-1]
 

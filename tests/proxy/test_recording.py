@@ -7,7 +7,6 @@ import pytest
 
 from retrylab.analysis.duplicates import duplicates_in
 from retrylab.proxy import grouping, limits
-from retrylab.proxy.hooks import GiveAnswer, NeverAnswer, PassOn, ResetAfterReading
 from retrylab.record.model.run import Run
 from retrylab.sandbox.server import Sandbox
 from support.bench import until
@@ -203,37 +202,3 @@ async def test_clearing_begins_another_run_on_the_same_connections(start, serve)
     proxy.clear()
     await client.ask()
     assert outline(proxy.run) == [[503]] and proxy.run.calls[0].start_ms == 0
-
-
-async def test_a_hook_can_replay_reset_or_ignore_a_request(start, serve):
-    server = serve(answer(201, gzip.compress(b"made"), {"Content-Encoding": "gzip"}))
-    requests, decisions = [], [PassOn(keep_answer=True), ResetAfterReading(), NeverAnswer()]
-
-    async def hook(request):
-        requests.append(request)
-        return decisions.pop(0)
-
-    proxy = await start(server.url, hook=hook)
-    client = await RawClient.to(proxy)
-    client.send(order := message("POST /orders", b"{}", ["Authorization: Bearer abc"]))
-    real = await client.answer()
-    decisions += [GiveAnswer(503, delay_ms=50), requests[0].ended.result().answer]
-    assert await ask(proxy, "POST /orders", b"{}") == "reset"
-    ignored = await RawClient.to(proxy)
-    ignored.send(order)
-    assert await ignored.hears_nothing()
-    ignored.close()
-    assert await ask(proxy, "POST /orders", b"{}") == 503
-    client.send(order)
-    assert (await client.answer()).partition(b"\r\n")[2] == real.partition(b"\r\n")[2]
-    endings = [request.ended.result() for request in requests]
-    assert [(each.how, each.call, each.attempt) for each in endings] == [
-        ("answered", 0, 1),
-        ("reset", 1, 1),
-        ("abandoned", 1, 2),
-        ("answered", 1, 3),
-        ("answered", 1, 4),
-    ]
-    assert endings[3].at_ms - requests[3].at_ms >= 50
-    assert ("Authorization", "Bearer abc") in requests[0].headers
-    assert (requests[0].body, len(server.seen)) == (b"{}", 1)

@@ -1,4 +1,4 @@
-"""Runs an audit: the proxy asks it about each request, and it takes the app through the probes."""
+"""Runs an audit: it gives the proxy a fault rule for each probe, and takes the app through them."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
@@ -18,9 +18,11 @@ from retrylab.audit.probes.running import Action, RunningProbe
 from retrylab.audit.result import AuditResult
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import listed
-from retrylab.network.conditions.aim import Aim
+from retrylab.network.faults.action import FaultAction, GivenAnswer
+from retrylab.network.faults.aim import Aim
+from retrylab.network.faults.rule import FaultRule
 from retrylab.policy.model import Policy
-from retrylab.proxy.hooks import Decision, GiveAnswer, HookedRequest, PassOn
+from retrylab.proxy.hits import FaultHit
 from retrylab.proxy.server import ProxyServer
 
 STOPPED = "The audit was stopped early, so it shows only what was learned until then."
@@ -79,13 +81,13 @@ class Auditor:
         self._choose = choose
         self._clean = CleanCall(aim)
         self._request: AuditedRequest | None = None
-        self._good: GiveAnswer | None = None
+        self._good: GivenAnswer | None = None
         self._plan: ProbePlan | None = None
         self._running: RunningProbe | None = None
         self._expected_count = SHORT_SET_SIZE if settings.by_hand else USUAL_FULL_SIZE
         self._unfinished = STOPPED
         self._call_may_go_on = self._releasing = False
-        proxy.hook = self._decide
+        self._rules: tuple[FaultRule, ...] = ()
 
     def release(self) -> None:
         """Lets the audited call reach the server again.
@@ -94,23 +96,29 @@ class Auditor:
         """
         self._releasing = True
         delay_s = self._settings.patience_ms / 1000 if self._call_may_go_on else 0
-        asyncio.get_running_loop().call_later(delay_s, self._unhook)
+        asyncio.get_running_loop().call_later(delay_s, self._clear_rules)
 
-    def _unhook(self) -> None:
-        if self._proxy.hook == self._decide:
-            self._proxy.hook = None
+    def _clear_rules(self) -> None:
+        if self._proxy.fault_rules == self._rules:
+            self._proxy.set_faults(())
 
-    async def _decide(self, request: HookedRequest) -> Decision:
+    def _set_rules(self) -> None:
+        self._rules = ()
         if self._request and self._good:
-            if not self._request.matches(request):
-                return PassOn()
-            if self._releasing:
-                self._unhook()
-            return self._running.reply(request, self._good) if self._running else self._good
-        if self._running and self._clean.wants(request):
-            self._running.add(request)
-            return self._clean.decide(request)
-        return PassOn()
+            replay = (FaultAction(reaches_server=False, answer=self._good),)
+            actions = self._running.actions(self._good) if self._running else replay
+            self._rules = (FaultRule(self._request.matches, actions),)
+        elif self._running:
+            self._rules = (FaultRule(self._clean.wants, (FaultAction(keeps_answer=True),)),)
+        self._proxy.set_faults(self._rules, self._on_hit)
+
+    def _on_hit(self, hit: FaultHit) -> None:
+        if self._releasing:
+            self._clear_rules()
+        if self._running:
+            self._running.add(hit)
+        if not self._good:
+            self._clean.add(hit)
 
     def skip(self) -> None:
         if self._running and self._plan:
@@ -143,6 +151,7 @@ class Auditor:
         clean = await self._run(Probe("clean"), [])
         request = await self._chosen_request()
         self._good, self._request = request.good_answer(), request
+        self._set_rules()
         own = tuple(a for a in clean.attempts if a.start_ms == request.requests[-1].start_ms)
         clean = replace(clean, attempts=own[-1:])
         self._plan = ProbePlan(self._settings, request.method, clean)
@@ -169,6 +178,7 @@ class Auditor:
         key_header = self._expected.retry.key_header if self._expected else ""
         running = RunningProbe(probe, self._settings, earlier, self._proxy.now_ms, key_header)
         self._running = running
+        self._set_rules()
         self._proxy.end_calls()
         self._on_progress(AuditProgress(probe, number, max(number, self._expected_count)))
         try:
@@ -177,6 +187,7 @@ class Auditor:
             )
         finally:
             self._running, self._call_may_go_on = None, running.may_go_on
+            self._set_rules()
 
     async def _chosen_request(self) -> AuditedRequest:
         candidates = self._clean.candidates()

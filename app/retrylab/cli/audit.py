@@ -25,7 +25,7 @@ from retrylab.formats.model import DAY_MS
 if TYPE_CHECKING:
     from retrylab.audit.probes.plan import AuditSettings
     from retrylab.audit.result import AuditResult
-    from retrylab.network.conditions.aim import Aim
+    from retrylab.network.faults.aim import Aim
 
 MAX_REPEATS = 100
 _probing = partial(typer.Option, rich_help_panel="Probing")
@@ -99,7 +99,7 @@ def audit(
             if not command:
                 announce(proxy)
             with command_action(runner, command or []) as action:
-                # Its hook stays until the proxy has closed, or a late retry could place an order.
+                # Its rule stays until the proxy has closed, or a late retry could place an order.
                 auditor = Auditor(
                     proxy,
                     settings,
@@ -147,7 +147,7 @@ def _settings(repeats: int, patience: float, settle: float, *, by_hand: bool) ->
 def _aim(match: str | None) -> "Aim | None":
     from retrylab.formats.document import validate
     from retrylab.formats.errors import coming_from
-    from retrylab.network.conditions.aim import Aim
+    from retrylab.network.faults.aim import Aim
 
     with coming_from("--match"):
         return validate(Aim, Aim.fields_in(match)) if match else None

@@ -200,7 +200,8 @@ class LiveCall:
         answer: AnswerReading = _NO_ANSWER,
         wait: Wait | None = None,
     ) -> None:
-        response = self._recorded(exchange.response_so_far) if exchange.response_so_far else None
+        real = exchange.lost_response or exchange.response_so_far
+        response = self._recorded(real) if real else None
         masker, transfer, failure = self._masker, exchange.transfer, exchange.failure
         self._failure = masker.text(failure.cause)[:_LONGEST_CAUSE] if failure else ""
         attempt = Attempt(
@@ -223,6 +224,7 @@ class LiveCall:
             bytes_up=transfer.bytes_up,
             bytes_down=transfer.bytes_down,
             timing=transfer.timing(),
+            faults=tuple(transfer.faults),
             response=response,
             request=self._changed_request,
             http_version=exchange.http_version,

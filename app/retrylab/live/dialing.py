@@ -55,7 +55,7 @@ class Dialer:
         await transfer.spend()
         if refusal := self._shaper.link.refusal:
             raise InjectedError(refusal)
-        if not self._shaper.would_hit("server", transfer.key, transfer.number, transfer.target):
+        if not transfer.would_be_answered:
             # Others that sat out the same dead zone may have begun to open one.
             shared = route.offers_http2 and await self._existing(route, needs_socket=True)
             return shared or await self._open(route, modelled=True)

@@ -1,6 +1,7 @@
 """One attempt on the network: from finding a connection to the last byte of the answer."""
 
 import asyncio
+from contextlib import suppress
 
 import httpx
 
@@ -19,17 +20,17 @@ from retrylab.live.messages import (
 from retrylab.live.plan import CallPlan
 from retrylab.live.round_trip import RoundTrip, head_of
 from retrylab.live.route import Route
-from retrylab.network.conditions import InjectedAnswer, RequestTarget
 from retrylab.network.conditions.definition import ConnectionEffect
-from retrylab.network.conditions.kinds.lose_responses import RESPONSE_LOST
 from retrylab.network.failures import NetworkFailure
+from retrylab.network.faults.action import GivenAnswer
+from retrylab.network.faults.aim import RequestTarget
 from retrylab.record.messages import BodyPrefix
 from retrylab.record.model.causes import timed_out
 from retrylab.record.model.entries import HttpVersion, Redirect
 from retrylab.request.cookies import CookieJar
 from retrylab.request.redirects import next_request
 from retrylab.shaping.clock import Timer
-from retrylab.shaping.transfer import Transfer
+from retrylab.shaping.transfer import LOST_ANSWER_PATIENCE_S, Transfer
 from retrylab.wire.messages import UpstreamError
 from retrylab.wire.response_head import ResponseHead
 
@@ -51,6 +52,7 @@ class Exchange(httpx.AsyncBaseTransport):
         self.sent = False
         self.http_version: HttpVersion = "HTTP/1.1"
         self.response_so_far: PartialResponse | None = None
+        self.lost_response: PartialResponse | None = None  # if another was given in its place
         self.notes: list[str] = []
         self.redirects: list[Redirect] = []
         self._context = context
@@ -114,7 +116,7 @@ class Exchange(httpx.AsyncBaseTransport):
             self._context.pool.retire(self._dialer.connection)
         transfer, after_ms = self.transfer, self._ends_by_ms - self._start_ms
         phase = transfer.phase or "connect"
-        cause, injected = timed_out(after_ms, phase, transfer.conditions, hung=transfer.hung)
+        cause, injected = timed_out(after_ms, phase, transfer.hindrances)
         return self._interrupt(NetworkFailure("timeout", cause), injected)
 
     async def _follow(self, request: httpx.Request) -> None:
@@ -159,8 +161,6 @@ class Exchange(httpx.AsyncBaseTransport):
         except UpstreamError:
             await self.transfer.spend()  # bad news does not cross a dead zone either
             raise
-        if self.transfer.loses_response:
-            raise InjectedError(RESPONSE_LOST)
         self._release(completed=True)
         return head
 
@@ -179,10 +179,11 @@ class Exchange(httpx.AsyncBaseTransport):
         self._context.stalls.queued(now_ms() - queued_ms)
         self.sent = True
         await transfer.cross()
-        injected_answer = self._shaper.link.conditions.server
-        self.injected = self._shaper.hits("server", transfer.key, transfer.number, transfer.target)
-        if injected_answer and self.injected:
-            return await self._injected_answer(injected_answer, request)
+        self.injected, self.lost_response = False, None
+        if not transfer.arrive().reaches_server:
+            await transfer.carry(head_of(request).size_bytes + len(request.content), up=True)
+            transfer.await_answer()
+            return await self._end_by_fault(request)
         if connection.stream is None:
             self.sent = sent_before
             connection = await self._dialer.find_with_socket(connection.route)
@@ -193,9 +194,16 @@ class Exchange(httpx.AsyncBaseTransport):
         response = self._receive(await round_trip.send(request), request)
         if round_trip.answered_early:
             self.notes.append("The server answered before it had the whole request.")
-        response.trailers = await round_trip.read_body(response.body.add)
-        response.complete = True
-        return response.head
+        has_body = request.method != "HEAD" and response.head.status_code not in (204, 304)
+        if has_body and response.head.headers.get("content-length") != "0":
+            transfer.body_follows()
+        if not transfer.withheld:
+            await _read_body(round_trip, response)
+            return response.head
+        with suppress(TimeoutError, UpstreamError):
+            async with asyncio.timeout(LOST_ANSWER_PATIENCE_S):
+                await _read_body(round_trip, response)
+        return await self._end_by_fault(request)
 
     def _note_version(self, connection: Connection) -> None:
         self.http_version = "HTTP/2" if connection.http2 else "HTTP/1.1"
@@ -204,7 +212,7 @@ class Exchange(httpx.AsyncBaseTransport):
             self._context.note_once(f"HTTP/1.1 was used in place of HTTP/2: the server {why}.")
 
     def _receive(self, head: ResponseHead, request: httpx.Request) -> PartialResponse:
-        if self._cookies is not None and not self.transfer.loses_response:
+        if self._cookies is not None and not self.transfer.withheld:
             lines = (value for name, value in head.headers if name.lower() == b"set-cookie")
             self._cookies.store(*_cookie_scope(request), (line.decode("latin-1") for line in lines))
         self._secrets += secrets_in_head(head.headers)
@@ -212,22 +220,31 @@ class Exchange(httpx.AsyncBaseTransport):
         self.response_so_far = PartialResponse(ReadResponse(head), body, secrets=self._secrets)
         return self.response_so_far
 
-    async def _injected_answer(
-        self, injected_answer: InjectedAnswer, request: httpx.Request
-    ) -> httpx.Response:
-        headers = httpx.Headers(injected_answer.headers, encoding="utf-8").raw
-        phrase = httpx.codes.get_reason_phrase(injected_answer.status).encode()
-        head = ResponseHead(injected_answer.status, phrase, headers)
-        content = b"" if request.method == "HEAD" else injected_answer.content
-        left = head_of(request).size_bytes + len(request.content)
-        while part := min(left, self.transfer.slice_bytes(up=True)):
-            await self.transfer.carry_up(part)
-            left -= part
-        self.transfer.enter("waiting")
+    async def _end_by_fault(self, request: httpx.Request) -> httpx.Response:
+        """The server's answer, if it gave one, has been read but has not crossed the link."""
+        transfer, real = self.transfer, self.response_so_far
+        transfer.withheld = False
+        if transfer.action.answer:
+            return await self._give(transfer.action.answer, request)
+        if real:
+            await transfer.carry(transfer.action.kept_bytes(real.body.size), up=False)
+        raise InjectedError(await transfer.break_off())
+
+    async def _give(self, answer: GivenAnswer, request: httpx.Request) -> httpx.Response:
+        headers = httpx.Headers(answer.headers, encoding="latin-1").raw
+        phrase = httpx.codes.get_reason_phrase(answer.status).encode()
+        head = ResponseHead(answer.status, phrase, headers)
+        content = b"" if request.method == "HEAD" else answer.body
+        self.injected, self.lost_response = True, self.response_so_far
         await self.transfer.carry_down(head.size_bytes + len(content))
         response = ReadResponse(head)
         self.response_so_far = PartialResponse(response, BodyPrefix.of(content), complete=True)
         return response
+
+
+async def _read_body(round_trip: RoundTrip, response: PartialResponse) -> None:
+    response.trailers = await round_trip.read_body(response.body.add)
+    response.complete = True
 
 
 def with_cookies(request: httpx.Request, jar: CookieJar | None) -> httpx.Request:

@@ -52,6 +52,7 @@ class RoundTrip:
             answer = await self._read_head()
         except UpstreamError as error:
             transfer.reached &= error.stream_error != ErrorCodes.REFUSED_STREAM
+            transfer.withheld = False
             await transfer.carry_down(0)  # bad news has to cross the link too
             raise
         await transfer.carry_down(answer.size_bytes)

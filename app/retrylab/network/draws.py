@@ -5,9 +5,8 @@ A change of policy therefore leaves the network that it is compared on as it was
 
 from functools import lru_cache
 
-WAIT, ROUND_TRIP, HANDSHAKE_LOSS, UP_LOSS, DOWN_LOSS, INJECTED_ANSWER, LOST_RESPONSE, START = range(
-    8
-)
+WAIT, ROUND_TRIP, HANDSHAKE_LOSS, UP_LOSS, DOWN_LOSS = range(5)
+INJECTED_ANSWER, LOST_RESPONSE, START, DELAYED_ANSWER, CUT_RESPONSE = range(5, 10)
 
 MAX_SEED = 2**53 - 1  # what any JSON reader holds exactly
 _BITS = 2**64 - 1

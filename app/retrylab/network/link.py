@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
-from retrylab.network.conditions import WORST_FIRST, Conditions
+from retrylab.network.conditions import REQUEST_FAULTS, WORST_FIRST, Conditions
 from retrylab.network.conditions.definition import ConnectionEffect, LinkChange
 from retrylab.network.failures import NetworkFailure
+from retrylab.network.faults.rule import DRAWS, FaultRule, Stage
 
 IN_GAP = NetworkFailure("offline", "the device was between networks")
 
@@ -18,6 +19,8 @@ class Link:
 
     def __init__(self) -> None:
         self._take(Conditions())
+        self.rules: dict[Stage, tuple[FaultRule, ...]] = dict.fromkeys(DRAWS, ())
+        self.rules_by_key: dict[str, tuple[FaultRule, ...]] = dict.fromkeys(REQUEST_FAULTS, ())
         self.gap_ends_ms: float | None = None
         self._dead_since_ms: float | None = None
         self._dead_for_ms = 0.0
@@ -26,12 +29,17 @@ class Link:
     def offline(self) -> NetworkFailure | None:
         return self._offline or (None if self.gap_ends_ms is None else IN_GAP)
 
+    @property
+    def has_rules(self) -> bool:
+        return any(self.rules.values())
+
     def apply(
         self, changes: dict[str, Any], at_ms: float, *, starting: bool = False
     ) -> ConnectionEffect:
         """Changes that set the `starting` state cause no handover."""
         before = self.conditions
         self._take(after := before.model_copy(update=changes))
+        self._renew_rules(changes)
         self._track_dead_time(at_ms)
         switched = not starting and before.profile.kind != after.profile.kind
         if switched:
@@ -55,6 +63,13 @@ class Link:
         # Why a new connection cannot be made.
         self.refusal = next(filter(None, (each.refusal(conditions) for each in WORST_FIRST)), None)
         self.stalled = any(each.stalls(conditions) for each in WORST_FIRST)
+
+    def _renew_rules(self, changes: dict[str, Any]) -> None:
+        if named := changes.keys() & REQUEST_FAULTS.keys():
+            renewed = {key: REQUEST_FAULTS[key].rules(changes[key]) for key in named}
+            self.rules_by_key = self.rules_by_key | renewed
+            rules = [rule for each in self.rules_by_key.values() for rule in each]
+            self.rules = {at: tuple(rule for rule in rules if rule.stage == at) for at in DRAWS}
 
     def _track_dead_time(self, at_ms: float) -> None:
         if self.stalled and self._dead_since_ms is None:

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from retrylab.network.conditions import RequestTarget
 from retrylab.network.failures import NetworkFailure
+from retrylab.network.faults.action import GivenAnswer
+from retrylab.network.faults.aim import RequestTarget
 from retrylab.proxy.connection import PROMPT_MS, AppConnection
-from retrylab.proxy.hooks import EndingKind, GiveAnswer, RequestEnding
+from retrylab.proxy.hits import EndingKind, RequestEnding
 from retrylab.proxy.recorder import ObservedRequest
 from retrylab.proxy.routing import Destination
 from retrylab.record.messages import BodyPrefix
@@ -50,17 +51,20 @@ class ProxiedAttempt:
         self.injected = False
         self.response: tuple[ResponseHead, BodyPrefix] | None = None
         self.response_is_whole = False
-        self.kept_answer: GiveAnswer | None = None
-        self.ended: asyncio.Future[RequestEnding] | None = None  # for the hook
+        self.given_status: int | None = None  # what the app got, if `response` was lost
+        self.fault_applied = False
+        self.reused_connection = connection.used
+        self.kept_answer: GivenAnswer | None = None
+        self.ended: asyncio.Future[RequestEnding] | None = None  # if a rule of the proxy's hit it
         self.observed: ObservedRequest | None = None
         context, head = connection.context, destination.head
         self._clock = context.clock
-        self._arrived_ms = self._clock.now_ms()
+        self.arrived_ms = self._clock.now_ms()
         self._ending: _Ending | None = None
         self._recorded = self._settled = self._hung_up = self._still_reading = False
         self._timer: asyncio.TimerHandle | None = None
         start_ms, self.transfer = connection.begin_attempt(
-            self._arrived_ms, watched=destination.watched
+            self.arrived_ms, watched=destination.watched
         )
         connection.activities[self] = None
         if not destination.watched:
@@ -73,7 +77,7 @@ class ProxiedAttempt:
             head.method.decode(), head.target.decode("latin-1"), base.decode("latin-1")
         )
         self.observed = ObservedRequest(
-            context.recorder, connection.client, destination, start_ms, self._arrived_ms
+            context.recorder, connection.client, destination, start_ms, self.arrived_ms
         )
         app.body.on_put = self.observed.feed
 
@@ -105,7 +109,11 @@ class ProxiedAttempt:
 
     def head_passed_on(self) -> None:
         """Many clients retry on the status alone, while the body is still on its way."""
-        if self.observed and self.response and self.response[0].status >= 400:
+        if (
+            self.observed
+            and self.response
+            and (self.given_status or self.response[0].status) >= 400
+        ):
             self.observed.expect_retry(self.observed.recorder.now_ms())
 
     def succeed(self) -> None:
@@ -134,14 +142,14 @@ class ProxiedAttempt:
         if self._hung_up and still_reading:
             return
         self._hung_up, self._still_reading = True, still_reading
-        waited_ms = self._clock.now_ms() - self._arrived_ms
+        waited_ms = self._clock.now_ms() - self.arrived_ms
         transfer, body = self.transfer, self.app.body
         on_its_way = body.complete and (
             waited_ms <= PROMPT_MS / 2 or (self.sent and body.size <= _SOCKET_BUFFER_BYTES)
         )
         goes_on = self.connection.moving and on_its_way and not self._recorded
         phase = transfer.phase or "connect"
-        cause, hindered = hung_up(waited_ms, phase, transfer.conditions, hung=transfer.hung)
+        cause, hindered = hung_up(waited_ms, phase, transfer.hindrances)
         self._end("abandoned", "abandoned", cause, injected=hindered)
         if not goes_on:
             self._abort()
@@ -155,7 +163,7 @@ class ProxiedAttempt:
             self._abort()
 
     def leave(self) -> None:
-        """Nothing more happens to it."""
+        """The attempt has ended, so later events are ignored."""
         if not self._recorded:
             self._end("cancelled", cause="its connection was closed", injected=False)
             self._record()
@@ -208,7 +216,9 @@ class ProxiedAttempt:
 
     def _status(self) -> int | None:
         answered = self._ending and self._ending.how == "answered"
-        return self.response[0].status if answered and self.response else None
+        return (
+            (self.given_status or self.response[0].status) if answered and self.response else None
+        )
 
     def _record(self) -> None:
         observed, ending = self.observed, self._ending
@@ -222,7 +232,9 @@ class ProxiedAttempt:
         if self.ended and not self.ended.done():
             call = observed.call.index if observed.call else None
             told = ending.at_ms, ending.how, self._status(), ending.error, cause
-            self.ended.set_result(RequestEnding(*told, call, observed.number, self.kept_answer))
+            self.ended.set_result(
+                RequestEnding(*told, call, observed.number, self.kept_answer, self.fault_applied)
+            )
 
     def _entry(self, observed: ObservedRequest, ending: _Ending, cause: str) -> Attempt:
         transfer, request = self.transfer, observed.shown()
@@ -241,6 +253,9 @@ class ProxiedAttempt:
             response=self._shown_response(observed),
             request=request if observed.differs_from_its_call(request) else None,
             http_version=self.http_version,
+            faults=tuple(
+                replace(each, at_ms=self._clock.in_run(each.at_ms)) for each in transfer.faults
+            ),
         )
 
     def _shown_response(self, observed: ObservedRequest) -> Response | None:

@@ -91,7 +91,7 @@ class AppConnection:
             transfer = self.context.new_transfer(watched=watched)
         elif not prompt:
             transfer = transfer.fork()
-        transfer.hung, transfer.meets_server_faults = self.hung, watched
+        transfer.hung, transfer.meets_faults = self.hung, watched
         return start_ms, transfer
 
     def await_first_request(self, transfer: Transfer) -> None:

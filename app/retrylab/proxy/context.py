@@ -7,7 +7,7 @@ from retrylab.network.draws import call_key
 from retrylab.network.scenario import Scenario
 from retrylab.proxy.certificates import CertificateAuthority
 from retrylab.proxy.dialer import ServerDialer
-from retrylab.proxy.hooks import RequestHook
+from retrylab.proxy.hits import ProxyFaults
 from retrylab.proxy.recorder import ProxyRecorder, RunClock
 from retrylab.proxy.routing import Router
 from retrylab.proxy.settings import ProxySettings
@@ -35,11 +35,10 @@ class ProxyContext:
         authority: CertificateAuthority,
         state: StateReporter,
         new_recorder: Callable[[RunClock], ProxyRecorder],
-        hook: RequestHook | None,
     ) -> None:
         self.authority = authority
         self.state = state
-        self.hook = hook
+        self.faults = ProxyFaults()
         self.clock = RunClock()
         self.recorder = new_recorder(self.clock)
         self.shaper = Shaper(self.clock, self._on_network_change)

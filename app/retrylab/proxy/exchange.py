@@ -1,23 +1,23 @@
 """Carrying one request across the modelled link to the server, and its answer back."""
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import NoReturn
+from urllib.parse import urlsplit
 
 from h2.errors import ErrorCodes
 
-from retrylab.network.conditions.kinds.lose_responses import RESPONSE_LOST
-from retrylab.network.failures import NetworkFailure
-from retrylab.proxy import hooks
+from retrylab.network.faults.action import PASS_ON, FaultAction, GivenAnswer
 from retrylab.proxy.attempt import ProxiedAttempt
 from retrylab.proxy.connection import ConditionError
+from retrylab.proxy.given_answers import as_bytes, as_text, head_of, readable_by_app
+from retrylab.proxy.hits import MAX_KEPT_ANSWER_BYTES, FaultHit
 from retrylab.proxy.recorder import prefix_for
 from retrylab.record.messages import BodyPrefix
-from retrylab.shaping.transfer import Transfer
+from retrylab.shaping.transfer import LOST_ANSWER_PATIENCE_S, Transfer
 from retrylab.wire.messages import (
     BodyPiece,
-    Header,
     MessageSender,
     ServerSide,
     UpstreamError,
@@ -26,10 +26,11 @@ from retrylab.wire.messages import (
 from retrylab.wire.response_head import ResponseHead
 
 _CONTINUE = ResponseHead(100, b"Continue", [])
-_RESET_ON_PURPOSE = NetworkFailure("reset", "RetryLab reset the connection once it had the request")
 _SMALL_UPLOAD_BYTES = 16 * 1024
 _BODY_PATIENCE_S = 0.5  # for the rest of a body that is needed only for the record
-_LOST_ANSWER_PATIENCE_S = 2  # an answer that is to be lost may be a stream with no end
+_STREAM_PATIENCE_S = 0.1  # the sender of a two-way stream may be waiting for our answer
+# An answer that came sooner would make a request that was sent in parallel look like a retry.
+_QUICKEST_ANSWER_MS = 20
 
 
 class ProxiedExchange:
@@ -39,9 +40,11 @@ class ProxiedExchange:
         self._app = attempt.app
         self._transfer = attempt.transfer
         self._context = attempt.connection.context
+        self._link = self._context.shaper.link
         self._head = attempt.destination.head
         self._continued = False
         self._kept: list[bytes] | None = None
+        self._read_ahead: deque[BodyPiece] = deque()  # of the server's answer
 
     async def run(self) -> None:
         """The caller then lets the attempt `leave`."""
@@ -49,16 +52,17 @@ class ProxiedExchange:
         attempt.show_soon()
         try:
             await self._reach_the_server()
-            decision = await self._decide()
-            if isinstance(decision, hooks.PassOn):
-                self._kept = [] if decision.keep_answer else None
+            action = await self._choose_action()
+            if action.reaches_server:
+                self._kept = [] if action.keeps_answer else None
                 await self._pass_on()
             else:
-                await self._stand_in(decision)
+                await self._stand_in()
         except ConditionError as error:
             attempt.fail(error.failure, injected=True)
         except UpstreamError as error:
             # Bad news has to cross the link too, and cannot cross a dead zone.
+            transfer.withheld = False
             await (transfer.carry_down(0) if transfer.reached else transfer.spend())
             transfer.reached &= error.stream_error != ErrorCodes.REFUSED_STREAM
             attempt.fail(error.failure, injected=False, stream_error=error.stream_error)
@@ -82,69 +86,113 @@ class ProxiedExchange:
         self._transfer.enter("send")
         await self._transfer.cross()
 
-    async def _decide(self) -> hooks.Decision:
-        shaper, transfer = self._context.shaper, self._transfer
-        if not self._attempt.observed:
-            return hooks.PassOn()
-        answer = shaper.link.conditions.server
-        if answer and shaper.hits("server", transfer.key, transfer.number, transfer.target):
-            return hooks.GiveAnswer(answer.status, tuple(answer.headers.items()), answer.content)
-        if not self._context.hook:
-            return hooks.PassOn()
-        if self._head.expects_continue and not self._app.body.complete:
-            await self._pass_interim(_CONTINUE)
-        await self._app.body.gather(4 * _BODY_PATIENCE_S)
-        return await self._context.hook(self._hooked_request())
+    async def _choose_action(self) -> FaultAction:
+        attempt, transfer, faults = self._attempt, self._transfer, self._context.faults
+        if not (attempt.observed and (faults.rules or self._link.has_rules)):
+            return PASS_ON
+        await self._describe_request(with_body=bool(faults.rules))
+        if transfer.arrive() is not PASS_ON:
+            return transfer.action
+        faults, observed = self._context.faults, attempt.observed
+        target, at_ms = transfer.target, self._context.clock.now_ms()
+        if rule := faults.counter.choose_for(faults.rules, target, transfer.key, 1, at_ms):
+            attempt.ended = asyncio.get_running_loop().create_future()
+            hit = FaultHit(
+                rule,
+                faults.counter.hits(rule) - 1,
+                target,
+                attempt.connection.client,
+                self._app.body.complete,
+                attempt.reused_connection,
+                observed.arrived_ms,
+                observed.start_ms,
+                attempt.ended,
+            )
+            transfer.action = hit.action
+            faults.on_hit(hit)
+        return transfer.action
 
-    def _hooked_request(self) -> hooks.HookedRequest:
-        attempt, body = self._attempt, self._app.body
-        assert attempt.observed
-        attempt.ended = asyncio.get_running_loop().create_future()
-        return hooks.HookedRequest(
-            attempt.connection.client,
-            self._head.method.decode(),
-            attempt.destination.url,
-            self._transfer.target,
-            hooks.as_text(self._head.headers),
-            body.content(),
-            body.complete,
-            attempt.http_version,
-            attempt.observed.arrived_ms,
-            attempt.observed.start_ms,
-            attempt.ended,
+    async def _describe_request(self, *, with_body: bool) -> None:
+        """Fills in what only a fault rule needs to know."""
+        body = self._app.body
+        if with_body:
+            if self._head.expects_continue and not body.complete:
+                await self._pass_interim(_CONTINUE)
+            await body.gather(_STREAM_PATIENCE_S if self._may_be_stream else 4 * _BODY_PATIENCE_S)
+        self._transfer.target = self._transfer.target._replace(
+            host=urlsplit(self._attempt.destination.url).netloc,
+            headers=as_text(self._head.headers),
+            body=body.content(),
         )
 
-    async def _stand_in(
-        self, decision: hooks.GiveAnswer | hooks.ResetAfterReading | hooks.NeverAnswer
-    ) -> None:
-        attempt, transfer, clock = self._attempt, self._transfer, self._context.clock
-        attempt.injected = isinstance(decision, hooks.GiveAnswer)
+    @property
+    def _may_be_stream(self) -> bool:
+        return self._head.version == b"2" and self._head.body_bytes is None
+
+    async def _stand_in(self) -> None:
+        """Takes the request in the server's place."""
+        attempt, transfer, body = self._attempt, self._transfer, self._app.body
+        attempt.injected = transfer.action.answer is not None
         await transfer.carry_up(self._request_head_bytes())
-        awaits_continue = self._head.expects_continue and not self._continued
-        last = awaits_continue and not self._app.body.complete
-        while not last:
-            piece = await self._app.body.get()
-            await self._send(piece, None, transfer, up=True)
-            last = piece.last
-        transfer.enter("waiting")
+        last = self._head.expects_continue and not self._continued and not body.complete
+        with suppress(TimeoutError):
+            while not last:
+                async with asyncio.timeout(_STREAM_PATIENCE_S if self._may_be_stream else None):
+                    piece = await body.get()
+                await self._send(piece, None, transfer, up=True)
+                last = piece.last
+        transfer.await_answer()
+        attempt.fault_applied = True
         attempt.request_settled()
-        if isinstance(decision, hooks.NeverAnswer):
-            await asyncio.Future()
-            return
-        await clock.sleep_until(clock.now_ms() + decision.delay_ms)
-        if isinstance(decision, hooks.ResetAfterReading):
-            await transfer.carry_down(0)
-            raise ConditionError(_RESET_ON_PURPOSE)
-        head = decision.head_for(self._head)
-        body = b"" if self._head.has_bodiless_answer(head.status) else decision.body
+        await self._end_by_fault()
+
+    async def _withhold(self, server: ServerSide, head: ResponseHead) -> None:
+        """The answer is read all the same, to judge whether a repeated write was honoured."""
+        transfer = self._transfer
+        if head.status != 101:
+            with suppress(UpstreamError):
+                await self._read_the_rest(server, LOST_ANSWER_PATIENCE_S)
+        transfer.withheld = False
+        if transfer.action.keep_percent is not None:
+            await self._pass_part_on(server, head)
+        if self._attempt.uploading:
+            self._attempt.uploading.cancel()
+        self._attempt.server = None
+        server.finish()
+        await self._end_by_fault()
+
+    async def _pass_part_on(self, server: ServerSide, head: ResponseHead) -> None:
+        size = sum(len(piece.data) for piece in self._read_ahead)
+        left = self._transfer.action.kept_bytes(head.content_length or size)
+        await self._start_answer(server, head)
+        while left:
+            data = (await self._next_piece(server)).data[:left]
+            await self._send(BodyPiece(data), self._app, self._transfer, up=False)
+            left -= len(data)
+        self._app.flush()
+        # Some clients drop what they have not yet read as soon as a reset comes.
+        await self._transfer.spend(_QUICKEST_ANSWER_MS)
+
+    async def _end_by_fault(self) -> None:
+        attempt, transfer, clock = self._attempt, self._transfer, self._context.clock
+        if transfer.action.answer is None:
+            raise ConditionError(await transfer.break_off())
+        answer = readable_by_app(transfer.action.answer, transfer.target)
+        head = head_of(answer, self._head)
+        body = b"" if self._head.has_bodiless_answer(head.status) else answer.body
         await transfer.carry_down(_response_head_bytes(head))
-        if not self._app.body.complete:  # nobody can tell whether the app will still send it
-            head.headers.append((b"Connection", b"close"))
-        attempt.answer_came(head, BodyPrefix.of(body))
-        attempt.response_is_whole = True
-        self._app.start_response(head, empty=not (body or decision.trailers))
-        piece = BodyPiece(body, True, hooks.as_bytes(decision.trailers))
-        await self._send(piece, self._app, transfer, up=False)
+        if not answer.verbatim:
+            await clock.sleep_until(attempt.arrived_ms + _QUICKEST_ANSWER_MS)
+        if not self._app.body.complete and self._head.version != b"2":
+            head.headers.append((b"Connection", b"close"))  # the app may or may not send the rest
+        attempt.injected, attempt.given_status = True, head.status
+        if attempt.response is None:
+            attempt.answer_came(head, BodyPrefix.of(body))
+            attempt.response_is_whole = True
+        self._app.start_response(head, empty=not (body or answer.trailers))
+        await self._send(
+            BodyPiece(body, True, as_bytes(answer.trailers)), self._app, transfer, up=False
+        )
         attempt.succeed()
 
     async def _pass_on(self) -> None:
@@ -168,10 +216,19 @@ class ProxiedExchange:
         attempt.request_delivered()
         attempt.answer_came(head, prefix_for(head.headers))
         # What has come is recorded before any delay, during which the app may hang up.
-        first = self._note(server.poll_body())
-        if transfer.loses_response:
-            await self._lose(server, head)
-        await self._download(server, head, first)
+        self._poll(server)
+        if (transfer.action is not PASS_ON or self._link.has_rules) and self._has_body(head):
+            transfer.body_follows()
+        action = transfer.action
+        attempt.fault_applied = action.stream_ms is None and (
+            action.keep_percent is None or transfer.withheld
+        )
+        if transfer.withheld:
+            await self._withhold(server, head)
+            return
+        if action.delay_ms:
+            await self._read_the_rest(server, _STREAM_PATIENCE_S)
+        await self._download(server, head)
         attempt.succeed()
         if attempt.uploading and server.accepts_more and not self.switched:
             await attempt.uploading
@@ -203,39 +260,52 @@ class ProxiedExchange:
             self._app.start_response(head)
             self._app.flush()
 
-    async def _download(
-        self, server: ServerSide, head: ResponseHead, piece: BodyPiece | None
-    ) -> None:
-        transfer, app, destination = self._transfer, self._app, self._attempt.destination
-        await transfer.carry_down(_response_head_bytes(head))
-        piece = piece or self._note(server.poll_body())
-        empty = piece is not None and piece.last and not (piece.data or piece.trailers)
-        app.start_response(self._context.router.pointed_back(head, destination), empty=empty)
+    async def _download(self, server: ServerSide, head: ResponseHead) -> None:
+        await self._start_answer(server, head)
         self.switched = head.status == 101
         while True:
-            if piece is None:
-                app.flush()
-                self._attempt.head_passed_on()
-                piece = await self._wait_for(server.read_body, transfer)
-                self._note(piece)
-            await self._send(piece, app, transfer, up=False)
+            piece = await self._next_piece(server)
+            await self._send(piece, self._app, self._transfer, up=False)
             if piece.last:
                 return
-            piece = None
 
-    async def _lose(self, server: ServerSide, head: ResponseHead) -> NoReturn:
-        """The answer is read all the same, to judge whether a repeated write was honoured."""
+    async def _start_answer(self, server: ServerSide, head: ResponseHead) -> None:
         await self._transfer.carry_down(_response_head_bytes(head))
-        with suppress(TimeoutError, UpstreamError):
-            async with asyncio.timeout(_LOST_ANSWER_PATIENCE_S):
-                while not self._attempt.response_is_whole:
-                    self._note(await server.read_body())
-        await self._transfer.spend()
-        raise ConditionError(RESPONSE_LOST)
+        self._poll(server)
+        shown = self._context.router.pointed_back(head, self._attempt.destination)
+        self._app.start_response(shown, empty=self._body_is_empty)
 
-    def _note(self, piece: BodyPiece | None) -> BodyPiece | None:
+    async def _next_piece(self, server: ServerSide) -> BodyPiece:
+        if self._read_ahead:
+            return self._read_ahead.popleft()
+        self._app.flush()
+        self._attempt.head_passed_on()
+        return self._note(await self._wait_for(server.read_body, self._transfer))
+
+    def _poll(self, server: ServerSide) -> None:
+        if not self._read_ahead and (piece := server.poll_body()):
+            self._read_ahead.append(self._note(piece))
+
+    async def _read_the_rest(self, server: ServerSide, patience_s: float) -> None:
+        size = 0
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience_s):
+                while not self._attempt.response_is_whole and size < MAX_KEPT_ANSWER_BYTES:
+                    self._read_ahead.append(piece := self._note(await server.read_body()))
+                    size += len(piece.data)
+
+    @property
+    def _body_is_empty(self) -> bool:
+        """Whether it is known that neither a body nor trailers will follow."""
+        first = self._read_ahead[0] if self._read_ahead else None
+        return first is not None and first.last and not (first.data or first.trailers)
+
+    def _has_body(self, head: ResponseHead) -> bool:
+        return not (self._body_is_empty or self._head.has_bodiless_answer(head.status))
+
+    def _note(self, piece: BodyPiece) -> BodyPiece:
         """Adds a piece of the server's answer to the record."""
-        if piece and self._attempt.response:
+        if self._attempt.response:
             head, prefix = self._attempt.response
             prefix.add(piece.data)
             self._attempt.response_is_whole = piece.last
@@ -243,14 +313,15 @@ class ProxiedExchange:
         return piece
 
     def _keep(self, head: ResponseHead, piece: BodyPiece, size: int) -> None:
-        if self._kept is None or size > hooks.MAX_KEPT_ANSWER_BYTES:
+        if self._kept is None or size > MAX_KEPT_ANSWER_BYTES:
             self._kept = None
             return
         self._kept.append(piece.data)
         if piece.last:
             head = self._context.router.pointed_back(head, self._attempt.destination)
-            trailers: list[Header] = list(piece.trailers)
-            self._attempt.kept_answer = hooks.GiveAnswer.like(head, b"".join(self._kept), trailers)
+            body, trailers = b"".join(self._kept), as_text(list(piece.trailers))
+            kept = GivenAnswer(head.status, as_text(head.headers), body, trailers, verbatim=True)
+            self._attempt.kept_answer = kept
 
     async def _wait_for(
         self, read: Callable[[], Awaitable[BodyPiece]], transfer: Transfer
@@ -259,7 +330,7 @@ class ProxiedExchange:
         clock = self._context.clock
         since_ms = clock.now_ms()
         piece = await read()
-        profile = self._context.shaper.link.profile
+        profile = self._link.profile
         if clock.now_ms() - since_ms > (profile.rtt_ms + profile.jitter_ms) / 2:
             await transfer.cross()
         elif not piece.data:

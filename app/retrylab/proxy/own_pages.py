@@ -12,9 +12,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from retrylab.formats.document import parse_json_object, validate
 from retrylab.formats.errors import InputError
 from retrylab.formats.storage import MIB, too_large
+from retrylab.network.faults.action import GivenAnswer
 from retrylab.network.scenario import Step
 from retrylab.proxy.certificates import CertificateAuthority
-from retrylab.proxy.hooks import GiveAnswer
+from retrylab.proxy.given_answers import head_of
 from retrylab.proxy.routing import path_of
 from retrylab.record.model.run import Run
 from retrylab.wire.http1 import BrokenBodyError, Http1BodyReader, Http1Writer, status_line
@@ -27,8 +28,8 @@ _CATCH_UP_TURNS = 64
 _MAX_CATCH_UP_S = 0.25
 _JSON = ("Content-Type", "application/json")
 _TEXT = ("Content-Type", "text/plain; charset=utf-8")
-NOT_FOUND = GiveAnswer(404, (_TEXT,), b"Not found.\n")
-_NOT_A_SERVER = GiveAnswer(
+NOT_FOUND = GivenAnswer(404, (_TEXT,), b"Not found.\n")
+_NOT_A_SERVER = GivenAnswer(
     404,
     (_TEXT,),
     b"This is RetryLab's forward proxy. Set it as your app's HTTP proxy. To use it as your "
@@ -42,46 +43,46 @@ class ControlApi:
         self._change = change
         self._run = run
 
-    async def answer(self, head: RequestHead, socket: SocketStream) -> GiveAnswer:
+    async def answer(self, head: RequestHead, socket: SocketStream) -> GivenAnswer:
         token, _, resource = path_of(head.target).removeprefix("/").partition("/")
         method = {"conditions": b"PUT", "run": b"GET"}.get(resource.removesuffix("/"))
         if not (hmac.compare_digest(token.encode(), self.token.encode()) and method):
             return NOT_FOUND
         if head.method != method:
-            return GiveAnswer(405, (("Allow", method.decode()),))
+            return GivenAnswer(405, (("Allow", method.decode()),))
         if method == b"GET":
             # A long run takes a while to write, and traffic must not wait for that.
             text = await asyncio.to_thread(self._run().snapshot().to_json)
-            return GiveAnswer(200, (_JSON,), text.encode())
+            return GivenAnswer(200, (_JSON,), text.encode())
         try:
             step = validate(Step, parse_json_object(await _read_body(head, socket)))
         except InputError as error:
             field = error.problems[0].field
             problem = {"error": str(error) if field else f"The body {error}", "field": field}
-            return GiveAnswer(400, (_JSON,), json.dumps(problem).encode())
+            return GivenAnswer(400, (_JSON,), json.dumps(problem).encode())
         await _let_earlier_traffic_in()
         self._change(step.model_copy(update={"at_ms": 0}))
-        return GiveAnswer(204)
+        return GivenAnswer(204)
 
 
-def setup_answer(head: RequestHead, authority: CertificateAuthority) -> GiveAnswer:
+def setup_answer(head: RequestHead, authority: CertificateAuthority) -> GivenAnswer:
     path = path_of(head.target)
     if head.method not in (b"GET", b"HEAD") or path not in ("/", CERTIFICATE_PATH):
         return _NOT_A_SERVER
     if path == CERTIFICATE_PATH:
-        return GiveAnswer(200, (("Content-Type", "application/x-x509-ca-cert"),), authority.pem)
+        return GivenAnswer(200, (("Content-Type", "application/x-x509-ca-cert"),), authority.pem)
     loader = PackageLoader("retrylab_resources", "templates/proxy")
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     host, _, port = head.header(b"host").decode("latin-1").rpartition(":")
     page = templates.get_template("setup.html.j2").render(
         authority=authority, certificate_path=CERTIFICATE_PATH, host=host, port=port
     )
-    return GiveAnswer(200, (("Content-Type", "text/html; charset=utf-8"),), page.encode())
+    return GivenAnswer(200, (("Content-Type", "text/html; charset=utf-8"),), page.encode())
 
 
-async def send_own_answer(answer: GiveAnswer, request: RequestHead, socket: SocketStream) -> None:
+async def send_own_answer(answer: GivenAnswer, request: RequestHead, socket: SocketStream) -> None:
     """The connection then closes, because it is no longer on the modelled link."""
-    head, writer = answer.head_for(request), Http1Writer(socket)
+    head, writer = head_of(answer, request), Http1Writer(socket)
     headers = [*head.headers, (b"Cache-Control", b"no-store"), (b"Connection", b"close")]
     writer.start(status_line(head), headers, chunked=False)
     await writer.send(BodyPiece(b"" if request.method == b"HEAD" else answer.body, True))

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Self
 from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
 from retrylab.network.conditions.definition import ConnectionEffect
+from retrylab.network.faults.rule import FaultRule
 from retrylab.network.scenario import Scenario, Step
 from retrylab.proxy import limits
 from retrylab.proxy.access import AccessList, network_addresses
@@ -18,7 +19,7 @@ from retrylab.proxy.certificates import CertificateAuthority
 from retrylab.proxy.connection import PROMPT_MS, AppConnection
 from retrylab.proxy.context import ProxyContext
 from retrylab.proxy.dialer import OUT_OF_SOCKETS
-from retrylab.proxy.hooks import RequestHook
+from retrylab.proxy.hits import FaultHit, ProxyFaults
 from retrylab.proxy.hosts import Origin, address_of, parse_host_pattern
 from retrylab.proxy.own_pages import NOT_FOUND, ControlApi, send_own_answer, setup_answer
 from retrylab.proxy.recorder import ProxyRecorder
@@ -54,7 +55,6 @@ class ProxyServer:
         emit: Callable[[Event], None] | None = None,
         *,
         on_state: Callable[[ProxyState], None] | None = None,
-        hook: RequestHook | None = None,
         scenario: Scenario | None = None,
         seed: int | None = None,
     ) -> None:
@@ -67,7 +67,6 @@ class ProxyServer:
             CertificateAuthority.in_folder(home()),
             StateReporter(on_state),
             partial(ProxyRecorder, emit=emit, secrets=[self._control.token]),
-            hook,
         )
         context.seed = new_seed() if seed is None else seed
         context.shaper.idle_holders.append(self._suffer)
@@ -175,12 +174,17 @@ class ProxyServer:
                 connection.cancel("its device was shut out")
 
     @property
-    def hook(self) -> RequestHook | None:
-        return self._context.hook
+    def fault_rules(self) -> tuple[FaultRule, ...]:
+        return self._context.faults.rules
 
-    @hook.setter
-    def hook(self, hook: RequestHook | None) -> None:
-        self._context.hook = hook
+    def set_faults(
+        self, rules: Iterable[FaultRule], on_hit: Callable[[FaultHit], object] = lambda _: None
+    ) -> None:
+        """These replace any earlier rules, and are counted afresh.
+
+        They are tried in order as each watched request arrives, unless a condition answers it.
+        """
+        self._context.faults = ProxyFaults(rules, on_hit)
 
     def end_calls(self) -> None:
         """No later request joins an earlier call, for a caller that knows them to be over."""

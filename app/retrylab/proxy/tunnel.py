@@ -189,7 +189,7 @@ class Interception:
         context, origin = self._context, self._origin
         if (known := context.dialer.speaks_http2.get(origin)) is not None:
             return known
-        if context.shaper.link.conditions.server or origin.scheme == "http":
+        if context.shaper.link.rules["arrival"] or origin.scheme == "http":
             return True  # the server must see nothing yet, and HTTP/2 can be translated
         await self.transfer.spend()
         found = await self._connection.servers.finds_http2(origin, self.transfer.enter)
@@ -204,7 +204,7 @@ class Interception:
     def _abandon(self) -> None:
         transfer, waited_ms = self.transfer, self._context.clock.now_ms() - self._start_ms
         phase = transfer.phase or "connect"
-        cause, hindered = hung_up(waited_ms, phase, transfer.conditions, hung=transfer.hung)
+        cause, hindered = hung_up(waited_ms, phase, transfer.hindrances)
         # Clients open spare connections, and drop them once another is ready. That is no retry.
         latest_ms = self._context.secured_at_ms.get(self._client_and_host, -math.inf)
         if latest_ms > self._start_ms - _SPARE_WITHIN_MS and not hindered:

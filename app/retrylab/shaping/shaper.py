@@ -6,17 +6,15 @@ import asyncio
 import math
 from collections.abc import Callable
 
-from retrylab.network.conditions import RequestTarget
+from retrylab.network.conditions import REQUEST_FAULTS
 from retrylab.network.conditions.definition import ConnectionEffect
-from retrylab.network.draws import INJECTED_ANSWER, LOST_RESPONSE
+from retrylab.network.faults.aim import RequestTarget
+from retrylab.network.faults.rule import FaultCounter, FaultRule, Stage
 from retrylab.network.link import Link
-from retrylab.network.quota import Quota
 from retrylab.network.scenario import Step
 from retrylab.network.timing import Pipe
 from retrylab.record.model.entries import NetworkChange
 from retrylab.shaping.clock import Clock, Timer
-
-_PURPOSES = {"server": INJECTED_ANSWER, "lose_responses": LOST_RESPONSE}
 
 
 class Shaper:
@@ -25,7 +23,7 @@ class Shaper:
         self.link = Link()
         self.adds_no_time = True  # the link has no delay, rate or loss, and is not stalled
         self.up, self.down = Pipe(), Pipe()
-        self._quotas = {key: Quota(None, purpose) for key, purpose in _PURPOSES.items()}
+        self._counter = FaultCounter()
         # Holders of idle connections, then running attempts, are told what a change does to them.
         self.idle_holders: list[Callable[[ConnectionEffect], None]] = []
         self.exposed: dict[Callable[[ConnectionEffect], None], None] = {}
@@ -36,11 +34,8 @@ class Shaper:
         self, step: Step, due_ms: float, *, starting: bool = False, by_hand: bool = False
     ) -> None:
         """A gap counts from `due_ms`, so that a late timer does not push its end past a call."""
-        changes = step.changes
-        effect = self.link.apply(changes, due_ms, starting=starting)
+        effect = self.link.apply(step.changes, due_ms, starting=starting)
         self.adds_no_time = _adds_no_time(self.link)
-        for key in changes.keys() & _PURPOSES.keys():
-            self._quotas[key] = Quota(changes[key], _PURPOSES[key])
         for hit_idle in list(self.idle_holders):
             hit_idle(effect)
         if effect.connected:
@@ -54,17 +49,17 @@ class Shaper:
         self.link.end_gap()
         self._announce()
 
-    def would_hit(self, condition: str, key: int, attempt: int, target: RequestTarget) -> bool:
-        return self._aims_at(condition, target) and self._quotas[condition].would_hit(key, attempt)
-
-    def hits(self, condition: str, key: int, attempt: int, target: RequestTarget) -> bool:
-        """Counts a request against `server` or `lose_responses`, which is off once used up."""
-        quota = self._quotas[condition]
-        hit = self._aims_at(condition, target) and quota.hits(key, attempt)
-        if hit and quota.used_up:
-            self.link.apply({condition: None}, self.clock.now_ms())
+    def choose_rule(
+        self, stage: Stage, target: RequestTarget, key: int, attempt: int, *, counts: bool = True
+    ) -> FaultRule | None:
+        """The rule that hits a request at this stage. A condition goes off once it is used up."""
+        matching = (rule for rule in self.link.rules[stage] if rule.matches(target))
+        rule = self._counter.choose(matching, key, attempt, counts=counts)
+        if rule and self._counter.used_up(self.link.rules_by_key[rule.condition]):
+            off = REQUEST_FAULTS[rule.condition].value_of(())
+            self.link.apply({rule.condition: off}, self.clock.now_ms())
             self._announce()
-        return hit
+        return rule
 
     async def next_change(self, until_ms: float = math.inf) -> None:
         """Returns when conditions change, or at `until_ms`."""
@@ -77,10 +72,6 @@ class Shaper:
         finally:
             del self._waiters[changed]
             timer.cancel()
-
-    def _aims_at(self, condition: str, target: RequestTarget) -> bool:
-        share = getattr(self.link.conditions, condition)
-        return share is not None and share.matches(target)
 
     def _announce(self, step: Step | None = None, by_hand: bool = False) -> None:
         for waiter in self._waiters:

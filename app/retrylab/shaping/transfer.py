@@ -4,13 +4,17 @@ import asyncio
 import math
 import sys
 
-from retrylab.network.conditions import Conditions, RequestTarget
 from retrylab.network.draws import DOWN_LOSS, UP_LOSS
+from retrylab.network.failures import NetworkFailure
+from retrylab.network.faults.action import PASS_ON, FaultAction
+from retrylab.network.faults.aim import RequestTarget
+from retrylab.network.faults.rule import Stage
 from retrylab.network.timing import EXCHANGE, PACKET_BYTES, handshake_ms, round_trip_ms, stalls_ms
-from retrylab.record.model.causes import Phase
-from retrylab.record.model.entries import Timing
+from retrylab.record.model.causes import Hindrances, Phase
+from retrylab.record.model.entries import FaultMark, Timing
 from retrylab.shaping.shaper import Shaper
 
+LOST_ANSWER_PATIENCE_S = 2  # a lost answer is read for the record, but it may have no end
 _SLICE_MS = 10  # connections take turns on the link in slices about this long
 _HANDLING_MS = 1  # a link goes on carrying a body while we handle the slice before
 
@@ -22,10 +26,13 @@ class Transfer:
         self.key = key
         self.number = number
         self.target = RequestTarget("", "")  # its driver sets this once the request is known
-        self.meets_server_faults = True  # the proxy spares hosts that it does not watch
+        self.meets_faults = True  # the proxy spares hosts that it does not watch
+        self.action = PASS_ON  # what its driver is to do with it
+        self.faults: list[FaultMark] = []
+        self.delay_ms = 0.0
+        self.withheld = False  # what is read from the server now does not cross the link
         self.hung = False
         self.reached = False
-        self.loses_response = False
         self.bytes_up = 0
         self.bytes_down = 0
         self.phase: Phase | None = None
@@ -40,9 +47,16 @@ class Transfer:
         self._slept = False
 
     @property
-    def conditions(self) -> Conditions:
-        """Those that this request meets now."""
-        return self._link.conditions.as_met_by(self.target)
+    def hindrances(self) -> Hindrances:
+        """What a timeout or a hang-up would be put down to now."""
+        dead = self._link.conditions.signal == "dead"
+        return Hindrances(self.hung, dead, self.delay_ms, self.action)
+
+    @property
+    def would_be_answered(self) -> bool:
+        """Whether a fault is going to answer in the server's place."""
+        rules, place = self._link.rules["arrival"], (self.target, self.key, self.number)
+        return bool(rules and self._shaper.choose_rule("arrival", *place, counts=False))
 
     def fork(self) -> "Transfer":
         """Another with the same draws, for bytes that move at the same time as this one's."""
@@ -85,6 +99,12 @@ class Transfer:
         kbps = self._link.profile.up_kbps if up else self._link.profile.down_kbps
         return sys.maxsize if kbps is None else max(PACKET_BYTES, int(kbps * _SLICE_MS / 8))
 
+    async def carry(self, size: int, *, up: bool) -> None:
+        """In slices, so that other connections get their turns."""
+        while (part := min(size, self.slice_bytes(up=up))) > 0:
+            await (self.carry_up(part) if up else self.carry_down(part))
+            size -= part
+
     async def carry_up(self, size: int) -> None:
         if self.bytes_up <= PACKET_BYTES and self._moves_at_once():
             self.bytes_up += size
@@ -96,17 +116,43 @@ class Transfer:
         await self._reach(self._shaper.up.carry(ready_ms, size, profile.up_kbps) + stalls)
         self.bytes_up += size
 
+    def arrive(self) -> FaultAction:
+        """The request has crossed the link, and the server has not seen it yet."""
+        self.action, self.withheld = self._choose("arrival") or PASS_ON, False
+        return self.action
+
     def request_written(self) -> None:
         self.reached = True
-        self.loses_response = self.meets_server_faults and self._shaper.hits(
-            "lose_responses", self.key, self.number, self.target
-        )
+        if not (self.action.answer or self.action.breaks):
+            self.action = self._choose("delivery") or self.action
+        self.withheld = self.action.withholds_answer
+        self.await_answer()
+
+    def await_answer(self) -> None:
+        self.delay_ms = self.action.delay_ms + (self._choose("answer") or PASS_ON).delay_ms
         self.enter("waiting")
 
+    def body_follows(self) -> None:
+        """The server's answer has a body. One to be cut is withheld until its size is known."""
+        if not (self.action.answer or self.action.breaks):
+            self.action = self._choose("body") or self.action
+        self.withheld |= self.action.keep_percent is not None
+
+    async def break_off(self) -> NetworkFailure:
+        """Returns the failure once its reset has crossed the link. A silent break never returns."""
+        self.withheld = False
+        if self.action.breaks == "silent":
+            await asyncio.Future()
+        await self.carry_down(0)
+        return self.action.failure
+
     async def carry_down(self, size: int) -> None:
+        if self.withheld:
+            await asyncio.sleep(0)
+            return
         if self.phase != "download":
-            if self.meets_server_faults and self._link.conditions.server_delay_ms:
-                await self.spend(self.conditions.server_delay_ms)
+            if self.delay_ms:
+                await self.spend(self.delay_ms)
             await self.cross()
             self.enter("download")
         if self.bytes_down <= PACKET_BYTES and self._moves_at_once():
@@ -118,6 +164,13 @@ class Transfer:
         ready_ms = self._ready_ms(mid_body)
         await self._reach(self._shaper.down.carry(ready_ms, size, profile.down_kbps) + stalls)
         self.bytes_down += size
+
+    def _choose(self, stage: Stage) -> FaultAction | None:
+        if not (self._link.rules[stage] and self.meets_faults):
+            return None
+        if rule := self._shaper.choose_rule(stage, self.target, self.key, self.number):
+            self.faults.append(FaultMark(self._shaper.clock.now_ms(), rule.condition, rule.index))
+        return rule.actions[0] if rule else None
 
     def _moves_at_once(self) -> bool:
         return self._shaper.adds_no_time and not self.hung

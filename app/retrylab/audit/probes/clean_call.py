@@ -9,15 +9,9 @@ from urllib.parse import urlsplit
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import rough_size
 from retrylab.masking import MASK, Masker
-from retrylab.network.conditions.aim import Aim, RequestTarget
-from retrylab.proxy.hooks import (
-    MAX_KEPT_ANSWER_BYTES,
-    Decision,
-    GiveAnswer,
-    HookedRequest,
-    PassOn,
-    RequestEnding,
-)
+from retrylab.network.faults.action import GivenAnswer
+from retrylab.network.faults.aim import Aim, RequestTarget
+from retrylab.proxy.hits import MAX_KEPT_ANSWER_BYTES, FaultHit, RequestEnding
 
 _MAX_FAILURES = 4  # of one request, after which there is no point in waiting for more
 _ID_SEGMENT = re.compile(r"(?<=/)(?!v\d+(?:/|$))(?:[^/]*\d[^/]*|[^/]{20,})")
@@ -34,16 +28,16 @@ class AuditedRequest:
     name: str  # masked, and fit to show
     host: str
     aim: Aim
-    requests: list[HookedRequest]  # its attempts in the clean call
+    requests: list[FaultHit]  # its attempts in the clean call
 
-    def matches(self, request: HookedRequest) -> bool:
-        return _host(request) == self.host and self.aim.matches(request.target)
+    def matches(self, target: RequestTarget) -> bool:
+        return target.host == self.host and self.aim.matches(target)
 
     @property
     def method(self) -> str:
-        return self.requests[0].method
+        return self.requests[0].target.method
 
-    def good_answer(self) -> GiveAnswer:
+    def good_answer(self) -> GivenAnswer:
         """Raises InputError if the clean call gave none that can stand for the later ones."""
         endings = [each.ended.result() for each in self.requests if each.ended.done()]
         good = list(filter(_is_good, endings))
@@ -64,19 +58,17 @@ class AuditedRequest:
 class CleanCall:
     def __init__(self, aim: Aim | None) -> None:
         self._aim = aim
-        self._seen: defaultdict[_Endpoint, list[HookedRequest]] = defaultdict(list)
+        self._seen: defaultdict[_Endpoint, list[FaultHit]] = defaultdict(list)
         self.passed_over: dict[str, None] = {}  # the names of requests that did not match
 
-    def wants(self, request: HookedRequest) -> bool:
-        if self._aim is None or self._aim.matches(request.target):
+    def wants(self, target: RequestTarget) -> bool:
+        if self._aim is None or self._aim.matches(target):
             return True
-        self.passed_over[_name(request.method, request.target.path.partition("?")[0])] = None
+        self.passed_over[_name(target.method, target.bare_path)] = None
         return False
 
-    def decide(self, request: HookedRequest) -> Decision:
-        path = request.target.path.partition("?")[0]
-        self._seen[_Endpoint(request.method, _host(request), path)].append(request)
-        return PassOn(keep_answer=True)
+    def add(self, hit: FaultHit) -> None:
+        self._seen[_Endpoint(hit.target.method, hit.target.host, hit.target.bare_path)].append(hit)
 
     @property
     def keeps_failing(self) -> bool:
@@ -107,7 +99,7 @@ class CleanCall:
         return path if any(map(general.matches, others)) else general.path
 
 
-def _by_query(path: str, requests: list[HookedRequest]) -> dict[str, list[HookedRequest]]:
+def _by_query(path: str, requests: list[FaultHit]) -> dict[str, list[FaultHit]]:
     """Requests that differ in their query are one call's attempts, unless several succeeded."""
     good = {e.target.path for e in requests if e.ended.done() and _is_good(e.ended.result())}
     if len(good) < 2:
@@ -127,10 +119,6 @@ def _why_failed(ending: RequestEnding) -> str:
 
 def _name(method: str, target: str) -> str:
     return f"{method} {Masker().url(target)}"[:200]
-
-
-def _host(request: HookedRequest) -> str:
-    return urlsplit(request.url).netloc
 
 
 def aim_at_recorded(method: str, url: str) -> Aim:

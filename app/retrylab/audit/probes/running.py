@@ -4,13 +4,21 @@ import asyncio
 import hashlib
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from statistics import quantiles
 from typing import Literal
 
-from retrylab.audit.model import GOOD, IdempotencyKey, Probe, ProbeResult, Reply, SeenAttempt
+from retrylab.audit.model import (
+    ENDLESS_AFTER_RETRIES,
+    GOOD,
+    IdempotencyKey,
+    Probe,
+    ProbeResult,
+    Reply,
+    SeenAttempt,
+)
 from retrylab.audit.probes.plan import AuditSettings
-from retrylab.proxy.hooks import Decision, GiveAnswer, HookedRequest, ResetAfterReading
+from retrylab.network.faults.action import FaultAction, GivenAnswer
+from retrylab.proxy.hits import FaultHit
 
 Action = Callable[[], Awaitable[object]]
 """Makes the app do its call, and returns when the command has ended. A cancel ends the command."""
@@ -32,7 +40,7 @@ class RunningProbe:
     ) -> None:
         """`key_header` counts as an idempotency key, besides any with that word in its name."""
         self.probe = probe
-        self.seen: list[tuple[HookedRequest, Reply]] = []
+        self.seen: list[tuple[FaultHit, Reply]] = []
         self._due_ms: list[float] = []  # when each reply could first be sent
         self._settings = settings
         self._earlier = earlier
@@ -44,20 +52,25 @@ class RunningProbe:
         self._elsewhere = settings.by_hand or any(each.stays_running for each in earlier)
         self._lateness_ms = [0.0, 0.0]
 
-    def add(self, request: HookedRequest) -> Reply:
+    def add(self, request: FaultHit) -> None:
         reply = self.probe.reply_to(len(self.seen))
         self.seen.append((request, reply))
         self._due_ms.append(self._now_ms() + reply.delay_ms)
         self._elsewhere |= self._command_end_ms is not None
-        return reply
 
-    def reply(self, request: HookedRequest, good: GiveAnswer) -> Decision:
-        reply = self.add(request)
+    def actions(self, good: GivenAnswer) -> tuple[FaultAction, ...]:
+        replies = map(self.probe.reply_to, range(ENDLESS_AFTER_RETRIES + 2))
+        return tuple(self._action(reply, good) for reply in replies)
+
+    def _action(self, reply: Reply, good: GivenAnswer) -> FaultAction:
         if reply.failure == "reset":
-            return ResetAfterReading(reply.delay_ms)
+            return FaultAction(reaches_server=False, delay_ms=reply.delay_ms, breaks="reset")
         if reply.failure == "timeout":
-            return replace(good, delay_ms=self._settings.patience_ms)
-        return _error_answer(reply, good) if reply.failure else good
+            return FaultAction(
+                reaches_server=False, delay_ms=self._settings.patience_ms, answer=good
+            )
+        answer = _error_answer(reply, good) if reply.failure else good
+        return FaultAction(reaches_server=False, delay_ms=reply.delay_ms, answer=answer)
 
     @property
     def may_go_on(self) -> bool:
@@ -150,7 +163,7 @@ class RunningProbe:
         on_time = self.probe.purpose != "clean" and reply.failure != "timeout"
         if ending and on_time and request.body_complete and not abandoned:
             end_ms = min(end_ms, self._due_ms[number])
-        authorization = (v for name, v in request.headers if name.lower() == "authorization")
+        authorization = (v for name, v in request.target.headers if name.lower() == "authorization")
         return SeenAttempt(
             request.start_ms,
             end_ms,
@@ -162,8 +175,8 @@ class RunningProbe:
             setup_ms=max(0, request.at_ms - request.start_ms),
         )
 
-    def _key_of(self, request: HookedRequest) -> IdempotencyKey | None:
-        for name, value in request.headers:
+    def _key_of(self, request: FaultHit) -> IdempotencyKey | None:
+        for name, value in request.target.headers:
             if "idempotency" in name.lower() or name.lower() == self._key_header:
                 return IdempotencyKey(name, _digest(value))
         return None
@@ -173,7 +186,7 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _error_answer(reply: Reply, good: GiveAnswer) -> GiveAnswer:
+def _error_answer(reply: Reply, good: GivenAnswer) -> GivenAnswer:
     assert isinstance(reply.failure, int)
     # Without these, a browser would hide the status from the app.
     headers = [each for each in good.headers if each[0].lower().startswith("access-control-")]
@@ -181,4 +194,4 @@ def _error_answer(reply: Reply, good: GiveAnswer) -> GiveAnswer:
     if reply.retry_after_s is not None:
         headers.append(("Retry-After", str(reply.retry_after_s)))
     body = json.dumps({"error": "RetryLab gave this answer, to see whether the app retries."})
-    return GiveAnswer(reply.failure, tuple(headers), body.encode(), reply.delay_ms)
+    return GivenAnswer(reply.failure, tuple(headers), body.encode(), verbatim=True)

@@ -11,6 +11,7 @@ from retrylab.fleet.simulator.device import VirtualDevice
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.simulator.schedule import LinkSchedule
 from retrylab.network.conditions import InjectedAnswer
+from retrylab.network.faults.action import GivenAnswer
 from retrylab.network.scenario import Scenario, Step
 from retrylab.policy.envelope import longest_call_ms
 from retrylab.policy.model import Policy
@@ -68,7 +69,7 @@ def outage_kind_of(scenario: Scenario) -> OutageKind:
             return "dead"
         if period.conditions.dns == "fail":
             return "dns"
-        if period.is_outage and period.conditions.server:
+        if period.server_error:
             return "server"
     return "signal"
 
@@ -114,13 +115,9 @@ def _outage(kind: OutageKind, scenario: Scenario) -> tuple[dict[str, Any], dict[
     periods = LinkSchedule(scenario).periods
     start = {"network": periods[0].conditions.network}
     if kind == "server":
-        seen = (period.conditions.server for period in periods if period.is_outage)
-        answer = next((server for server in seen if server and server.is_failure), InjectedAnswer())
+        given = next((each.server_error for each in periods if each.server_error), GivenAnswer(503))
         down = InjectedAnswer(
-            status=answer.status,
-            retry_after=answer.retry_after,
-            wait_header=answer.wait_header,
-            body=answer.body,
+            status=given.status, headers=dict(given.headers), body=given.body.decode()
         )
         return {**start, "server": down}, {"server": None}
     if kind == "dns":

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from retrylab.analysis.energy import RadioMeter
 from retrylab.fleet.simulator.link import VirtualLink
-from retrylab.fleet.simulator.messages import SERVED, SimulatedAnswer
+from retrylab.fleet.simulator.messages import SERVED, SERVED_BODY_BYTES, SimulatedAnswer
 from retrylab.fleet.simulator.model import SLICE_MS
-from retrylab.fleet.simulator.steady import SteadyExchange
-from retrylab.network.conditions.kinds.lose_responses import RESPONSE_LOST
 from retrylab.network.draws import DOWN_LOSS, UP_LOSS
 from retrylab.network.failures import NetworkFailure
+from retrylab.network.faults.action import PASS_ON, FaultAction
+from retrylab.network.faults.rule import FaultRule
 from retrylab.network.timing import (
     CONNECT,
     EXCHANGE,
@@ -31,10 +31,11 @@ class VirtualAttempt:
     """Once it has ended, even early, its attributes say how far it got."""
 
     __slots__ = (
+        "action",
         "answer",
         "at_server",
+        "delay_ms",
         "failure",
-        "injected",
         "limit_ms",
         "phase",
         "radio",
@@ -47,7 +48,9 @@ class VirtualAttempt:
         self.failure: NetworkFailure | None = None
         self.answer: SimulatedAnswer | None = None  # once it has arrived whole
         self.sent = False
-        self.at_server = self.injected = self.reached = False
+        self.at_server = self.reached = False
+        self.action = PASS_ON
+        self.delay_ms = 0.0
         self.limit_ms = math.inf  # when it times out or is cancelled
         self.radio: RadioMeter | None = None
         self.turn = 0
@@ -57,7 +60,7 @@ class VirtualAttempt:
         """They stop `at_server` if it is shared, as it must hear from all devices in time order."""
         if self.at_server:
             self.at_server = False
-            return self._response_legs(link, key, number, None)
+            return self._response_legs(link, key, number)
         return self._request_legs(link, key, number)
 
     def _request_legs(self, link: VirtualLink, key: int, number: int) -> Legs:
@@ -80,10 +83,9 @@ class VirtualAttempt:
             self.sent, self.phase = True, "send"
         yield round_trip_ms(link.period.profile, key, number, EXCHANGE) / 2
 
-        answer, size = link.period.injected_answer, context.request_bytes
-        if answer and not link.injects_answer(key, number):
-            answer = None
-        profile = link.period.profile
+        rules = link.period.rules["arrival"]
+        action = self.action = self._choose(link, rules, key, number) if rules else PASS_ON
+        size, profile = context.request_bytes, link.period.profile
         yield _carry_ms(link, link.up, profile.up_kbps, size) + (
             profile.loss_percent and stalls_ms(profile, key, UP_LOSS, number, 0, size)
         )
@@ -91,78 +93,61 @@ class VirtualAttempt:
         self.phase = "waiting"
         link.traffic_bytes += size
         context.tally.requests[int(link.now_ms // SLICE_MS)] += 1
-        if answer is None and context.server:
+        if context.server and action.reaches_server:
             self.at_server = True
         else:
-            yield from self._response_legs(link, key, number, answer)
+            yield from self._response_legs(link, key, number)
 
-    def _response_legs(
-        self, link: VirtualLink, key: int, number: int, answer: SimulatedAnswer | None
-    ) -> Legs:
-        """`answer` is the stand-in's, if it gave one."""
-        context, lost = link.context, False
-        self.injected = answer is not None
-        if answer is None:
-            queued_ms = link.queued_ms
-            self.reached = queued_ms is not None
-            answer = SERVED if self.reached else context.shed_answer
-            if self.reached and link.period.conditions.lose_responses is not None:
-                lost = link.loses_response(key, number)
-            if queued_ms:  # the queue moves on while the device is in a dead zone
-                link_ms = context.schedule.link_ms
-                yield link_ms(link.now_ms + queued_ms) - link_ms(link.now_ms)
-        if delay_ms := link.period.conditions.server_delay_ms:
-            yield delay_ms
+    def _response_legs(self, link: VirtualLink, key: int, number: int) -> Legs:
+        context, rules, action = link.context, link.period.rules, self.action
+        answer, queued_ms = SERVED, link.queued_ms if action.reaches_server else 0
+        if queued_ms is None:
+            answer = context.shed_answer
+        elif action.reaches_server:
+            self.reached = True
+            if rules["delivery"]:
+                action = self.action = self._choose(link, rules["delivery"], key, number)
+        self.delay_ms = action.delay_ms
+        if rules["answer"]:
+            self.delay_ms += self._choose(link, rules["answer"], key, number).delay_ms
+        if queued_ms:  # the queue moves on while the device is in a dead zone
+            link_ms = context.schedule.link_ms
+            yield link_ms(link.now_ms + queued_ms) - link_ms(link.now_ms)
+        if action.breaks == "silent":
+            yield math.inf
+        if self.delay_ms:
+            yield self.delay_ms
         yield round_trip_ms(link.period.profile, key, number, EXCHANGE) / 2
+        yield from self._download_legs(link, key, number, answer)
 
-        self.phase = "download"
-        size, profile = answer.size, link.period.profile
+    def _download_legs(
+        self, link: VirtualLink, key: int, number: int, answer: SimulatedAnswer
+    ) -> Legs:
+        self.phase, action, period = "download", self.action, link.period
+        if period.rules["body"] and action is PASS_ON and self.reached and link.context.gets_body:
+            action = self.action = self._choose(link, period.rules["body"], key, number)
+        if action.answer:
+            answer = link.context.read(action.answer)
+        size, profile = 0 if action.breaks else answer.size, period.profile
+        if action.keep_percent is not None:
+            size = SERVED.size - SERVED_BODY_BYTES + action.kept_bytes(SERVED_BODY_BYTES)
         yield _carry_ms(link, link.down, profile.down_kbps, size) + (
             profile.loss_percent and stalls_ms(profile, key, DOWN_LOSS, number, 0, size)
         )
         link.traffic_bytes += size
-        if lost:
-            self.failure = RESPONSE_LOST
+        if action.breaks == "silent":
+            yield math.inf
+        elif action.breaks:
+            self.failure = action.failure
         else:
             self.answer = answer
             link.idle.append(link.period.number)
 
-
-def run_steadily(steady: SteadyExchange, link: VirtualLink, limit_ms: float) -> bool:
-    """Makes the attempt and returns True, unless something could interrupt it.
-
-    This shortcut adds up the same legs as `VirtualAttempt`, in the same order, so the times agree
-    to the last bit. A test holds the two ways to the same counts.
-    """
-    now_ms, period, up, down = link.now_ms, link.period, link.up, link.down
-    latest_ms, lag_ms = now_ms + steady.longest_ms, period.lag_ms
-    if (
-        latest_ms >= limit_ms
-        or latest_ms >= period.end_ms
-        or latest_ms >= link.undisturbed_until_ms
-        or up.free_at_ms > now_ms - lag_ms
-        or down.free_at_ms > now_ms - lag_ms
-    ):
-        return False
-    if link.idle:
-        link.idle[-1] = period.number
-    else:
-        link.idle.append(period.number)
-        for trip_ms in steady.handshakes_ms:
-            now_ms += trip_ms
-    now_ms += steady.half_trip_ms
-    ready_ms = now_ms - lag_ms
-    up.free_at_ms = done_ms = ready_ms + steady.up_ms
-    now_ms += done_ms - ready_ms
-    link.context.tally.requests[int(now_ms) // SLICE_MS] += 1
-    now_ms += steady.half_trip_ms
-    ready_ms = now_ms - lag_ms
-    down.free_at_ms = done_ms = ready_ms + steady.down_ms
-    now_ms += done_ms - ready_ms
-    link.meter.radio(steady.kind).spend(link.now_ms, now_ms)
-    link.now_ms = now_ms
-    link.traffic_bytes += steady.bytes
-    return True
+    def _choose(
+        self, link: VirtualLink, rules: tuple[FaultRule, ...], key: int, number: int
+    ) -> FaultAction:
+        rule = link.choose(rules, key, number)
+        return rule.actions[0] if rule else PASS_ON
 
 
 def _carry_ms(link: VirtualLink, pipe: Pipe, kbps: float | None, size: int) -> float:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
-from retrylab.fleet.simulator.attempt import TIMED_OUT, VirtualAttempt, run_steadily
+from retrylab.fleet.simulator.attempt import TIMED_OUT, VirtualAttempt
 from retrylab.fleet.simulator.link import VirtualLink
 from retrylab.fleet.simulator.model import SLICE_MS
 from retrylab.fleet.simulator.sample import SampleRecorder
+from retrylab.fleet.simulator.steady import run_steadily
 from retrylab.network.draws import WAIT, draw
 from retrylab.policy.breaker import Breaker
 from retrylab.policy.budget import Budget
@@ -75,14 +76,10 @@ class VirtualCall:
                     continue
                 ends_by_ms = engine.attempt_ends_by_ms(now_ms)
                 limit_ms = ends_by_ms if ends_by_ms < cancel_ms else cancel_ms
-                steady = link.context.steady[period.number]
-                if (
-                    steady is not None
-                    and self._recorder is None
-                    and run_steadily(steady, link, limit_ms)
-                ):
-                    self.reached += steady.reaches
-                    wait = engine.settle(link.now_ms, steady.status, None, True, steady.asked_ms)
+                if self._recorder is None and (steady := run_steadily(link, limit_ms)):
+                    self.reached += steady.reached
+                    status, _, asked_ms, _, found = steady.answer
+                    wait = engine.settle(link.now_ms, status, None, True, asked_ms, found != "")
                 else:
                     attempt = self._start_attempt(limit_ms)
             if attempt is not None:

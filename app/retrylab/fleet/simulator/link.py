@@ -1,11 +1,10 @@
-"""One virtual device's side of the network: its clock, connections, pipes and quotas."""
+"""One virtual device's side of the network: its clock, connections, pipes and fault counts."""
 
 import math
 
 from retrylab.analysis.energy import EnergyMeter
 from retrylab.fleet.simulator.context import SimulationContext
-from retrylab.network.draws import INJECTED_ANSWER, LOST_RESPONSE
-from retrylab.network.quota import Quota
+from retrylab.network.faults.rule import FaultCounter, FaultRule
 from retrylab.network.timing import Pipe
 
 
@@ -14,14 +13,13 @@ class VirtualLink:
 
     __slots__ = (
         "context",
+        "counter",
         "down",
         "idle",
-        "lose_quota",
         "meter",
         "now_ms",
         "period",
         "queued_ms",
-        "server_quota",
         "traffic_bytes",
         "turns",
         "undisturbed_until_ms",
@@ -33,10 +31,9 @@ class VirtualLink:
         self.now_ms = now_ms
         self.undisturbed_until_ms = math.inf  # when another of the device's calls is next due
         self.period = context.schedule.at(now_ms)
-        self.idle: list[int] = []  # for each connection, the stretch in which it was last used
+        self.idle: list[int] = []  # for each connection, the period in which it was last used
         self.up, self.down = Pipe(), Pipe()
-        self.server_quota: Quota | None = None
-        self.lose_quota: Quota | None = None
+        self.counter: FaultCounter | None = None  # most devices never need one
         self.queued_ms: float | None = 0.0  # for its latest request at the server; None if shed
         self.traffic_bytes = 0
         self.meter = EnergyMeter()
@@ -59,17 +56,10 @@ class VirtualLink:
         if period.flushed_pipes > before:
             self.up.flush()
             self.down.flush()
-        if period.set_server > before:
-            self.server_quota = None
-        if period.set_lose_responses > before:
-            self.lose_quota = None
 
-    def injects_answer(self, key: int, attempt: int) -> bool:
-        if self.server_quota is None:
-            self.server_quota = Quota(self.period.conditions.server, INJECTED_ANSWER)
-        return self.server_quota.hits(key, attempt)
-
-    def loses_response(self, key: int, attempt: int) -> bool:
-        if self.lose_quota is None:
-            self.lose_quota = Quota(self.period.conditions.lose_responses, LOST_RESPONSE)
-        return self.lose_quota.hits(key, attempt)
+    def choose(self, rules: tuple[FaultRule, ...], key: int, attempt: int) -> FaultRule | None:
+        if rules[0].hits_always:
+            return rules[0]
+        if self.counter is None:
+            self.counter = FaultCounter()
+        return self.counter.choose(rules, key, attempt)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from retrylab.analysis.explain import status_text
-from retrylab.network.conditions import InjectedAnswer, RequestTarget
+from retrylab.network.faults.action import GivenAnswer
+from retrylab.network.faults.aim import RequestTarget
 from retrylab.policy.body import failure_text
 from retrylab.policy.call import IDEMPOTENT_METHODS, needs_key
 from retrylab.policy.model import Policy, Retry
@@ -26,10 +27,10 @@ class SimulatedAnswer(NamedTuple):
     failed_body: str = ""
 
     @classmethod
-    def as_read_by(cls, retry: Retry, answer: InjectedAnswer, method: str) -> Self:
-        headers, content = answer.headers, b"" if method == "HEAD" else answer.content
+    def as_read_by(cls, retry: Retry, answer: GivenAnswer, method: str) -> Self:
+        headers, content = dict(answer.headers), b"" if method == "HEAD" else answer.body
         lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-        size = len(f"HTTP/1.1 {status_text(answer.status)}\r\n{lines}\r\n".encode() + content)
+        size = len(f"HTTP/1.1 {status_text(answer.status)}\r\n{lines}\r\n") + len(content)
         found = failure_text(retry, content) or ""
         # A virtual clock has no date. Counting from midnight keeps a day's results the same.
         midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
@@ -41,6 +42,7 @@ class SimulatedAnswer(NamedTuple):
 
 
 SERVED = SimulatedAnswer(200, 150)
+SERVED_BODY_BYTES = 110
 
 
 @dataclass(frozen=True)

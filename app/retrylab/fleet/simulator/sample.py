@@ -8,6 +8,9 @@ from retrylab.fleet.simulator.attempt import TIMED_OUT, Legs, VirtualAttempt
 from retrylab.fleet.simulator.context import SimulationContext
 from retrylab.fleet.simulator.link import VirtualLink
 from retrylab.fleet.simulator.schedule import LinkPeriod
+from retrylab.network.conditions import REQUEST_FAULTS
+from retrylab.network.faults.action import PASS_ON, FaultAction
+from retrylab.network.faults.rule import FaultRule
 from retrylab.network.scenario import Load
 from retrylab.policy.breaker import Breaker, BreakerState
 from retrylab.policy.call import Call, Wait
@@ -15,6 +18,7 @@ from retrylab.record.model import causes, events
 from retrylab.record.model.entries import (
     Attempt,
     BreakerChange,
+    FaultMark,
     NetworkChange,
     Note,
     PolicyChange,
@@ -28,11 +32,12 @@ from retrylab.record.model.run import Run
 class TracedAttempt(VirtualAttempt):
     """Also keeps what only a timeline needs."""
 
-    def __init__(self, start_ms: float, used_up: dict[tuple[str, int], float]) -> None:
+    def __init__(self, start_ms: float, used_up: dict[FaultRule, float]) -> None:
         super().__init__()
         self.start_ms = start_ms
         self.hung_on_reuse = False
         self.bytes_down = 0
+        self.faults: list[FaultMark] = []
         self._start_period = 0
         self._phases_began_ms: dict[str, float] = {}
         self._used_up = used_up
@@ -44,7 +49,6 @@ class TracedAttempt(VirtualAttempt):
         traffic_bytes = link.traffic_bytes
         for cost_ms in super().legs(link, key, number):
             self._phases_began_ms.setdefault(self.phase, link.now_ms)
-            self._watch_quotas(link)
             yield cost_ms
             traffic_bytes = link.traffic_bytes
         if self.phase == "download":
@@ -58,15 +62,19 @@ class TracedAttempt(VirtualAttempt):
 
     def timeout_cause(self, end_ms: float, period: LinkPeriod) -> tuple[str, bool]:
         hung = self.hung_on_reuse or period.hung_idle > self._start_period
-        return causes.timed_out(end_ms - self.start_ms, self.phase, period.conditions, hung=hung)
+        hindrances = causes.Hindrances(hung, period.dead, self.delay_ms, self.action)
+        return causes.timed_out(end_ms - self.start_ms, self.phase, hindrances)
 
-    def _watch_quotas(self, link: VirtualLink) -> None:
-        for (name, set_in), quota in (
-            (("server", link.period.set_server), link.server_quota),
-            (("lose_responses", link.period.set_lose_responses), link.lose_quota),
-        ):
-            if quota and quota.used_up:
-                self._used_up.setdefault((name, set_in), link.now_ms)
+    def _choose(
+        self, link: VirtualLink, rules: tuple[FaultRule, ...], key: int, number: int
+    ) -> FaultAction:
+        if (rule := link.choose(rules, key, number)) is None:
+            return PASS_ON
+        self.faults.append(FaultMark(link.now_ms, rule.condition, rule.index))
+        siblings = link.period.rules_by_key[rule.condition]
+        if link.counter and link.counter.used_up(siblings):
+            self._used_up[siblings[0]] = link.now_ms
+        return rule.actions[0]
 
 
 class SampleRecorder:
@@ -76,7 +84,7 @@ class SampleRecorder:
         self._run = Run(seed=fleet.seed)
         self._request = SentRequest(context.method, fleet.exchange.shown.url)
         self._attempts: dict[int, TracedAttempt] = {}
-        self._used_up: dict[tuple[str, int], float] = {}  # by condition, and when it was set
+        self._used_up: dict[FaultRule, float] = {}  # when a condition was, by its first rule
         self._run.apply(PolicyChange(0, context.policy))
         self._run.apply(NetworkChange(0, context.schedule.periods[0].conditions))
         self._run.apply(BreakerChange(0, "closed" if context.policy.breaker else "off"))
@@ -143,11 +151,10 @@ class SampleRecorder:
         for at_ms, period, step in sorted(moments, key=lambda moment: moment[0]):
             if at_ms > end_ms:
                 return
-            set_in = {"server": period.set_server, "lose_responses": period.set_lose_responses}
             over = {
-                name: None
-                for name, number in set_in.items()
-                if self._used_up.get((name, number), end_ms + 1) <= at_ms
+                key: REQUEST_FAULTS[key].value_of(())
+                for key, rules in period.rules_by_key.items()
+                if rules and self._used_up.get(rules[0], math.inf) <= at_ms
             }
             conditions = period.conditions.model_copy(update=over)
             yield NetworkChange(at_ms, conditions, period.switching, step)
@@ -156,11 +163,11 @@ class SampleRecorder:
 def _attempt(attempt: TracedAttempt, link: VirtualLink, call: Call) -> Attempt:
     failure, answer, end_ms = attempt.failure, attempt.answer, link.now_ms
     cause = failure.cause if failure else ""
-    injected = failure is not None or (attempt.injected and answer is not None)
+    injected = failure is not None or bool(attempt.action.answer and answer)
     if failure is TIMED_OUT:
         last_period = link.context.schedule.at(math.nextafter(end_ms, 0))
         cause, injected = attempt.timeout_cause(end_ms, last_period)
-    shed = answer is not None and not attempt.injected and not attempt.reached
+    shed = answer is not None and attempt.action.reaches_server and not attempt.reached
     return Attempt(
         attempt.start_ms,
         end_ms,
@@ -178,5 +185,6 @@ def _attempt(attempt: TracedAttempt, link: VirtualLink, call: Call) -> Attempt:
         bytes_up=link.context.request_bytes if attempt.phase in ("waiting", "download") else 0,
         bytes_down=attempt.bytes_down,
         timing=attempt.timing(end_ms),
+        faults=tuple(attempt.faults),
         notes=("The server was past its capacity, and shed the request.",) if shed else (),
     )

@@ -4,13 +4,16 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from retrylab.fleet.simulator.messages import SimulatedAnswer
-from retrylab.network.conditions import Conditions, RequestShare, RequestTarget
+from retrylab.network.conditions import Conditions
 from retrylab.network.conditions.definition import ConnectionEffect
 from retrylab.network.failures import NetworkFailure
+from retrylab.network.faults.action import GivenAnswer
+from retrylab.network.faults.aim import RequestTarget
+from retrylab.network.faults.rule import FaultRule, Stage
 from retrylab.network.link import Link
 from retrylab.network.profiles import Profile
 from retrylab.network.scenario import Scenario, Step
@@ -37,13 +40,12 @@ class LinkPeriod:
     dead: bool
     backgrounded: bool
     lag_ms: float  # how far link time is behind the clock, at its start
-    injected_answer: SimulatedAnswer | None = None  # set once the policy that reads it is known
-    # The number of the latest stretch, up to this one, that began by doing each of these.
+    rules: dict[Stage, tuple[FaultRule, ...]]  # those that match the simulated request
+    rules_by_key: dict[str, tuple[FaultRule, ...]]
+    # The number of the latest period, up to this one, that began by doing each of these.
     dropped_idle: int = 0
     hung_idle: int = 0
     flushed_pipes: int = 0
-    set_server: int = 0
-    set_lose_responses: int = 0
     # What lies ahead.
     end_ms: float = math.inf
     flows_until_ms: float = math.inf  # until then, link time keeps step with the clock
@@ -52,10 +54,19 @@ class LinkPeriod:
 
     @property
     def is_outage(self) -> bool:
-        server = self.conditions.server
-        failing = server is not None and server.is_failure and _lasts(server)
-        broken = self.offline or self.refusal or self.dead
-        return bool(broken or failing or _lasts(self.conditions.lose_responses))
+        """Whether requests go on failing for as long as it lasts, if only some of them."""
+        rules = (rule for rules in self.rules.values() for rule in rules)
+        failing = any(rule.lasts and rule.actions[0].fails for rule in rules)
+        return bool(self.offline or self.refusal or self.dead or failing)
+
+    @property
+    def server_error(self) -> GivenAnswer | None:
+        """The failure that is given in the server's place, if that lasts."""
+        actions = (rule.actions[0] for rule in self.rules["arrival"] if rule.lasts)
+        return next((action.answer for action in actions if action.fails), None)
+
+    def fails_always_at(self, stage: Stage) -> bool:
+        return any(rule.hits_always and rule.actions[0].fails for rule in self.rules[stage])
 
 
 class LinkSchedule:
@@ -63,8 +74,9 @@ class LinkSchedule:
         """With a `target`, it holds only the faults that such a request meets."""
         self.periods = list(_play(scenario))
         if target:
+            matching = cache(lambda rules: tuple(each for each in rules if each.matches(target)))
             for period in self.periods:
-                period.conditions = period.conditions.as_met_by(target)
+                period.rules = {stage: matching(rules) for stage, rules in period.rules.items()}
         self._starts_ms = [period.start_ms for period in self.periods]
         _look_back(self.periods)
         _look_ahead(self.periods)
@@ -118,10 +130,6 @@ class LinkSchedule:
         return math.inf
 
 
-def _lasts(share: RequestShare | None) -> bool:
-    return share is not None and share.next is None and share.percent != 0
-
-
 def _play(scenario: Scenario) -> Iterator[LinkPeriod]:
     link = Link()
     for step in scenario.steps:
@@ -160,20 +168,17 @@ def _period(
         dead=link.stalled,
         backgrounded=conditions.app == "background",
         lag_ms=float(at_ms - link.link_ms(at_ms)),
+        rules=link.rules,
+        rules_by_key=link.rules_by_key,
     )
 
 
 def _look_back(periods: list[LinkPeriod]) -> None:
     for before, period in pairwise(periods):
         number, effect = period.number, period.effect
-        named = period.step.model_fields_set if period.step else set()
         period.dropped_idle = number if effect.idle == "drop" else before.dropped_idle
         period.hung_idle = number if effect.idle == "hang" else before.hung_idle
         period.flushed_pipes = number if effect.connected else before.flushed_pipes
-        period.set_server = number if "server" in named else before.set_server
-        period.set_lose_responses = (
-            number if "lose_responses" in named else before.set_lose_responses
-        )
 
 
 def _look_ahead(periods: list[LinkPeriod]) -> None:

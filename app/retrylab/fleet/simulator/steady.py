@@ -1,46 +1,71 @@
-"""What the commonest attempt costs: one that no draw, step or other call can affect."""
+"""A shortcut for the commonest attempt: one that no draw, count, step or other call can affect.
 
-from typing import Self
+All such attempts in a period are alike. So one is run leg by leg, and the others repeat its result.
+"""
 
-from retrylab.fleet.simulator.messages import SERVED
-from retrylab.fleet.simulator.model import Fleet
+from copy import copy
+from typing import NamedTuple
+
+from retrylab.fleet.simulator.attempt import VirtualAttempt
+from retrylab.fleet.simulator.context import SimulationContext
+from retrylab.fleet.simulator.link import VirtualLink
+from retrylab.fleet.simulator.messages import SimulatedAnswer
+from retrylab.fleet.simulator.model import SLICE_MS
 from retrylab.fleet.simulator.schedule import LinkPeriod
-from retrylab.network.timing import Pipe
-
-_ROUNDING_MS = 0.001
+from retrylab.fleet.simulator.tally import Tally
 
 
-class SteadyExchange:
-    """It copies what it needs of the profile, because a model's fields are slow to read."""
+class SteadyAttempt(NamedTuple):
+    request_ms: float  # from its start until the request has arrived
+    total_ms: float
+    traffic_bytes: int
+    reached: bool
+    answer: SimulatedAnswer
 
-    def __init__(self, period: LinkPeriod, tls: bool, bytes_up: int) -> None:
-        profile = period.profile
-        self.status, bytes_down, self.asked_ms, _, _ = period.injected_answer or SERVED
-        self.reaches = period.injected_answer is None  # the endpoint carries it out
-        self.kind = profile.kind
-        self.handshakes_ms = (float(profile.rtt_ms),) * (2 if tls else 1)
-        self.half_trip_ms = profile.rtt_ms / 2
-        self.up_ms = Pipe().carry(0.0, bytes_up, profile.up_kbps)
-        self.down_ms = Pipe().carry(0.0, bytes_down, profile.down_kbps)
-        self.bytes = bytes_up + bytes_down
-        trips_ms = sum(self.handshakes_ms) + profile.rtt_ms
-        self.longest_ms = trips_ms + self.up_ms + self.down_ms + _ROUNDING_MS
 
-    @classmethod
-    def during(cls, period: LinkPeriod, fleet: Fleet, bytes_up: int) -> Self | None:
-        """None if attempts in this period need to be followed leg by leg."""
-        conditions, profile, server = period.conditions, period.profile, period.conditions.server
-        unsteady = (
-            period.offline
-            or period.refusal
-            or period.dead
-            or period.hung_idle
-            or (period.injected_answer and period.injected_answer.failed_body)
-            or profile.jitter_ms
-            or profile.loss_percent
-            or conditions.server_delay_ms
-            or conditions.lose_responses is not None
-            or (server is None and fleet.capacity_rps is not None)
-            or (server is not None and (server.next, server.percent) != (None, None))
-        )
-        return None if unsteady else cls(period, fleet.exchange.tls, bytes_up)
+def run_steadily(link: VirtualLink, limit_ms: float) -> SteadyAttempt | None:
+    """Makes the attempt, unless something could interrupt it or make it differ."""
+    now_ms, period, known = link.now_ms, link.period, link.context.steady
+    if (pair := known[period.number]) is None:
+        pair = known[period.number] = tuple(_rehearse(link.context, period, n) for n in (0, 1))
+    if (steady := pair[1 if link.idle else 0]) is None:
+        return None
+    request_ms, total_ms, traffic_bytes, _, _ = steady
+    end_ms, ready_ms = now_ms + total_ms, now_ms - period.lag_ms
+    if (
+        end_ms >= limit_ms
+        or end_ms >= period.end_ms
+        or end_ms >= link.undisturbed_until_ms
+        or link.up.free_at_ms > ready_ms
+        or link.down.free_at_ms > ready_ms
+    ):
+        return None
+    link.idle[-1:] = (period.number,)
+    link.context.tally.requests[int(now_ms + request_ms) // SLICE_MS] += 1
+    link.meter.radio(period.profile.kind).spend(now_ms, end_ms)
+    link.now_ms = end_ms
+    link.traffic_bytes += traffic_bytes
+    return steady
+
+
+def _rehearse(context: SimulationContext, period: LinkPeriod, idle: int) -> SteadyAttempt | None:
+    """Runs an attempt on a spare device that has this many idle connections."""
+    profile = period.profile
+    if (
+        period.offline
+        or period.dead
+        or period.hung_idle
+        or profile.jitter_ms
+        or profile.loss_percent
+    ):
+        return None
+    link, attempt = VirtualLink(copy(context), period.start_ms), VirtualAttempt()
+    link.context.tally, link.period, link.idle = Tally(), period, [period.number] * idle
+    request_ms = total_ms = 0.0
+    for cost_ms in attempt.legs(link, 0, 1):
+        total_ms += cost_ms
+        if attempt.phase not in ("waiting", "download"):
+            request_ms = total_ms
+    if attempt.answer is None or link.counter:
+        return None
+    return SteadyAttempt(request_ms, total_ms, link.traffic_bytes, attempt.reached, attempt.answer)

@@ -60,7 +60,4 @@ def _restarts_ms(schedule: LinkSchedule) -> list[float]:
 
 def server_is_down(period: LinkPeriod) -> bool:
     """A server that fails only some requests is still running, and so stays warm."""
-    server = period.conditions.server
-    if server is None:
-        return False
-    return server.status >= 400 and server.next is None and server.percent in (None, 100)
+    return period.fails_always_at("arrival")

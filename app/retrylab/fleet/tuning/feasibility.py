@@ -84,8 +84,7 @@ def _shortest_waits_ms(fleet: Fleet, schedule: LinkSchedule) -> Iterator[float]:
 
 def _stops_every_call(period: LinkPeriod) -> bool:
     """A failing DNS does not, since a connection that is open needs no look-up."""
-    lose = period.conditions.lose_responses
-    loses_all = lose is not None and lose.next is None and lose.percent in (None, 100)
+    loses_all = period.fails_always_at("delivery") or period.fails_always_at("body")
     blocked = period.refusal and period.refusal.error != "dns"
     cut_off = period.offline or period.dead or blocked
     return bool(cut_off or loses_all or server_is_down(period))

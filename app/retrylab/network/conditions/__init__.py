@@ -6,26 +6,27 @@ read that definition, so a new module there is all that a new condition needs.
 
 import pkgutil
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from pydantic import create_model
 
 from retrylab.formats.model import Model
 from retrylab.network.conditions import kinds
-from retrylab.network.conditions.aim import RequestShare, RequestTarget
 from retrylab.network.conditions.definition import Condition
 from retrylab.network.conditions.kinds.handover import Handover
+from retrylab.network.conditions.kinds.lose_responses import LostResponse
 from retrylab.network.conditions.kinds.server import InjectedAnswer
+from retrylab.network.conditions.request_fault import RequestFaultCondition
 from retrylab.network.profiles import Profile, profile_of
 
 __all__ = [
     "CONDITIONS",
+    "REQUEST_FAULTS",
     "WORST_FIRST",
     "Conditions",
     "Handover",
     "InjectedAnswer",
-    "RequestShare",
-    "RequestTarget",
+    "LostResponse",
 ]
 
 _FOUND: list[Condition] = [
@@ -34,6 +35,7 @@ _FOUND: list[Condition] = [
 ]
 CONDITIONS = {each.key: each for each in sorted(_FOUND, key=lambda each: each.position)}
 WORST_FIRST = sorted(_FOUND, key=lambda each: each.precedence)
+REQUEST_FAULTS = {each.key: each for each in WORST_FIRST if isinstance(each, RequestFaultCondition)}
 
 if TYPE_CHECKING:
 
@@ -52,15 +54,6 @@ class Conditions(_ConditionFields):
     @property
     def profile(self) -> Profile:
         return profile_of(self.network)
-
-    def as_met_by(self, target: RequestTarget) -> Self:
-        """These conditions for one request, without the faults that are aimed at others."""
-        changes = {
-            key: met
-            for key, each in CONDITIONS.items()
-            if (met := each.value_for(value := getattr(self, key), target)) is not value
-        }
-        return self.model_copy(update=changes) if changes else self
 
     def differences_from(self, other: "Conditions") -> dict[str, Any]:
         return {

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
-from retrylab.network.conditions.aim import RequestTarget
 from retrylab.network.failures import NetworkFailure
 
 if TYPE_CHECKING:
     from retrylab.network.conditions import Conditions
-
-InputKind = Literal["choice", "network", "handover", "share", "answer", "delay"]
 
 
 class ConnectionEffect(NamedTuple):
@@ -42,7 +39,6 @@ class Condition:
     key: ClassVar[str]  # its field's name in Python
     title: ClassVar[str]
     help_text: ClassVar[str]
-    input_kind: ClassVar[InputKind]
     position: ClassVar[int] = 100  # in files and forms
     precedence: ClassVar[int] = 100  # where conditions differ in their effect, the lowest counts
 
@@ -86,10 +82,6 @@ class Condition:
         """What a change of conditions does to the connections that are open."""
         return None
 
-    def value_for(self, value: Any, target: RequestTarget) -> Any:
-        """The value that one request meets, for a condition that can be aimed."""
-        return value
-
 
 class ConditionState(NamedTuple):
     """One value of a ChoiceCondition. All but the first are faults, and get a toggle."""
@@ -104,7 +96,6 @@ class ConditionState(NamedTuple):
 class ChoiceCondition(Condition):
     """A condition that is one of a few words. It starts as the first."""
 
-    input_kind = "choice"
     states: ClassVar[dict[str, ConditionState]]
 
     @property

@@ -1,9 +1,9 @@
 """Why an attempt or a call ended, in the words that a live run and a simulated one both record."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from retrylab.formats.units import counted, rough_duration
-from retrylab.network.conditions import Conditions
+from retrylab.network.faults.action import FaultAction
 from retrylab.policy.breaker import Breaker
 
 Phase = Literal["dns", "connect", "tls", "send", "waiting", "download"]
@@ -20,32 +20,38 @@ _DOING: dict[Phase, str] = {
 }
 
 
-def timed_out(
-    after_ms: float, phase: Phase, conditions: Conditions, *, hung: bool
-) -> tuple[str, bool]:
+class Hindrances(NamedTuple):
+    """What the conditions are doing to one attempt."""
+
+    hung: bool
+    in_dead_zone: bool
+    delay_ms: float
+    action: FaultAction
+
+    def in_words(self, phase: Phase) -> str:
+        if self.hung:
+            return " on a connection that the change of network left hanging"
+        if self.in_dead_zone:
+            return " in a dead zone"
+        if self.action.breaks == "silent" and phase in ("waiting", "download"):
+            return ", which was lost" if self.action.withholds_answer else ", which went silent"
+        if self.delay_ms and phase == "waiting":
+            return f", which was delayed by {rough_duration(self.delay_ms)}"
+        return ""
+
+
+def timed_out(after_ms: float, phase: Phase, hindrances: Hindrances) -> tuple[str, bool]:
     """The cause, and whether a condition brought it about."""
-    return _gave_up("timed out", after_ms, phase, conditions, hung=hung)
+    return _gave_up("timed out", after_ms, phase, hindrances.in_words(phase))
 
 
-def hung_up(
-    after_ms: float, phase: Phase, conditions: Conditions, *, hung: bool
-) -> tuple[str, bool]:
+def hung_up(after_ms: float, phase: Phase, hindrances: Hindrances) -> tuple[str, bool]:
     """The same for somebody else's app, whose reason for closing cannot be seen."""
-    return _gave_up("the app hung up", after_ms, phase, conditions, hung=hung)
+    return _gave_up("the app hung up", after_ms, phase, hindrances.in_words(phase))
 
 
-def _gave_up(
-    how: str, after_ms: float, phase: Phase, conditions: Conditions, *, hung: bool
-) -> tuple[str, bool]:
-    hindrance = ""
-    if hung:
-        hindrance = " on a connection that the change of network left hanging"
-    elif conditions.signal == "dead":
-        hindrance = " in a dead zone"
-    elif phase == "waiting" and conditions.server_delay_ms:
-        hindrance = f", which was delayed by {rough_duration(conditions.server_delay_ms)}"
-    cause = f"{how} after {rough_duration(after_ms)}, {_DOING[phase]}{hindrance}"
-    return cause, bool(hindrance)
+def _gave_up(how: str, after_ms: float, phase: Phase, hindrance: str) -> tuple[str, bool]:
+    return f"{how} after {rough_duration(after_ms)}, {_DOING[phase]}{hindrance}", bool(hindrance)
 
 
 def rejected_by(breaker: Breaker, now_ms: float, which: str = "the breaker") -> str:

@@ -9,7 +9,8 @@ from functools import partial
 from operator import attrgetter, eq, is_, not_
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PlainSerializer
+from pydantic import AfterValidator, Field, PlainSerializer
+from pydantic.alias_generators import to_camel, to_snake
 
 from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Load, Scenario, Step
@@ -93,6 +94,15 @@ class Timing:
 
 
 @dataclass(frozen=True, slots=True)
+class FaultMark:
+    """A fault of the conditions hit an attempt."""
+
+    at_ms: Ms
+    condition: Annotated[str, AfterValidator(to_snake), PlainSerializer(to_camel, str)]
+    index: Annotated[int, _IF_SET] = 0  # in that condition's list
+
+
+@dataclass(frozen=True, slots=True)
 class Attempt:
     start_ms: Ms
     end_ms: Ms
@@ -123,6 +133,7 @@ class Attempt:
     # What the app met through the proxy, if that differs from `error`.
     app_saw: Annotated[AttemptErrorKind | None, _IF_SET] = None
     redirects: Annotated[tuple[Redirect, ...], _IF_SET] = ()
+    faults: Annotated[tuple[FaultMark, ...], _IF_SET] = ()
 
     @property
     def succeeded(self) -> bool:

@@ -37,7 +37,7 @@ class OptionsPopup(QFrame):
     def __init__(self, parent: QWidget, keys: Iterable[str]) -> None:
         super().__init__(parent, Qt.WindowType.Popup)
         self.setProperty("role", "floating")
-        self.setFixedWidth(440)
+        self.setFixedWidth(560)
         self.form = Form()
         for key in keys:
             each = CONDITIONS[key]

@@ -26,7 +26,7 @@ from retrylab.gui.widgets.basics import (
 from retrylab.gui.widgets.dialogs import answer_of, ask
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify
-from retrylab.network.conditions import RequestShare
+from retrylab.network.conditions import LostResponse
 from retrylab.proxy.settings import ProxySettings
 from retrylab.request.sandbox_routes import VARIABLE
 from retrylab.request.variables import reference
@@ -108,7 +108,7 @@ class ConnectPanel(QWidget):
     async def _start_demo(self) -> None:
         started = await self._start(ProxySettings.parse(upstream=reference(VARIABLE)))
         if started and (server := self._session.server):
-            self._session.change(lose_responses=RequestShare(next=1, method="POST", path="/orders"))
+            self._session.change(lose_responses=LostResponse(next=1, method="POST", path="/orders"))
             self._demo_has_duplicated = False
             self.demo.start(server.url)
             self._show_state()

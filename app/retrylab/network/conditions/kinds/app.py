@@ -1,16 +1,8 @@
 """An app that its user has left. The policy engine decides what that does to a call."""
 
-from __future__ import annotations
+from typing import ClassVar
 
-from typing import TYPE_CHECKING, ClassVar
-
-from retrylab.network.conditions.definition import (
-    ChoiceCondition,
-    ConditionState,
-)
-
-if TYPE_CHECKING:
-    pass
+from retrylab.network.conditions.definition import ChoiceCondition, ConditionState
 
 
 class AppCondition(ChoiceCondition):

@@ -1,22 +1,13 @@
 """What a change between Wi-Fi and cellular does."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 
 from retrylab.formats.model import Duration, Model
 from retrylab.formats.units import exact_duration
-from retrylab.network.conditions.definition import (
-    Condition,
-    ConnectionEffect,
-    LinkChange,
-)
+from retrylab.network.conditions.definition import Condition, ConnectionEffect, LinkChange
 from retrylab.network.failures import NetworkFailure
-
-if TYPE_CHECKING:
-    pass
 
 SWITCHED = NetworkFailure("reset", "the change of network broke the connection")
 
@@ -32,7 +23,6 @@ class HandoverCondition(Condition):
     key = "handover"
     title = "Handover"
     help_text = "What a change between Wi-Fi and cellular does."
-    input_kind = "handover"
     position = 20
     precedence = 20
 

@@ -1,53 +1,57 @@
 """Answers that the server gives and the device never gets."""
 
-from __future__ import annotations
+from typing import Annotated, Self
 
-from typing import TYPE_CHECKING, Any
+from pydantic import Field, model_validator
 
-from retrylab.network.conditions.aim import RequestShare, RequestTarget
-from retrylab.network.conditions.definition import (
-    Condition,
-    Toggle,
-)
-from retrylab.network.failures import NetworkFailure
-
-if TYPE_CHECKING:
-    from retrylab.network.conditions import Conditions
-
-RESPONSE_LOST = NetworkFailure("reset", "the server answered, but the response was lost")
+from retrylab.formats.model import Whole, omittable
+from retrylab.network.conditions.request_fault import AimedFault, RequestFaultCondition
+from retrylab.network.faults.action import FaultAction, GivenAnswer
 
 
-class LoseResponsesCondition(Condition):
+class LostResponse(AimedFault):
+    """The server does the work. By default, the app then gets a reset."""
+
+    silent: bool = omittable(False, description="No answer or reset ever comes.")
+    status: Annotated[Whole, Field(ge=200, le=599)] | None = omittable(
+        None, description="The app gets this status in place of the answer, such as 504."
+    )
+
+    @model_validator(mode="after")
+    def _check_one_ending(self) -> Self:
+        if self.silent and self.status:
+            raise ValueError("may be silent or have a status, but not both")
+        return self
+
+    @property
+    def action(self) -> FaultAction:
+        if self.status:
+            return FaultAction(answer=GivenAnswer(self.status, (("Content-Length", "0"),)))
+        return FaultAction(breaks="silent" if self.silent else "reset")
+
+    @property
+    def name(self) -> str:
+        if self.status:
+            return f"Lose response, give {self.status}"
+        return "Lose response silently" if self.silent else "Lose response"
+
+    @property
+    def headline(self) -> str:
+        if self.status:
+            return f"The server does the work, but {self.requests_in_words} gets a {self.status}."
+        return f"The network loses the answer to {self.requests_in_words}."
+
+
+class LoseResponsesCondition(RequestFaultCondition):
     key = "lose_responses"
     title = "Lose response"
     help_text = "The server gets the request, but its answer never arrives."
-    input_kind = "share"
+    off_text = "Responses arrive"
+    model = LostResponse
+    stage = "delivery"
+    has_toggle = True
     position = 60
     precedence = 60
-
-    @property
-    def field(self) -> tuple[Any, Any]:
-        return RequestShare | None, None
-
-    @property
-    def toggles(self) -> list[Toggle]:
-        return [Toggle(self.title, RequestShare(), self.help_text, has_settings=True)]
-
-    def step_text(self, value: RequestShare | None) -> str:
-        return f"{self.title}{value.in_brackets()}" if value else "Responses arrive"
-
-    def toggle_text(self, toggle: Toggle, value: RequestShare) -> str:
-        return f"{self.title}{value.in_brackets(brief=True)}"
-
-    def lane_text(self, conditions: Conditions) -> str:
-        share = conditions.lose_responses
-        return self.step_text(share) if share and share.hits_any else ""
-
-    def headline(self, conditions: Conditions) -> str:
-        return f"The network loses the answer to {conditions.lose_responses.in_words}."
-
-    def value_for(self, value: RequestShare | None, target: RequestTarget) -> RequestShare | None:
-        return value if value and value.matches(target) else None
 
 
 CONDITION = LoseResponsesCondition()

@@ -1,18 +1,11 @@
 """The link that the device is on."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import Discriminator, Tag
 
-from retrylab.network.conditions.definition import (
-    Condition,
-)
+from retrylab.network.conditions.definition import Condition
 from retrylab.network.profiles import Profile, ProfileName, profile_of
-
-if TYPE_CHECKING:
-    pass
 
 Network = Annotated[
     Annotated[ProfileName, Tag("<name>")] | Annotated[Profile, Tag("<custom>")],
@@ -24,7 +17,6 @@ class NetworkCondition(Condition):
     key = "network"
     title = "Network"
     help_text = "A change between Wi-Fi and cellular is a handover."
-    input_kind = "network"
     position = 10
 
     @property

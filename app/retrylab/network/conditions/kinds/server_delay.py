@@ -1,81 +1,77 @@
 """A server that takes longer to answer."""
 
-from __future__ import annotations
+from typing import Annotated, Any
 
-from typing import TYPE_CHECKING, Annotated, Any
-
-from pydantic import Discriminator, Tag
+from pydantic import Discriminator, Field, Tag
 
 from retrylab.formats.model import Duration
 from retrylab.formats.units import exact_duration, rough_duration
-from retrylab.network.conditions.aim import Aim, RequestTarget, bracketed
-from retrylab.network.conditions.definition import (
-    Condition,
-    Toggle,
+from retrylab.network.conditions.request_fault import (
+    AimedFault,
+    RequestFaultCondition,
+    list_of,
+    shape_of,
 )
-
-if TYPE_CHECKING:
-    from retrylab.network.conditions import Conditions
+from retrylab.network.faults.action import FaultAction
 
 
-class AimedDelay(Aim):
-    """A delay of the answers to some requests only."""
+class DelayedAnswer(AimedFault):
+    """Time that is added before an answer."""
 
-    ms: Duration
+    ms: Duration = Field(title="Delay")
+
+    @property
+    def action(self) -> FaultAction:
+        return FaultAction(delay_ms=self.ms)
+
+    @property
+    def hits_any(self) -> bool:
+        return super().hits_any and self.ms > 0
+
+    @property
+    def name(self) -> str:
+        return f"Server +{exact_duration(self.ms)}"
+
+    @property
+    def headline(self) -> str:
+        which = "" if self == DelayedAnswer(ms=self.ms) else f" to answer {self.requests_in_words}"
+        return f"The server takes {rough_duration(self.ms)} longer{which}."
 
 
-ServerDelay = Annotated[
-    Annotated[Duration, Tag("<all>")] | Annotated[AimedDelay, Tag("<aimed>")],
-    Discriminator(lambda value: "<aimed>" if isinstance(value, dict | AimedDelay) else "<all>"),
-]
+def _shape_of(value: object) -> str:
+    return shape_of(value) if isinstance(value, dict | list | tuple | AimedFault) else "<all>"
 
 
-def delay_and_aim(value: float | AimedDelay) -> tuple[float, str]:
-    return (value.ms, value.aim_text) if isinstance(value, AimedDelay) else (value, "")
+class ServerDelayCondition(RequestFaultCondition):
+    """Its value may also be a number, which delays every answer."""
 
-
-class ServerDelayCondition(Condition):
     key = "server_delay_ms"
     title = "Slow server"
     help_text = "This time is added before each answer."
-    input_kind = "delay"
+    off_text = "No server delay"
+    model = DelayedAnswer
+    stage = "answer"
+    has_toggle = True
     position = 80
     precedence = 70
 
     @property
     def field(self) -> tuple[Any, Any]:
-        return ServerDelay, 0
+        one = Annotated[Duration, Tag("<all>")] | Annotated[DelayedAnswer, Tag("<one>")]
+        return Annotated[one | list_of(DelayedAnswer), Discriminator(_shape_of)], 0
 
     @property
-    def toggles(self) -> list[Toggle]:
-        return [Toggle(self.title, 2000, self.help_text, has_settings=True)]
+    def example(self) -> AimedFault:
+        return DelayedAnswer(ms=2000)
 
-    def step_text(self, value: float | AimedDelay) -> str:
-        ms, aim = delay_and_aim(value)
-        if not ms:
-            return "No server delay"
-        return f"Server +{exact_duration(ms)}{bracketed('', aim, brief=False)}"
+    def faults_in(self, value: Any) -> tuple[AimedFault, ...]:
+        plain = value and isinstance(value, int | float)
+        return super().faults_in(DelayedAnswer(ms=value) if plain else value)
 
-    def toggle_text(self, toggle: Toggle, value: float | AimedDelay) -> str:
-        return _rough_text(value, brief=True)
-
-    def lane_text(self, conditions: Conditions) -> str:
-        value = conditions.server_delay_ms
-        return _rough_text(value, brief=False) if delay_and_aim(value)[0] else ""
-
-    def headline(self, conditions: Conditions) -> str:
-        ms, aim = delay_and_aim(conditions.server_delay_ms)
-        return f"The server takes {rough_duration(ms)} longer{aim and f' to answer {aim}'}."
-
-    def value_for(self, value: float | AimedDelay, target: RequestTarget) -> float:
-        if isinstance(value, AimedDelay):
-            return value.ms if value.matches(target) else 0
-        return value
-
-
-def _rough_text(value: float | AimedDelay, *, brief: bool) -> str:
-    ms, aim = delay_and_aim(value)
-    return f"Server +{rough_duration(ms)}{bracketed('', aim, brief=brief)}"
+    def value_of(self, faults: tuple[AimedFault, ...]) -> Any:
+        value = super().value_of(faults) or 0
+        plain = isinstance(value, DelayedAnswer) and value == DelayedAnswer(ms=value.ms)
+        return getattr(value, "ms", 0) if plain else value
 
 
 CONDITION = ServerDelayCondition()

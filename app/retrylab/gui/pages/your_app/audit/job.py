@@ -12,7 +12,7 @@ from retrylab.audit.probes.plan import AuditSettings
 from retrylab.audit.result import AuditResult
 from retrylab.gui.pages.your_app.proxy_session import ProxySession
 from retrylab.network.conditions import Conditions
-from retrylab.network.conditions.aim import Aim
+from retrylab.network.faults.aim import Aim
 from retrylab.network.scenario import Step
 from retrylab.policy.model import Policy
 

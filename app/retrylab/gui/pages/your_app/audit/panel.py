@@ -30,7 +30,7 @@ from retrylab.gui.widgets.basics import (
 from retrylab.gui.widgets.dialogs import choose_one, file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
-from retrylab.network.conditions.aim import Aim
+from retrylab.network.faults.aim import Aim
 from retrylab.reports.audit import save_audit_html
 
 _ABOUT = (
