@@ -43,10 +43,10 @@ async def live(window):
     await shoot(window, "live")
 
     window.present()
-    window.stage.run_scene.transport.seek(13_600)
-    window.stage.run_scene.transport.toggle()
-    await shoot(window.stage, "present")
-    window.stage.close()
+    window.present_window.run_scene.replay_controls.seek(13_600)
+    window.present_window.run_scene.replay_controls.toggle()
+    await shoot(window.present_window, "present")
+    window.present_window.close()
 
 
 async def by_hand(window):

@@ -127,18 +127,20 @@ class Trial:
     async def _simulate(self) -> str:
         page = self._compare_page()
         await until(lambda: page.stop_button.isHidden(), "the simulation did not end")
-        expect(page.study, page.status.message.text())
+        expect(page.answer, page.status.message.text())
         workers = page.jobs.workers.process_ids
         expect(workers, "no worker process took part")
         return f"{page.status.message.text()} (worker processes: {len(workers)})"
 
     async def _write_reports(self) -> str:
-        run, study = self.window.session.run, self._compare_page().study
-        assert study
-        assert study.survival
+        run, answer = self.window.session.run, self._compare_page().answer
+        assert answer
+        assert answer.survival
         assert run.policy
         save_html(run, self._reports / "run.html")
-        save_comparison_report(study.comparison, study.survival, self._reports / "comparison.html")
+        save_comparison_report(
+            answer.comparison, answer.survival, self._reports / "comparison.html"
+        )
         for target in TARGETS.values():
             generate(run.policy, target, run.request)
         return f"run.html, comparison.html, and the policy for {len(TARGETS)} targets"

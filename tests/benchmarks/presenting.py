@@ -10,7 +10,7 @@ import qasync
 from PySide6.QtWidgets import QApplication
 
 from retrylab.gui.pages.present.window import PresentWindow
-from retrylab.gui.session import Session
+from retrylab.gui.session import LiveSession
 from retrylab.gui.widgets import theme
 from retrylab.policy.model import Policy
 
@@ -24,22 +24,22 @@ async def median_scrub_ms(stage, run):
     stage.present(run)
     stage.showNormal()
     stage.resize(1920, 1080)
-    transport = stage.run_scene.transport
-    while transport.playhead.end_ms != run.end_ms:  # noqa: ASYNC110
+    replay_controls = stage.run_scene.replay_controls
+    while replay_controls.playhead.end_ms != run.end_ms:  # noqa: ASYNC110
         await asyncio.sleep(0.05)
-    transport.toggle()
+    replay_controls.toggle()
     await asyncio.sleep(0.3)
     times_ms = []
     for number in range(SCRUBS):
         began_s = time.process_time()
-        transport.seek(run.end_ms * (number * 37 % SCRUBS) / SCRUBS)
+        replay_controls.seek(run.end_ms * (number * 37 % SCRUBS) / SCRUBS)
         stage.repaint()
         times_ms.append((time.process_time() - began_s) * 1000)
     return statistics.median(times_ms)
 
 
 async def measure():
-    session = Session(Policy())
+    session = LiveSession(Policy())
     stage = PresentWindow(session, lambda: None)
     short, long = [await median_scrub_ms(stage, made_up(calls)) for calls in (50, 50_000)]
     print(f"100 attempts: {short:.1f} ms; 100,000: {long:.1f} ms; ratio {long / short:.2f}")

@@ -7,7 +7,7 @@ import shiboken6
 from PySide6.QtCore import QEvent
 
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.session import Session
+from retrylab.gui.session import LiveSession
 from retrylab.gui.shell.collector import Collector
 from retrylab.gui.shell.window import MainWindow
 from retrylab.gui.widgets import tasks, theme
@@ -55,7 +55,7 @@ def workbench():
 
 @pytest.fixture
 def session(workbench):
-    session = Session(workbench.draft.policy)
+    session = LiveSession(workbench.draft.policy)
     yield session
     session.close()
 

@@ -83,7 +83,7 @@ def test_it_guides_a_person_and_stopping_keeps_what_was_learned(
     assert window.workbench.draft.policy.retry.max_retries == 2
     window.pages.open("Your app")
     press(panel, "Add to Compare")
-    assert window.pages.currentWidget().lineup.policies()[-1] == panel.result.policy
+    assert window.pages.currentWidget().policy_list.policies()[-1] == panel.result.policy
 
 
 def test_a_command_runs_by_itself_on_the_request_that_the_user_picks(qtbot, page, server):

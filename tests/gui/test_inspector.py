@@ -158,7 +158,7 @@ def test_a_lone_call_is_selected_and_a_click_shows_the_attempt_under_it(qtbot, w
 
 def test_every_tab_and_the_picture_work_on_a_run_with_no_policy(qtbot, window):
     run, inspector = app_run(), window.live.inspector
-    window.live.show_saved(run, "app.run.json")
+    window.live.view.show_saved(run, "app.run.json")
     for call in range(len(run.calls)):
         window.live.timeline.select(call)
         for name in ("Why", "Response", "Request", "Timing", "Log", "Expectations", "Metrics"):

@@ -1,5 +1,5 @@
-from retrylab.gui.charts.marks import Canvas
-from retrylab.gui.charts.plots import Dots, Plot
+from retrylab.gui.charts.marks import Canvas, Dots
+from retrylab.gui.charts.plots import Plot
 
 
 def test_a_label_does_not_hide_a_dot(qtbot, monkeypatch):

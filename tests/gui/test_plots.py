@@ -4,7 +4,8 @@ from PySide6.QtGui import QHelpEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolTip
 
-from retrylab.gui.charts.plots import Bars, Line, Plot
+from retrylab.gui.charts.marks import Bars, Line
+from retrylab.gui.charts.plots import Plot
 from retrylab.gui.charts.series import LETTERS, series_pen
 from retrylab.gui.widgets import theme
 

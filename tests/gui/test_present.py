@@ -60,7 +60,7 @@ def figures(panel):
 
 def test_a_run_replays_by_keys_with_figures_as_of_the_moment(present):
     stage = present(made_up(40))
-    scene, head = stage.run_scene, stage.run_scene.transport.playhead
+    scene, head = stage.run_scene, stage.run_scene.replay_controls.playhead
     assert stage.isFullScreen()
     assert stage.badge.text() == "Replay at 1×"
     hit(stage, Key.Key_Space, Key.Key_Home, Key.Key_Right)
@@ -74,13 +74,13 @@ def test_a_run_replays_by_keys_with_figures_as_of_the_moment(present):
 
 def test_a_long_run_is_read_aside_and_scrubs_by_mouse(present, until):
     stage = present(made_up(2000))
-    transport = stage.run_scene.transport
-    until(lambda: transport.playhead.end_ms)
+    replay_controls = stage.run_scene.replay_controls
+    until(lambda: replay_controls.playhead.end_ms)
     press(stage, "Pause")
     press(stage, "0.25×")
-    bar = transport.scrubber
+    bar = replay_controls.scrubber
     QTest.mouseClick(bar, Qt.MouseButton.LeftButton, pos=QPoint(bar.width() // 2, 5))
-    head = transport.playhead
+    head = replay_controls.playhead
     assert head.now_ms == pytest.approx(head.end_ms / 2, rel=0.03)
     assert (head.speed, head.playing) == (0.25, False)
     assert figures(stage.run_scene.panel)[0].endswith(f"of {int(head.now_ms // 100) + 1:,}")
@@ -125,8 +125,8 @@ def test_a_clicker_alone_tells_a_story_and_reaches_the_next(present, until):
     said = {each.text() for each in story.closing.findChildren(ScaledText)}
     assert {"4 of 8", "8 of 8", story.story.lesson} <= said
     hit(stage, Key.Key_PageUp, Key.Key_PageUp)
-    poor, good = (panel.timeline.now_ms for panel in story.duel.panels)
-    assert 0 < poor == good < story.performance.end_ms
+    poor, good = (panel.timeline.now_ms for panel in story.side_by_side.panels)
+    assert 0 < poor == good < story.story_run.end_ms
     hit(stage, Key.Key_End, Key.Key_PageDown, Key.Key_PageDown)
     assert stage.subject.text() == "The double charge"
 
@@ -134,7 +134,7 @@ def test_a_clicker_alone_tells_a_story_and_reaches_the_next(present, until):
 def test_a_real_story_is_shown_as_it_runs_and_ends_with_the_stage(present, session, until):
     stage, threads = present(), set(threading.enumerate())
     hit(stage, Key.Key_2, Key.Key_PageDown)
-    until(lambda: figures(stage.story_scene.duel.panels[0])[0] != "0")
+    until(lambda: figures(stage.story_scene.side_by_side.panels[0])[0] != "0")
     assert stage.badge.text() == "Running now"
     assert not session.run.calls
     stage.shut_down()
@@ -144,7 +144,7 @@ def test_a_real_story_is_shown_as_it_runs_and_ends_with_the_stage(present, sessi
 def test_leaving_ends_the_herds_workers(present, until):
     stage = present()
     hit(stage, Key.Key_3)
-    workers = stage.story_scene.performance.workers
+    workers = stage.story_scene.story_run.workers
     until(lambda: workers.process_ids)
     hit(stage, Key.Key_Escape)
     assert not workers.process_ids
@@ -155,7 +155,7 @@ def test_the_herds_plot_holds_nothing_later_than_the_moment(present, until):
     hit(stage, Key.Key_3, Key.Key_PageDown)
     until(lambda: stage.scene.controls)
     stage.scene.controls.seek(7000)
-    for panel in stage.story_scene.duel.panels:
+    for panel in stage.story_scene.side_by_side.panels:
         assert max(mark.reach()[0] for mark in panel.plot.marks) == 7000
 
 
@@ -188,12 +188,12 @@ def test_type_grows_with_the_screen_and_follows_the_appearance(present, until):
 def test_what_send_asks_or_refuses_shows_on_the_stage(window, qtbot, until):
     window.workbench.edit(request=Request(url="ftp://localhost"))
     window.present()
-    until(window.stage.isActiveWindow)
-    hit(window.stage, Key.Key_L)
-    press(window.stage, "Send")
-    until(lambda: toast_text(window.stage).startswith("Nothing was sent. URL"))
+    until(window.present_window.isActiveWindow)
+    hit(window.present_window, Key.Key_L)
+    press(window.present_window, "Send")
+    until(lambda: toast_text(window.present_window).startswith("Nothing was sent. URL"))
     asked = Environment(name="Asks", variables=[Variable(name="token", source="ask")])
     Environments(environments=[asked]).save(environments_path())
     window.workbench.edit(request=Request(url="{{sandbox}}/{{token}}"), environment="Asks")
-    press(window.stage, "Send")
-    assert open_dialog(qtbot).parent() is window.stage
+    press(window.present_window, "Send")
+    assert open_dialog(qtbot).parent() is window.present_window

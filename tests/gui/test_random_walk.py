@@ -32,7 +32,7 @@ def test_a_random_walk_raises_nothing_and_sends_nothing_after_the_close(qtbot, w
     answers = [200, 503, 503, answer(429, headers={"Retry-After": "1"}), hang, raw(b"nonsense")]
     server = serve(*random.Random(seed).choices(answers, k=500), 503)
     urls = [server.url] * 4 + ["{{sandbox}}/flaky", f"127.0.0.1:{closed_port()}", "http://", ""]
-    window.session.faulted.connect(faults.append)
+    window.session.bug_met.connect(faults.append)
     aim(window, server.url, quick_policy(20, 50), calls=3)
     press(window, "Send")
     until(qtbot, lambda: server.seen)

@@ -229,10 +229,12 @@ def test_the_demo_app_duplicates_an_order_and_can_be_presented(qtbot, window, pa
     orders = httpx.get(f"{window.session.start_sandbox().result()}/orders").json()
     assert orders["ordersThatExist"] >= 2
     window.present()
-    assert window.stage.subject.text() == "Your app"
-    shown = [each.text() for each in window.stage.findChildren(QPushButton) if each.isVisible()]
+    assert window.present_window.subject.text() == "Your app"
+    shown = [
+        each.text() for each in window.present_window.findChildren(QPushButton) if each.isVisible()
+    ]
     assert ("Signal lost" in shown, "Background" in shown) == (True, False)
-    window.stage.close()
+    window.present_window.close()
     assert process.state() == QProcess.ProcessState.Running
     press(page, "Stop")
     assert process.state() == QProcess.ProcessState.NotRunning

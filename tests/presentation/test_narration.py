@@ -24,13 +24,13 @@ def simulated(scenario, preset="quick-to-give-up", **load):
 @pytest.mark.parametrize("scenario", SCENARIOS.by_key)
 def test_every_moment_has_short_words_and_the_end_has_the_runs_own_figures(scenario, preset):
     run = simulated(scenario, preset)
-    chronicle = EventIndex(run)
-    narrator = CaptionPacer(chronicle)
+    event_index = EventIndex(run)
+    pacer = CaptionPacer(event_index)
     for ms in range(0, int(run.end_ms), 250):
-        assert len(narrator.caption(ms, 1300)) <= 130
+        assert len(pacer.caption(ms, 1300)) <= 130
         assert 0 < len(headline_at(run, ms)) <= 60
-    assert "None" not in narrator.caption(run.end_ms) != ""
-    assert chronicle.metrics(run.end_ms) == run.metrics
+    assert "None" not in pacer.caption(run.end_ms) != ""
+    assert event_index.metrics(run.end_ms) == run.metrics
 
 
 def test_a_replayed_moment_has_the_figures_that_the_live_run_had_then():
@@ -54,10 +54,10 @@ def test_a_replayed_moment_has_the_figures_that_the_live_run_had_then():
 
 
 def test_a_caption_stays_for_its_reading_time_and_the_next_sums_up():
-    narrator = CaptionPacer(EventIndex(made_up(50)))
-    assert narrator.caption(50, 1000) == "Call 1 gets a 503, and waits 500 ms."
-    assert narrator.caption(1000, 1000) == "Call 1 gets a 503, and waits 500 ms."
-    assert narrator.caption(1050, 1000) == "5 calls succeed and 10 attempts fail."
+    pacer = CaptionPacer(EventIndex(made_up(50)))
+    assert pacer.caption(50, 1000) == "Call 1 gets a 503, and waits 500 ms."
+    assert pacer.caption(1000, 1000) == "Call 1 gets a 503, and waits 500 ms."
+    assert pacer.caption(1050, 1000) == "5 calls succeed and 10 attempts fail."
 
 
 def test_a_burst_is_counted():

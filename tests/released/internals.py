@@ -9,7 +9,7 @@ from retrylab.sandbox.server import Sandbox
 from retrylab.suite.model import TestFile
 from retrylab.workbench.editing.state import State
 from retrylab.workbench.stored.compare_settings import CompareSettings
-from retrylab.workbench.stored.history import History, Summary
+from retrylab.workbench.stored.history import History, RunSummary
 from retrylab.workbench.stored.known_files import KnownFiles
 from retrylab.workbench.stored.libraries import POLICY_LIBRARY, SCENARIO_LIBRARY, PolicyFiles
 from retrylab.workbench.stored.profiles import SavedProfiles
@@ -29,6 +29,6 @@ DOCUMENTS = {
     "retrylab.run": Run,
     "retrylab.scenario": Scenario,
     "retrylab.state": State,
-    "retrylab.summary": Summary,
+    "retrylab.summary": RunSummary,
     "retrylab.test": TestFile,
 }

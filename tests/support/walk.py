@@ -50,7 +50,11 @@ class Walker:
             )(top)
 
     def _top(self):
-        stage = self.window.stage if self.window.stage and self.window.stage.isVisible() else None
+        stage = (
+            self.window.present_window
+            if self.window.present_window and self.window.present_window.isVisible()
+            else None
+        )
         return (
             QApplication.activePopupWidget()
             or QApplication.activeModalWidget()

@@ -50,12 +50,10 @@ def test_listing_reads_no_run_and_skips_a_damaged_summary(tmp_path):
     assert calls_listed(history) == [2]
 
 
-def test_clearing_leaves_other_files(tmp_path):
+def test_deleting_a_run_leaves_other_files(tmp_path):
     (tmp_path / "mine.run.json").write_text("")
     history = History(tmp_path)
     history.remove(history.add(run_on_day(0)))
-    history.add(run_on_day(1))
-    history.clear()
     assert [path.name for path in tmp_path.iterdir()] == ["mine.run.json"]
 
 

@@ -26,7 +26,7 @@ class RunFeed(QObject):
     stopped = Signal()
     clearing = Signal(Run)
     """This run, with all its calls ended, is about to be dropped."""
-    faulted = Signal(object)
+    bug_met = Signal(object)
     _woken = Signal()
 
     run: Run

@@ -27,14 +27,14 @@ SANDBOX_STARTS_AFTER_MS = 500  # so that importing its server does not delay the
 CLOSE_DEADLINE_S = 5
 
 
-class Session(RunFeed):
+class LiveSession(RunFeed):
     sandbox_started = Signal()
 
     def __init__(self, policy: Policy) -> None:
         super().__init__()
         self._policy = policy
         self._scenario: Scenario | None = None
-        self._network = BackgroundLoop(self.faulted.emit)
+        self._network = BackgroundLoop(self.bug_met.emit)
         self._sandbox: Sandbox | None = None
         self._sandbox_url: Future[str] | None = None
         self._sandbox_timer = QTimer(self, singleShot=True)

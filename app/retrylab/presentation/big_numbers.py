@@ -22,30 +22,30 @@ class BigNumber(NamedTuple):
     alarming: bool = False
 
 
-def run_figures(chronicle: EventIndex, now_ms: float) -> list[BigNumber]:
-    metrics = chronicle.metrics(now_ms)
-    duplicates = chronicle.count("duplicate", now_ms)
+def run_figures(event_index: EventIndex, now_ms: float) -> list[BigNumber]:
+    metrics = event_index.metrics(now_ms)
+    duplicates = event_index.count("duplicate", now_ms)
     fourth = BigNumber(f"{metrics.rejected:,}", "rejected by the breaker")
     failed = "gave up"
-    if chronicle.run.inferred:  # the proxy sees neither an app's breaker nor its plan to retry
+    if event_index.run.inferred:  # the proxy sees neither an app's breaker nor its plan to retry
         failed = "failed"
         fourth = _count(metrics.calls - metrics.ended, "open call")
     return [
-        _succeeded(chronicle, now_ms),
+        _succeeded(event_index, now_ms),
         BigNumber(f"{metrics.succeeded_after_retry:,}", "saved by a retry"),
         BigNumber(f"{metrics.failed:,}", failed, metrics.failed > 0),
         fourth,
-        _attempts(chronicle, now_ms),
+        _attempts(event_index, now_ms),
         _count(duplicates, "duplicate write", duplicates > 0),
     ]
 
 
-def side_figures(point: Point, chronicle: EventIndex, now_ms: float) -> list[BigNumber]:
+def side_figures(point: Point, event_index: EventIndex, now_ms: float) -> list[BigNumber]:
     """The first is the one that the story turns on."""
-    run, attempts = chronicle.run, _attempts(chronicle, now_ms)
+    run, attempts = event_index.run, _attempts(event_index, now_ms)
     match point:
         case "orders":
-            orders, made = orders_at(run, now_ms), chronicle.count("call", now_ms)
+            orders, made = orders_at(run, now_ms), event_index.count("call", now_ms)
             on_server = BigNumber(str(orders), "charged by the server", orders > made)
             return [on_server, _count(made, "purchase"), attempts]
         case "lock":
@@ -53,10 +53,10 @@ def side_figures(point: Point, chronicle: EventIndex, now_ms: float) -> list[Big
             account = BigNumber("Locked" if locked else "Open", "the account", locked)
             return [account, _count(failed_logins_at(run, now_ms), "failed login"), attempts]
         case "energy":
-            return [battery_used(joules_at(run, now_ms)), attempts, _succeeded(chronicle, now_ms)]
-    failed = chronicle.count("failed", now_ms)
+            return [battery_used(joules_at(run, now_ms)), attempts, _succeeded(event_index, now_ms)]
+    failed = event_index.count("failed", now_ms)
     return [
-        _succeeded(chronicle, now_ms),
+        _succeeded(event_index, now_ms),
         BigNumber(f"{failed:,}", "gave up", failed > 0),
         attempts,
     ]
@@ -121,13 +121,13 @@ def _fields(answer: Response) -> dict[str, Any]:
     return fields
 
 
-def _succeeded(chronicle: EventIndex, now_ms: float) -> BigNumber:
-    succeeded, calls = (chronicle.count(kind, now_ms) for kind in ("success", "call"))
+def _succeeded(event_index: EventIndex, now_ms: float) -> BigNumber:
+    succeeded, calls = (event_index.count(kind, now_ms) for kind in ("success", "call"))
     return BigNumber(f"{succeeded:,} of {calls:,}", "calls succeeded")
 
 
-def _attempts(chronicle: EventIndex, now_ms: float) -> BigNumber:
-    return _count(chronicle.count("attempt", now_ms), "attempt")
+def _attempts(event_index: EventIndex, now_ms: float) -> BigNumber:
+    return _count(event_index.count("attempt", now_ms), "attempt")
 
 
 def _count(count: int, noun: str, alarming: bool = False) -> BigNumber:

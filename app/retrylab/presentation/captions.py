@@ -6,13 +6,13 @@ from retrylab.analysis.duplicates import duplicate_at
 from retrylab.analysis.lanes import in_force
 from retrylab.analysis.naming import call_name, rows_are_named
 from retrylab.formats.units import counted, rough_duration
-from retrylab.presentation.event_index import Entry, EventIndex, Kind
+from retrylab.presentation.event_index import EventIndex, EventKind, IndexEntry
 from retrylab.record.model.entries import Attempt, BreakerChange
 from retrylab.record.model.run import Run
 
 MAX_SENTENCES = 2
 # What each counts, and its verb for one and for many. The weightiest news comes first.
-_SUMS: dict[Kind, tuple[str, str, str]] = {
+_SUMS: dict[EventKind, tuple[str, str, str]] = {
     "failed": ("call", "gives up", "give up"),
     "rejected": ("call", "is rejected by the breaker", "are rejected by the breaker"),
     "success": ("call", "succeeds", "succeed"),
@@ -43,18 +43,20 @@ _ENDINGS = {
 }
 
 
-def latest_news_ms(chronicle: EventIndex, now_ms: float) -> float:
-    changes = _breaker_changes(chronicle.run, now_ms, -math.inf)
-    return max([chronicle.latest_ms(_SUMS, now_ms), *(change.at_ms for change in changes)])
+def latest_news_ms(event_index: EventIndex, now_ms: float) -> float:
+    changes = _breaker_changes(event_index.run, now_ms, -math.inf)
+    return max([event_index.latest_ms(_SUMS, now_ms), *(change.at_ms for change in changes)])
 
 
-def caption_of(chronicle: EventIndex, until_ms: float, after_ms: float) -> str:
+def caption_of(event_index: EventIndex, until_ms: float, after_ms: float) -> str:
     """Calls are named while they are few, and counted when they are many."""
-    run = chronicle.run
+    run = event_index.run
     breaker = [_breaker(run, change) for change in _breaker_changes(run, until_ms, after_ms)]
     room = MAX_SENTENCES - len(breaker)
-    counts = {kind: count for kind in _SUMS if (count := chronicle.count(kind, until_ms, after_ms))}
-    named = _latest_of_each_call(chronicle, until_ms, after_ms)
+    counts = {
+        kind: count for kind in _SUMS if (count := event_index.count(kind, until_ms, after_ms))
+    }
+    named = _latest_of_each_call(event_index, until_ms, after_ms)
     if len(named) <= room and sum(counts.values()) <= _MAX_ENTRIES_READ:
         sentences = [_sentence(run, kind, entry) for kind, entry in named]
     else:
@@ -81,18 +83,18 @@ def _breaker(run: Run, change: BreakerChange) -> str:
 
 
 def _latest_of_each_call(
-    chronicle: EventIndex, until_ms: float, after_ms: float
-) -> list[tuple[Kind, Entry]]:
+    event_index: EventIndex, until_ms: float, after_ms: float
+) -> list[tuple[EventKind, IndexEntry]]:
     found = [
         (kind, entry)
         for kind in reversed(_SUMS)  # at equal times, a call's end has the last word
-        for entry in chronicle.entries(kind, until_ms, after_ms, _MAX_ENTRIES_READ)
+        for entry in event_index.entries(kind, until_ms, after_ms, _MAX_ENTRIES_READ)
     ]
     latest = {entry[1]: (kind, entry) for kind, entry in sorted(found, key=lambda each: each[1][0])}
     return [latest[call] for call in sorted(latest)]
 
 
-def _summary(counts: dict[Kind, int], sentences: int) -> list[str]:
+def _summary(counts: dict[EventKind, int], sentences: int) -> list[str]:
     clauses = []
     for kind, count in counts.items():
         noun, one, many = _SUMS[kind]
@@ -101,7 +103,7 @@ def _summary(counts: dict[Kind, int], sentences: int) -> list[str]:
     return [f"{' and '.join(group)}." for group in groups[:sentences] if group]
 
 
-def _sentence(run: Run, kind: Kind, entry: Entry) -> str:
+def _sentence(run: Run, kind: EventKind, entry: IndexEntry) -> str:
     _, index, number = entry
     call = run.calls[index]
     subject = (

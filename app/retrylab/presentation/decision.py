@@ -8,6 +8,7 @@ from retrylab.fleet.comparison.description import describe_policy
 from retrylab.fleet.comparison.measures import ATTEMPTS, P95, PEAK, SUCCESS
 from retrylab.fleet.comparison.verdict import Candidate, advantages_text
 from retrylab.formats.errors import InputError
+from retrylab.formats.names import one_line
 from retrylab.formats.units import counted, rough_duration
 from retrylab.presentation.big_numbers import BigNumber
 from retrylab.presentation.crowd import CrowdView
@@ -40,7 +41,7 @@ class Decision:
             raise InputError("needs two policies: today's first, and then the proposed one")
         self.comparison = comparison.among((0, proposed_place(comparison)))
         self.fleet = comparison.fleet
-        self.names = [" ".join(name.split())[:_LONGEST_NAME] for name in self.comparison.names]
+        self.names = [one_line(name, _LONGEST_NAME) for name in self.comparison.names]
         self.phones = [EventIndex(result.sample) for result in self.comparison.results]
         self.phone_end_ms = max(1.0, *(phone.run.end_ms for phone in self.phones))
         self.fleet_end_ms = self.comparison.end_ms

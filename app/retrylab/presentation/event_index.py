@@ -14,12 +14,12 @@ from retrylab.record.model.metrics import Metrics
 from retrylab.record.model.run import Run
 
 # A setback is a failed attempt that is to be retried. Saved is a success that took a retry.
-Kind = (
+EventKind = (
     Literal["call", "attempt", "retry", "attemptEnd", "setback", "held", "saved", "duplicate"]
     | Outcome
 )
 # When, the call's index, and the attempt's. A plain tuple, which the garbage collector lets be.
-Entry = tuple[float, int, int]
+IndexEntry = tuple[float, int, int]
 _AT_MS = itemgetter(0)
 
 
@@ -37,14 +37,14 @@ class _Read(NamedTuple):
 
 class EventIndex:
     def __init__(self, run: Run) -> None:
-        self._entries: defaultdict[Kind, list[Entry]] = defaultdict(list)
+        self._entries: defaultdict[EventKind, list[IndexEntry]] = defaultdict(list)
         self._running: dict[int, _Read] = {}
         self._calls = 0
         self._reopened = 0
         self.catch_up(run)
 
     def catch_up(self, run: Run) -> None:
-        """With a later state of the same run. It reads only calls that are new or have changed."""
+        """Takes a later state of the same run, and reads only the new or changed calls."""
         self.run = run
         reopened = {index for index in run.reopened[self._reopened :] if index < self._calls}
         self._reopened = len(run.reopened)
@@ -55,7 +55,7 @@ class EventIndex:
             if run.inferred and (run.calls[index].outcome or read != _Read.of(run.calls[index]))
         }
         self._forget(stale)
-        news: defaultdict[Kind, list[Entry]] = defaultdict(list)
+        news: defaultdict[EventKind, list[IndexEntry]] = defaultdict(list)
         for index in (*self._running, *range(self._calls, len(run.calls))):
             call = run.calls[index]
             for kind, at_ms, attempt in self._unread(index, call):
@@ -70,15 +70,17 @@ class EventIndex:
             overlap = bisect_right(entries, min(map(_AT_MS, fresh)), key=_AT_MS)
             entries[overlap:] = sorted(entries[overlap:] + fresh, key=_AT_MS)
 
-    def count(self, kind: Kind, until_ms: float, after_ms: float = -math.inf) -> int:
+    def count(self, kind: EventKind, until_ms: float, after_ms: float = -math.inf) -> int:
         return len(self._places(kind, until_ms, after_ms))
 
-    def entries(self, kind: Kind, until_ms: float, after_ms: float, most: int) -> list[Entry]:
+    def entries(
+        self, kind: EventKind, until_ms: float, after_ms: float, most: int
+    ) -> list[IndexEntry]:
         """The latest `most` of them."""
         places = self._places(kind, until_ms, after_ms)[-most:]
         return self._entries[kind][places.start : places.stop]
 
-    def latest_ms(self, kinds: Iterable[Kind], until_ms: float) -> float:
+    def latest_ms(self, kinds: Iterable[EventKind], until_ms: float) -> float:
         """Minus infinity if there was none."""
         lasts = (entry for kind in kinds for entry in self.entries(kind, until_ms, -math.inf, 1))
         return max(map(_AT_MS, lasts), default=-math.inf)
@@ -105,11 +107,11 @@ class EventIndex:
                 entries[first:] = [entry for entry in entries[first:] if entry[1] not in calls]
         self._running |= dict.fromkeys(calls, _Read())
 
-    def _places(self, kind: Kind, until_ms: float, after_ms: float) -> range:
+    def _places(self, kind: EventKind, until_ms: float, after_ms: float) -> range:
         entries = self._entries[kind]
         return range(*(bisect_right(entries, ms, key=_AT_MS) for ms in (after_ms, until_ms)))
 
-    def _unread(self, index: int, call: CallRecord) -> Iterator[tuple[Kind, float, int]]:
+    def _unread(self, index: int, call: CallRecord) -> Iterator[tuple[EventKind, float, int]]:
         read, last = self._running.get(index, _Read()), len(call.attempts) - 1
         if index >= self._calls:
             yield "call", call.start_ms, 0
@@ -127,7 +129,7 @@ class EventIndex:
         for kind in self._endings(index, call):
             yield kind, call.end_ms or 0, last
 
-    def _endings(self, index: int, call: CallRecord) -> Iterator[Kind]:
+    def _endings(self, index: int, call: CallRecord) -> Iterator[EventKind]:
         if call.outcome:
             yield call.outcome
             if call.outcome == "success" and len(call.attempts) > 1:

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from operator import attrgetter
 
+from retrylab.formats.names import one_line
 from retrylab.network.conditions import WORST_FIRST, Conditions
 from retrylab.record.model.entries import NetworkChange, Note
 from retrylab.record.model.run import Run
@@ -43,4 +44,4 @@ def _all_clear(before: NetworkChange, change: NetworkChange) -> str:
 def _link(conditions: Conditions) -> str:
     if conditions.network == "direct":
         return "a direct link"
-    return " ".join(conditions.profile.title.split())[:_LONGEST_NAME]
+    return one_line(conditions.profile.title, _LONGEST_NAME)

@@ -18,7 +18,7 @@ from retrylab.request.model import Request
 Point = Literal["calls", "orders", "load", "energy", "lock"]
 
 
-class Side(Model):
+class StorySide(Model):
     description: Text
     policy: Policy
 
@@ -63,11 +63,11 @@ class Story(Document):
     scenario: Scenario
     acts: tuple[Act, ...] = Field(min_length=1)
     crowd: Crowd = Field(default_factory=Crowd)
-    poor: Side
-    good: Side
+    poor: StorySide
+    good: StorySide
 
     @property
-    def sides(self) -> tuple[Side, Side]:
+    def sides(self) -> tuple[StorySide, StorySide]:
         return self.poor, self.good
 
     @property

@@ -26,16 +26,16 @@ class StoryRun:
 
     def __init__(self, story: Story) -> None:
         self.story = story
-        self.chronicles = [EventIndex(Run(policy=side.policy)) for side in story.sides]
+        self.event_indexes = [EventIndex(Run(policy=side.policy)) for side in story.sides]
         self.comparison: Comparison | None = None
         self.end_ms = 0.0
         self.finished = False
 
     @property
     def runs(self) -> list[Run]:
-        return [chronicle.run for chronicle in self.chronicles]
+        return [event_index.run for event_index in self.event_indexes]
 
-    async def perform(self) -> None:
+    async def run(self) -> None:
         raise NotImplementedError
 
     def catch_up(self) -> None:
@@ -46,7 +46,7 @@ class StoryRun:
         raise NotImplementedError
 
 
-def performance_of(story: Story) -> StoryRun:
+def story_run_of(story: Story) -> StoryRun:
     return RealStoryRun(story) if story.is_real else SimulatedStoryRun(story)
 
 
@@ -55,13 +55,13 @@ class SimulatedStoryRun(StoryRun):
         super().__init__(story)
         self.workers = Workers()
 
-    async def perform(self) -> None:
+    async def run(self) -> None:
         # One phone takes milliseconds, and as a job with no tasks it starts no process.
         job = partial(compare, [side.policy for side in self.story.sides], self.story.fleet)
         with self.workers:
             crowded = self.story.crowd.devices > 1
             comparison = await self.workers.run(job if crowded else lambda _: job())
-        self.chronicles = [EventIndex(result.sample) for result in comparison.results]
+        self.event_indexes = [EventIndex(result.sample) for result in comparison.results]
         self.comparison, self.end_ms, self.finished = comparison, comparison.end_ms, True
 
     def close(self) -> None:
@@ -79,7 +79,7 @@ class RealStoryRun(StoryRun):
         self._faults: list[BaseException] = []
         self._network: BackgroundLoop | None = None
 
-    async def perform(self) -> None:
+    async def run(self) -> None:
         self._network = BackgroundLoop(self._faults.append)
         try:
             await asyncio.wrap_future(self._network.submit(self._run_both()))
@@ -94,10 +94,10 @@ class RealStoryRun(StoryRun):
         if self.finished:
             return
         now_ms = min(clock.now_ms() for clock in self._clocks)
-        for chronicle, events in zip(self.chronicles, self._events, strict=True):
+        for event_index, events in zip(self.event_indexes, self._events, strict=True):
             for _ in range(len(events)):
-                chronicle.run.apply(events.popleft())
-            chronicle.catch_up(chronicle.run)
+                event_index.run.apply(events.popleft())
+            event_index.catch_up(event_index.run)
         self.end_ms = max(self.end_ms, now_ms, *(run.end_ms for run in self.runs))
 
     def close(self) -> None:

@@ -38,16 +38,16 @@ class StoryVerdict(NamedTuple):
     holds: bool  # the good policy did better
 
 
-def verdict_on(performance: StoryRun) -> StoryVerdict:
-    story = performance.story
-    if story.point == "load" and (comparison := performance.comparison):
+def verdict_on(story_run: StoryRun) -> StoryVerdict:
+    story = story_run.story
+    if story.point == "load" and (comparison := story_run.comparison):
         poor, good = (_load(CrowdView(comparison, side)) for side in (0, 1))
     else:
-        poor, good = map(_FINDINGS[story.point], performance.runs)
+        poor, good = map(_FINDINGS[story.point], story_run.runs)
     footnote = f"{story.method}. Both policies had the same network and seed ({story.seed})."
     if story.point == "energy":
         footnote = (
-            f"{_saving(*performance.runs)} Energy is an estimate, from a model of an LTE radio "
+            f"{_saving(*story_run.runs)} Energy is an estimate, from a model of an LTE radio "
             "and a 4,000 mAh battery."
         )
     holds = good.harm < poor.harm

@@ -31,7 +31,7 @@ def page(window):
 def settle(qtbot, page):
     def wait():
         qtbot.waitUntil(lambda: page.is_current, timeout=PATIENCE_MS)
-        return page.study
+        return page.answer
 
     return wait
 
@@ -85,12 +85,12 @@ def test_the_table_shows_what_the_simulator_finds_for_the_form(page, settle):
 
 def test_results_are_faded_and_cannot_be_exported_until_they_catch_up(page, settle):
     settle()
-    assert page.export.isEnabled() and not page.veil.isVisible()
+    assert page.export.isEnabled() and not page.overlay.isVisible()
     enter(page, "seed", "77")
-    assert page.veil.isVisible() and not page.export.isEnabled()
+    assert page.overlay.isVisible() and not page.export.isEnabled()
     assert page.status.message.text().startswith("Simulating")
     assert settle().comparison.fleet.seed == 77
-    assert page.export.isEnabled() and not page.veil.isVisible()
+    assert page.export.isEnabled() and not page.overlay.isVisible()
 
 
 def test_typing_a_number_starts_one_job(page, settle):
@@ -100,7 +100,7 @@ def test_typing_a_number_starts_one_job(page, settle):
     enter(page, "clients", "123")
     assert not page.jobs.running
     settle()
-    assert [study.question.fleet.devices for study in finished] == [123]
+    assert [answer.question.fleet.devices for answer in finished] == [123]
 
 
 @pytest.mark.parametrize(
@@ -125,16 +125,16 @@ def test_a_bad_request_is_refused_in_place(page, key, text, cause):
 def test_mending_a_field_brings_the_same_results_back_without_simulating(page, settle):
     before = settle()
     enter(page, "seed", "x")
-    assert page.veil.isVisible() and "earlier settings" in page.status.message.text()
+    assert page.overlay.isVisible() and "earlier settings" in page.status.message.text()
     enter(page, "seed", "1")
-    assert page.is_current and page.study is before and not page.veil.isVisible()
+    assert page.is_current and page.answer is before and not page.overlay.isVisible()
 
 
 def test_escape_stops_the_work_and_it_can_be_run_again(qtbot, window, page, settle):
     settle()
     start_a_long_job(qtbot, page)
     QTest.keyClick(window, Qt.Key.Key_Escape)
-    assert not page.jobs.running and page.veil.isVisible()
+    assert not page.jobs.running and page.overlay.isVisible()
     assert page.status.message.text().startswith("Stopped")
     press(page, "Run again")
     assert page.stop_button.isVisible()
@@ -158,18 +158,18 @@ def test_a_lost_worker_is_reported(qtbot, page):
 
 def test_it_compares_two_to_six_policies(window, page, settle):
     for title in ("Payments", "Library: Ktor", "Naive"):
-        trigger(page.lineup.add_button, title)
-    assert not page.lineup.add_button.isEnabled()
+        trigger(page.policy_list.add_button, title)
+    assert not page.policy_list.add_button.isEnabled()
     assert len(set(settle().comparison.names)) == len(page.results.devices.timelines) == 6
     assert page.results.width() <= page.scroller.viewport().width()
     for _ in range(4):
         press(page, "Remove policy A")
-    assert not any(slot.remove.isEnabled() for slot in page.lineup.slots)
+    assert not any(slot.remove.isEnabled() for slot in page.policy_list.slots)
     assert settle().question.policies == (PRESETS.by_key["ktor"], PRESETS.by_key["naive"])
 
 
 def test_a_library_preset_says_where_it_differs(page, settle):
-    slot, note = page.lineup.slots[2], LIBRARIES["okhttp"].differences[0]
+    slot, note = page.policy_list.slots[2], LIBRARIES["okhttp"].differences[0]
     choose(slot.choice, f"Library: {PRESETS.by_key['okhttp'].name}")
     slot.differs.click()
     assert any(note in each for each in texts(slot))
@@ -198,7 +198,7 @@ def test_done_drops_what_was_half_typed(page, settle):
     press(page, "Edit policy B")
     type_into(page.editing.editor.rows["retry.maxRetries"].widget, "x")
     press(page, "Done")
-    assert page.is_current and page.lineup.isVisible()
+    assert page.is_current and page.policy_list.isVisible()
 
 
 def test_it_follows_the_live_form_but_not_while_that_is_half_typed(window, page, settle):
@@ -212,17 +212,17 @@ def test_it_follows_the_live_form_but_not_while_that_is_half_typed(window, page,
     window.pages.open("Live")
     type_into(retries, "7x")
     window.pages.open("Compare")
-    assert "Live form is half-typed" in page.status.message.text() and page.veil.isVisible()
-    choose(page.lineup.slots[0].choice, "Payments")
+    assert "Live form is half-typed" in page.status.message.text() and page.overlay.isVisible()
+    choose(page.policy_list.slots[0].choice, "Payments")
     assert settle().comparison.names[0] == "Payments"
 
 
 def test_a_policy_comes_from_a_file_and_its_name_stays_text(qtbot, window, page, settle, tmp_path):
     name = "<b>Ours</b> & " + "x" * 150
     Policy(name=name).save(tmp_path / "ours.json")
-    choose(page.lineup.slots[1].choice, "Open a file…")
+    choose(page.policy_list.slots[1].choice, "Open a file…")
     pick_file(qtbot, tmp_path / "ours.json")
-    qtbot.waitUntil(lambda: page.lineup.slots[1].policy.name == name)
+    qtbot.waitUntil(lambda: page.policy_list.slots[1].policy.name == name)
     assert settle().comparison.names[1] == name
     labels = [each for each in page.findChildren(QLabel) if "<b>" in each.text()]
     assert {each.textFormat() for each in labels} == {Qt.TextFormat.PlainText}
@@ -231,10 +231,10 @@ def test_a_policy_comes_from_a_file_and_its_name_stays_text(qtbot, window, page,
 
 def test_a_broken_file_is_named_and_changes_nothing(qtbot, page, tmp_path):
     (tmp_path / "broken.json").write_text("{")
-    choose(page.lineup.slots[1].choice, "Open a file…")
+    choose(page.policy_list.slots[1].choice, "Open a file…")
     pick_file(qtbot, tmp_path / "broken.json")
     qtbot.waitUntil(lambda: "broken.json" in toast_text(page))
-    assert page.lineup.slots[1].choice.currentText() == "Mobile default"
+    assert page.policy_list.slots[1].choice.currentText() == "Mobile default"
 
 
 def test_the_live_views_own_scenario_is_on_offer(window, page, settle):
@@ -242,8 +242,8 @@ def test_the_live_views_own_scenario_is_on_offer(window, page, settle):
     own = Scenario(name="Mine", steps=steps, suggests=Load(calls=2, every_ms=1000))
     window.workbench.edit(scenario=own)
     choose(page.situation.scenarios, "Live: Mine")
-    study = settle()
-    assert study.question.fleet.scenario == own and study.survival.kind == "dns"
+    answer = settle()
+    assert answer.question.fleet.scenario == own and answer.survival.kind == "dns"
     assert page.results.load.chart.bands == [(500, 2500)]
 
 
@@ -289,23 +289,27 @@ def test_a_large_fleet_shows_an_estimate_that_cannot_be_exported(qtbot, page):
     qtbot.waitUntil(lambda: page.results.notice.isVisible(), timeout=PATIENCE_MS)
     assert page.results.notice.text().startswith("Estimate from 5,000 of the 90,000 devices")
     assert page.results.headline.text().startswith("Estimate: ")
-    assert not (page.veil.isVisible() or page.export.isEnabled() or page.present_button.isEnabled())
+    assert not (
+        page.overlay.isVisible() or page.export.isEnabled() or page.present_button.isEnabled()
+    )
     enter(page, "clients", "5")
-    assert page.veil.isVisible()
+    assert page.overlay.isVisible()
     qtbot.waitUntil(lambda: page.is_current, timeout=PATIENCE_MS)
     assert not page.results.notice.isVisible()
 
 
 def test_its_forms_come_back_at_the_next_start(qtbot, window, page):
     choose(page.situation.scenarios, "Tunnel")
-    choose(page.lineup.slots[1].choice, "Payments")
+    choose(page.policy_list.slots[1].choice, "Payments")
     enter(page, "shed-retry-after", "3 s")
     enter(page, "warm-up", "20 s")
     later = ComparePage(window.workbench, CompareSettingsStore())
     qtbot.addWidget(later)
     assert later.situation.fleet() == page.situation.fleet()
     assert later.situation.fleet().shed_retry_after_s == 3
-    assert [slot.own for slot in later.lineup.slots] == [slot.own for slot in page.lineup.slots]
+    assert [slot.own for slot in later.policy_list.slots] == [
+        slot.own for slot in page.policy_list.slots
+    ]
 
 
 def test_the_plots_zoom_together_and_show_all_again(page, settle):
@@ -338,12 +342,12 @@ def test_it_plots_any_figure_against_a_setting(qtbot, page, settle):
 def test_one_press_presents_the_decision_and_saves_its_page(qtbot, window, page, settle, tmp_path):
     settle()
     press(page, "Present this")
-    scene = window.stage.scene
+    scene = window.present_window.scene
     assert scene.decision.names == ["Quick to give up", "Mobile default"]
     seen = []
     while scene.pages.currentWidget() is not scene.closing:
         scene.onward()
-        seen.append(window.stage.subject.text())
+        seen.append(window.present_window.subject.text())
     assert list(dict.fromkeys(seen))[:2] == ["One phone, simulated", "All 20 phones, simulated"]
     said = " ".join(each.text() for each in scene.closing.findChildren(ScaledText))
     assert "Switch to Mobile default." in said and "The cost: Quick to give up has" in said

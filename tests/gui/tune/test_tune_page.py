@@ -93,7 +93,7 @@ def test_one_click_loads_the_pick_into_the_live_form(window, page, search):
     assert window.live.policy.policy == window.workbench.draft.policy == policy
     assert not any(finding.warns for finding in check(policy, "GET"))
     window.pages.open("Tune")
-    assert not page.veil.isVisible()
+    assert not page.overlay.isVisible()
 
 
 def test_another_policy_on_the_front_can_be_loaded(window, page, search):
@@ -115,10 +115,10 @@ def test_when_nothing_meets_the_needs_it_says_so_and_shows_the_nearest(page, sea
 def test_a_result_for_other_settings_is_faded_and_cannot_be_loaded(page, search):
     search()
     enter(page, success="95")
-    assert page.veil.isVisible() and not page.outcome.load.isEnabled()
+    assert page.overlay.isVisible() and not page.outcome.load.isEnabled()
     assert "earlier settings" in page.status.message.text()
     enter(page, success="90 %")
-    assert not page.veil.isVisible() and page.outcome.load.isEnabled()
+    assert not page.overlay.isVisible() and page.outcome.load.isEnabled()
 
 
 def test_the_peak_needed_is_the_capacity_unless_it_is_given(page):

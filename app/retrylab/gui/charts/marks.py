@@ -220,8 +220,6 @@ class Band:
 
 @dataclass(frozen=True)
 class HorizontalLine:
-    """A horizontal line."""
-
     y: float
     label: str = ""
     colour: str = "text"
@@ -242,8 +240,6 @@ class HorizontalLine:
 
 @dataclass(frozen=True)
 class VerticalLine:
-    """A vertical line."""
-
     x: float
     label: str = ""
     colour: str = "text"
@@ -260,7 +256,7 @@ class VerticalLine:
         canvas.write(painter, self.label, self.colour, spots)
 
 
-Mark = Line | Bars | Dots | Band | HorizontalLine | VerticalLine
+PlotMark = Line | Bars | Dots | Band | HorizontalLine | VerticalLine
 
 
 def _thin_pen(canvas: Canvas, colour: str) -> QPen:

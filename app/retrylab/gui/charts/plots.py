@@ -16,36 +16,17 @@ from PySide6.QtWidgets import QGraphicsView, QToolTip
 
 from retrylab.formats.units import exact_duration
 from retrylab.gui.charts.marks import (
-    Band,
-    Bars,
     Canvas,
     Dots,
-    HorizontalLine,
-    Line,
-    Mark,
-    VerticalLine,
+    PlotMark,
 )
 from retrylab.gui.widgets.basics import tooltip
 from retrylab.gui.widgets.theme import colours
 from retrylab.reports.ticks import round_ticks
 from retrylab.workbench.views.viewport import Viewport, tick_text
 
-__all__ = [
-    "COUNT",
-    "SHARE",
-    "TIME",
-    "Band",
-    "Bars",
-    "Dots",
-    "HorizontalLine",
-    "Line",
-    "Plot",
-    "Span",
-    "VerticalLine",
-]
-
 TickText = Callable[[float], str]
-Span = tuple[float, float]
+AxisSpan = tuple[float, float]
 
 
 def _time_text(ms: float) -> str:
@@ -63,7 +44,7 @@ _HEADROOM = 1.12
 _CURSOR_STEPS = 60
 
 
-def _ticks(span: Span, most: float, text: TickText) -> list[float]:
+def _ticks(span: AxisSpan, most: float, text: TickText) -> list[float]:
     (low, high), most = span, max(most, 2)
     if text is TIME:
         return list(Viewport(low, high - low).ticks_ms(most))
@@ -82,9 +63,9 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.readout: Callable[[float, float], str] | None = None
         """What to say of the point under the pointer, or of the x that the arrow keys chose."""
         self._cursor_x: float | None = None
-        self._x_span: Span = (0, 1)
-        self._y_span: Span = (0, 1)
-        self.marks: tuple[Mark, ...] = ()
+        self._x_span: AxisSpan = (0, 1)
+        self._y_span: AxisSpan = (0, 1)
+        self.marks: tuple[PlotMark, ...] = ()
         self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
@@ -93,8 +74,10 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.plotItem.showAxes(False)  # they drop the ticks at their ends, and draw over the data
         self._redraw()
 
-    def show_marks(self, *marks: Mark, x: Span | None = None, y: Span | None = None) -> None:
-        """In place of those shown. By default, the axes run from 0 to the furthest mark."""
+    def show_marks(
+        self, *marks: PlotMark, x: AxisSpan | None = None, y: AxisSpan | None = None
+    ) -> None:
+        """Replaces the marks. By default, the axes run from 0 to the furthest mark."""
         self.marks = marks
         reaches = [mark.reach() for mark in marks] or [(0, 0)]
         self._x_span = x or (0, max(reach[0] for reach in reaches) or 1)

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
 
-from retrylab.gui.charts.plots import Plot, Span
+from retrylab.gui.charts.plots import AxisSpan, Plot
 
 HELP = (
     "Ctrl and the wheel, or + and −, zoom. Drag, or Shift with Left and Right, pans. 0 shows all."
@@ -20,7 +20,7 @@ class ZoomingPlot(Plot):
 
     span_asked = Signal(float, float)
 
-    whole: Span | None = None
+    whole: AxisSpan | None = None
     """The furthest that it zooms out. While this is None, it does not zoom."""
     _grabbed_x: float | None = None
 

@@ -17,7 +17,7 @@ from retrylab.record.model.entries import Attempt, CallRecord
 from retrylab.record.model.run import Run
 from retrylab.workbench.views.focus import Focus
 
-Entry = tuple[int, int | None]
+LogEntry = tuple[int, int | None]
 _TOP = QModelIndex()
 _COLUMNS = {
     "Start": 72,
@@ -45,7 +45,7 @@ _KINDS: dict[str, Callable[[CallRecord, Attempt | None], bool]] = {
 class LogModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
-        self.entries: list[Entry] = []
+        self.entries: list[LogEntry] = []
         self._tail = Tail(Run())
         self._kind = "Everything"
         self._words: list[str] = []
@@ -99,15 +99,15 @@ class LogModel(QAbstractTableModel):
         self._tail, self.entries = Tail(run), []
         self.endResetModel()
 
-    def _parts(self, entry: Entry) -> tuple[CallRecord, Attempt | None]:
+    def _parts(self, entry: LogEntry) -> tuple[CallRecord, Attempt | None]:
         call = self._tail.run.calls[entry[0]]
         return call, None if entry[1] is None else call.attempts[entry[1]]
 
-    def _end_ms(self, entry: Entry) -> float:
+    def _end_ms(self, entry: LogEntry) -> float:
         call, attempt = self._parts(entry)
         return (attempt or call).end_ms or 0
 
-    def _passes(self, entry: Entry) -> bool:
+    def _passes(self, entry: LogEntry) -> bool:
         call, attempt = self._parts(entry)
         ended_with_an_attempt = bool(call.attempts) and call.attempts[-1].wait_ms is None
         if (attempt is None and ended_with_an_attempt) or not _KINDS[self._kind](call, attempt):

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
 
 from retrylab.analysis.explain import result_text
 from retrylab.formats.units import rough_size
-from retrylab.gui.widgets.basics import STRETCH, column, describe, label, restyle, row
+from retrylab.gui.widgets.basics import STRETCH, Grow, column, describe, label, restyle, row
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.theme import code_font
 from retrylab.record.model.entries import Headers, RecordedBody
@@ -39,9 +39,7 @@ class MessageTab(QWidget):
         self._tools = tools = column(
             self.search, row(self.pretty, STRETCH, self.matches), STRETCH, gap=6
         )
-        layout = row(self.text, tools, margin=(4, 4, 8, 0))
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.setLayout(row(Grow(self.text), tools, margin=(4, 4, 8, 0)))
 
     def add_tool(self, tool: QWidget) -> None:
         self._tools.insertWidget(self._tools.count() - 1, tool)

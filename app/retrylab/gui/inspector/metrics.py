@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QWidget
 
 from retrylab.analysis.statistics import ENERGY_LABEL, Distribution, Statistics
 from retrylab.formats.units import counted, rough_duration, rough_size
-from retrylab.gui.charts.plots import Bars, Plot, VerticalLine
-from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, column, label, row, scrolling
+from retrylab.gui.charts.marks import Bars, VerticalLine
+from retrylab.gui.charts.plots import Plot
+from retrylab.gui.widgets.basics import STRETCH, Grow, ShrinkingLabel, column, label, row, scrolling
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.record.model.run import Run
 from retrylab.workbench.views.focus import Focus
@@ -57,10 +58,7 @@ class MetricsTab(QWidget):
         self.durations = Histogram("Call durations", "No call has ended.")
         text = scrolling(column(self.figures, STRETCH))
         text.setFixedWidth(290)
-        layout = row(text, self.waits, self.durations, margin=(12, 4, 4, 0))
-        layout.setStretch(1, 1)
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        self.setLayout(row(text, Grow(self.waits), Grow(self.durations), margin=(12, 4, 4, 0)))
 
     def show_focus(self, focus: Focus) -> None:
         self._run = focus.run

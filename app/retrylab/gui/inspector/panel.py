@@ -14,7 +14,14 @@ from retrylab.gui.inspector.timing import TimingTab
 from retrylab.gui.inspector.why import WhyTab
 from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.timeline.view import Timeline
-from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, button, column, describe, row
+from retrylab.gui.widgets.basics import (
+    STRETCH,
+    ShrinkingLabel,
+    column,
+    describe,
+    icon_button,
+    row,
+)
 from retrylab.gui.widgets.inputs import Choice
 from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.theme import icon
@@ -50,9 +57,9 @@ class Inspector(QFrame):
         self.attempts.setFixedWidth(170)
         describe(self.attempts, "Attempt", "Which of the call's attempts to show.")
         self.attempts.edited.connect(lambda: self._choose_attempt(self.attempts.value()))
-        self.enlarge = button("", self._toggle_size, "icon")
-        self.enlarge.setIcon(icon("up"))
-        describe(self.enlarge, "Enlarge the details", "Give these details more room, or less.")
+        self.enlarge = icon_button(
+            "up", self._toggle_size, "Enlarge the details", "Give these details more room, or less."
+        )
         self._large = False
         head = row(
             self.pages.tabs, STRETCH, self.subject, self.attempts, self.enlarge, margin=(2, 1, 6, 0)

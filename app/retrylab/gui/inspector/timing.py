@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from retrylab.analysis.explain import result_text
 from retrylab.formats.units import rough_duration, rough_size
-from retrylab.gui.widgets.basics import STRETCH, column, label, row
+from retrylab.gui.widgets.basics import STRETCH, Grow, column, label, row
 from retrylab.gui.widgets.theme import colours
 from retrylab.record.model.entries import Attempt
 from retrylab.workbench.views.focus import CHOOSE_A_CALL, Focus
@@ -15,16 +15,7 @@ _TITLES = ("DNS", "Connect", "TLS", "Send", "Waiting", "Download")
 
 
 def phases_of(attempt: Attempt) -> list[tuple[str, float | None]]:
-    each = attempt.timing
-    times = (
-        each.dns_ms,
-        each.connect_ms,
-        each.tls_ms,
-        each.send_ms,
-        each.waiting_ms,
-        each.download_ms,
-    )
-    return list(zip(_TITLES, times, strict=True))
+    return [(title, getattr(attempt.timing, f"{title.lower()}_ms")) for title in _TITLES]
 
 
 class TimingTab(QWidget):
@@ -33,9 +24,9 @@ class TimingTab(QWidget):
         self.summary = label(wrap=True)
         self.summary.setFixedWidth(300)
         self._waterfall = _Waterfall()
-        layout = row(column(self.summary, STRETCH), self._waterfall, gap=16, margin=(12, 6, 12, 2))
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(
+            row(column(self.summary, STRETCH), Grow(self._waterfall), gap=16, margin=(12, 6, 12, 2))
+        )
 
     def show_focus(self, focus: Focus) -> None:
         self.summary.setText(_summary(focus))

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame
 from retrylab.analysis.naming import run_set_up, run_title
 from retrylab.analysis.replay import load_of, repeated_scenario
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.widgets.basics import ShrinkingLabel, button, column, row
+from retrylab.gui.widgets.basics import Grow, ShrinkingLabel, button, column, row
 from retrylab.gui.widgets.toast import notify
 from retrylab.record.model.run import Run
 
@@ -27,9 +27,9 @@ class SavedRunBanner(QFrame):
             help_text="Put its request, policy, conditions and seed in the forms, to repeat it.",
         )
         texts = column(self.title, self.details, gap=2)
-        layout = row(texts, repeat, button("Back to live", back_to_live), margin=(12, 8, 10, 8))
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.setLayout(
+            row(Grow(texts), repeat, button("Back to live", back_to_live), margin=(12, 8, 10, 8))
+        )
 
     def show_run(self, run: Run, name: str) -> None:
         self._run = run

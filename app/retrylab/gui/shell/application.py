@@ -40,7 +40,7 @@ def open_window(
     with theme.styled_afterwards():
         window = MainWindow()
     Collector(window, lambda: window.is_timing)
-    _report_faults_to(window.faults.report, loop)
+    _report_bugs_to(window.bugs.report, loop)
     caught: list[int] = []
 
     def quit_for(number: int) -> None:
@@ -74,7 +74,7 @@ def _check_for_a_screen() -> None:
         )
 
 
-def _report_faults_to(
+def _report_bugs_to(
     report: Callable[[BaseException | None], None], loop: asyncio.AbstractEventLoop
 ) -> None:
     sys.excepthook = lambda _kind, error, _trace: report(error)

@@ -18,12 +18,12 @@ from retrylab.gui.shell.files.memory import StateSaver
 from retrylab.gui.widgets import theme
 from retrylab.gui.widgets.basics import literal, menu_button
 from retrylab.gui.widgets.tasks import spawn
-from retrylab.workbench.editing.state import work_set_aside
+from retrylab.workbench.editing.state import Appearance, work_set_aside
 
 if TYPE_CHECKING:
     from retrylab.importers.curl import Shell
 
-_APPEARANCES: dict[theme.Appearance, str] = {
+_APPEARANCES: dict[Appearance, str] = {
     "system": "Same as the system",
     "light": "Light",
     "dark": "Dark",
@@ -145,7 +145,7 @@ def _list_examples(window: QWidget, menu: QMenu, documents: Documents) -> None:
 
 
 def _add_appearances(window: QWidget, menu: QMenu, memory: StateSaver) -> None:
-    def choose(appearance: theme.Appearance) -> None:
+    def choose(appearance: Appearance) -> None:
         theme.set_appearance(appearance)
         memory.save_soon()
 

@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QMainWindow, QWidget
 from retrylab.formats.errors import InputError
 from retrylab.gui.pages.live.page import LivePage
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.session import Session
+from retrylab.gui.session import LiveSession
 from retrylab.gui.shell import menus
-from retrylab.gui.shell.faults import FaultReporter
+from retrylab.gui.shell.bug_reporter import BugReporter
 from retrylab.gui.shell.files.documents import Documents
 from retrylab.gui.shell.files.exports import PolicyExports, RunExports
 from retrylab.gui.shell.files.history import HistorySaver
@@ -52,15 +52,15 @@ class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.workbench = QtWorkbench(first_draft())
-        self.session = Session(self.workbench.draft.policy)
+        self.session = LiveSession(self.workbench.draft.policy)
         self.live = LivePage(self.workbench, self.session)
         self.documents = Documents(
             self, self.workbench, self._show_saved_run, self._workbench_in_view
         )
         self.memory = StateSaver(self, self.workbench)
         self.runs = HistorySaver(self, self.session, self._show_saved_run)
-        self.faults = FaultReporter(self, self.memory.save)
-        self.stage: PresentWindow | None = None
+        self.bugs = BugReporter(self, self.memory.save)
+        self.present_window: PresentWindow | None = None
         self.your_app: YourAppPage | None = None
         self._simulating: list[Simulating] = []
         self._may_close = self._closed = self._told_of_losses = False
@@ -80,7 +80,7 @@ class MainWindow(QMainWindow):
         self.workbench.changed.connect(self._show_title)
         self.workbench.changed.connect(self._reveal_change)
         self.workbench.noticed.connect(self._tell)
-        self.session.faulted.connect(self.faults.report)
+        self.session.bug_met.connect(self.bugs.report)
         self.live.request.about_to_send.connect(lambda: dismiss(self))
         self._show_title()
         self.resize(self.screen().availableSize().boundedTo(PREFERRED_SIZE))
@@ -121,19 +121,21 @@ class MainWindow(QMainWindow):
         if self.pages.currentWidget() is self.pages.made.get("Compare"):
             cast("ComparePage", self.pages.currentWidget()).present()
         else:
-            self._stage().present(self._run_in_view())
+            self._present_window().present(self._run_in_view())
 
-    def _stage(self) -> "PresentWindow":
+    def _present_window(self) -> "PresentWindow":
         from retrylab.gui.pages.present.window import PresentWindow
 
         page = self._your_app_in_view()
         session = page.session if page else self.session
-        if self.stage and not self.stage.shows(session):
-            self.stage.shut_down()
-            self.stage.deleteLater()
-            self.stage = None
-        self.stage = self.stage or PresentWindow(session, None if page else self.live.request.send)
-        return self.stage
+        if self.present_window and not self.present_window.shows(session):
+            self.present_window.shut_down()
+            self.present_window.deleteLater()
+            self.present_window = None
+        self.present_window = self.present_window or PresentWindow(
+            session, None if page else self.live.request.send
+        )
+        return self.present_window
 
     def close_now(self) -> None:
         """With no question. Unsaved work comes back at the next start."""
@@ -161,8 +163,8 @@ class MainWindow(QMainWindow):
             spawn(self, self._ask_and_close(about_work=bool(at_risk)))
 
     async def _ask_and_close(self, *, about_work: bool) -> None:
-        if self.stage:
-            self.stage.close()
+        if self.present_window:
+            self.present_window.close()
         if about_work:
             if not await self.documents.may_drop_work():
                 return
@@ -181,8 +183,8 @@ class MainWindow(QMainWindow):
         self.runs.shut_down()
         for page in self._simulating:
             page.shut_down()
-        if self.stage:
-            self.stage.shut_down()
+        if self.present_window:
+            self.present_window.shut_down()
         self.memory.save()
 
     async def _open_arguments(
@@ -209,15 +211,14 @@ class MainWindow(QMainWindow):
         return self.your_app if self.pages.currentWidget() is self.your_app else None
 
     def _run_in_view(self) -> Run:
-        page = self._your_app_in_view()
-        return page.view.run if page else self.live.run
+        return (self._your_app_in_view() or self.live).view.run
 
     def _workbench_in_view(self) -> QtWorkbench:
         return (self._your_app_in_view() or self).workbench
 
     def _policies_in_view(self) -> tuple[Policy, ...]:
         if self.pages.currentWidget() is self.pages.made.get("Compare"):
-            return cast("ComparePage", self.pages.currentWidget()).lineup.policies()
+            return cast("ComparePage", self.pages.currentWidget()).policy_list.policies()
         if page := self._your_app_in_view():
             if page.audit and page.audit.result:
                 return (page.audit.result.policy,)
@@ -269,7 +270,7 @@ class MainWindow(QMainWindow):
         page.show_live.connect(lambda: self.pages.open("Live"))
         page.workbench.changed.connect(self.edits.refresh)
         page.policy_for_compare.connect(self._add_to_compare)
-        page.session.faulted.connect(self.faults.report)
+        page.session.bug_met.connect(self.bugs.report)
         self.runs.keep_runs_of(page.session)
         return page
 
@@ -280,14 +281,16 @@ class MainWindow(QMainWindow):
         return CompareSettingsStore()
 
     def _add_to_compare(self, policy: Policy) -> None:
-        lineup = cast("ComparePage", self.pages.open("Compare")).lineup
-        lineup.add_variant(len(lineup.slots) - 1, policy)
+        policy_list = cast("ComparePage", self.pages.open("Compare")).policy_list
+        policy_list.add_variant(len(policy_list.slots) - 1, policy)
 
     def _make_compare(self) -> QWidget:
         from retrylab.gui.pages.compare.page import ComparePage
 
         page = ComparePage(self.workbench, self._compare_settings)
-        page.present_asked.connect(lambda comparison: self._stage().present_decision(comparison))
+        page.present_asked.connect(
+            lambda comparison: self._present_window().present_decision(comparison)
+        )
         page.show_live.connect(lambda: self.pages.open("Live"))
         self._simulating.append(page)
         return page
@@ -302,8 +305,7 @@ class MainWindow(QMainWindow):
 
     def _show_saved_run(self, run: Run, name: str) -> None:
         self.pages.open("Your app" if run.inferred else "Live")
-        page = self._your_app_in_view()
-        (page.view if page else self.live).show_saved(run, name)
+        (self._your_app_in_view() or self.live).view.show_saved(run, name)
 
     def _show_title(self) -> None:
         name, unsaved = self.workbench.title, self.workbench.unsaved

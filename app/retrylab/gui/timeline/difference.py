@@ -10,6 +10,7 @@ from retrylab.gui.timeline.legend import Legend
 from retrylab.gui.timeline.view import Timeline
 from retrylab.gui.widgets.basics import (
     STRETCH,
+    Grow,
     ShrinkingLabel,
     button,
     column,
@@ -18,9 +19,8 @@ from retrylab.gui.widgets.basics import (
     row,
     scrolling,
 )
-from retrylab.gui.widgets.dialogs import file_to_save
-from retrylab.gui.widgets.tasks import in_thread, spawn
-from retrylab.gui.widgets.toast import notify
+from retrylab.gui.widgets.dialogs import export
+from retrylab.gui.widgets.tasks import spawn
 from retrylab.reports.difference import NamedRun, save_difference_html
 from retrylab.workbench.views.viewport import MIN_SPAN_MS, NOW_AT, Viewport
 
@@ -45,16 +45,15 @@ class DifferenceDialog(QDialog):
             timeline.show_run(run)
             timeline.moved.connect(partial(self._keep_in_step, timeline, other))
             set_up = ShrinkingLabel(f"{run_title(run)[:200]} · {run_set_up(run)}", "muted")
-            head = row(label(f"{heading}: {name[:60]}", "strong"), set_up, margin=(12, 6, 12, 0))
-            head.setStretch(1, 1)
-            card = column(head, timeline, gap=2, margin=(1, 0, 1, 4))
-            card.setStretch(1, 1)
+            head = row(
+                label(f"{heading}: {name[:60]}", "strong"), Grow(set_up), margin=(12, 6, 12, 0)
+            )
+            card = column(head, Grow(timeline), gap=2, margin=(1, 0, 1, 4))
             cards.append(framed(card))
         self.fit_all()
         self.changes = scrolling(_changes(difference))
         self.changes.setFixedWidth(390)
-        body = row(self.changes, column(*cards), gap=14)
-        body.setStretch(1, 1)
+        body = row(self.changes, Grow(column(*cards)), gap=14)
         export = button("Export HTML…", lambda: spawn(self, self._export()))
         fit = button("Fit all", self.fit_all, "link", "Show the whole of both runs (Home)")
         foot = row(Legend(), fit, export, button("Close", self.reject, "primary"))
@@ -77,10 +76,8 @@ class DifferenceDialog(QDialog):
         other.update()
 
     async def _export(self) -> None:
-        kinds = "HTML report (*.html);;All files (*)"
-        if path := await file_to_save(self, "Export the comparison", "before-after.html", kinds):
-            await in_thread(partial(save_difference_html, *self._sides, path), must_finish=True)
-            notify(self, f"Saved {path.name}.")
+        write = partial(save_difference_html, *self._sides)
+        await export(self, "Export the comparison", "before-after.html", "HTML report", write)
 
 
 def _changes(difference: RunDifference) -> QLayout:

@@ -4,8 +4,7 @@ from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from retrylab.gui.timeline.legend import Legend
 from retrylab.gui.timeline.view import ZOOM_STEP, Timeline
-from retrylab.gui.widgets.basics import button, column, describe, row
-from retrylab.gui.widgets.theme import icon
+from retrylab.gui.widgets.basics import Grow, button, column, icon_button, row
 
 
 class TimelinePanel(QFrame):
@@ -23,9 +22,7 @@ class TimelinePanel(QFrame):
         foot = self._foot = row(
             self.legend, *zooms, self.follow, self.fit, *actions, gap=4, margin=(74, 0, 6, 0)
         )
-        layout = column(timeline, foot, gap=0, margin=(1, 6, 1, 4))
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.setLayout(column(Grow(timeline), foot, gap=0, margin=(1, 6, 1, 4)))
         for each in (self.follow, self.fit):
             each.setCheckable(True)
         timeline.moved.connect(self._show_mode)
@@ -38,10 +35,8 @@ class TimelinePanel(QFrame):
         self._foot.setContentsMargins(10, 0, 6, 0)
 
     def _zoom(self, picture: str, name: str, factor: float) -> QPushButton:
-        zoom = button("", lambda: self.timeline.zoom(factor), "icon")
-        zoom.setIcon(icon(picture))
-        describe(zoom, name, f"{name}. Ctrl and the wheel zoom at the pointer; dragging pans.")
-        return zoom
+        help_text = f"{name}. Ctrl and the wheel zoom at the pointer; dragging pans."
+        return icon_button(picture, lambda: self.timeline.zoom(factor), name, help_text)
 
     def _show_mode(self) -> None:
         self.follow.setChecked(self.timeline.viewport.mode == "follow")

@@ -28,15 +28,15 @@ def paint_rows(painter: QPainter, frame: Frame, selected: int | None, hovered: i
     readable = frame.row_height >= frame.least_readable_row
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, readable)
     for index in frame.visible_calls:
-        story = call_row_of(frame.run.calls[index], frame.now_ms)
-        ending = _ending_of(frame, index, story)
-        story = _with_tone(story, ending)
+        call_row = call_row_of(frame.run.calls[index], frame.now_ms)
+        ending = _ending_of(frame, index, call_row)
+        call_row = _with_tone(call_row, ending)
         middle = frame.row_top(index) + frame.row_height / 2
         if readable:
-            _paint_story(painter, frame, story, round(middle) + 0.5)
-            _paint_caption(painter, frame, story, ending, middle)
+            _paint_call_row(painter, frame, call_row, round(middle) + 0.5)
+            _paint_caption(painter, frame, call_row, ending, middle)
         else:
-            _paint_thin(painter, frame, story, middle)
+            _paint_thin(painter, frame, call_row, middle)
     painter.restore()
 
 
@@ -47,18 +47,18 @@ def _highlight(painter: QPainter, frame: Frame, call: int | None, alpha: int) ->
         painter.fillRect(QRectF(0, frame.row_top(call), frame.width, frame.row_height), colour)
 
 
-def _ending_of(frame: Frame, index: int, story: CallRow) -> EndingCaption:
-    if story.ended or (frame.is_record and frame.run.calls[index].outcome is None):
+def _ending_of(frame: Frame, index: int, call_row: CallRow) -> EndingCaption:
+    if call_row.ended or (frame.is_record and frame.run.calls[index].outcome is None):
         return ending_at(frame.run, index)
-    return EndingCaption(story.caption, "plain")
+    return EndingCaption(call_row.caption, "plain")
 
 
-def _with_tone(story: CallRow, ending: EndingCaption) -> CallRow:
+def _with_tone(call_row: CallRow, ending: EndingCaption) -> CallRow:
     """A success that duplicated a write or missed an expectation is not drawn green."""
     if (instead := _MARK_FOR_TONE.get(ending.tone)) is None:
-        return story
-    marks = [(instead if each[0] == "success" else each[0], *each[1:]) for each in story.marks]
-    return story._replace(marks=marks)
+        return call_row
+    marks = [(instead if each[0] == "success" else each[0], *each[1:]) for each in call_row.marks]
+    return call_row._replace(marks=marks)
 
 
 def _paint_names(painter: QPainter, frame: Frame) -> None:
@@ -76,16 +76,16 @@ def _paint_names(painter: QPainter, frame: Frame) -> None:
             painter.drawText(QPointF(12 * frame.unit, baseline), text)
 
 
-def _paint_story(painter: QPainter, frame: Frame, story: CallRow, middle: float) -> None:
+def _paint_call_row(painter: QPainter, frame: Frame, call_row: CallRow, middle: float) -> None:
     since_ms, until_ms = frame.view.start_ms, frame.view.end_ms
-    for stretch, start_ms, end_ms in story.stretches:
+    for stretch, start_ms, end_ms in call_row.stretches:
         if end_ms >= since_ms and start_ms <= until_ms:
             line = QLineF(frame.x(start_ms), middle, frame.x(end_ms), middle)
             paint_stretch(painter, stretch, line, frame.colours)
     size = min(frame.row_height - 2.5 * frame.unit, 14 * frame.unit)
     painter.setFont(frame.bold)
-    overlapping = any(later[1] < earlier[2] for earlier, later in pairwise(story.marks))
-    for mark, start_ms, end_ms, result in story.marks:
+    overlapping = any(later[1] < earlier[2] for earlier, later in pairwise(call_row.marks))
+    for mark, start_ms, end_ms, result in call_row.marks:
         if end_ms < since_ms or start_ms > until_ms:
             continue
         left, right = frame.x(start_ms), frame.x(end_ms)
@@ -102,23 +102,23 @@ def _paint_story(painter: QPainter, frame: Frame, story: CallRow, middle: float)
 
 
 def _paint_caption(
-    painter: QPainter, frame: Frame, story: CallRow, ending: EndingCaption, middle: float
+    painter: QPainter, frame: Frame, call_row: CallRow, ending: EndingCaption, middle: float
 ) -> None:
     """Only where no mark is. If the whole text fits nowhere, a shorter one is tried."""
     scheme, view = frame.colours, frame.view
     inks = {"good": scheme.success_text, "doubt": scheme.doubt, "alarm": scheme.danger}
     painter.setFont(frame.font if ending.tone == "plain" else frame.bold)
     painter.setPen(QColor(inks.get(ending.tone, scheme.muted)))
-    if not (ending.text and (story.marks or story.stretches)):
+    if not (ending.text and (call_row.marks or call_row.stretches)):
         return
-    first_ms, last_ms = story.extent_ms()
+    first_ms, last_ms = call_row.extent_ms()
     for text in filter(None, (ending.text, ending.brief, ending.text.partition(", ")[0])):
         if last_ms < view.start_ms:
             text = f"← {text}"
         elif first_ms > view.end_ms:
             text = f"{text} →"
         width = painter.fontMetrics().horizontalAdvance(text)
-        if (left := caption_place(frame, story, width)) is not None:
+        if (left := caption_place(frame, call_row, width)) is not None:
             if frame.x(first_ms) < left < frame.x(last_ms):  # on the line of a wait
                 behind = QRectF(left - 3, middle - 3 * frame.unit, width + 6, 6 * frame.unit)
                 painter.fillRect(behind, QColor(scheme.card))
@@ -126,17 +126,17 @@ def _paint_caption(
             return
 
 
-def caption_place(frame: Frame, story: CallRow, width: float) -> float | None:
+def caption_place(frame: Frame, call_row: CallRow, width: float) -> float | None:
     """The left edge for a caption: after the call, else before it, else between two marks."""
     rows, gap = frame.rows, 13 * frame.unit
-    first_ms, last_ms = story.extent_ms()
+    first_ms, last_ms = call_row.extent_ms()
     after = rows.left() if last_ms < frame.view.start_ms else frame.x(last_ms) + gap
     if after + width <= frame.width - 2:
         return after
     if (before := min(frame.x(first_ms) - gap, rows.right()) - width) >= rows.left():
         return before
     taken_until, place = rows.left() - gap, None
-    edges = sorted((frame.x(mark[1]), frame.x(mark[2])) for mark in story.marks)
+    edges = sorted((frame.x(mark[1]), frame.x(mark[2])) for mark in call_row.marks)
     for left, right in (*edges, (rows.right() + gap, math.inf)):
         if (candidate := min(left - gap, rows.right()) - width) >= taken_until + gap:
             place = candidate
@@ -144,14 +144,14 @@ def caption_place(frame: Frame, story: CallRow, width: float) -> float | None:
     return place
 
 
-def _paint_thin(painter: QPainter, frame: Frame, story: CallRow, middle: float) -> None:
+def _paint_thin(painter: QPainter, frame: Frame, call_row: CallRow, middle: float) -> None:
     since_ms, until_ms = frame.view.start_ms, frame.view.end_ms
-    if story.stretches:
-        start_ms, end_ms = min(part[1] for part in story.stretches), story.stretches[-1][2]
+    if call_row.stretches:
+        start_ms, end_ms = min(part[1] for part in call_row.stretches), call_row.stretches[-1][2]
         left, right = frame.x(start_ms), frame.x(end_ms)
         painter.fillRect(QRectF(left, middle - 0.5, right - left, 1), QColor(frame.colours.border))
     height = max(2, frame.row_height - 1)
-    for mark, start_ms, end_ms, _ in story.marks:
+    for mark, start_ms, end_ms, _ in call_row.marks:
         if end_ms >= since_ms and start_ms <= until_ms:
             left = frame.x(start_ms)
             box = QRectF(left, middle - height / 2, max(frame.x(end_ms) - left, 4), height)

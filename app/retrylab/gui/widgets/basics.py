@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -19,16 +19,41 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from retrylab.gui.widgets.theme import icon
+
 GAP = 8
 STRETCH = None
-Item = QWidget | QLayout | None
 Box = TypeVar("Box", bound=QBoxLayout)
+
+
+class Grow(NamedTuple):
+    """An item of a row or column that takes the spare room, in proportion to its share."""
+
+    item: QWidget | QLayout
+    share: int = 1
+
+
+Item = QWidget | QLayout | Grow | None
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     widget.setProperty("role", role)
     return widget
+
+
+def paragraph(text: str = "", role: str = "") -> QLabel:
+    """It wraps, and can be selected and copied."""
+    widget = label(text, role, wrap=True)
+    widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    widget.setMinimumWidth(1)
+    return widget
+
+
+def show_text(widget: QLabel | QPushButton, text: str) -> None:
+    """A label with no text is hidden."""
+    widget.setText(text)
+    widget.setVisible(bool(text))
 
 
 class ShrinkingLabel(QLabel):
@@ -56,6 +81,15 @@ def button(
     describe(widget, text, help_text)
     if on_click:
         widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def icon_button(
+    picture: str, on_click: Callable[[], object] | None, name: str, help_text: str = ""
+) -> QPushButton:
+    widget = button("", on_click, "icon")
+    widget.setIcon(icon(picture))
+    describe(widget, name, help_text)
     return widget
 
 
@@ -160,11 +194,12 @@ def _filled(box: Box, items: tuple[Item, ...], gap: int, margin: int | tuple[int
     box.setSpacing(gap)
     left, top, right, bottom = (margin,) * 4 if isinstance(margin, int) else margin
     box.setContentsMargins(left, top, right, bottom)
-    for item in items:
+    for each in items:
+        item, share = each if isinstance(each, Grow) else (each, 0)
         if item is None:
             box.addStretch(1)
         elif isinstance(item, QLayout):
-            box.addLayout(item)
+            box.addLayout(item, share)
         else:
-            box.addWidget(item)
+            box.addWidget(item, share)
     return box

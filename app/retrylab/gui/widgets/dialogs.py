@@ -1,19 +1,34 @@
 """Dialogs to await. `exec()` and Qt's static dialogs would wedge the asyncio loop."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
 from shiboken6 import isValid
 
-from retrylab.gui.widgets.basics import STRETCH, button, column, label, restyle, row
+from retrylab.formats.errors import InputError, Problem
+from retrylab.gui.widgets.basics import (
+    STRETCH,
+    Item,
+    button,
+    column,
+    label,
+    paragraph,
+    row,
+    show_text,
+)
+from retrylab.gui.widgets.form import Form
+from retrylab.gui.widgets.inputs import text_field
+from retrylab.gui.widgets.tasks import in_thread
+from retrylab.gui.widgets.toast import notify
 
 JSON_FILES = "JSON (*.json);;All files (*)"
 LONGEST_OPTION = 80
+Submit = Callable[[dict[str, Any]], object]
 
 
 async def answer_of(dialog: QDialog) -> int:
@@ -29,48 +44,92 @@ async def answer_of(dialog: QDialog) -> int:
             dialog.deleteLater()
 
 
+class Question(QDialog):
+    """A title, a body and a row of buttons. Its result is the choice's number, or 0 for Cancel."""
+
+    def __init__(
+        self, parent: QWidget, title: str, body: Sequence[Item], *choices: str, cancel: bool = True
+    ) -> None:
+        super().__init__(parent.window())
+        self.setWindowTitle(title)
+        self.setMinimumWidth(440)
+        self.buttons = [button("Cancel", self.reject)] if cancel else []
+        for number, choice in enumerate(choices, 1):
+            role = "primary" if number == len(choices) else ""
+            self.buttons.append(button(choice, partial(self.done, number), role))
+        head, foot = label(title, "title", wrap=True), row(STRETCH, *self.buttons)
+        self.setLayout(column(head, *body, foot, gap=12, margin=20))
+        for each in self.buttons:
+            each.setAutoDefault(True)
+        self.buttons[-1].setFocus()
+
+
+class FormDialog(Question):
+    """Calls `act` with the form's values. While that raises InputError, the dialog stays open."""
+
+    def __init__(
+        self, parent: QWidget, title: str, text: str, form: Form, action: str, act: Submit
+    ) -> None:
+        error = label(role="error", wrap=True)
+        body = [label(text, "muted", wrap=True)] if text else []
+        super().__init__(parent, title, [*body, form, error], action)
+        self.setMinimumWidth(500)
+        self.form, self.error, self._act = form, error, act
+        self.buttons[-1].setDefault(True)
+        error.hide()
+        first = next(iter(form.rows.values())).widget
+        first.setFocus()
+        if isinstance(first, QLineEdit):
+            first.selectAll()
+
+    def done(self, code: int) -> None:
+        if not code or self._submit():
+            super().done(code)
+
+    def _submit(self) -> bool:
+        values, problems = self.form.read()
+        try:
+            if not problems:
+                self._act(values)
+        except InputError as error:
+            problems = error.problems
+        self.form.show_problems(problems)
+        others = (str(each) for each in problems if each.field not in self.form.rows)
+        show_text(self.error, "\n".join(others))
+        if problems and (faulty := self.form.rows.get(problems[0].field)):
+            faulty.widget.setFocus()
+        return not problems
+
+
 async def ask(
     parent: QWidget, title: str, text: str, *choices: str, cancel: bool = True
 ) -> str | None:
     """The choice that was pressed, or None for Cancel. The last choice is the default."""
-    dialog = QDialog(parent)
-    dialog.setWindowTitle(title)
-    dialog.setMinimumWidth(440)
-    buttons = [button("Cancel", dialog.reject)] if cancel else []
-    for number, choice in enumerate(choices, 1):
-        buttons.append(button(choice))
-        buttons[-1].clicked.connect(lambda _=False, number=number: dialog.done(number))
-    restyle(buttons[-1], "role", "primary")
-    message = label(text, wrap=True)
-    message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    dialog.setLayout(
-        column(label(title, "title"), message, row(STRETCH, *buttons), gap=14, margin=20)
-    )
-    for each in buttons:
-        each.setAutoDefault(True)
-    buttons[-1].setFocus()
-    number = await answer_of(dialog)
+    number = await answer_of(Question(parent, title, [paragraph(text)], *choices, cancel=cancel))
     return choices[number - 1] if number else None
 
 
-async def ask_for_text(parent: QWidget, title: str, name: str, text: str, verb: str) -> str | None:
-    """A line that is not blank, or None for Cancel. `name` is the field's, for a screen reader."""
-    dialog = QDialog(parent)
-    dialog.setWindowTitle(title)
-    dialog.setMinimumWidth(360)
-    field = QLineEdit(text)
-    field.setAccessibleName(name)
-    field.selectAll()
-    accept = button(verb, dialog.accept, "primary")
-    accept.setDefault(True)
-    accept.setEnabled(bool(text.strip()))
-    field.textChanged.connect(lambda typed: accept.setEnabled(bool(typed.strip())))
-    foot = row(STRETCH, button("Cancel", dialog.reject), accept)
-    dialog.setLayout(
-        column(label(title, "title"), row(label(name), field), foot, gap=14, margin=20)
-    )
-    field.setFocus()
-    return field.text().strip() if await answer_of(dialog) else None
+async def submit(
+    parent: QWidget, title: str, text: str, form: Form, action: str, act: Submit
+) -> bool:
+    return bool(await answer_of(FormDialog(parent, title, text, form, action, act)))
+
+
+async def ask_for_text(
+    parent: QWidget, title: str, name: str, value: str, action: str, text: str = ""
+) -> str | None:
+    """A line that is not blank, or None for Cancel. `name` is the field's label."""
+    form, field = Form(), text_field()
+    form.add("line", name, field)
+    field.show_value(value)
+    agreed = await submit(parent, title, text, form, action, require_all)
+    return field.text().strip() if agreed else None
+
+
+def require_all(values: dict[str, Any]) -> None:
+    blank = (key for key, value in values.items() if isinstance(value, str) and not value.strip())
+    if problems := [Problem(key, "needs a value") for key in blank]:
+        raise InputError.of(problems)
 
 
 async def review(
@@ -83,8 +142,6 @@ async def review(
     cancel: bool = True,
 ) -> bool:
     """Shows lists, of any length, for the user to read before agreeing to `action`."""
-    dialog = QDialog(parent)
-    dialog.setWindowTitle(title)
     lists = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
     lists.setAccessibleName("Details")
     bold, cursor = QTextCharFormat(), lists.textCursor()
@@ -94,34 +151,34 @@ async def review(
             cursor.insertText(f"{heading}\n" if cursor.atStart() else f"\n\n{heading}\n", bold)
             cursor.insertText("\n".join(f"• {line}" for line in lines), QTextCharFormat())
     lists.moveCursor(QTextCursor.MoveOperation.Start)
-    buttons = [button("Cancel", dialog.reject)] if cancel else []
-    buttons.append(button(action, dialog.accept, "primary"))
-    head = label(title, "title", wrap=True), label(text, wrap=True)
-    dialog.setLayout(column(*head, lists, row(STRETCH, *buttons), gap=12, margin=20))
+    dialog = Question(parent, title, [paragraph(text), lists], action, cancel=cancel)
     lists.setVisible(any(sections.values()))
     dialog.resize(680, min(150 + 19 * (lists.blockCount() + len(lists.toPlainText()) // 90), 520))
-    for each in buttons:
-        each.setAutoDefault(True)
-    buttons[0].setFocus()  # so that a stray Enter agrees to nothing
+    dialog.buttons[0].setFocus()  # so that a stray Enter agrees to nothing
     return bool(await answer_of(dialog))
 
 
 async def choose_one(parent: QWidget, title: str, options: Sequence[str]) -> int | None:
     """The index of the option that was pressed, or None for Cancel."""
-    dialog = QDialog(parent)
-    dialog.setWindowTitle(title)
-    dialog.setMinimumWidth(360)
-    buttons = [
-        button(option[:LONGEST_OPTION], partial(dialog.done, number))
-        for number, option in enumerate(options, 1)
-    ]
-    for each in buttons:
+    buttons = [button(option[:LONGEST_OPTION]) for option in options]
+    dialog = Question(parent, title, buttons)
+    for number, each in enumerate(buttons, 1):
         each.setAutoDefault(True)
-    foot = row(STRETCH, button("Cancel", dialog.reject))
-    dialog.setLayout(column(label(title, "title"), *buttons, foot, gap=10, margin=20))
+        each.clicked.connect(lambda _=False, number=number: dialog.done(number))
     buttons[0].setFocus()
     number = await answer_of(dialog)
     return number - 1 if number else None
+
+
+async def export(
+    parent: QWidget, title: str, name: str, kind: str, write: Callable[[Path], object]
+) -> None:
+    """Asks where to save a file, and writes it on another thread."""
+    kinds = f"{kind} (*{Path(name).suffix});;All files (*)"
+    if path := await file_to_save(parent, title, name, kinds):
+        notify(parent, f"Saving {path.name}…")
+        await in_thread(partial(write, path), must_finish=True)
+        notify(parent, f"Saved {path.name}.")
 
 
 async def file_to_open(parent: QWidget, title: str, kinds: str = JSON_FILES) -> Path | None:

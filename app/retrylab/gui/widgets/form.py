@@ -8,7 +8,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QWidget
 
 from retrylab.formats.errors import InputError, Problem
-from retrylab.gui.widgets.basics import describe, label, restyle, tooltip
+from retrylab.gui.widgets.basics import describe, label, restyle, show_text, tooltip
 
 LABEL_WIDTH = 108
 _FIELD_PADDING = 8 + 16  # the gap after the label, and the field’s own border and padding
@@ -36,8 +36,7 @@ class FormRow:
         self.widget.setVisible(visible)
 
     def show_problem(self, cause: str) -> None:
-        self.error.setText(f"{self.title} {cause}" if cause else "")
-        self.error.setVisible(bool(cause))
+        show_text(self.error, cause and f"{self.title} {cause}")
         restyle(self.widget, "invalid", bool(cause))
         if cause:
             self.set_visible(True)

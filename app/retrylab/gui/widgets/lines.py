@@ -12,12 +12,12 @@ from retrylab.gui.widgets.basics import (
     column,
     follow_in_tab_order,
     framed,
+    icon_button,
     row,
     scrolling,
     tab_stops,
 )
 from retrylab.gui.widgets.form import Input
-from retrylab.gui.widgets.theme import icon
 
 
 class LineList(QWidget):
@@ -50,9 +50,7 @@ class LineList(QWidget):
 
     def _add(self) -> QWidget:
         line = self._make_line()
-        remove = button("", lambda: self._remove(line), "icon")
-        remove.setIcon(icon("close"))
-        remove.setAccessibleName(f"Remove the {self._noun}")
+        remove = icon_button("close", lambda: self._remove(line), f"Remove the {self._noun}")
         holder = framed(row(line, remove, gap=4), "")
         self._rows.addWidget(holder)
         self.lines.append(line)

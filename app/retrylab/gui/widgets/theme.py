@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass
 from importlib import resources
 from pathlib import Path
 from string import Template
-from typing import Literal
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
-Appearance = Literal["system", "light", "dark"]
+from retrylab.workbench.editing.state import Appearance
+
 RESOURCES = Path(str(resources.files("retrylab_resources")))
 
 

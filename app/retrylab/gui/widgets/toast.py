@@ -3,8 +3,7 @@
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QFrame, QWidget
 
-from retrylab.gui.widgets.basics import button, label, restyle, row
-from retrylab.gui.widgets.theme import icon
+from retrylab.gui.widgets.basics import Grow, icon_button, paragraph, restyle, row
 
 SHOWN_MS = 5000
 LONGEST_TEXT = 1200
@@ -14,14 +13,9 @@ WIDEST = 720
 class Toast(QFrame):
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
-        self.message = label(wrap=True)
-        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        dismiss = button("", self.hide, "icon")
-        dismiss.setIcon(icon("close"))
-        dismiss.setAccessibleName("Dismiss the message")
-        layout = row(self.message, dismiss, margin=(14, 10, 8, 10))
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.message = paragraph()
+        dismiss = icon_button("close", self.hide, "Dismiss the message")
+        self.setLayout(row(Grow(self.message), dismiss, margin=(14, 10, 8, 10)))
         self._timer = QTimer(self, singleShot=True, interval=SHOWN_MS)
         self._timer.timeout.connect(self.hide)
         window.installEventFilter(self)

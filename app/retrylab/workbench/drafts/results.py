@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from retrylab.suite.flow import StepResult
     from retrylab.suite.flow_memory import FlowMemory
 
-Verdict = Literal["Passed", "Failed", "Sent", ""]
+StepVerdict = Literal["Passed", "Failed", "Sent", ""]
 LONGEST_SHOWN = 80
 
 
@@ -52,7 +52,7 @@ class SendResults:
         if self.verdict_of(step) != "Failed":
             self._results[id(step)] = step, result
 
-    def verdict_of(self, step: FlowStep) -> Verdict:
+    def verdict_of(self, step: FlowStep) -> StepVerdict:
         if id(step) not in self._results:
             return ""
         passed = self._results[id(step)][1].passed
@@ -62,7 +62,7 @@ class SendResults:
         """The index in the run of the call that gave the step its result."""
         return self._results[id(step)][1].call if id(step) in self._results else None
 
-    def counts(self, steps: Iterable[FlowStep]) -> Counter[Verdict]:
+    def counts(self, steps: Iterable[FlowStep]) -> Counter[StepVerdict]:
         return Counter(map(self.verdict_of, steps) if self._results else ())
 
     def lines_about(self, step: FlowStep) -> list[str]:

@@ -26,7 +26,7 @@ MAX_RECENT = 10
 
 
 class Workbench:
-    """Views show the draft and edit it, and keep none of it. A subclass passes the news on."""
+    """Views show the draft and edit it, and keep none of it. A subclass tells them of changes."""
 
     def __init__(self, draft: Draft) -> None:
         self.draft = draft

@@ -1,4 +1,4 @@
-"""Between the forms' draft and the files that hold it."""
+"""Opening a file as a draft, and saving a draft as a test file."""
 
 import json
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""What Send and Run all give the device to do."""
+"""Turning the open test into the calls that Send and Run all make."""
 
 from collections.abc import Callable
 from pathlib import Path

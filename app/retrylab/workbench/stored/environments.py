@@ -47,7 +47,7 @@ def _asked_unless_set(secret: Variable) -> Variable:
     return secret if os.environ.get(secret.name) else secret.model_copy(update={"source": "ask"})
 
 
-class SavedEnvironments(NamedTuple):
+class KeyringAccount(NamedTuple):
     """Where a secret is in the keyring."""
 
     environment: str
@@ -55,7 +55,7 @@ class SavedEnvironments(NamedTuple):
 
 
 def save_with_secrets(
-    environments: Environments, secrets: Mapping[SavedEnvironments, str | SavedEnvironments]
+    environments: Environments, secrets: Mapping[KeyringAccount, str | KeyringAccount]
 ) -> str:
     """`secrets` are new values, or where a renamed one was. Gives a warning, or nothing."""
     before = _accounts(load_environments())  # a damaged or newer file is never written over
@@ -77,9 +77,9 @@ def save_with_secrets(
     return ""
 
 
-def _accounts(environments: Environments) -> set[SavedEnvironments]:
+def _accounts(environments: Environments) -> set[KeyringAccount]:
     return {
-        SavedEnvironments(environment.name, variable.name)
+        KeyringAccount(environment.name, variable.name)
         for environment in environments.environments
         for variable in environment.variables
         if variable.source == "keyring"

@@ -21,7 +21,7 @@ _LONGEST_TEXT = 300
 _RUN_NAME = re.compile(r"\d{8}-\d{6}-\d{6}\.run\.json")
 
 
-class Summary(Document):
+class RunSummary(Document):
     format: Literal["retrylab.summary"] = "retrylab.summary"
     version: Literal[1] = 1
     started_at: AwareDatetime
@@ -35,9 +35,9 @@ class Summary(Document):
     end_ms: Number
 
 
-class Entry(NamedTuple):
+class HistoryEntry(NamedTuple):
     path: Path  # for Run.load
-    summary: Summary
+    summary: RunSummary
 
 
 class History:
@@ -48,7 +48,7 @@ class History:
         self._most_runs = most_runs
         self._most_bytes = most_bytes
 
-    def add(self, run: Run) -> Entry:
+    def add(self, run: Run) -> HistoryEntry:
         """A run that was added before, and has grown since, takes its own place."""
         summary = _summary_of(run)
         path = self._folder / f"{summary.started_at.astimezone(UTC):%Y%m%d-%H%M%S-%f}.run.json"
@@ -61,22 +61,18 @@ class History:
             summary.save(_summary_path(path))
         finally:
             self._make_room(path)
-        return Entry(path, summary)
+        return HistoryEntry(path, summary)
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[HistoryEntry]:
         """Newest first. A run whose summary is damaged is left out."""
         found = []
         for path in self._paths():
             with suppress(InputError):
-                found.append(Entry(path, Summary.load(_summary_path(path))))
+                found.append(HistoryEntry(path, RunSummary.load(_summary_path(path))))
         return found
 
-    def remove(self, entry: Entry) -> None:
+    def remove(self, entry: HistoryEntry) -> None:
         _delete(entry.path)
-
-    def clear(self) -> None:
-        for path in self._paths():
-            _delete(path)
 
     def _paths(self) -> list[Path]:
         paths = self._folder.glob("*.run.json")
@@ -92,9 +88,9 @@ class History:
                     _delete(path)
 
 
-def _summary_of(run: Run) -> Summary:
+def _summary_of(run: Run) -> RunSummary:
     one_request = None if rows_are_named(run) else run.request
-    return Summary(
+    return RunSummary(
         started_at=run.started_at or datetime.now(UTC),
         method=one_request.method[:_LONGEST_TEXT] if one_request else "",
         url=(one_request.url if one_request else run_title(run))[:_LONGEST_TEXT],

@@ -12,6 +12,7 @@ from retrylab.formats.home import home
 from retrylab.formats.names import file_name
 from retrylab.network.scenario import SCENARIOS, Scenario
 from retrylab.policy.model import PRESETS, Policy
+from retrylab.workbench.stored.remembered import Remembered
 
 MAX_POLICY_FILES = 30
 Named = TypeVar("Named", bound=Scenario | Policy)
@@ -90,8 +91,10 @@ SCENARIO_LIBRARY = DocumentLibrary("scenarios", Scenario, SCENARIOS)
 POLICY_LIBRARY = DocumentLibrary("policies", Policy, PRESETS)
 
 
-class PolicyFiles(Document):
+class PolicyFiles(Remembered):
     """The policy files that were exported to or imported from other folders, newest first."""
+
+    file_name = "policy-files.json"
 
     format: Literal["retrylab.policy-files"] = "retrylab.policy-files"
     version: Literal[1] = 1
@@ -100,28 +103,18 @@ class PolicyFiles(Document):
 
 def saved_policies() -> dict[Path, Policy]:
     """A file that only holds a preset is left out, since that is listed already."""
-    found, _ = POLICY_LIBRARY.saved(*map(Path, _policy_files()))
+    found, _ = POLICY_LIBRARY.saved(*map(Path, PolicyFiles.remembered().paths))
     return {path: each for path, each in found.items() if each not in PRESETS.by_key.values()}
 
 
 def remember_policy_file(path: Path) -> None:
-    _keep_policy_files(tuple(dict.fromkeys((str(path.absolute()), *_policy_files()))))
+    paths = dict.fromkeys((str(path.absolute()), *PolicyFiles.remembered().paths))
+    PolicyFiles(paths=tuple(paths)[:MAX_POLICY_FILES]).remember()
 
 
 def forget_policy_file(path: Path) -> None:
-    _keep_policy_files(tuple(each for each in _policy_files() if each != str(path)))
-
-
-def _policy_files() -> tuple[str, ...]:
-    try:
-        return PolicyFiles.load(home() / "policy-files.json").paths
-    except InputError:
-        return ()
-
-
-def _keep_policy_files(paths: tuple[str, ...]) -> None:
-    with suppress(InputError):  # the list is only a convenience, and the policy's file is safe
-        PolicyFiles(paths=paths[:MAX_POLICY_FILES]).save(home() / "policy-files.json")
+    paths = PolicyFiles.remembered().paths
+    PolicyFiles(paths=tuple(each for each in paths if each != str(path))).remember()
 
 
 @lru_cache(maxsize=256)

@@ -1,4 +1,4 @@
-"""Between a policy and the flat values of its form."""
+"""Converting a policy to the flat values of its form, and back."""
 
 from typing import Any
 

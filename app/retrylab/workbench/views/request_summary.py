@@ -10,21 +10,14 @@ from retrylab.workbench.drafts.steps import is_refresh_step
 def counts_of(draft: Draft) -> dict[str, int]:
     """How many things each tab has set."""
     step, request, tls = draft.step, draft.request, draft.request.tls
-    settings = (
-        *(not tls.verify, tls.ca_file.strip(), tls.client_cert.strip()),
-        *(
-            request.follow_redirects,
-            request.proxy.kind != "system",
-            draft.seed is not None,
-            request.http2,
-        ),
-    )
+    of_tls = (not tls.verify, tls.ca_file.strip(), tls.client_cert.strip())
+    of_route = (request.follow_redirects, request.proxy.kind != "system", request.http2)
     return {
         "Query": len(split_query(request.url)),
         "Headers": sum(header.in_use for header in request.headers),
         "Body": int(request.body.kind != "none"),
         "Auth": int(request.auth.kind != "none"),
-        "Settings": sum(map(bool, settings)),
+        "Settings": sum(map(bool, (*of_tls, *of_route, draft.seed is not None))),
         "Capture": len(step.capture),
         "Expect": len(list(checks_of(step.expect))),
         "Step": sum(map(bool, (step.conditions, step.policy, is_refresh_step(draft)))),

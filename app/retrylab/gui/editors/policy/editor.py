@@ -8,7 +8,16 @@ from retrylab.gui.editors.policy import fields
 from retrylab.gui.editors.policy.findings import FindingsBox
 from retrylab.gui.editors.policy.picker import PolicyPicker
 from retrylab.gui.editors.policy.waits import WaitPicture
-from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row, scrolling
+from retrylab.gui.widgets.basics import (
+    STRETCH,
+    Grow,
+    button,
+    column,
+    describe,
+    label,
+    row,
+    scrolling,
+)
 from retrylab.gui.widgets.form import LABEL_WIDTH, Form
 from retrylab.gui.widgets.inputs import Switch, text_field
 from retrylab.gui.widgets.tasks import spawn
@@ -68,7 +77,7 @@ class PolicyEditor(QFrame):
         self._show_consequences(policy)
 
     def set_method(self, method: str) -> None:
-        """Of the request in hand, which some of the checker's advice depends on."""
+        """Some of the checker's advice depends on the request's method."""
         self._method = method
         self.findings.show_findings(check(self.policy, method))
 
@@ -102,9 +111,9 @@ class PolicyEditor(QFrame):
         lead.setFixedWidth(LABEL_WIDTH)
         head = row(lead, self.presets, margin=(12, 8, 14, 0))
         self._scroll = scrolling(body)
-        layout = column(head, self._scroll, column(self.findings, margin=(8, 0, 8, 8)), gap=6)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(
+            column(head, Grow(self._scroll), column(self.findings, margin=(8, 0, 8, 8)), gap=6)
+        )
 
     def _save(self) -> None:
         if problems := self.problems():

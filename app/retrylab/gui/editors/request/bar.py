@@ -18,11 +18,18 @@ from retrylab.gui.editors.request.sending import Sender
 from retrylab.gui.editors.request.tabs import RequestTab
 from retrylab.gui.editors.request.url_field import UrlField, is_command
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.session import Session
-from retrylab.gui.widgets.basics import button, column, describe, restyle, row
+from retrylab.gui.session import LiveSession
+from retrylab.gui.widgets.basics import (
+    button,
+    column,
+    describe,
+    icon_button,
+    restyle,
+    row,
+    show_text,
+)
 from retrylab.gui.widgets.inputs import Field, interval_field
 from retrylab.gui.widgets.tasks import spawn
-from retrylab.gui.widgets.theme import icon
 from retrylab.gui.widgets.toast import notify, window_in_sight
 from retrylab.request.model import Body
 from retrylab.request.sandbox_routes import SandboxRoute
@@ -48,7 +55,7 @@ CREDENTIALS_PASTED = (
 class RequestBar(QWidget):
     about_to_send = Signal()
 
-    def __init__(self, workbench: QtWorkbench, session: Session) -> None:
+    def __init__(self, workbench: QtWorkbench, session: LiveSession) -> None:
         super().__init__()
         self._workbench = workbench
         self._session = session
@@ -61,9 +68,9 @@ class RequestBar(QWidget):
         self.method = MethodBox()
         self.url = UrlField()
         self.details_button = button(DETAILS, self._toggle_details)
-        self.add_button = button("", self.add_step, "icon")
-        self.add_button.setIcon(icon("plus"))
-        describe(self.add_button, "Add a step", "Add another request to this test (Ctrl+T)")
+        self.add_button = icon_button(
+            "plus", self.add_step, "Add a step", "Add another request to this test (Ctrl+T)"
+        )
         self.caution = button("", lambda: self.details.open("Settings"), "caution")
         self.environment = EnvironmentMenu(workbench)
         self.calls = calls_field()
@@ -234,8 +241,7 @@ class RequestBar(QWidget):
         help_text = f"Set: {', '.join(counts).lower()}." if counts else "Also TLS, proxy and seed."
         describe(self.details_button, DETAILS, help_text)
         cautions = ", ".join(cautions_of(draft.request)).capitalize()
-        self.caution.setText(cautions)
-        self.caution.setVisible(bool(cautions))
+        show_text(self.caution, cautions)
         describe(self.caution, cautions or "Cautions", "Opens the request's settings.")
 
     def _refuse(self, error: InputError) -> None:

@@ -7,12 +7,13 @@ from retrylab.formats.errors import Problem
 from retrylab.formats.units import rough_size
 from retrylab.gui.editors.request.body_text import BodyText
 from retrylab.gui.editors.request.inputs import ANY_FILE, FileInput
-from retrylab.gui.editors.request.rows import Rows
+from retrylab.gui.editors.request.rows import PairRows
 from retrylab.gui.editors.request.table import RowTable
 from retrylab.gui.editors.request.tabs import MARGIN, RequestTab, faulty_rows
 from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import (
     STRETCH,
+    Grow,
     ShrinkingLabel,
     button,
     column,
@@ -70,8 +71,7 @@ class BodyTab(RequestTab):
         self._stack = QStackedWidget()
         for page in (*self._pages.values(), self.text):
             self._stack.addWidget(page)
-        head = row(self.kind, self.hint, self._add_file, self._clear)
-        head.setStretch(1, 1)
+        head = row(self.kind, Grow(self.hint), self._add_file, self._clear)
         self.setLayout(column(head, self._stack, margin=MARGIN))
         self.setFocusProxy(self.kind)
         self.kind.edited.connect(lambda: self._change(self.kind, kind=self.kind.value()))
@@ -110,7 +110,7 @@ class BodyTab(RequestTab):
         return hint
 
     def _table(self, title: str, texts: tuple[str, ...]) -> RowTable:
-        table = RowTable(title, Rows("field", Part(), texts))
+        table = RowTable(title, PairRows("field", Part(), texts))
         table.rows.edited.connect(lambda: self._change(table, parts=table.rows.rows))
         return table
 

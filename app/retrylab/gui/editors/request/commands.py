@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from retrylab.formats.errors import coming_from
 from retrylab.gui.editors.request.sending import variables_for, with_sandbox
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.session import Session
+from retrylab.gui.session import LiveSession
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.masking import MASK
@@ -35,7 +35,7 @@ async def read_command(text: str, draft: Draft) -> "CurlImport":
 
 
 class CurlCopier:
-    def __init__(self, owner: QWidget, workbench: QtWorkbench, session: Session) -> None:
+    def __init__(self, owner: QWidget, workbench: QtWorkbench, session: LiveSession) -> None:
         self._owner = owner
         self._workbench = workbench
         self._session = session

@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
 from retrylab.gui.editors.request.environment_page import EnvironmentPage
-from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, row
+from retrylab.gui.widgets.basics import STRETCH, Grow, button, column, framed, label, row, show_text
 from retrylab.gui.widgets.editing_dialog import EditingDialog
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.request.environments import Environment, Environments
-from retrylab.workbench.stored.environments import SavedEnvironments, save_with_secrets
+from retrylab.workbench.stored.environments import KeyringAccount, save_with_secrets
 
 HELP = (
     "An environment is a set of variables. Write {{name}} in any field of a request to use one. "
@@ -58,17 +58,17 @@ class EnvironmentEditor(EditingDialog):
         side.setFixedWidth(180)
         save = button("Save", lambda: self._save(self._in_use))
         buttons = row(STRETCH, button("Cancel", self.reject), save, self._use)
-        layout = column(
-            label("Environments", "title"),
-            label(HELP, "muted", wrap=True),
-            row(side, self._stack, gap=16),
-            self.error,
-            buttons,
-            gap=10,
-            margin=16,
+        self.setLayout(
+            column(
+                label("Environments", "title"),
+                label(HELP, "muted", wrap=True),
+                Grow(row(side, self._stack, gap=16)),
+                self.error,
+                buttons,
+                gap=10,
+                margin=16,
+            )
         )
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
         self.error.hide()
 
     def _add(self, name: str, start: Environment | None = None) -> EnvironmentPage:
@@ -105,9 +105,9 @@ class EnvironmentEditor(EditingDialog):
         if self.page:
             self.names.currentItem().setText(self.page.name.text().strip() or "Unnamed")
 
-    def _read(self) -> tuple[Environments, dict[SavedEnvironments, str | SavedEnvironments]]:
+    def _read(self) -> tuple[Environments, dict[KeyringAccount, str | KeyringAccount]]:
         environments = []
-        secrets: dict[SavedEnvironments, str | SavedEnvironments] = {}
+        secrets: dict[KeyringAccount, str | KeyringAccount] = {}
         for number, page in enumerate(self.pages):
             try:
                 environment, own = page.value()
@@ -132,8 +132,7 @@ class EnvironmentEditor(EditingDialog):
                 lambda: save_with_secrets(environments, secrets), must_finish=True
             )
         except InputError as error:
-            self.error.setText(f"Not saved: {error}")
-            self.error.show()
+            show_text(self.error, f"Not saved: {error}")
         else:
             self.chosen = chosen
             self.accept()

@@ -9,12 +9,20 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
 from retrylab.gui.editors.request.inputs import SecretInput
-from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row, scrolling
+from retrylab.gui.widgets.basics import (
+    STRETCH,
+    button,
+    column,
+    describe,
+    icon_button,
+    label,
+    row,
+    scrolling,
+)
 from retrylab.gui.widgets.inputs import Choice, text_field
-from retrylab.gui.widgets.theme import icon
 from retrylab.request.environments import Environment, Variable
 from retrylab.request.secret_use import secret_names_among
-from retrylab.workbench.stored.environments import SavedEnvironments
+from retrylab.workbench.stored.environments import KeyringAccount
 
 SOURCES = {
     "plain": "Plain value",
@@ -33,7 +41,7 @@ class VariableRow(QWidget):
     removed = Signal()
 
     def __init__(
-        self, variable: Variable | None = None, stored: SavedEnvironments | None = None
+        self, variable: Variable | None = None, stored: KeyringAccount | None = None
     ) -> None:
         super().__init__()
         self.stored = stored
@@ -92,9 +100,7 @@ class VariableRow(QWidget):
         self.name.setFixedWidth(NAME_WIDTH)
         self.source.setFixedWidth(SOURCE_WIDTH)
         self._values.setFixedHeight(28)
-        remove = self.remove = button("", self.removed.emit, "icon")
-        remove.setIcon(icon("close"))
-        remove.setAccessibleName("Remove the variable")
+        remove = self.remove = icon_button("close", self.removed.emit, "Remove the variable")
         inputs = row(self.name, self.source, self._values, remove, gap=6)
         self.setLayout(column(inputs, self.error, gap=2))
         self.error.hide()
@@ -138,7 +144,7 @@ class EnvironmentPage(QWidget):
         head = row(title, self.name, gap=6)
         self.setLayout(column(head, label("VARIABLES", "heading"), self._area, gap=10))
 
-    def value(self) -> tuple[Environment, dict[SavedEnvironments, str | SavedEnvironments]]:
+    def value(self) -> tuple[Environment, dict[KeyringAccount, str | KeyringAccount]]:
         """With each keyring secret's new value, or the place where it is now."""
         if not self._listed:
             return self._start, {}
@@ -152,9 +158,9 @@ class EnvironmentPage(QWidget):
                 refusal = error
                 continue
             variables += [variable] if variable else []
-            source: str | SavedEnvironments | None = each.secret.value() or each.stored
+            source: str | KeyringAccount | None = each.secret.value() or each.stored
             if variable and variable.source == "keyring" and source:
-                secrets[SavedEnvironments(name, variable.name)] = source
+                secrets[KeyringAccount(name, variable.name)] = source
         if refusal:
             raise refusal
         return validate(Environment, {"name": name, "variables": variables}), secrets
@@ -167,7 +173,7 @@ class EnvironmentPage(QWidget):
             return
         self._listed, start = True, self._start
         for each in start.variables:
-            stored = SavedEnvironments(start.name, each.name) if each.source == "keyring" else None
+            stored = KeyringAccount(start.name, each.name) if each.source == "keyring" else None
             self._add(VariableRow(each, stored))
         if not self.rows:
             self._add(VariableRow())

@@ -10,7 +10,16 @@ from retrylab.gui.editors.request.inputs import FileInput, SecretInput, seed_fie
 from retrylab.gui.editors.request.oauth import GRANTS, add_token_step
 from retrylab.gui.editors.request.tabs import MARGIN, RequestTab
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.widgets.basics import STRETCH, button, column, label, restyle, row, scrolling
+from retrylab.gui.widgets.basics import (
+    STRETCH,
+    Grow,
+    button,
+    column,
+    label,
+    restyle,
+    row,
+    scrolling,
+)
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, Switch, text_field
 from retrylab.gui.widgets.tasks import spawn
@@ -110,9 +119,7 @@ class SettingsTab(FormTab):
             label(SEED_HELP, "muted", wrap=True),
             STRETCH,
         )
-        sides = row(left, right, gap=24, margin=MARGIN)
-        sides.setStretch(0, 6)
-        sides.setStretch(1, 5)
+        sides = row(Grow(left, 6), Grow(right, 5), gap=24, margin=MARGIN)
         self.setLayout(column(scrolling(sides)))
         self.setFocusProxy(self.rows["tls.verify"].widget)
         workbench.changed.connect(self._show_seed)

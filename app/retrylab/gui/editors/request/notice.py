@@ -2,12 +2,18 @@
 
 from collections.abc import Callable, Iterable
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
-from retrylab.gui.widgets.basics import STRETCH, button, column, label, row, scrolling
-from retrylab.gui.widgets.theme import icon
+from retrylab.gui.widgets.basics import (
+    STRETCH,
+    button,
+    column,
+    icon_button,
+    paragraph,
+    row,
+    scrolling,
+)
 
 TALLEST_TEXT = 86
 MIN_HEIGHT = 22
@@ -18,12 +24,9 @@ class Notice(QFrame):
     def __init__(self, role: str) -> None:
         super().__init__()
         self.setProperty("role", role)
-        self._message = label(wrap=True)
-        self._message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._message = paragraph()
         self._area = scrolling(column(self._message))
-        dismiss = button("", self.hide, "icon")
-        dismiss.setIcon(icon("close"))
-        dismiss.setAccessibleName("Dismiss the message")
+        dismiss = icon_button("close", self.hide, "Dismiss the message")
         self._act: Callable[[], object] | None = None
         self._offer = button("", lambda: self._act and self._act(), "link")
         tools = column(row(self._offer, dismiss), STRETCH)

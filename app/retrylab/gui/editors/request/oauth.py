@@ -4,8 +4,8 @@ from PySide6.QtWidgets import QWidget
 
 from retrylab.gui.editors.request.inputs import SecretInput
 from retrylab.gui.qt_workbench import QtWorkbench
+from retrylab.gui.widgets.dialogs import submit
 from retrylab.gui.widgets.form import Form
-from retrylab.gui.widgets.form_dialog import submit
 from retrylab.gui.widgets.inputs import Choice, text_field
 from retrylab.workbench.editing.oauth import OAuthClient, add_oauth_step
 

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from retrylab.formats.errors import InputError
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.widgets.basics import button, column, describe, label, row
+from retrylab.gui.widgets.basics import Grow, button, column, describe, label, row
 from retrylab.gui.widgets.editing_dialog import EditingDialog
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.lines import LineList
@@ -62,8 +62,7 @@ class OwnVariablesDialog(EditingDialog):
         self.lines = LineList("variable", "Add a variable", VariableLine)
         self.error = label(role="error", wrap=True)
         use = button("Use", self.accept, "primary")
-        foot = row(self.error, button("Cancel", self.reject), use)
-        foot.setStretch(0, 1)
+        foot = row(Grow(self.error), button("Cancel", self.reject), use)
         head = label(self.windowTitle(), "title"), label(HELP, "muted", wrap=True)
         self.setLayout(column(*head, self.lines, foot, gap=10, margin=16))
         undefined = (TypedVariable(name, "", False) for name in undefined_names(workbench.draft))

@@ -18,7 +18,7 @@ HIDDEN = "•" * 12
 _TITLES = {"name": "Name", "value": "Value", "file": "Or a file", "content_type": "Content type"}
 
 
-class Rows(QAbstractTableModel):
+class PairRows(QAbstractTableModel):
     edited = Signal()
 
     def __init__(self, noun: str, blank: Pair, texts: tuple[str, ...]) -> None:
@@ -77,13 +77,7 @@ class Rows(QAbstractTableModel):
         field = self.columns[index.column()]
         if index.row() >= len(self.rows):
             hint = f"Add a {self._noun}" if field == "name" else None
-            return (
-                _faint()
-                if role == Role.ForegroundRole
-                else hint
-                if role == Role.DisplayRole
-                else None
-            )
+            return {Role.ForegroundRole: _faint(), Role.DisplayRole: hint}.get(Role(role))
         row = self.rows[index.row()]
         if role == Role.BackgroundRole and index.row() in self._faulty:
             return QColor(colours().danger_fill)

@@ -10,8 +10,8 @@ from retrylab.gui.editors.request.body_text import BodyText
 from retrylab.gui.editors.request.table import KEEP_OPEN
 from retrylab.gui.editors.request.url_field import UrlField
 from retrylab.gui.qt_workbench import QtWorkbench
+from retrylab.gui.widgets.dialogs import submit
 from retrylab.gui.widgets.form import Form
-from retrylab.gui.widgets.form_dialog import submit
 from retrylab.gui.widgets.inputs import Switch, text_field
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.request.variables import reference

@@ -8,19 +8,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from retrylab.formats.errors import InputError
-from retrylab.gui.editors.request.secret_prompt import ask_for_secrets
 from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.run_feed import FRAME_MS
-from retrylab.gui.session import Session
-from retrylab.gui.widgets.dialogs import ask, review
+from retrylab.gui.session import LiveSession
+from retrylab.gui.widgets.dialogs import ask, require_all, review, submit
+from retrylab.gui.widgets.form import Form
+from retrylab.gui.widgets.inputs import Switch, text_field
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import window_in_sight
 from retrylab.request.environments import NeededVariables
 from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
-from retrylab.request.variables import Variables
+from retrylab.request.variables import Variables, reference
 from retrylab.workbench.drafts.draft import Draft
 from retrylab.workbench.drafts.results import SendResults
 from retrylab.workbench.drafts.secrets import SecretMemory
@@ -29,6 +30,7 @@ from retrylab.workbench.stored.environments import environment_of
 if TYPE_CHECKING:
     from retrylab.suite.flow import StepResult
 
+SECRETS_HELP = "They are masked in the run, and never saved."
 FIRST_RUN = "This test was imported. Check what it reaches before it is sent for the first time."
 
 
@@ -45,7 +47,7 @@ class Sender(QObject):
     refused = Signal(InputError)
     _judged = Signal(object, object, object)
 
-    def __init__(self, owner: QWidget, workbench: QtWorkbench, session: Session) -> None:
+    def __init__(self, owner: QWidget, workbench: QtWorkbench, session: LiveSession) -> None:
         super().__init__(owner)
         self._owner = owner
         self._workbench = workbench
@@ -112,7 +114,7 @@ class Sender(QObject):
 
 async def variables_for(
     owner: QWidget,
-    session: Session,
+    session: LiveSession,
     secrets: SecretMemory,
     draft: Draft,
     needed: NeededVariables,
@@ -122,11 +124,18 @@ async def variables_for(
     environment = await in_thread(lambda: environment_of(draft))
     known = secrets.known_to(draft)
     if names := tuple(name for name in environment.to_ask(needed) if not known.get(name)):
-        if (typed := await ask_for_secrets(window_in_sight(owner), names, action)) is None:
+        form, remember = Form(), Switch()
+        for name in names:
+            form.add(name, reference(name), field := text_field())
+            field.setEchoMode(QLineEdit.EchoMode.Password)
+        form.add("", "Remember them", remember, "They are kept until the window closes.")
+        parent = window_in_sight(owner)
+        if not await submit(parent, "Type the secrets", SECRETS_HELP, form, action, require_all):
             return None
-        known |= typed.values
-        if typed.remember:
-            secrets.remember(draft, typed.values)
+        typed = {name: form.rows[name].input.value() for name in names}
+        known |= typed
+        if remember.value():
+            secrets.remember(draft, typed)
     variables = await in_thread(lambda: environment.resolve(needed, known))
     return with_sandbox(variables, await session.sandbox_url())
 

@@ -9,7 +9,16 @@ from retrylab.formats.errors import InputError, Problem, quoted
 from retrylab.gui.editors.request.tabs import MARGIN, RequestTab
 from retrylab.gui.editors.scenarios.step_form import StepForm
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.widgets.basics import STRETCH, column, describe, label, row, scrolling
+from retrylab.gui.widgets.basics import (
+    STRETCH,
+    Grow,
+    column,
+    describe,
+    label,
+    row,
+    scrolling,
+    show_text,
+)
 from retrylab.gui.widgets.inputs import Choice, text_field
 from retrylab.gui.widgets.lines import LineList
 from retrylab.network.scenario import Step
@@ -95,8 +104,7 @@ class LinesTab(StepTab):
 
     def _take_edit(self) -> None:
         problems = self._problems()
-        self.error.setText(problems[0].cause if problems else "")
-        self.error.setVisible(bool(problems))
+        show_text(self.error, problems[0].cause if problems else "")
         if not problems:
             self.change_step(**{self.field: self.read()})
 
@@ -248,9 +256,7 @@ class StepSettingsTab(StepTab):
             label(refresh_help, "muted", wrap=True),
             STRETCH,
         )
-        sides = row(left, right, gap=24, margin=MARGIN)
-        sides.setStretch(0, 2)
-        sides.setStretch(1, 1)
+        sides = row(Grow(left, 2), Grow(right), gap=24, margin=MARGIN)
         self.setLayout(column(scrolling(sides)))
         self.setFocusProxy(next(iter(self.conditions.ticks.values())))
         self.conditions.edited.connect(self._take_conditions)

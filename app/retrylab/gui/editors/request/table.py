@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from retrylab.formats.errors import InputError
-from retrylab.gui.editors.request.rows import Rows
+from retrylab.gui.editors.request.rows import PairRows
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.tables import DELETE_KEYS, Index
 from retrylab.request.model import parse_header
@@ -29,7 +29,7 @@ KEEP_OPEN = "keepOpen"
 
 
 class RowTable(QTableView):
-    def __init__(self, title: str, rows: Rows, header_names: Sequence[str] = ()) -> None:
+    def __init__(self, title: str, rows: PairRows, header_names: Sequence[str] = ()) -> None:
         """With `header_names` to suggest, it also takes pasted `Name: value` lines as rows."""
         super().__init__(showGrid=False, wordWrap=False)
         self.rows = rows

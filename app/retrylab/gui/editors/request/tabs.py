@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QMenu, QWidget
 
 from retrylab.formats.errors import Problem
-from retrylab.gui.editors.request.rows import Rows
+from retrylab.gui.editors.request.rows import PairRows
 from retrylab.gui.editors.request.selection import add_selection_actions
 from retrylab.gui.editors.request.table import KEYS_HELP, RowTable
 from retrylab.gui.qt_workbench import QtWorkbench
@@ -58,7 +58,7 @@ class QueryTab(RequestTab):
     def __init__(self, workbench: QtWorkbench) -> None:
         super().__init__(workbench)
         self._url: str | None = None
-        self.table = RowTable("Query", Rows("parameter", Pair(), ("name", "value")))
+        self.table = RowTable("Query", PairRows("parameter", Pair(), ("name", "value")))
         self.table.rows.edited.connect(self._take_edit)
         hint = "These rows are the URL's query. One that is switched off is not saved."
         self.setLayout(column(self.table, label(hint, "muted", wrap=True), margin=MARGIN))
@@ -78,7 +78,7 @@ class QueryTab(RequestTab):
 class HeadersTab(RequestTab):
     def __init__(self, workbench: QtWorkbench) -> None:
         super().__init__(workbench)
-        rows = Rows("header", Pair(), ("name", "value"))
+        rows = PairRows("header", Pair(), ("name", "value"))
         rows.edited.connect(lambda: self.change(self.table, headers=rows.rows))
         self.table: RowTable = RowTable("Headers", rows, HEADER_NAMES)
         hint = label(f"Type, or paste Name: value lines. {KEYS_HELP}", "muted", wrap=True)

@@ -11,7 +11,7 @@ from retrylab.gui.widgets.basics import tooltip
 from retrylab.gui.widgets.tables import Index
 from retrylab.gui.widgets.theme import colours
 from retrylab.workbench.drafts import steps
-from retrylab.workbench.drafts.results import Verdict
+from retrylab.workbench.drafts.results import StepVerdict
 
 Role = Qt.ItemDataRole
 VERDICT_ROLE = Role.UserRole
@@ -60,9 +60,7 @@ class StepRows(QAbstractListModel):
                 return Qt.CheckState.Checked if step.enabled else Qt.CheckState.Unchecked
             case Role.ForegroundRole if not step.enabled:
                 return QColor(colours().faint)
-            case Role.UserRole:
-                return self._workbench.results.verdict_of(step)
-            case Role.AccessibleDescriptionRole:
+            case Role.UserRole | Role.AccessibleDescriptionRole:
                 return self._workbench.results.verdict_of(step)
             case Role.ToolTipRole:
                 lines = (self.data(index), *self._workbench.results.lines_about(step))
@@ -106,7 +104,7 @@ class StepPainter(QStyledItemDelegate):
             painter.restore()
 
 
-def _paint_mark(painter: QPainter, verdict: Verdict) -> None:
+def _paint_mark(painter: QPainter, verdict: StepVerdict) -> None:
     scheme, box = colours(), QRectF(-7, -7, 14, 14)
     if verdict == "Sent":
         painter.setPen(QPen(QColor(scheme.muted), 1.4))

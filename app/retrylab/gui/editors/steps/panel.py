@@ -13,6 +13,7 @@ from retrylab.gui.editors.steps.model import StepPainter, StepRows
 from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import (
     STRETCH,
+    Grow,
     ShrinkingLabel,
     button,
     column,
@@ -76,8 +77,7 @@ class StepPanel(QFrame):
         self.summary = ShrinkingLabel(role="muted")
         self.run_all = button("Run all", run_all, help_text=RUN_ALL_HELP)
         head = row(label("Steps", "title"), STRETCH, self.run_all, margin=(4, 0, 0, 0))
-        foot = row(self.summary, gap=0, margin=(4, 0, 0, 0))
-        foot.setStretch(0, 1)
+        foot = row(Grow(self.summary), gap=0, margin=(4, 0, 0, 0))
         self._add_menus(foot.addWidget)
         self.setLayout(column(head, self.search, self.list, foot, gap=5, margin=(8, 8, 8, 5)))
         self.search.textChanged.connect(self._show_steps)

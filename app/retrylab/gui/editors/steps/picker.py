@@ -15,8 +15,8 @@ from retrylab.gui.widgets.basics import (
     label,
     row,
 )
+from retrylab.gui.widgets.dialogs import submit
 from retrylab.gui.widgets.form import Form
-from retrylab.gui.widgets.form_dialog import submit
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.theme import colours

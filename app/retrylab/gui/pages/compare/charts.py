@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from retrylab.formats.units import rough_duration
 from retrylab.gui.charts import zoom
-from retrylab.gui.charts.marks import Mark
-from retrylab.gui.charts.plots import COUNT, SHARE, Band, HorizontalLine, Line, Span
+from retrylab.gui.charts.marks import Band, HorizontalLine, Line, PlotMark
+from retrylab.gui.charts.plots import COUNT, SHARE, AxisSpan
 from retrylab.gui.charts.series import LETTERS
-from retrylab.gui.widgets.basics import STRETCH, button, column, label, row
+from retrylab.gui.widgets.basics import STRETCH, Grow, button, column, label, row
 from retrylab.reports.comparison_charts import Chart
 
 PLOT_HEIGHT = 196
@@ -37,14 +37,10 @@ class ChartCard(QFrame):
         self.show_all.hide()
         name = row(label(title, "strong"), STRETCH, self.zoom_hint, self.show_all)
         self.show_all.setFixedHeight(self.zoom_hint.sizeHint().height() + 4)
-        head = row(column(name, label(caption, "muted", wrap=True), gap=1), *controls)
+        head = row(Grow(column(name, label(caption, "muted", wrap=True), gap=1)), *controls)
         head.setContentsMargins(11, 0, 8, 0)
-        head.setStretch(0, 1)
-        self.body = row(self.plot, gap=0)
-        self.body.setStretch(0, 1)
-        layout = column(head, self.body, gap=2, margin=(1, 8, 1, 4))
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.body = row(Grow(self.plot), gap=0)
+        self.setLayout(column(head, Grow(self.body), gap=2, margin=(1, 8, 1, 4)))
 
     def show_chart(self, chart: Chart, names: Sequence[str]) -> None:
         self.chart, self._names = chart, names
@@ -56,7 +52,7 @@ class ChartCard(QFrame):
             return
         zoomed = end_ms - start_ms < 0.999 * self.chart.end_ms
         part = self.chart.within(start_ms, end_ms)
-        marks: list[Mark] = [Band(start, end, "Outage") for start, end in self.chart.bands]
+        marks: list[PlotMark] = [Band(start, end, "Outage") for start, end in self.chart.bands]
         if part.capacity_rps:
             marks.append(HorizontalLine(part.capacity_rps, part.capacity_label))
         if part.ceiling:
@@ -83,7 +79,7 @@ class ChartCard(QFrame):
             self.plot.span_asked.emit(*self.plot.whole)
 
 
-def _span_of(chart: Chart) -> Span:
+def _span_of(chart: Chart) -> AxisSpan:
     values = [value for curve in chart.curves for value in curve.values]
     height = max(max(values) - min(values), _MIN_SHARE_SPAN)
     return max(min(values) - height / 10, -height / 100), max(values) + height / 8

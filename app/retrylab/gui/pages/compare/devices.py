@@ -11,7 +11,7 @@ from retrylab.gui.pages.compare.measures_table import named
 from retrylab.gui.pages.simulation.grid import Grid
 from retrylab.gui.timeline.legend import Legend
 from retrylab.gui.timeline.view import Timeline
-from retrylab.gui.widgets.basics import column, framed, label, row
+from retrylab.gui.widgets.basics import Grow, column, framed, label, row
 from retrylab.reports.comparison_wording import DEVICE_CAPTION, DEVICE_TITLE, sample_text
 from retrylab.workbench.views.viewport import NOW_AT, Viewport
 
@@ -51,8 +51,7 @@ class DevicesCard(QFrame):
             timeline.moved.connect(partial(self._line_up_with, place))
             self.timelines.append(timeline)
             outcome = label(sample_text(run), "muted")
-            head = row(named(place, name, "strong"), outcome, margin=(11, 4, 14, 0))
-            head.setStretch(0, 1)
+            head = row(Grow(named(place, name, "strong")), outcome, margin=(11, 4, 14, 0))
             blocks.append([framed(column(head, timeline, gap=2), "")])
         self.grid.show_rows(blocks)
 

@@ -11,7 +11,7 @@ from retrylab.gui.widgets.basics import STRETCH, button, column, framed, row
 from retrylab.policy.model import Policy
 
 
-class Editing(QWidget):
+class PolicyEditing(QWidget):
     """Editing the Live form's policy makes a copy, so the form is left as it is."""
 
     typed = Signal()

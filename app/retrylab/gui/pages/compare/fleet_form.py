@@ -7,11 +7,12 @@ from retrylab.fleet.simulator.model import Fleet
 from retrylab.formats.errors import InputError
 from retrylab.gui.pages.simulation import fields
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.widgets.basics import column, describe, label
+from retrylab.gui.widgets.basics import column, describe, label, paragraph, show_text
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice, duration_field
 from retrylab.network.scenario import Scenario
 from retrylab.workbench.stored.compare_settings import CompareSettings, FleetSettings
+from retrylab.workbench.views import fleet_values
 
 NO_FAULTS = Scenario(name="No faults", description="A perfect network: only capacity matters.")
 _LONGEST_DESCRIPTION = 240
@@ -25,8 +26,7 @@ class FleetForm(QWidget):
         super().__init__()
         self._workbench = workbench
         self.scenarios = Choice()
-        self.description = label(role="muted", wrap=True)
-        self.description.setMinimumWidth(1)
+        self.description = paragraph(role="muted")
         self.error = label(role="error", wrap=True)
         describe(self.scenarios, "Scenario", "What the network and the server do.")
         form = self.form = Form()
@@ -37,9 +37,9 @@ class FleetForm(QWidget):
         fields.add_seed(form)
         self.setLayout(column(self.scenarios, self.description, form, self.error, gap=5))
         self.error.hide()
-        form.show_values(fields.values_of(settings.fleet))
-        self._offered = fields.scenarios_on_offer(workbench)
-        self._offer(fields.title_among(self._offered, settings.scenario))
+        form.show_values(fleet_values.values_of(settings.fleet))
+        self._offered = fleet_values.scenarios_on_offer(workbench)
+        self._offer(fleet_values.title_among(self._offered, settings.scenario))
         form.edited.connect(self.edited)
         self.scenarios.edited.connect(self._choose_scenario)
 
@@ -58,7 +58,7 @@ class FleetForm(QWidget):
         try:
             if problems:
                 raise InputError.of(problems)
-            fleet = fields.fleet_of(self.scenario, values)
+            fleet = fleet_values.fleet_of(self.scenario, values)
         except InputError as error:
             self.form.show_problems(error.problems)
             text = fields.sentence(error.problems[0], self.form.rows)
@@ -70,11 +70,11 @@ class FleetForm(QWidget):
 
     def settings(self) -> FleetSettings:
         """Only for when `fleet` has just succeeded."""
-        return fields.settings_of(self.form.read()[0])
+        return fleet_values.settings_of(self.form.read()[0])
 
     def _offer(self, chosen: str) -> None:
         """The chosen scenario stays on offer, even if its file has gone."""
-        offered = fields.scenarios_on_offer(self._workbench)
+        offered = fleet_values.scenarios_on_offer(self._workbench)
         offered.setdefault(NO_FAULTS.name, NO_FAULTS)
         if chosen not in offered:
             offered[chosen] = self._offered[chosen]
@@ -90,8 +90,7 @@ class FleetForm(QWidget):
         self.edited.emit()
 
     def _describe(self) -> None:
-        self.description.setText(self.scenario.description[:_LONGEST_DESCRIPTION])
-        self.description.setVisible(bool(self.scenario.description))
+        show_text(self.description, self.scenario.description[:_LONGEST_DESCRIPTION])
 
     def _take_suggested_calls(self) -> None:
         """A spread of one interval makes a steady load, and stays so unless the user changed it."""

@@ -6,7 +6,7 @@ from retrylab.fleet.comparison.compare import Comparison
 from retrylab.fleet.comparison.measures import STALENESS, Cell, Measure, MeasureRow
 from retrylab.gui.charts.series import Swatch
 from retrylab.gui.pages.simulation.grid import Grid, figure, heading
-from retrylab.gui.widgets.basics import ShrinkingLabel, column, framed, label, row, tooltip
+from retrylab.gui.widgets.basics import Grow, ShrinkingLabel, column, framed, label, row, tooltip
 from retrylab.reports.comparison_wording import (
     BEST_MARK,
     OVER_CAPACITY,
@@ -45,8 +45,7 @@ def _lines(comparison: Comparison, rows: list[MeasureRow]) -> list[list[QWidget]
 
 def named(place: int, name: str, role: str = "", *, least_width: int = 0) -> QWidget:
     text = ShrinkingLabel(" ".join(name.split()), role)
-    line = row(Swatch(place), text, gap=6)
-    line.setStretch(1, 1)
+    line = row(Swatch(place), Grow(text), gap=6)
     widget = framed(line, "")
     widget.setMinimumWidth(least_width)
     widget.setToolTip(tooltip(name))

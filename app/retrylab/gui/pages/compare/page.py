@@ -4,22 +4,20 @@ from functools import partial
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
 
 from retrylab.fleet.comparison.compare import Comparison
 from retrylab.fleet.comparison.survival import outage_kind_of
 from retrylab.formats.errors import InputError
-from retrylab.gui.editors.policy.editor import WIDTH
-from retrylab.gui.pages.compare.editing import Editing
+from retrylab.gui.pages.compare.editing import PolicyEditing
 from retrylab.gui.pages.compare.exports import ExportButton
 from retrylab.gui.pages.compare.fleet_form import FleetForm
 from retrylab.gui.pages.compare.policy_list import ComparedPolicy, PolicyList
-from retrylab.gui.pages.compare.results import Results
+from retrylab.gui.pages.compare.results import ComparisonResults
 from retrylab.gui.pages.compare.sweep_card import SweepCard
 from retrylab.gui.pages.simulation.jobs import Jobs
-from retrylab.gui.pages.simulation.status import JobStatus, StaleOverlay, results_area
+from retrylab.gui.pages.simulation.status import JobStatus, SimulationPage
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, row, scrolling
+from retrylab.gui.widgets.basics import STRETCH, button, column, label
 from retrylab.gui.widgets.toast import notify
 from retrylab.policy.model import Policy
 from retrylab.reports.comparison_wording import situation_text
@@ -30,21 +28,20 @@ DEBOUNCE_MS = 350
 _PRESENT_HELP = "Show policy A, as today's, against the best of the others, on the full screen (F5)"
 
 
-class ComparePage(QWidget):
-    show_live = Signal()
+class ComparePage(SimulationPage):
     present_asked = Signal(Comparison)
 
     def __init__(self, workbench: QtWorkbench, store: CompareSettingsStore) -> None:
         super().__init__()
-        self.study: ComparisonAnswer | None = None
-        self.shown: ComparisonAnswer | None = None  # the study, or a preview of the next one
-        self.editing: Editing | None = None
+        self.answer: ComparisonAnswer | None = None
+        self.shown: ComparisonAnswer | None = None  # the answer, or a preview of the next one
+        self.editing: PolicyEditing | None = None
         self._workbench = workbench
         self._store = store
         self._asked: ComparisonQuery | None = None
         self.jobs = Jobs(self)
         self._debounce = QTimer(self, singleShot=True, interval=DEBOUNCE_MS)
-        self.lineup = PolicyList(workbench, store.settings.policies)
+        self.policy_list = PolicyList(workbench, store.settings.policies)
         self.situation = FleetForm(workbench, store.settings)
         self.stop_button = button("Stop", self.stop, help_text="Stop simulating (Esc)")
         self.again = button("Run again", self._ask_again)
@@ -52,20 +49,23 @@ class ComparePage(QWidget):
         self.present_button = button("Present this", self.present, help_text=_PRESENT_HELP)
         self.status = JobStatus(self.stop_button, self.again, self.present_button, self.export)
         self.sweep = SweepCard(self.jobs.workers)
-        self.results = Results(self.sweep)
+        self.results = ComparisonResults(self.sweep)
         self._remembered: CompareSettings | None = None
-        self._lay_out()
+        situation = column(label("What they go through", "title"), self.situation)
+        self.lay_out(
+            column(self.policy_list, situation, STRETCH, gap=14), self.status, self.results
+        )
         self._follow_scenario()
         self._connect()
 
     @property
     def is_current(self) -> bool:
         """Whether the results are those of what the forms hold."""
-        return self.study is not None and self.study.question == self._asked
+        return self.answer is not None and self.answer.question == self._asked
 
     def present(self) -> None:
-        if self.study and self.is_current:
-            self.present_asked.emit(self.study.comparison)
+        if self.answer and self.is_current:
+            self.present_asked.emit(self.answer.comparison)
         else:
             notify(self, "The comparison can be presented once its results are complete.")
 
@@ -82,35 +82,22 @@ class ComparePage(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         """Changes made in other views wait until now, so as not to slow a live run."""
         if not event.spontaneous():
-            self.lineup.refresh()
+            self.policy_list.refresh()
             self.situation.refresh_scenarios()
             self._ask(delay_ms=0)
             if problem := self._store.problem:
                 self._store.problem = ""
                 notify(self, problem)
 
-    def _lay_out(self) -> None:
-        situation = column(label("What they go through", "title"), self.situation)
-        forms = column(self.lineup, situation, STRETCH, gap=14, margin=(12, 10, 8, 10))
-        self.sidebar = framed(column(scrolling(forms), margin=1))
-        self.sidebar.setFixedWidth(WIDTH)
-        self.scroller = results_area(self.results)
-        self.veil = StaleOverlay(self.scroller)
-        right = column(self.status, self.scroller)
-        right.setStretch(1, 1)
-        self._columns = row(self.sidebar, right, margin=(12, 10, 12, 10))
-        self._columns.setStretch(1, 1)
-        self.setLayout(self._columns)
-
     def _connect(self) -> None:
         self._debounce.timeout.connect(self._start)
         self.jobs.progressed.connect(self.status.show_progress)
         self.jobs.previewed.connect(self._show)
-        self.results.cure_asked.connect(self.lineup.add_variant)
-        self.jobs.finished.connect(self._show_study)
+        self.results.fix_asked.connect(self.policy_list.add_variant)
+        self.jobs.finished.connect(self._show_answer)
         self.jobs.failed.connect(lambda cause: self._give_up(f"Not compared: {cause}", "danger"))
-        self.lineup.changed.connect(self._ask)
-        self.lineup.edit_asked.connect(self._edit)
+        self.policy_list.changed.connect(self._ask)
+        self.policy_list.edit_asked.connect(self._edit)
         self.situation.scenario_chosen.connect(self._follow_scenario)
         self.situation.edited.connect(self._ask)
         self.results.outage_kind.edited.connect(self._ask)
@@ -121,7 +108,7 @@ class ComparePage(QWidget):
 
     def _follow_workbench(self, names: set[str], _origin: object) -> None:
         if self.isVisible() and names & {"policy", "scenario"}:
-            self.lineup.refresh()
+            self.policy_list.refresh()
             self.situation.refresh_scenarios()
             if self.editing and self.editing.slot.own is None:
                 self.editing.editor.show_policy(self.editing.slot.policy)
@@ -130,7 +117,7 @@ class ComparePage(QWidget):
     def _question(self) -> ComparisonQuery:
         """Every form is read, so that each shows its own problem."""
         try:
-            policies = self.lineup.policies()
+            policies = self.policy_list.policies()
         finally:
             fleet = self.situation.fleet()
         if self.editing:
@@ -151,8 +138,8 @@ class ComparePage(QWidget):
             return
         self._asked = question
         self._call_off()
-        if self.study and self.is_current:
-            self._show_study(self.study)
+        if self.answer and self.is_current:
+            self._show_answer(self.answer)
         else:
             self.sweep.stop()
             self.status.begin(f"Simulating {situation_text(question.fleet)}")
@@ -164,7 +151,7 @@ class ComparePage(QWidget):
         settings = CompareSettings(
             scenario=self.situation.scenario,
             fleet=self.situation.settings(),
-            policies=tuple(slot.own for slot in self.lineup.slots),
+            policies=tuple(slot.own for slot in self.policy_list.slots),
         )
         before, self._remembered = self._remembered, settings
         if before is not None and settings != before:
@@ -179,7 +166,7 @@ class ComparePage(QWidget):
 
     def _start(self) -> None:
         assert self._asked
-        self.jobs.start_with_previews(partial(answer_query, self._asked, self.study))
+        self.jobs.start_with_previews(partial(answer_query, self._asked, self.answer))
 
     def _call_off(self) -> None:
         self._debounce.stop()
@@ -191,8 +178,8 @@ class ComparePage(QWidget):
         self.status.say(reason.removesuffix(".") + "." + stale, role)
         self._show_state()
 
-    def _show_study(self, finished: ComparisonAnswer) -> None:
-        self.study = finished
+    def _show_answer(self, finished: ComparisonAnswer) -> None:
+        self.answer = finished
         self.status.say(situation_text(finished.question.fleet))
         self._show(finished)
         self.sweep.follow(finished.question.policies, finished.question.fleet)
@@ -200,7 +187,7 @@ class ComparePage(QWidget):
     def _show(self, answer: ComparisonAnswer) -> None:
         if answer is not self.shown:
             self.shown = answer
-            self.results.show_study(answer)
+            self.results.show_answer(answer)
         self._show_state()
 
     def _is_stale(self) -> bool:
@@ -210,17 +197,17 @@ class ComparePage(QWidget):
         busy = self.jobs.running or self._debounce.isActive()
         self.stop_button.setVisible(busy)
         self.again.setVisible(not busy and not self.is_current and self._asked is not None)
-        self.veil.setVisible(self._is_stale())
+        self.overlay.setVisible(self._is_stale())
         self.present_button.setEnabled(self.is_current)
-        self.results.try_cure.setEnabled(self.is_current)
-        self.export.offer(self.study if self.is_current else None)
+        self.results.try_fix.setEnabled(self.is_current)
+        self.export.offer(self.answer if self.is_current else None)
 
     def _edit(self, slot: ComparedPolicy) -> None:
-        self.editing = Editing(slot, self.situation.form.rows["method"].input.value())
+        self.editing = PolicyEditing(slot, self.situation.form.rows["method"].input.value())
         self.editing.typed.connect(self._ask)
         self.editing.done.connect(self._stop_editing)
         self.editing.sent_to_live.connect(self._send_to_live)
-        self._columns.insertWidget(0, self.editing)
+        self.columns.insertWidget(0, self.editing)
         self.sidebar.hide()
         self.editing.show()
         self.editing.back.setFocus()

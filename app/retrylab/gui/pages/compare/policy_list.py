@@ -16,15 +16,16 @@ from retrylab.gui.widgets.basics import (
     button,
     column,
     describe,
+    icon_button,
     label,
     literal,
     menu_button,
     row,
+    show_text,
 )
 from retrylab.gui.widgets.dialogs import file_to_open
 from retrylab.gui.widgets.inputs import Choice
 from retrylab.gui.widgets.tasks import in_thread, spawn
-from retrylab.gui.widgets.theme import icon
 from retrylab.policy.model import PRESETS, Policy
 from retrylab.workbench.stored.compare_settings import MAX_POLICIES, MIN_POLICIES
 
@@ -50,8 +51,7 @@ class ComparedPolicy(QWidget):
         self.swatch = Swatch(0)
         self.choice = Choice()
         self.edit = button("Edit", role="link")
-        self.remove = button("", role="icon")
-        self.remove.setIcon(icon("close"))
+        self.remove = icon_button("close", None, "Remove")
         self.differs = button("", self._show_notes, "link")
         self.differs.setCheckable(True)
         self.notes = label(role="muted", wrap=True)
@@ -98,8 +98,7 @@ class ComparedPolicy(QWidget):
 
     def check(self, live_problem: str) -> str:
         problem = live_problem if self.own is None else ""
-        self.error.setText(problem)
-        self.error.setVisible(bool(problem))
+        show_text(self.error, problem)
         return problem
 
     def _show_notes(self) -> None:

@@ -13,8 +13,8 @@ from retrylab.fleet.comparison.sweep_values import suggested_sweep
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.workers import Workers
 from retrylab.formats.errors import InputError
-from retrylab.gui.charts.marks import Mark
-from retrylab.gui.charts.plots import SHARE, HorizontalLine, Line, Plot
+from retrylab.gui.charts.marks import HorizontalLine, Line, PlotMark
+from retrylab.gui.charts.plots import SHARE, Plot
 from retrylab.gui.charts.series import LETTERS
 from retrylab.gui.pages.compare.charts import PLOT_HEIGHT
 from retrylab.gui.pages.simulation.jobs import Jobs
@@ -136,7 +136,7 @@ class SweepCard(QFrame):
         if self.swept is None:
             return
         chart = self._chart = sweep_chart(self.swept, self.measure.value())
-        marks: list[Mark] = [
+        marks: list[PlotMark] = [
             Line(*curve, place, chart.clearest_ms(place), dotted=True)
             for place, curve in enumerate(chart.curves)
             if curve.values

@@ -12,8 +12,8 @@ from retrylab.gui.inspector.message import MessageTab
 from retrylab.gui.pages.live.sidebar import Sidebar
 from retrylab.gui.pages.run_view import RunView
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.session import Session
-from retrylab.gui.widgets.basics import GAP, button, column, follow_in_tab_order, row
+from retrylab.gui.session import LiveSession
+from retrylab.gui.widgets.basics import GAP, Grow, button, column, follow_in_tab_order, row
 from retrylab.network.conditions import Conditions
 from retrylab.record.model.run import Run
 from retrylab.workbench.views.viewport import DEFAULT_SPAN_MS, NOW_AT
@@ -30,7 +30,7 @@ HINT = "Press Send to make calls, then cut the signal or switch network while th
 
 
 class LivePage(QWidget):
-    def __init__(self, workbench: QtWorkbench, session: Session) -> None:
+    def __init__(self, workbench: QtWorkbench, session: LiveSession) -> None:
         super().__init__()
         self._workbench = workbench
         self._session = session
@@ -56,9 +56,6 @@ class LivePage(QWidget):
         """The one on the timeline."""
         return self.view.run
 
-    def show_saved(self, run: Run, name: str) -> None:
-        self.view.show_saved(run, name)
-
     def clear(self) -> None:
         self.view.clear()
         self._workbench.start_results(self._session.run)
@@ -70,9 +67,9 @@ class LivePage(QWidget):
         self.sidebar.fit(self.width() - self.conditions.minimumSizeHint().width() - MARGINS_WIDTH)
 
     def _lay_out(self) -> None:
-        layout = column(self.request, row(self.sidebar, self.view), margin=(12, 8, 12, 10))
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(
+            column(self.request, Grow(row(self.sidebar, self.view)), margin=(12, 8, 12, 10))
+        )
 
     def _wire(self) -> None:
         self.policy.edited.connect(

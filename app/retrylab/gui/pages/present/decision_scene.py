@@ -44,7 +44,7 @@ class DecisionScene(Scene):
         for page in (self.introduction, self.phone, self.fleet, self.closing):
             self.pages.addWidget(page)
         for replay in self._ends_ms:
-            replay.transport.moved.connect(self.changed)
+            replay.replay_controls.moved.connect(self.changed)
 
     @property
     def status(self) -> SceneStatus:
@@ -57,23 +57,21 @@ class DecisionScene(Scene):
     @property
     def controls(self) -> ReplayControls | None:
         page = self.pages.currentWidget()
-        return page.transport if isinstance(page, SideBySide) else None
+        return page.replay_controls if isinstance(page, SideBySide) else None
 
     def onward(self) -> None:
         controls = self.controls
         if controls is None or controls.playhead.at_end:
             self._turn_by(1)
-        elif controls.playhead.moving:
-            controls.seek(controls.playhead.next_stop(turning_points_ms(self.decision.network)))
         else:
-            controls.toggle()
+            controls.onward(turning_points_ms(self.decision.network))
 
     def back(self) -> None:
         controls = self.controls
         if controls is None or controls.playhead.at_start:
             self._turn_by(-1)
         else:
-            controls.seek(controls.playhead.previous_stop(turning_points_ms(self.decision.network)))
+            controls.back(turning_points_ms(self.decision.network))
 
     def _turn_by(self, steps: int) -> None:
         """A clicker stops at either end, so that one press too many does not end the talk."""
@@ -85,7 +83,7 @@ class DecisionScene(Scene):
         page = self.pages.currentWidget()
         if isinstance(page, SideBySide) and steps > 0:
             end_ms = self._ends_ms[page]
-            page.transport.load(Playhead(end_ms, replay_speed(end_ms), playing=True))
+            page.replay_controls.load(Playhead(end_ms, replay_speed(end_ms), playing=True))
         self.changed.emit()
 
     def _phone_page(self, titles: list[tuple[str, str]]) -> SideBySide:

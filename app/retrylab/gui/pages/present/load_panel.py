@@ -8,9 +8,9 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from retrylab.fleet.simulator.model import SLICE_MS
-from retrylab.gui.charts.marks import Mark
-from retrylab.gui.charts.plots import Band, Bars, HorizontalLine, Plot, VerticalLine
-from retrylab.gui.pages.present.panels import Panel, side_lettering
+from retrylab.gui.charts.marks import Band, Bars, HorizontalLine, PlotMark, VerticalLine
+from retrylab.gui.charts.plots import Plot
+from retrylab.gui.pages.present.panels import ScenePanel, side_lettering
 from retrylab.gui.widgets.theme import colours
 from retrylab.presentation.big_numbers import BigNumber
 from retrylab.presentation.crowd import BarPart, CrowdView, LoadBar, top_rps
@@ -22,7 +22,7 @@ FiguresAt = Callable[[CrowdView, float], list[BigNumber]]
 CaptionAt = Callable[[CrowdView, float], str]
 
 
-class LoadPanel(Panel):
+class LoadPanel(ScenePanel):
     def __init__(
         self,
         crowd: CrowdView,
@@ -52,7 +52,7 @@ class LoadPanel(Panel):
         bars = crowd.bars(now_ms) or [LoadBar(0, 0, 0)]
         edges_ms = range(0, (len(bars) + 1) * crowd.bar_ms, crowd.bar_ms)
         begun = (outage for outage in crowd.outages if outage.start_ms < now_ms)
-        marks: list[Mark] = [
+        marks: list[PlotMark] = [
             *(Band(outage.start_ms, min(outage.end_ms, now_ms), "Outage") for outage in begun),
             Bars(edges_ms, [sum(bar) for bar in bars], _COLOURS["down"]),
             Bars(edges_ms, [bar.within + bar.over for bar in bars], _COLOURS["over"]),
@@ -66,7 +66,7 @@ class LoadPanel(Panel):
 
 def load_panels(
     crowds: list[CrowdView], end_ms: float, figures_at: FiguresAt, caption_at: CaptionAt
-) -> list[Panel]:
+) -> list[ScenePanel]:
     """They all have the same axes."""
     height_rps = top_rps(crowds, end_ms)
     return [LoadPanel(crowd, end_ms, height_rps, figures_at, caption_at) for crowd in crowds]

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QPushButton, QSizePolicy
 
 from retrylab.gui.pages.present.scaled_text import ScaledText
 from retrylab.gui.pages.present.scene import Scene, SceneStatus
-from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, row
+from retrylab.gui.widgets.basics import STRETCH, Grow, button, column, framed, label, row
 from retrylab.presentation.story import STORIES, Story
 
 KEYS = (
@@ -15,7 +15,7 @@ KEYS = (
 )
 
 
-class Menu(Scene):
+class StoryMenu(Scene):
     chosen = Signal(int)
 
     def __init__(self) -> None:
@@ -60,8 +60,7 @@ class Menu(Scene):
             gap=0,
         )
         kind = label("Real run" if story.is_real else "Simulation", "note")
-        line = row(label(f"{place + 1}  ", "lead"), words, kind, gap=12)
-        line.setStretch(1, 1)
+        line = row(label(f"{place + 1}  ", "lead"), Grow(words), kind, gap=12)
         text = framed(line, "storyText")
         text.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         card.setLayout(row(text))

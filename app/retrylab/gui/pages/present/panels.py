@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from retrylab.gui.pages.present.scaled_text import FigureStrip, ScaledText
 from retrylab.gui.timeline.view import Timeline
-from retrylab.gui.widgets.basics import column, restyle
+from retrylab.gui.widgets.basics import Grow, column, restyle
 from retrylab.presentation.big_numbers import BigNumber
 from retrylab.presentation.caption_pacer import CaptionPacer
 from retrylab.presentation.event_index import EventIndex
@@ -32,20 +32,19 @@ def span_for(run: Run, end_ms: float) -> float:
     return max(span_ms, _MIN_SPAN_MS) / NOW_AT
 
 
-class Panel(QFrame):
+class ScenePanel(QFrame):
     def __init__(self, figures: FigureStrip, picture: QWidget, caption: ScaledText) -> None:
         super().__init__()
         self.setProperty("role", "panel")
         self.figures, self.caption = figures, caption
-        self.parts = column(figures, picture, caption, gap=6)
-        self.parts.setStretch(1, 1)
+        self.parts = column(figures, Grow(picture), caption, gap=6)
         self.setLayout(self.parts)
 
     def show_moment(self, playhead: Playhead, jumped: bool) -> None:
         raise NotImplementedError
 
 
-class RunPanel(Panel):
+class RunPanel(ScenePanel):
     def __init__(
         self,
         figures: FigureStrip,
@@ -58,10 +57,10 @@ class RunPanel(Panel):
         self._figures_at = figures_at
         self.load(EventIndex(Run()), DEFAULT_SPAN_MS)
 
-    def load(self, chronicle: EventIndex, span_ms: float, rows: int = ROWS_IN_VIEW) -> None:
+    def load(self, event_index: EventIndex, span_ms: float, rows: int = ROWS_IN_VIEW) -> None:
         """With fewer `rows` to make room for, each is drawn larger."""
         self._rows = rows
-        self.chronicle, self._narrator = chronicle, CaptionPacer(chronicle)
+        self.event_index, self._pacer = event_index, CaptionPacer(event_index)
         restyle(self.timeline, "roomy", rows <= FEW_CALLS)
         self.frame_time(span_ms)
 
@@ -80,10 +79,10 @@ class RunPanel(Panel):
         if jumped and self.timeline.viewport.mode == "free":
             self.timeline.follow()
         self.timeline.viewport.least_rows = self._rows
-        self.timeline.show_run(self.chronicle.run, now_ms)
-        self.figures.show_figures(self._figures_at(self.chronicle, now_ms))
+        self.timeline.show_run(self.event_index.run, now_ms)
+        self.figures.show_figures(self._figures_at(self.event_index, now_ms))
         reading_ms = playhead.reading_ms if playhead.moving and not jumped else 0
-        self.caption.setText(self._narrator.caption(now_ms, reading_ms))
+        self.caption.setText(self._pacer.caption(now_ms, reading_ms))
 
 
 def side_lettering() -> tuple[FigureStrip, ScaledText]:
@@ -95,7 +94,7 @@ def run_panels(
     figures_at: Callable[[EventIndex, float], list[BigNumber]],
     span_ms: float,
     rows: int,
-) -> list[Panel]:
+) -> list[ScenePanel]:
     """For runs that are shown side by side, on the same scale."""
     panels = [RunPanel(*side_lettering(), figures_at) for _ in indexes]
     for panel, index in zip(panels, indexes, strict=True):

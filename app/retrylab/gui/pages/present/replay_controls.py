@@ -8,7 +8,7 @@ from PySide6.QtGui import QHideEvent, QMouseEvent
 from PySide6.QtWidgets import QSlider, QWidget
 
 from retrylab.gui.run_feed import FRAME_MS
-from retrylab.gui.widgets.basics import button, describe, framed, label, row
+from retrylab.gui.widgets.basics import Grow, button, describe, framed, label, row
 from retrylab.presentation.playhead import SPEEDS, Playhead
 
 STEP_SHARE = 0.02  # of the run, for an arrow key
@@ -75,9 +75,7 @@ class ReplayControls(QWidget):
             segment.setCheckable(True)
             segment.setAccessibleName(f"Speed {speed:g} times")
         speeds = framed(row(*self.speeds.values(), gap=0, margin=2), "well")
-        controls = row(self.play, self.clock, self.scrubber, speeds, *extras)
-        controls.setStretch(2, 1)
-        self.setLayout(controls)
+        self.setLayout(row(self.play, self.clock, Grow(self.scrubber), speeds, *extras))
 
     def load(self, playhead: Playhead) -> None:
         self.playhead, self._resume = playhead, False
@@ -99,6 +97,13 @@ class ReplayControls(QWidget):
     def seek(self, at_ms: float) -> None:
         self.playhead.seek(at_ms)
         self._show(jumped=True)
+
+    def onward(self, turns_ms: list[float]) -> None:
+        """Skips to the next of these moments, or else plays."""
+        self.seek(self.playhead.next_stop(turns_ms)) if self.playhead.moving else self.toggle()
+
+    def back(self, turns_ms: list[float]) -> None:
+        self.seek(self.playhead.previous_stop(turns_ms))
 
     def step(self, steps: int) -> None:
         self.seek(self.playhead.now_ms + steps * STEP_SHARE * self.playhead.end_ms)

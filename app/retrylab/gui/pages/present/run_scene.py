@@ -1,4 +1,4 @@
-"""Any run on the stage: the live device as it goes, or a replay of it or of a file."""
+"""Any run in Present: the live device as it goes, or a replay of it or of a file."""
 
 import asyncio
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from retrylab.gui.pages.present.scaled_text import FigureStrip, ScaledText
 from retrylab.gui.pages.present.scene import Headline, Scene, SceneStatus, replay_badge
 from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.timeline.legend import Legend
-from retrylab.gui.widgets.basics import column, row
+from retrylab.gui.widgets.basics import Grow, column, row
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.presentation.big_numbers import run_figures
 from retrylab.presentation.event_index import EventIndex, turning_points_ms
@@ -39,23 +39,21 @@ class RunScene(Scene):
             ScaledText("wideCaption"),
             run_figures,
         )
-        self.transport = ReplayControls()
+        self.replay_controls = ReplayControls()
         self.live_controls = LiveControls(session, send)
         legend = Legend()
         legend.has_breaker = not session.run.inferred
-        top = row(self.headline, legend)
-        top.setStretch(0, 8)
-        top.setStretch(1, 9)
-        layout = column(top, self.panel, self.transport, self.live_controls, gap=6)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
-        self.transport.moved.connect(self._show_moment)
+        top = row(Grow(self.headline, 8), Grow(legend, 9))
+        self.setLayout(
+            column(top, Grow(self.panel), self.replay_controls, self.live_controls, gap=6)
+        )
+        self.replay_controls.moved.connect(self._show_moment)
         self.live_controls.used.connect(self.go_live)
         session.updated.connect(self._catch_up)
 
     @property
     def status(self) -> SceneStatus:
-        head = self.transport.playhead
+        head = self.replay_controls.playhead
         subject = "This device" if self.is_device else "An opened run"
         if self.run.inferred:
             subject = "Your app"
@@ -67,30 +65,28 @@ class RunScene(Scene):
 
     @property
     def controls(self) -> ReplayControls:
-        return self.transport
+        return self.replay_controls
 
     def replay(self, run: Run) -> None:
         self._load(run, Playhead(playing=True))
 
     def go_live(self) -> None:
         if self.run is self._session.run and self.isVisible():
-            self.transport.follow()
+            self.replay_controls.follow()
         else:
             self._load(self._session.run, Playhead(following=True))
 
     def let_go(self) -> None:
-        """Of the run, which may be large."""
+        """Drops the run, which may be large."""
         self._load(Run(), Playhead())
 
     def onward(self) -> None:
-        head = self.transport.playhead
-        if head.moving:
-            self.transport.seek(head.next_stop(turning_points_ms(self.run)))
-        elif not head.at_end or head.growing:
-            self.transport.toggle()
+        head = self.replay_controls.playhead
+        if not head.at_end or head.growing:
+            self.replay_controls.onward(turning_points_ms(self.run))
 
     def back(self) -> None:
-        self.transport.seek(self.transport.playhead.previous_stop(turning_points_ms(self.run)))
+        self.replay_controls.back(turning_points_ms(self.run))
 
     def showEvent(self, _event: QShowEvent) -> None:
         self._catch_up()
@@ -105,21 +101,21 @@ class RunScene(Scene):
             return
         self._reading = spawn(self, self._read(run, playhead))
         self.panel.load(EventIndex(Run()), LIVE_SPAN_MS)
-        self.transport.load(Playhead(following=playhead.following))
+        self.replay_controls.load(Playhead(following=playhead.following))
 
     async def _read(self, run: Run, playhead: Playhead) -> None:
         snapshot = run.snapshot()
-        chronicle = await in_thread(lambda: EventIndex(snapshot))
+        event_index = await in_thread(lambda: EventIndex(snapshot))
         self._reading = None
-        chronicle.catch_up(run)
+        event_index.catch_up(run)
         playhead.playing = playhead.playing and self.isVisible()
-        self._begin(chronicle, playhead)
+        self._begin(event_index, playhead)
 
-    def _begin(self, chronicle: EventIndex, playhead: Playhead) -> None:
+    def _begin(self, event_index: EventIndex, playhead: Playhead) -> None:
         playhead.grow(*self._extent())
         self._was_following = playhead.following
-        self.panel.load(chronicle, self._span_ms(playhead))
-        self.transport.load(playhead)
+        self.panel.load(event_index, self._span_ms(playhead))
+        self.replay_controls.load(playhead)
 
     def _extent(self) -> tuple[float, bool]:
         if self.is_device:
@@ -136,11 +132,11 @@ class RunScene(Scene):
         if self.run is not self._session.run:  # it was cleared
             self.go_live()
         elif not self._reading:
-            self.panel.chronicle.catch_up(self.run)
-            self.transport.grow(*self._extent())
+            self.panel.event_index.catch_up(self.run)
+            self.replay_controls.grow(*self._extent())
 
     def _show_moment(self, jumped: bool) -> None:
-        head = self.transport.playhead
+        head = self.replay_controls.playhead
         if head.following != self._was_following:
             self._was_following = head.following
             self.panel.frame_time(self._span_ms(head))

@@ -1,4 +1,4 @@
-"""Type for the back of a room: it grows with the screen, and shrinks before it would be cut off."""
+"""Text for a projector: it grows with the screen, and shrinks before it would be cut off."""
 
 import re
 from dataclasses import asdict

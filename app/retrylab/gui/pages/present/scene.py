@@ -1,4 +1,4 @@
-"""What the stage asks of whatever it shows."""
+"""The base class of everything that Present shows."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ class SceneStatus(NamedTuple):
 
 class Scene(QFrame):
     changed = Signal()
-    """Its status may be another."""
+    """Its status may have changed."""
 
     def __init__(self, role: str) -> None:
         super().__init__()

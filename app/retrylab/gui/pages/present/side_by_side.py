@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
-from retrylab.gui.pages.present.panels import Panel
+from retrylab.gui.pages.present.panels import ScenePanel
 from retrylab.gui.pages.present.replay_controls import ReplayControls
 from retrylab.gui.pages.present.scaled_text import ScaledText
 from retrylab.gui.pages.present.scene import Headline
-from retrylab.gui.widgets.basics import column, row
+from retrylab.gui.widgets.basics import Grow, column, row
 
 
 class SideBySide(QFrame):
     def __init__(
         self,
-        panels: list[Panel],
+        panels: list[ScenePanel],
         sides: Sequence[tuple[str, str]],
         key: QWidget,
         headline_at: Callable[[float], str],
@@ -29,15 +29,15 @@ class SideBySide(QFrame):
         for panel, (name, about) in zip(panels, sides, strict=True):
             lines = [ScaledText("name", name), *([ScaledText("muted", about)] if about else [])]
             panel.parts.insertLayout(0, column(*lines, gap=0))
-        self.transport = ReplayControls(onward)
-        self.transport.moved.connect(self._show_moment)
+        self.replay_controls = ReplayControls(onward)
+        self.replay_controls.moved.connect(self._show_moment)
         key_row = row(key, margin=(6, 0, 0, 0))
-        layout = column(self.headline, row(*panels, gap=10), key_row, self.transport, gap=5)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(
+            column(self.headline, Grow(row(*panels, gap=10)), key_row, self.replay_controls, gap=5)
+        )
 
     def _show_moment(self, jumped: bool) -> None:
-        head = self.transport.playhead
+        head = self.replay_controls.playhead
         for panel in self.panels:
             panel.show_moment(head, jumped)
         self.headline.say(self._headline_at(head.now_ms), at_once=jumped or not head.moving)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QFrame, QPushButton
 
 from retrylab.gui.pages.present.scaled_text import ScaledText
-from retrylab.gui.widgets.basics import STRETCH, Item, button, column, framed, row
+from retrylab.gui.widgets.basics import STRETCH, Grow, Item, button, column, framed, row
 from retrylab.presentation.story import Story
 from retrylab.presentation.verdict import StoryFinding, StoryVerdict
 
@@ -24,8 +24,7 @@ class Slide(QFrame):
         self.setProperty("role", "slide")
         self.note = ScaledText("note", note)
         self.onward: QPushButton = button(*onward, "onward", "Page Down")
-        foot = row(self.note, button(*back, "back", "Page Up"), self.onward, gap=12)
-        foot.setStretch(0, 1)
+        foot = row(Grow(self.note), button(*back, "back", "Page Up"), self.onward, gap=12)
         self.setLayout(column(*parts, STRETCH, foot, gap=14))
 
 

@@ -18,7 +18,7 @@ from retrylab.gui.widgets.tasks import spawn
 from retrylab.presentation.event_index import turning_points_ms
 from retrylab.presentation.playhead import Playhead
 from retrylab.presentation.story import Story
-from retrylab.presentation.story_run import performance_of
+from retrylab.presentation.story_run import story_run_of
 from retrylab.presentation.verdict import verdict_on
 
 
@@ -31,8 +31,8 @@ class StoryScene(Scene):
     def __init__(self, story: Story, next_title: str) -> None:
         super().__init__("")
         self.story, self._next_title = story, next_title
-        self.performance = performance_of(story)
-        self.duel: SideBySide | None = None
+        self.story_run = story_run_of(story)
+        self.side_by_side: SideBySide | None = None
         self.closing: Slide | None = None
         self._work: asyncio.Task[object] | None = None
         self._awaited = False
@@ -57,7 +57,9 @@ class StoryScene(Scene):
     @property
     def controls(self) -> ReplayControls | None:
         return (
-            self.duel.transport if self.duel and self.pages.currentWidget() is self.duel else None
+            self.side_by_side.replay_controls
+            if self.side_by_side and self.pages.currentWidget() is self.side_by_side
+            else None
         )
 
     def onward(self) -> None:
@@ -65,98 +67,97 @@ class StoryScene(Scene):
             self._begin()
         elif not (controls := self.controls):
             self.went_on.emit()
-        elif controls.playhead.at_end and self.performance.finished:
+        elif controls.playhead.at_end and self.story_run.finished:
             self._show_verdict()
-        elif controls.playhead.moving:
-            controls.seek(controls.playhead.next_stop(turning_points_ms(*self.performance.runs)))
         else:
-            controls.toggle()
+            controls.onward(turning_points_ms(*self.story_run.runs))
 
     def back(self) -> None:
-        if self.pages.currentWidget() is self.introduction or not self.duel:
+        if self.pages.currentWidget() is self.introduction or not self.side_by_side:
             self.went_back.emit()
         elif not (controls := self.controls):
-            self._turn_to(self.duel)
+            self._turn_to(self.side_by_side)
         elif controls.playhead.at_start:
             self._turn_to(self.introduction)
         else:
-            controls.seek(
-                controls.playhead.previous_stop(turning_points_ms(*self.performance.runs))
-            )
+            controls.back(turning_points_ms(*self.story_run.runs))
 
     def shut_down(self) -> None:
         self._frames.stop()
         if self._work:
             self._work.cancel()
             self._work = None
-        self.performance.close()
+        self.story_run.close()
 
     def _begin(self) -> None:
         if not self._work:
             self._start_work()
-        if self.story.is_real or self.performance.finished:
-            self._show_duel()
+        if self.story.is_real or self.story_run.finished:
+            self._show_side_by_side()
         else:
             self._awaited = True
             self._say("Simulating…")
 
     def _start_work(self) -> None:
         self._say(f"{self.story.method}.")
-        self._work = spawn(self, self._perform())
+        self._work = spawn(self, self._run())
         if self.story.is_real:
             self._frames.start()
 
-    async def _perform(self) -> None:
+    async def _run(self) -> None:
         try:
-            await self.performance.perform()
+            await self.story_run.run()
         except* (InputError, OSError, WorkerLost) as errors:
             self._start_over(errors.exceptions[0])
         else:
             self._frames.stop()
             self._catch_up()
             if self._awaited:
-                self._show_duel()
+                self._show_side_by_side()
 
     def _start_over(self, error: Exception) -> None:
         self._work, self._awaited = None, False
         self.shut_down()
-        self.performance = performance_of(self.story)
+        self.story_run = story_run_of(self.story)
         self._turn_to(self.introduction)
         self._say(f"It could not be run: {error}", "alarm")
-        if self.duel:
-            self.duel.deleteLater()
-            self.duel = None
+        if self.side_by_side:
+            self.side_by_side.deleteLater()
+            self.side_by_side = None
 
     def _say(self, text: str, tone: str = "") -> None:
         self.introduction.note.setText(text)
         restyle(self.introduction.note, "tone", tone)
 
-    def _show_duel(self) -> None:
+    def _show_side_by_side(self) -> None:
         self._awaited = False
         self._say(f"{self.story.method}.")
-        if self.duel is None:
-            self.duel = story_runs(self.performance, self._show_verdict)
-            self.duel.transport.moved.connect(self.changed)
-        running = not self.performance.finished
+        if self.side_by_side is None:
+            self.side_by_side = story_runs(self.story_run, self._show_verdict)
+            self.side_by_side.replay_controls.moved.connect(self.changed)
+        running = not self.story_run.finished
         head = Playhead(speed=self.story.speed, playing=not running, following=running)
-        head.grow(self.performance.end_ms, running)
-        self.duel.onward.setEnabled(not running)
-        self._turn_to(self.duel)
-        self.duel.transport.load(head)
+        head.grow(self.story_run.end_ms, running)
+        self.side_by_side.onward.setEnabled(not running)
+        self._turn_to(self.side_by_side)
+        self.side_by_side.replay_controls.load(head)
 
     def _catch_up(self) -> None:
-        self.performance.catch_up()
-        if self.duel:
-            transport, running = self.duel.transport, not self.performance.finished
-            self.duel.onward.setEnabled(not running)
-            transport.playhead.grow(self.performance.end_ms, running)
-            transport.playhead.following &= running  # what is over is no longer live
-            transport.grow(self.performance.end_ms, running)
+        self.story_run.catch_up()
+        if self.side_by_side:
+            replay_controls, running = (
+                self.side_by_side.replay_controls,
+                not self.story_run.finished,
+            )
+            self.side_by_side.onward.setEnabled(not running)
+            replay_controls.playhead.grow(self.story_run.end_ms, running)
+            replay_controls.playhead.following &= running  # what is over is no longer live
+            replay_controls.grow(self.story_run.end_ms, running)
 
     def _show_verdict(self) -> None:
         self.closing = self.closing or closing(
             self.story,
-            verdict_on(self.performance),
+            verdict_on(self.story_run),
             ("Back to the run", self.back),
             (self._next_title, self.onward),
         )

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication, QFrame, QLayout, QPushButton, QStackedWidget
 
-from retrylab.gui.pages.present.menu import Menu
+from retrylab.gui.pages.present.menu import StoryMenu
 from retrylab.gui.pages.present.panels import RunPanel
 from retrylab.gui.pages.present.replay_controls import ReplayControls
 from retrylab.gui.pages.present.run_scene import RunScene
@@ -16,8 +16,7 @@ from retrylab.gui.pages.present.scaled_text import DESIGN_SIZE, ScaledText, scal
 from retrylab.gui.pages.present.scene import Scene
 from retrylab.gui.pages.present.story_scene import StoryScene
 from retrylab.gui.run_feed import RunFeed
-from retrylab.gui.widgets.basics import button, column, framed, label, restyle, row
-from retrylab.gui.widgets.tasks import spawn
+from retrylab.gui.widgets.basics import Grow, button, column, framed, label, restyle, row, show_text
 from retrylab.record.model.run import Run
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ class PresentWindow(QFrame):
         self.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
         self._session = session
         self._opened: Run | None = None
-        self.menu = Menu()
+        self.menu = StoryMenu()
         self.run_scene = RunScene(session, send)
         self.story_scene: StoryScene | None = None
         self.decision_scene: DecisionScene | None = None
@@ -82,14 +81,14 @@ class PresentWindow(QFrame):
             self.show_stories()
 
     def present_decision(self, comparison: "Comparison") -> None:
+        from retrylab.gui.pages.compare.exports import save_decision
         from retrylab.gui.pages.present.decision_scene import DecisionScene  # slow to import
-        from retrylab.gui.pages.present.saving import save_decision
         from retrylab.presentation.decision import Decision
 
         self._drop_decision()
         scene = self.decision_scene = DecisionScene(Decision(comparison))
         scene.finished.connect(self.close)
-        scene.export_asked.connect(lambda: spawn(self, save_decision(self, scene.decision)))
+        scene.export_asked.connect(lambda: save_decision(self, comparison))
         self._add(scene)
         self.tabs["decision"].show()
         self.tabs["opened"].hide()
@@ -178,8 +177,7 @@ class PresentWindow(QFrame):
             tab.clicked.connect(self._show_status)
         tabs = framed(row(*self.tabs.values(), gap=0, margin=2), "well")
         leave = button("Leave", self.close, "quiet", "Stop what is running, and leave (Esc)")
-        bar = row(self.badge, self.subject, tabs, leave, gap=12)
-        bar.setStretch(1, 1)
+        bar = row(self.badge, Grow(self.subject), tabs, leave, gap=12)
         return framed(bar, "top")
 
     def _bind_keys(self) -> None:
@@ -255,8 +253,7 @@ class PresentWindow(QFrame):
     def _show_status(self) -> None:
         subject, badge, live = self.scene.status
         self.subject.setText(subject)
-        self.badge.setText(badge)
-        self.badge.setVisible(bool(badge))
+        show_text(self.badge, badge)
         restyle(self.badge, "live", live)
         shown = "decision" if self.scene is self.decision_scene else "stories"
         if self.scene is self.run_scene:

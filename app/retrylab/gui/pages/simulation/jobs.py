@@ -60,7 +60,7 @@ class Jobs(QObject):
         except Exception as error:
             self._task = None
             if not isinstance(error, InputError | WorkerLost):
-                self.failed.emit("There is no result, because RetryLab met a fault of its own.")
+                self.failed.emit("There is no result, because RetryLab met a bug of its own.")
                 raise
             self.failed.emit(str(error))
         else:

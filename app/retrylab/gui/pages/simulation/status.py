@@ -1,10 +1,11 @@
 """Saying whether the results are those of the form, and fading them while they are not."""
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QProgressBar, QScrollArea, QWidget
+from PySide6.QtWidgets import QFrame, QLayout, QProgressBar, QWidget
 
-from retrylab.gui.widgets.basics import column, label, restyle, row, scrolling
+from retrylab.gui.editors.policy.editor import WIDTH
+from retrylab.gui.widgets.basics import Grow, column, framed, label, restyle, row, scrolling
 from retrylab.gui.widgets.theme import colours
 
 LONGEST_TEXT = 400
@@ -18,9 +19,7 @@ class JobStatus(QFrame):
         self.bar = QProgressBar(maximum=1000, textVisible=False)
         self.bar.setAccessibleName("Progress")
         self.bar.setFixedWidth(180)
-        layout = row(self.message, self.bar, *buttons, margin=(12, 4, 6, 4))
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.setLayout(row(Grow(self.message), self.bar, *buttons, margin=(12, 4, 6, 4)))
         self.say("")
 
     def say(self, text: str, role: str = "card") -> None:
@@ -37,12 +36,22 @@ class JobStatus(QFrame):
         self.bar.setValue(round(done * self.bar.maximum()))
 
 
-def results_area(results: QWidget) -> QScrollArea:
-    """A table too wide for the window scrolls sideways."""
-    area = scrolling(column(results, margin=(0, 0, 2, 0)))
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
-    area.setAccessibleName("Results")
-    return area
+class SimulationPage(QWidget):
+    """Forms on the left, and on the right a status above the results."""
+
+    show_live = Signal()
+
+    def lay_out(self, forms: QLayout, status: JobStatus, results: QWidget) -> None:
+        self.sidebar = framed(column(scrolling(forms), margin=1))
+        self.sidebar.setFixedWidth(WIDTH)
+        forms.setContentsMargins(12, 10, 8, 10)
+        self.scroller = scrolling(column(results, margin=(0, 0, 2, 0)))
+        self.scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
+        self.scroller.setAccessibleName("Results")
+        self.overlay = StaleOverlay(self.scroller)
+        right = column(status, Grow(self.scroller))
+        self.columns = row(self.sidebar, Grow(right), margin=(12, 10, 12, 10))
+        self.setLayout(self.columns)
 
 
 class StaleOverlay(QWidget):

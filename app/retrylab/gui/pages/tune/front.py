@@ -9,9 +9,11 @@ from retrylab.fleet.comparison.description import describe_policy
 from retrylab.fleet.comparison.measures import percent
 from retrylab.fleet.tuning.needs import GOAL_TITLES, Trial, cost_text
 from retrylab.fleet.tuning.tuner import Tuning
+from retrylab.formats.names import one_line
 from retrylab.formats.units import counted
-from retrylab.gui.charts.plots import SHARE, TIME, Dots, HorizontalLine, Line, Plot
-from retrylab.gui.widgets.basics import STRETCH, button, column, label, row
+from retrylab.gui.charts.marks import Dots, HorizontalLine, Line
+from retrylab.gui.charts.plots import SHARE, TIME, Plot
+from retrylab.gui.widgets.basics import STRETCH, Grow, button, column, label, row
 
 _HINT = "Each policy that the search tries will be a dot here."
 _NEAR_PX = 14
@@ -34,9 +36,7 @@ class FrontCard(QFrame):
         title = row(label("The trade-off", "strong"), STRETCH, self.whole)
         head = column(title, self.caption, gap=1, margin=(11, 0, 8, 0))
         foot = column(self.key, margin=(11, 0, 8, 0))
-        layout = column(head, self.plot, foot, gap=2, margin=(1, 8, 1, 8))
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(column(head, Grow(self.plot), foot, gap=2, margin=(1, 8, 1, 8)))
 
     def show_tuning(self, tuning: Tuning) -> None:
         self._tuning = tuning
@@ -75,7 +75,7 @@ class FrontCard(QFrame):
         )
 
     def readout(self, cost: float, rate: float) -> str:
-        """Of the trial under the pointer, or else the best that this cost buys."""
+        """Describes the trial under the pointer, or else the best one at this cost."""
         if (tuning := self._tuning) is None:
             return ""
         canvas = self.plot.canvas()
@@ -97,7 +97,7 @@ class FrontCard(QFrame):
 
 
 def _short(trial: Trial) -> str:
-    return " ".join(trial.policy.name.split())[:30]
+    return one_line(trial.policy.name, 30)
 
 
 def _points(trials: Sequence[Trial]) -> tuple[list[float], list[float]]:

@@ -11,12 +11,13 @@ from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.pages.simulation import fields
 from retrylab.gui.pages.tune.scenarios import ScenarioList
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.widgets.basics import column, label
+from retrylab.gui.widgets.basics import column, label, show_text
 from retrylab.gui.widgets.form import Form, FormRow
 from retrylab.gui.widgets.inputs import Choice, Switch, duration_field, number_field
 from retrylab.network.scenario import Load
 from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
 from retrylab.workbench.stored.compare_settings import CompareSettings
+from retrylab.workbench.views import fleet_values
 
 _LIVE = "live"
 _GOALS = (("load", "Server load"), ("battery", "Battery use"), ("waiting", "Waiting"))
@@ -60,7 +61,7 @@ class GoalForm(QWidget):
 
     def start_from(self, settings: CompareSettings, *, with_scenario: bool) -> None:
         """Calls that are as Compare's scenario suggests are left to each scenario here."""
-        values = fields.values_of(settings.fleet)
+        values = fleet_values.values_of(settings.fleet)
         if (
             Load(calls=max(1, values["calls"]), every_ms=values["every"])
             == settings.scenario.suggests
@@ -97,7 +98,7 @@ class GoalForm(QWidget):
         for scenario in self.scenarios.chosen():
             load = scenario.suggests or Load()
             suggested = {"calls": load.calls, "every": load.every_ms}
-            fleets.append(fields.fleet_of(scenario, values | suggested | given))
+            fleets.append(fleet_values.fleet_of(scenario, values | suggested | given))
         peak_rps = values["capacity"] if values["peak"] is None else values["peak"]
         needs = Needs(success_rate, values["p95"], peak_rps, values["no_duplicates"])
         base = self._base(values["base"])
@@ -118,9 +119,8 @@ class GoalForm(QWidget):
     def _show_problems(self, problems: list[Problem]) -> None:
         for form in self._forms:
             form.show_problems(problems)
-        homeless = [fields.sentence(each, {}) for each in problems if each.field not in self.rows]
-        self.scenario_error.setText(" ".join(homeless))
-        self.scenario_error.setVisible(bool(homeless))
+        others = [fields.sentence(each, {}) for each in problems if each.field not in self.rows]
+        show_text(self.scenario_error, " ".join(others))
 
     def _search_form(self) -> Form:
         form = Form()

@@ -1,6 +1,6 @@
 """What a search found."""
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QWidget
 
 from retrylab.fleet.comparison.description import describe_policy
@@ -9,7 +9,17 @@ from retrylab.fleet.tuning.tuner import Tuning
 from retrylab.gui.pages.simulation.grid import Grid
 from retrylab.gui.pages.tune.front import FrontCard
 from retrylab.gui.pages.tune.tables import confirmation_rows, front_rows
-from retrylab.gui.widgets.basics import STRETCH, button, column, framed, label, restyle, row
+from retrylab.gui.widgets.basics import (
+    STRETCH,
+    Grow,
+    button,
+    column,
+    framed,
+    label,
+    paragraph,
+    restyle,
+    row,
+)
 from retrylab.policy.model import Policy
 
 _STEPS = (
@@ -20,22 +30,17 @@ _STEPS = (
 )
 
 
-class Outcome(QWidget):
+class TuningResults(QWidget):
     load_asked = Signal(Policy)
 
     def __init__(self) -> None:
         super().__init__()
         self._tuning: Tuning | None = None
         self.headline = label("Find the policy that meets your needs", "verdict", wrap=True)
-        self.policy = label(role="well", wrap=True)
+        self.policy, self.summary = paragraph(role="well"), paragraph(_STEPS)
         self.policy.setContentsMargins(8, 5, 8, 5)
-        self.summary = label(_STEPS, wrap=True)
-        for text in (self.policy, self.summary):
-            text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-            text.setMinimumWidth(1)
         self.load = button("Load into the form", self._load_pick, "primary")
-        head = row(self.headline, self.load)
-        head.setStretch(0, 1)
+        head = row(Grow(self.headline), self.load)
         self.pick = framed(column(head, self.policy, self.summary, gap=6, margin=(12, 8, 12, 10)))
         self.front = FrontCard()
         self.confirmation, self.others = Grid("Confirmation"), Grid("Policies on the front")

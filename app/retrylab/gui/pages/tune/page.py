@@ -3,21 +3,20 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QElapsedTimer, Signal
+from PySide6.QtCore import QElapsedTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit
 
 from retrylab.fleet.tuning.duration import about, expected_seconds, remaining_seconds
 from retrylab.fleet.tuning.tuner import Tuning, TuningGoal, tune
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import counted
-from retrylab.gui.editors.policy.editor import WIDTH
 from retrylab.gui.pages.simulation.jobs import Jobs
-from retrylab.gui.pages.simulation.status import JobStatus, StaleOverlay, results_area
+from retrylab.gui.pages.simulation.status import JobStatus, SimulationPage
 from retrylab.gui.pages.tune.goal_form import GoalForm
-from retrylab.gui.pages.tune.outcome import Outcome
+from retrylab.gui.pages.tune.outcome import TuningResults
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.widgets.basics import STRETCH, button, column, framed, row, scrolling
+from retrylab.gui.widgets.basics import STRETCH, button, column
 from retrylab.gui.widgets.toast import notify
 from retrylab.policy.model import Policy
 from retrylab.workbench.stored.compare_settings import CompareSettingsStore
@@ -26,9 +25,7 @@ _MAX_NAMED = 3
 _STALE = " The faded results are from earlier settings."
 
 
-class TunePage(QWidget):
-    show_live = Signal()
-
+class TunePage(SimulationPage):
     def __init__(self, workbench: QtWorkbench, store: CompareSettingsStore) -> None:
         super().__init__()
         self.tuning: Tuning | None = None
@@ -44,8 +41,8 @@ class TunePage(QWidget):
         self.search_button = button("Search", self.search, "primary")
         self.stop_button = button("Stop", self.stop, help_text="Stop the search (Esc)")
         self.status = JobStatus(self.stop_button, self.search_button)
-        self.outcome = Outcome()
-        self._lay_out()
+        self.outcome = TuningResults()
+        self.lay_out(column(self.form, STRETCH), self.status, self.outcome)
         self.form.edited.connect(self._review)
         for field in self.form.findChildren(QLineEdit):
             field.returnPressed.connect(self.search)
@@ -78,18 +75,6 @@ class TunePage(QWidget):
             self.form.scenarios.refresh()
             self._review()
 
-    def _lay_out(self) -> None:
-        form = scrolling(column(self.form, STRETCH, margin=(12, 10, 8, 10)))
-        sidebar = framed(column(form, margin=1))
-        sidebar.setFixedWidth(WIDTH)
-        self.scroller = results_area(self.outcome)
-        self.veil = StaleOverlay(self.scroller)
-        right = column(self.status, self.scroller)
-        right.setStretch(1, 1)
-        columns = row(sidebar, right, margin=(12, 10, 12, 10))
-        columns.setStretch(1, 1)
-        self.setLayout(columns)
-
     def _follow_compare(self) -> None:
         """What was typed here stays until Compare's fleet or scenario changes."""
         before, now = self._started_from, self._store.settings
@@ -116,7 +101,7 @@ class TunePage(QWidget):
             self._review()
 
     def _review(self, news: str = "", role: str = "card") -> None:
-        """Brings the status, the buttons and the veil in line with the form."""
+        """Brings the status, the buttons and the overlay in line with the form."""
         try:
             brief = self.form.brief()
         except InputError as error:
@@ -133,7 +118,7 @@ class TunePage(QWidget):
                 news, role = searched if current else self._readiness(brief)
             self.status.say(news.removesuffix(".") + "." + (_STALE if stale else ""), role)
         self._show_buttons(can_search=brief is not None)
-        self.veil.setVisible(stale)
+        self.overlay.setVisible(stale)
         self.outcome.allow_loading(current)
 
     def _show_buttons(self, *, can_search: bool) -> None:

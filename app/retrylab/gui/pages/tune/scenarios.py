@@ -3,10 +3,10 @@
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
-from retrylab.gui.pages.simulation.fields import scenarios_on_offer, title_among
 from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import describe, tooltip
 from retrylab.network.scenario import SCENARIOS, Scenario
+from retrylab.workbench.views.fleet_values import scenarios_on_offer, title_among
 
 _FIRST_TICKED = ("commute", "tunnel")
 _HEIGHT = 150

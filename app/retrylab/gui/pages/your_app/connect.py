@@ -14,6 +14,7 @@ from retrylab.gui.pages.your_app.device_dialog import DeviceDialog
 from retrylab.gui.pages.your_app.proxy_session import ProxySession
 from retrylab.gui.widgets.basics import (
     STRETCH,
+    Grow,
     ShrinkingLabel,
     button,
     column,
@@ -151,8 +152,7 @@ class ConnectPanel(QWidget):
     def _show_messages(self) -> None:
         remove_widgets(self._cards)
         for message in self.messages:
-            head = row(ShrinkingLabel(message.title, "strong"))
-            head.setStretch(0, 1)
+            head = row(Grow(ShrinkingLabel(message.title, "strong")))
             if message.remedy:
                 act = partial(self._apply_remedy, message.remedy, message.subject)
                 head.addWidget(button(_REMEDY_TITLES[message.remedy], act, "link", message.title))

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRect, Qt, QTimer
 from PySide6.QtGui import QGuiApplication, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
-from retrylab.gui.widgets.basics import button, label, row
+from retrylab.gui.widgets.basics import Grow, button, label, row
 from retrylab.gui.widgets.theme import code_font
 
 _CONFIRMED_FOR_MS = 1500
@@ -20,8 +20,7 @@ class CopyableLine(QFrame):
         self.line.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.line.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.copy = button("Copy", self._copy, "link", "Copy this to the clipboard.")
-        layout = row(self.line, self.copy, margin=(8, 5, 4, 5))
-        layout.setStretch(0, 1)
+        layout = row(Grow(self.line), self.copy, margin=(8, 5, 4, 5))
         layout.setAlignment(self.copy, Qt.AlignmentFlag.AlignTop)
         self.setLayout(layout)
 

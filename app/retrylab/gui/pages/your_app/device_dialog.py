@@ -10,7 +10,16 @@ from urllib.parse import urlsplit
 from PySide6.QtWidgets import QDialog, QWidget
 
 from retrylab.gui.pages.your_app.copyable import CopyableLine, QrCode
-from retrylab.gui.widgets.basics import STRETCH, button, column, describe, label, row, scrolling
+from retrylab.gui.widgets.basics import (
+    STRETCH,
+    Grow,
+    button,
+    column,
+    describe,
+    label,
+    row,
+    scrolling,
+)
 from retrylab.gui.widgets.inputs import Choice
 from retrylab.gui.widgets.pages import Pages
 from retrylab.workbench.your_app.device_steps import (
@@ -69,9 +78,9 @@ class PhoneSteps(QWidget):
             STRETCH,
             gap=10,
         )
-        layout = row(steps, column(self.code, self.networks, STRETCH), gap=20, margin=10)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.setLayout(
+            row(Grow(steps), column(self.code, self.networks, STRETCH), gap=20, margin=10)
+        )
         self.networks.setVisible(len(urls) > 1)
         self._show_address()
 

@@ -14,7 +14,7 @@ from retrylab.gui.pages.your_app.connect import ConnectPanel
 from retrylab.gui.pages.your_app.demo import demo_command
 from retrylab.gui.pages.your_app.proxy_session import ProxySession
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.session import Session
+from retrylab.gui.session import LiveSession
 from retrylab.gui.widgets.basics import button, column, describe, framed, row
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.pages import Pages
@@ -37,7 +37,7 @@ class YourAppPage(QWidget):
     show_live = Signal()
     policy_for_compare = Signal(object)
 
-    def __init__(self, workbench: QtWorkbench, live_session: Session) -> None:
+    def __init__(self, workbench: QtWorkbench, live_session: LiveSession) -> None:
         super().__init__()
         self._live_workbench = workbench
         self._sandbox_url = live_session.sandbox_url

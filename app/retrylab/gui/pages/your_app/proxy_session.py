@@ -40,7 +40,7 @@ class ProxySession(RunFeed):
         super().__init__()
         self.runner: AppRunner | None = None
         self.state = ProxyState()
-        self.network = BackgroundLoop(self.faulted.emit)
+        self.network = BackgroundLoop(self.bug_met.emit)
         self._scenario: Scenario | None = None
         self._next_conditions = Conditions()  # while it is stopped: those that it will start with
         self._start_token: object = None

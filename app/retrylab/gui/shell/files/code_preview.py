@@ -7,7 +7,7 @@ from retrylab.codegen import TARGETS, generate
 from retrylab.formats.errors import InputError
 from retrylab.formats.storage import save_atomically
 from retrylab.gui.widgets.basics import STRETCH, button, column, describe, framed, label, row
-from retrylab.gui.widgets.dialogs import file_to_save
+from retrylab.gui.widgets.dialogs import export
 from retrylab.gui.widgets.inputs import Choice, text_field
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.theme import code_font
@@ -76,7 +76,7 @@ class CodePreview(QDialog):
 
     async def _save(self) -> None:
         target = self.target.value()
-        kinds = f"{target.title.partition(' (')[0]} (*{target.suffix});;All files (*)"
-        if path := await file_to_save(self, "Save the code", target.file_name, kinds):
-            save_atomically(path, self._text.encode())
-            notify(self, f"Saved {path.name}.")
+        kind, content = target.title.partition(" (")[0], self._text.encode()
+        await export(
+            self, "Save the code", target.file_name, kind, lambda to: save_atomically(to, content)
+        )

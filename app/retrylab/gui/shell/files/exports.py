@@ -16,10 +16,10 @@ from retrylab.gui.timeline.picture import png_of
 from retrylab.gui.widgets.dialogs import (
     answer_of,
     choose_one,
+    export,
     file_to_open,
     file_to_save,
 )
-from retrylab.gui.widgets.tasks import in_thread
 from retrylab.gui.widgets.toast import notify
 from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
@@ -116,8 +116,5 @@ class RunExports:
             raise InputError("There is no run to export yet. Make some calls first.")
         policy = self._shown_run().policy
         name = file_name(f"retrylab {policy.name if policy else 'your app'}", suffix)
-        kinds = f"{kind} (*.{suffix.rpartition('.')[2]});;All files (*)"
-        if path := await file_to_save(self._window, f"Export the run: {kind}", name, kinds):
-            notify(self._window, f"Saving {path.name}…")
-            await in_thread(partial(write, self._shown_run().snapshot(), path), must_finish=True)
-            notify(self._window, f"Saved {path.name}.")
+        run = self._shown_run().snapshot()
+        await export(self._window, f"Export the run: {kind}", name, kind, partial(write, run))

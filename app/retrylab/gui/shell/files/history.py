@@ -18,7 +18,7 @@ from retrylab.gui.widgets.basics import STRETCH, button, column, label, literal,
 from retrylab.gui.widgets.dialogs import answer_of, ask, file_to_open, file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.record.model.run import Run
-from retrylab.workbench.stored.history import MAX_RUNS, Entry, History
+from retrylab.workbench.stored.history import MAX_RUNS, History, HistoryEntry
 
 KEPT_AFTER_MS = 2000  # so that a string of sends by hand is written once
 _REMEMBERED_RUNS = 100
@@ -37,7 +37,7 @@ class HistorySaver(QObject):
         self._writer = ThreadPoolExecutor(1)  # in order, and finished before the process exits
         self._kept: deque[object] = deque(maxlen=_REMEMBERED_RUNS)
         self._last_run = session.run
-        self._last_write: Future[Entry] | None = None
+        self._last_write: Future[HistoryEntry] | None = None
         self._timer = QTimer(self, singleShot=True, interval=KEPT_AFTER_MS)
         self._timer.timeout.connect(self._keep_if_quiet)
         self.keep_runs_of(session)
@@ -119,12 +119,12 @@ class HistorySaver(QObject):
             spawn(self._window, _outcome_of(self._last_write))
 
 
-async def _outcome_of(write: Future[Entry]) -> None:
+async def _outcome_of(write: Future[HistoryEntry]) -> None:
     await asyncio.shield(asyncio.wrap_future(write))
 
 
 class HistoryDialog(QDialog):
-    def __init__(self, parent: QWidget, entries: list[Entry], history: History) -> None:
+    def __init__(self, parent: QWidget, entries: list[HistoryEntry], history: History) -> None:
         super().__init__(parent)
         self.setWindowTitle("History")
         self.resize(900, 440)
@@ -159,7 +159,7 @@ class HistoryDialog(QDialog):
         self._show_count()
 
     @property
-    def chosen(self) -> Entry | None:
+    def chosen(self) -> HistoryEntry | None:
         index = self.runs.currentIndex()
         return self._entries[index.row()] if index.isValid() else None
 
@@ -207,7 +207,7 @@ def _when(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
 
 
-def _cells(entry: Entry) -> list[str]:
+def _cells(entry: HistoryEntry) -> list[str]:
     summary = entry.summary
     return [
         _when(summary.started_at),

@@ -30,7 +30,9 @@ class Imports:
 
     async def import_if_known(self, path: Path) -> bool:
         """Whether it was a file of another tool."""
-        match await in_thread(lambda: _kind_of(path)):
+        from retrylab.suite.importing import import_kind
+
+        match await in_thread(lambda: import_kind(path)):
             case "requests":
                 await self._import_requests(path)
             case "environment":
@@ -74,12 +76,6 @@ class Imports:
         if await review(self._window, f"Import {path.name}?", text, sections, "Import"):
             name = add_imported_environment(self._workbench, imported)
             notify(self._window, f"The environment is now {name}.")
-
-
-def _kind_of(path: Path) -> str | None:
-    from retrylab.suite.importing import import_kind
-
-    return import_kind(path)
 
 
 def _sentences(left_out: Iterable[tuple[str, str]]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A fault of RetryLab's own: it is logged and shown, and the window goes on."""
+"""A bug in RetryLab itself: it is logged and shown, and the window goes on."""
 
 import platform
 import time
@@ -20,7 +20,7 @@ MAX_LOGGED = 20
 _MESSAGES_WITHOUT_VALUES = (AttributeError, IndexError, NameError, ZeroDivisionError)
 
 
-class FaultReporter(QObject):
+class BugReporter(QObject):
     """`report` may be called on any thread, and in the middle of painting."""
 
     _reported = Signal(object)
@@ -40,7 +40,7 @@ class FaultReporter(QObject):
         if isinstance(error, InputError):
             notify(self._window, str(error), error=True)
             return
-        # A fault in painting comes again with every frame.
+        # A bug in painting comes again with every frame.
         if (trace := trace_of(error)) in self._traces or len(self._traces) >= MAX_LOGGED:
             return
         self._traces.append(trace)
