@@ -8,9 +8,9 @@ from urllib.parse import unquote_plus
 
 from retrylab.importers.names import variable_name
 from retrylab.masking import DISTINCTIVE_LENGTH, MASK, is_credential_parameter
-from retrylab.masking.fields import Found
 from retrylab.masking.learning import AUTH_SCHEME, MAX_FIELD_SECRETS
 from retrylab.masking.masker import URL_HEADERS
+from retrylab.masking.spans import Found
 from retrylab.request.masking import (
     credential_parts,
     has_literal_text,

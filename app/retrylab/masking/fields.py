@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 from urllib.parse import unquote
 
+from ahocorasick_rs import BytesAhoCorasick
+
+from retrylab.masking.documents import multipart_fields, xml_credentials
+from retrylab.masking.escapes import inner_texts
 from retrylab.masking.names import (
     LONGEST_NAME,
     STEMS,
@@ -13,15 +16,20 @@ from retrylab.masking.names import (
     is_credential_parameter,
     meaning_of,
 )
-from retrylab.masking.shapes import credential_shapes, looks_random
+from retrylab.masking.random_values import looks_random
+from retrylab.masking.shapes import SHAPES, cards_and_phrases, shape_at
+from retrylab.masking.spans import Found
 
-_NAME_END = re.compile(rb"[\w.\-]{0,100}+(?>\]|%5d)?+")
+# One pass over a text finds every place that is worth a closer look.
+_CLUES = (*STEMS, *SHAPES)
+_CLUE_FINDER = BytesAhoCorasick([clue.lower().encode() for clue in _CLUES])
+_DEEPEST_ESCAPING = 3
+
+_NAME_END = re.compile(rb"(?>[\w.\-]|(?<=contrase)\?){0,100}+(?>\]|%5d)?+")
 _NAME_START = re.compile(rb"[\w.\-]{0,100}+")
 _STRING = r'(?>[^"\\]++|\\.?)*+'
-_ESCAPED_STRING = r'(?>[^"\\]++|\\\\\\.|\\[^"])*+'
 _NUMBER = r"-?\d[\d.eE+-]*+"
-_SPACE = r"(?>\s|\\[nrt]){0,40}+"
-_ENCODED_SPACE = r"(?>%20|\+){0,9}+"
+_SPACE = r"\s{0,40}+"
 _OTHER_FIELDS = r'(?>"(?![Vv]alue")\w{1,30}+"\s*+:\s*+(?:"[^"\\]{0,80}+"|\w++)\s*+,\s*+){0,3}+'
 _VALUE = re.compile(
     rf"""
@@ -29,28 +37,18 @@ _VALUE = re.compile(
     | "\s*+,\s*+{_OTHER_FIELDS}"[Vv]alue"\s*+:\s*+"(?P<row>{_STRING})
     | "\s*+,\s*+"(?P<pair>(?=[^"\d]*+\d){_STRING})(?="\s*+\])
     | {_SPACE}:{_SPACE}\$(?P<graphql_variable>[A-Za-z_]\w*+)(?={_SPACE}[,)}}]|\s\w++:)
-    | \\"\s*+:\s*+\\"(?P<json_in_json>{_ESCAPED_STRING})
-    | \\{{3}}"\s*+:\s*+\\{{3}}"(?P<json_in_json_twice>[^"\\]*+)
-    | &quot;\s*+:\s*+&quot;(?P<json_in_html>(?>[^&<]++|&(?!quot;))*+)
-    | :[ ]?String!?[ ]?=[ ]?\\?"(?P<graphql_default>[^"\\]*+)
+    | :[ ]?String!?[ ]?=[ ]?"(?P<graphql_default>[^"\\]*+)
     | '\s*+:\s*+'(?P<single_quoted>[^'\r\n]*+)
-    | "(?:;[^\r\n]{{0,300}}+)?\r?\n(?>[\w-]{{1,50}}+:[^\r\n]{{0,300}}+\r?\n){{0,5}}+\r?\n
-        (?P<part>(?>[^\r\n]++|(?!\r?\n--)[\r\n])*+)
     | ["'][ ](?:value|content)=["'](?P<input>[^"'<>]*+)
     | ["'](?:\s++[\w-]++=["'][^"'<>]*+["']){{0,5}}?\s++value=["'](?P<later_input>[^"'<>]*+)
     | ["']?\s(?:[^<>]{{0,200}}?\s)?value=(?P<bare_input>[^"'\s<>]++)
     | ["'](?:\s[^<>]{{0,200}}+)?>(?P<named_element>[^<]++)(?=</(?:textarea|param|prop|value|string))
     | {_SPACE}:{_SPACE}"{{3}}(?P<block>(?>[^"]++|"(?!""))*+)
-    | {_SPACE}:{_SPACE}(?:\\"){{3}}(?P<block_in_json>{_ESCAPED_STRING})
     | (?:[ ]?=[ ]?|:[ ]?)(?:"(?P<quoted>{_STRING})|'(?P<attribute>[^'\r\n]*+))
     | {_SPACE}:{_SPACE}"(?P<argument>{_STRING})
-    | {_SPACE}[:=]{_SPACE}\\"(?P<argument_in_json>{_ESCAPED_STRING})
-    | (?:\\"|')?:{_SPACE}\[(?={_SPACE}\\?["'])(?P<list>[^\]]*+)
-    | (?:\\"|')?:{_SPACE}\[?\{{(?!\{{)(?P<object>(?>\{{\{{[^{{}}]*+\}}\}}|[^}}])*+)
-    | (?:\\"|')?:[ ]?(?P<bare_number>\d++)(?=[ ]?[,)}}])
-    | (?:%5[Cc])?(?:%22)?(?::|%3[Aa]){_ENCODED_SPACE}(?:%5[Cc])?%22
-        (?P<encoded_json>(?>[^%&\s"]++|%(?!22|5[Cc]%22))*+)
-    | %3[Dd](?P<encoded_form>(?>[^%&\s"<>\\]++|%(?!26))*+)
+    | '?:{_SPACE}\[(?={_SPACE}["'])(?P<list>[^\]]*+)
+    | '?:{_SPACE}\[?\{{(?!\{{)(?P<object>(?>\{{\{{[^{{}}]*+\}}\}}|[^}}])*+)
+    | '?:[ ]?(?P<bare_number>\d++)(?=[ ]?[,)}}])
     | (?:(?:\[|%5[Bb])\w{{0,50}}+(?:\]|%5[Dd])){{0,3}}=(?P<form>(?>[^&\s"<>\\]++|\\(?!"|u0026))*+)
     | [ ]=[ ](?P<setting>[^\s"<>]++)(?=[ \t]*+(?:[\r\n]|\Z))
     | :[ ](?!\$[A-Za-z_]\w*+\s*+(?:[,)}}\r\n]|\Z))(?P<line>[^\r\n"]*+)
@@ -59,20 +57,26 @@ _VALUE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _CERTAIN_SYNTAXES = frozenset(
-    {"json", "number", "nest", "row", "json_in_json", "single_quoted", "part", "input"}
+    {"json", "number", "nest", "row", "single_quoted", "input"}
     | {"quoted", "attribute", "form", "line", "cdata", "xml"}
 )
 _NESTED = re.compile(rf'"(?P<text>{_STRING})"?(?P<key>\s*+:)?|(?P<number>{_NUMBER})|[][{{}}]')
-_LISTED = re.compile(rf"""\\"({_ESCAPED_STRING})(?:\\")?|"({_STRING})"?|'([^']*+)'?""")
+_LISTED = re.compile(rf""""({_STRING})"?|'([^']*+)'?""")
 _EARLIER_INPUT = re.compile(r"""<input\s[^<>]{0,300}?\bvalue=["']([^"'<>]++)""", re.IGNORECASE)
 _EARLIER_ROW = re.compile(
     rf'\{{\s*+"[Vv]alue"\s*+:\s*+"({_STRING})"\s*+,\s*+"(?:[Nn]ame|[Kk]ey)"\s*+:\s*+"'
+)
+_ESCAPED_KEY = re.compile(r'"(\w{0,40}+(?:\\u00\w\w\w{0,40}+){1,40}+)"(?=\s*+:)')
+# JSON-RPC's parameters may have no names, so none of a login's is kept.
+_RPC_LOGIN = re.compile(
+    r'"method"\s*+:\s*+"[\w./]{0,40}?(?i:log[io]n|auth(?!or)|unlock|passphrase|privkey)\w*+"'
+    r'[^][{}]{0,100}?"params"\s*+:\s*+(?=\[)'
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:@\"<>]*+:([^\s/@\"<>]++)@")
 _URL_LOGIN = re.compile(r"(?:\s*+(?:[A-Za-z][A-Za-z0-9+.-]*+:)?//)?+(?:([^/?#]*)@)?")
 _PASSWORD_WITH_SLASH = re.compile(r"[^:/?#\[]*+:(?!\d*+(?:[/?#]|$)|\{\{)([^@]*+)@")
 _QUERY_ITEM = re.compile(r"[?&#]([^=&#?]*+)=([^&#]++)")
-_QUERY_SEPARATORS = ("?", "&", "&amp;", "\\u0026", "%26", "%3F", "%3f")
+_QUERY_SEPARATORS = ("?", "&", ";")
 _OAUTH = re.compile(
     r"\b(?:state|grant_type|client_id|redirect_uri|code_verifier|session_state|iss)(?:=|\"|%3D)"
     r"|callback|oauth|/(?:cb|auth\w*|login|signin[\w-]*|token|redirect)\b",
@@ -82,15 +86,9 @@ _OAUTH_REQUEST = re.compile(r"grant_?type|code_?verifier|redirect_?uri|client_?i
 _ONLY_A_KEY = re.compile(r'\s*+\{\s*+"key"\s*+:\s*+"\w++"\s*+\}\s*+')
 _MIXED = re.compile(r"(?=.*\d)(?=.*[a-z])[\w./+=-]{8,}")
 _CONTEXT_LENGTH = 300
-_STEMS_BY_TEXT = {stem.decode(): stem for stem in STEMS}  # str is quicker to search than bytes
-
-
-class Found(NamedTuple):
-    start: int
-    end: int
-    is_number: bool = False
-    name_start: int = -1
-    is_certain: bool = True
+_ONE_TIME_CODE = re.compile(r"\d{4,8}|\d{3}[ -]\d{3}")
+_SIGN_IN = re.compile(r"phone|mobile|mail|verif|otp|sms|factor|mfa|challenge|session", re.I)
+_ANSWER_FIELDS = re.compile(r'"(?:error\w*|message|msg|success|status|data)"', re.IGNORECASE)
 
 
 def marks_credential(name: str, source: str = "", value: str = "") -> bool:
@@ -113,6 +111,8 @@ def marks_credential(name: str, source: str = "", value: str = "") -> bool:
 def is_credential_field(name: str, value: str, context: str = "") -> bool:
     """For a field of a form. `context` is the text around it, such as the other fields."""
     meaning = meaning_of(name[-LONGEST_NAME:])
+    if meaning.may_be_one_time_code and _is_one_time_code(value, context):
+        return True
     if not meaning.depends_on_value:
         return meaning.in_body
     if name.lower() not in ("code", "ticket"):
@@ -123,29 +123,57 @@ def is_credential_field(name: str, value: str, context: str = "") -> bool:
     return not value.isdigit() and (len(value) >= 12 or is_mixed)
 
 
-def credential_values(text: str) -> Iterator[Found]:
+def credential_values(text: str, depth: int = 0) -> Iterator[Found]:
     """Values with a credential's shape, and values under a credential's name.
 
-    Names are found in JSON, forms, multipart, XML, HTML, GraphQL, URLs and header lines. Nothing
-    is parsed, so a text that is cut short or malformed is covered as well.
+    Names are found in JSON, forms, multipart, XML, HTML, GraphQL, URLs and header lines, and in
+    any of them that is escaped inside another. A text may be cut short or malformed.
     """
     if len(text) < 5:
         return
-    folded = text.encode("ascii", "replace").lower()
-    done = 0
-    for position in sorted([at for stem in _stems_in(folded) for at in _each(folded, stem)]):
-        if position < done:
-            continue
-        done = _matched_end(_NAME_END, folded, position)
-        before = folded[max(0, position - LONGEST_NAME) : position][::-1]
-        start = _past_escape(text, position - _matched_end(_NAME_START, before, 0), position)
-        meaning = meaning_of(text[start:done].removesuffix("%5D").removesuffix("%5d"))
-        if meaning.in_header_or_query or meaning.depends_on_value:
-            found, done = _named_values(text, start, done, meaning)
-            yield from found
+    encoded = text.encode("ascii", "replace")
+    folded = encoded.lower()
+    names: list[int] = []
+    name_end = shape_end = 0
+    for clue, position, _ in _CLUE_FINDER.find_matches_as_indexes(folded, overlapping=True):
+        if clue >= len(STEMS):
+            if position >= shape_end:
+                shape, shape_end = shape_at(text, position, _CLUES[clue])
+                yield from [shape] if shape else ()
+        elif position >= name_end:
+            start, name_end = _name_around(text, folded, position)
+            meaning = meaning_of(text[start:name_end].removesuffix("%5D").removesuffix("%5d"))
+            if meaning.matters:
+                names.append(position)
+                found, name_end = _named_values(text, start, name_end, meaning)
+                yield from found
+    yield from _in_json(text, folded)
+    if names or b"<methodname>" in folded:
+        yield from _in_documents(text, folded, names, depth)
     if "@" in text:
         yield from (Found(*match.span(1)) for match in _URL_PASSWORD.finditer(text))
-    yield from (Found(start, end, is_certain=False) for start, end in credential_shapes(text))
+    if len(text) > 12:
+        yield from cards_and_phrases(text, encoded)
+
+
+def _in_json(text: str, folded: bytes) -> Iterator[Found]:
+    """Those that have no name, or whose name an escape hides."""
+    if b'"params"' in folded and (login := _RPC_LOGIN.search(text)):
+        yield from _nested_values(text, login.end(), meaning_of("tokens"))[0]
+    for key in _ESCAPED_KEY.finditer(text) if b"\\u00" in folded else ():
+        if (meaning := meaning_of(unquote(key[1].replace("\\u00", "%")))).in_body:
+            yield from _named_values(text, *key.span(1), meaning)[0]
+
+
+def _in_documents(text: str, folded: bytes, names: list[int], depth: int) -> Iterator[Found]:
+    yield from xml_credentials(text)
+    if b"content-disposition" in folded:
+        for name, part in multipart_fields(text):
+            if is_credential_field(name, text[part.start : part.end], text[:_CONTEXT_LENGTH]):
+                yield part
+    for inner in inner_texts(text, names) if depth < _DEEPEST_ESCAPING else ():
+        found = credential_values(inner.text, depth + 1)
+        yield from (inner.in_outer(each) for each in found if not each.may_be_id)
 
 
 def url_credentials(url: str) -> Iterator[Found]:
@@ -166,15 +194,10 @@ def url_credentials(url: str) -> Iterator[Found]:
     yield from credential_values(url)
 
 
-def _stems_in(folded: bytes) -> list[bytes]:
-    text = folded.decode()
-    return [stem for spelling, stem in _STEMS_BY_TEXT.items() if spelling in text]
-
-
-def _each(folded: bytes, stem: bytes) -> Iterator[int]:
-    position = -1
-    while (position := folded.find(stem, position + 1)) >= 0:
-        yield position
+def _name_around(text: str, folded: bytes, stem: int) -> tuple[int, int]:
+    before = folded[max(0, stem - LONGEST_NAME) : stem][::-1]
+    start = _past_escape(text, stem - _matched_end(_NAME_START, before, 0), stem)
+    return start, _matched_end(_NAME_END, folded, stem)
 
 
 def _matched_end(pattern: re.Pattern[bytes], text: bytes, start: int) -> int:
@@ -211,6 +234,8 @@ def _named_values(
     if syntax == "nest":
         return _nested_values(text, start, meaning)
     if syntax in ("list", "object"):
+        if text[start:end].partition('"')[0].endswith("\\"):
+            return [], name_end  # it is inside a JSON string, which is read once it is unescaped
         items = _LISTED.finditer(text, start, end)
         values = (item for item in items if not text.startswith(":", item.end()))
         spans = (item.span(item.lastindex or 0) for item in values)
@@ -223,9 +248,9 @@ def _named_values(
 def _is_field(text: str, name_start: int, value: re.Match[str], meaning: NameMeaning) -> bool:
     """Tells a field from a sentence or a type declaration that holds the same word."""
     syntax, before = value.lastgroup, text[max(0, name_start - LONGEST_NAME) : name_start]
-    if meaning.depends_on_value:
-        return _is_credential_here(text, name_start, value)
-    if syntax in ("form", "encoded_form") and before.endswith(_QUERY_SEPARATORS):
+    if meaning.depends_on_value or meaning.may_be_one_time_code:
+        return _is_credential_here(text, name_start, value, meaning)
+    if syntax == "form" and before.endswith(_QUERY_SEPARATORS):
         return True
     if syntax == "json" and _ONLY_A_KEY.fullmatch(text):  # as Django's logins answer
         return looks_random(value[syntax])
@@ -239,16 +264,31 @@ def _is_field(text: str, name_start: int, value: re.Match[str], meaning: NameMea
         return before.rstrip("\"'").lower().endswith(" name=")
     if syntax in ("line", "setting"):
         return before.rstrip(" \t>-")[-1:] in ("", "\n") or before.endswith(("-H '", '-H "'))
-    return syntax != "part" or ' name="' in before or ';name="' in before
+    return True
 
 
-def _is_credential_here(text: str, name_start: int, value: re.Match[str]) -> bool:
+def _is_one_time_code(value: str, context: str) -> bool:
+    """An error's code is a number too, but stands in an answer beside a message or a status."""
+    if not _ONE_TIME_CODE.fullmatch(value) or _ANSWER_FIELDS.search(context):
+        return False
+    return len(value) >= 6 or bool(_SIGN_IN.search(context)) or len(context) < 20
+
+
+def _is_credential_here(
+    text: str, name_start: int, value: re.Match[str], meaning: NameMeaning
+) -> bool:
     syntax = value.lastgroup or ""
     name, content = text[name_start : value.start()], value[syntax]
-    if len(content) <= 3 or syntax in ("number", "line", "list", "object"):
-        return False
     context = text[max(0, name_start - _CONTEXT_LENGTH) : value.end() + _CONTEXT_LENGTH]
-    if syntax in ("form", "encoded_form"):
+    if meaning.may_be_one_time_code and _is_one_time_code(content, context):
+        return syntax != "number" or len(content) == 6
+    if (
+        len(content) <= 3
+        or syntax in ("number", "line", "list", "object")
+        or not meaning.depends_on_value
+    ):
+        return False
+    if syntax == "form":
         return is_credential_field(name, content, context)
     if name == "code" and '"error' not in context and '"message"' not in context:
         is_callback = '"state"' in context and _MIXED.fullmatch(content)

@@ -1,16 +1,17 @@
 """Picking the secrets out of a message, so that they can be masked where they have no name."""
 
 import base64
+import html
 import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from urllib.parse import unquote, unquote_plus
 
-from retrylab.masking.fields import Found, credential_values, url_credentials
+from retrylab.masking.fields import credential_values, url_credentials
 from retrylab.masking.names import is_credential, is_credential_parameter
+from retrylab.masking.spans import MASK, Found
 
-MASK = "***masked***"
 SHORTEST_SECRET = 3
 # A shorter value also occurs by chance, so it is masked only where it stands as a word.
 DISTINCTIVE_LENGTH = 8
@@ -37,8 +38,9 @@ def secrets_in_headers(headers: Iterable[tuple[str, str]]) -> Iterator[str]:
 
 def secrets_in_url(url: str) -> Iterator[str]:
     for found in url_credentials(url):
-        value = url[found.start : found.end]
-        yield from {value, unquote(value), unquote_plus(value)}
+        if not found.may_be_id:
+            value = url[found.start : found.end]
+            yield from {value, unquote(value), unquote_plus(value)}
 
 
 def secrets_in_text(text: str) -> Iterator[str]:
@@ -46,14 +48,14 @@ def secrets_in_text(text: str) -> Iterator[str]:
         value = text[found.start : found.end]
         # What is nested under a credential's name includes words such as "basic".
         shortest = DISTINCTIVE_LENGTH * (2 if value.isalpha() else 1)
-        if found.name_start >= 0 or len(value) >= shortest:
-            yield from {value, unquote_plus(value), _json_unescaped(value)}
+        if not found.may_be_id and (found.name_start >= 0 or len(value) >= shortest):
+            yield from {value, unquote_plus(value), json_unescaped(value), html.unescape(value)}
 
 
 def distinctive_credentials(text: str) -> Iterator[str]:
     """The first few that stand under their own name, and that would not occur by chance."""
     for value in distinctive_values(text, credential_values(text)):
-        yield _json_unescaped(value)
+        yield json_unescaped(value)
 
 
 def distinctive_values(text: str, found: Iterable[Found]) -> Iterator[str]:
@@ -89,7 +91,7 @@ def _cookie_secrets(cookie: str) -> Iterator[str]:
         yield cookie.strip()
 
 
-def _json_unescaped(value: str) -> str:
+def json_unescaped(value: str) -> str:
     try:
         return str(json.loads(f'"{value}"'))
     except ValueError:

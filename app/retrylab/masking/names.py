@@ -8,9 +8,11 @@ LONGEST_NAME = 100
 
 # Every credential's name holds one of these, so a text is searched for them and nothing else.
 STEMS = (
-    b"pass", b"pw", b"secret", b"token", b"key", b"auth", b"cred", b"cookie", b"sess", b"sig",
-    b"jwt", b"bearer", b"otp", b"pin", b"srf", b"cv", b"sid", b"assertion", b"verifier", b"code",
-    b"saml", b"ticket", b"access", b"refresh", b"wresult", b"psw", b"hmac", b"mnemonic",
+    "pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "sess", "sig", "jwt",
+    "bearer", "otp", "pin", "srf", "cv", "csc", "sid", "assertion", "verifier", "code", "saml",
+    "ticket", "access", "refresh", "wresult", "psw", "hmac", "mnemonic", "phrase", "seed", "words",
+    "number", "cardn", "card_n", "ccnum", "cc_num", "mfa", "2fa", "answer", "contrase", "senha",
+    "kennwort", "wachtwoord",
 )  # fmt: skip
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _CREDENTIAL = re.compile(
@@ -34,7 +36,11 @@ _LIKELY = re.compile(
     r"\b(?:saml ?(?:response|request|art|assertion)|wresult|oauth verifier|jwts|signatures|otps"
     r"|pass ?(?:codes|phrases)|session ids|assertions|ps?w|pswd|hmac|mnemonic"
     r"|(?:auth|login|sso) ?ticket|oob ?code"
-    r"|(?:recovery|backup|device|verification|mfa|sms|reset|login|oauth|security|access) ?codes?)$"
+    r"|(?:recovery|backup|device|verification|verify|mfa|fa|factor|sms|reset|login|oauth|security"
+    r"|access|one ?time|authenticator|activation|unlock) ?codes?"
+    r"|(?:recovery|backup|seed|secret|wallet) ?(?:phrase|words|seed)|recovery ?key"
+    r"|(?:card|cc) ?(?:number|num|no)|csc|cvn|security ?answer|app ?check|d ?po ?p"
+    r"|passwort|kennwort|wachtwoord|senha|contrase(?:na| a)?|mot ?de ?passe)$"
 )
 # Language models and rate limits count tokens of another kind.
 _COUNTED_TOKENS = re.compile(
@@ -42,6 +48,12 @@ _COUNTED_TOKENS = re.compile(
     r"|limit|ratelimit|budget|audio|text|page)\b"
 )
 _DEPENDS_ON_VALUE = frozenset({"code", "ticket", "access", "refresh"})
+_ONE_TIME_CODE = re.compile(r"(?:(?:confirm\w*|email|phone|challenge|user) ?)?code$|m?fa$")
+# `ServiceSid` is the ID of a service, and AWS's `ClientToken` is an idempotency key.
+_HARMLESS_SPELLING = re.compile(
+    r"(?<=[a-z])(?<!ession)(?<![Aa]uth)Sid$|(?:account|service|message|call)_sid$"
+    r"|^Client(?:Request)?Token$|(?i:amzn-client-token)"
+)
 
 
 class NameMeaning(NamedTuple):
@@ -53,6 +65,12 @@ class NameMeaning(NamedTuple):
     """`code` is an OAuth code in one place, and an error's code in another."""
     may_count: bool
     """A number under this name is a count."""
+    may_be_one_time_code: bool
+    """A few digits under this name may be a code that the user was sent."""
+
+    @property
+    def matters(self) -> bool:
+        return self.in_header_or_query or self.depends_on_value or self.may_be_one_time_code
 
 
 def is_credential(name: str) -> bool:
@@ -68,9 +86,16 @@ def is_credential_parameter(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def meaning_of(name: str) -> NameMeaning:
     words = " ".join(_WORD.findall(name)).lower()
-    harmless = bool(_HARMLESS.search(words))
+    harmless = bool(_HARMLESS.search(words) or _HARMLESS_SPELLING.search(name))
     named = not harmless and bool(_CREDENTIAL.search(words))
     key = f" {words}".endswith(" key") and not _HARMLESS_KEY.search(words)
     tokens = words.endswith("tokens") and not _COUNTED_TOKENS.search(words)
     in_body = named or (not harmless and (tokens or bool(_LIKELY.search(words))))
-    return NameMeaning(in_body, in_body or key, named or key, words in _DEPENDS_ON_VALUE, tokens)
+    return NameMeaning(
+        in_body,
+        in_body or key,
+        named or key,
+        words in _DEPENDS_ON_VALUE,
+        tokens,
+        bool(_ONE_TIME_CODE.match(words)),
+    )

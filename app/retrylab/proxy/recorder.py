@@ -1,5 +1,6 @@
 """Turning what the proxy sees into the events of a run."""
 
+import asyncio
 import hashlib
 import math
 from collections.abc import Callable, Iterable
@@ -21,10 +22,12 @@ from retrylab.proxy.routing import Destination
 from retrylab.record.messages import KEPT_BODY_BYTES, PREFIX_BYTES, BodyPrefix, RawHeaders
 from retrylab.record.model import events
 from retrylab.record.model.entries import Attempt, NetworkChange, Note, SentRequest
+from retrylab.record.model.late_masking import masked_again
 from retrylab.record.model.run import Run
 from retrylab.shaping.clock import Clock
 from retrylab.wire.messages import BodyPiece
 
+_MASK_EARLIER_CALLS_AFTER_S = 0.5  # so that one search serves all that is learned meanwhile
 _NO_BYTES = hashlib.sha256()  # a copy is quicker to make than a new one
 
 
@@ -59,7 +62,8 @@ class ProxyRecorder:
         self.run = Run.through_proxy()
         self.clock = clock
         self.grouper = CallGrouper()
-        self.masker = TrafficMasker(secrets)
+        self.masker = TrafficMasker(secrets, self._mask_earlier_calls_soon)
+        self.late_maskings = 0
         self.closed = False
         self.running = 0  # attempts that have begun, and are not yet in the run
         self._emit = emit
@@ -87,7 +91,18 @@ class ProxyRecorder:
             self._noted.add(text)
             self.emit(Note(self.now_ms(), text))
 
+    def _mask_earlier_calls_soon(self) -> None:
+        asyncio.get_running_loop().call_later(_MASK_EARLIER_CALLS_AFTER_S, self._mask_earlier_calls)
+
+    def _mask_earlier_calls(self) -> None:
+        """A login's answer may hold a token that only its later use shows to be one."""
+        if hide := self.masker.late_secrets():
+            self.late_maskings += 1
+            for event in masked_again(self.run, hide):
+                self.emit(event)
+
     def close(self) -> None:
+        self._mask_earlier_calls()
         if self.dropped:
             text = f"{counted(self.dropped, 'request')} passed through and went unrecorded."
             self.emit(Note(self.now_ms(), text))
@@ -173,7 +188,7 @@ class ObservedRequest:
         self._placed = self._ended = False
         self._failed_at_ms = math.inf
         self._shown: SentRequest | None = None
-        self._shown_bytes = -1
+        self._shown_as_of = (-1, -1)
         recorder.running += 1
 
     def feed(self, piece: BodyPiece) -> None:
@@ -227,8 +242,9 @@ class ObservedRequest:
             self.recorder.finish_attempt(self.call, attempt)
 
     def shown(self) -> SentRequest:
-        if self._shown is None or self._shown_bytes != self._body.size:
-            self._shown_bytes = self._body.size
+        as_of = self._body.size, self.recorder.late_maskings
+        if self._shown is None or self._shown_as_of != as_of:
+            self._shown_as_of = as_of
             self._shown = self.recorder.masker.request(
                 *self._line, self._head.headers, self._body, self.secrets
             )

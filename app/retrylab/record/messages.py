@@ -1,5 +1,6 @@
 """Keeping a bounded, masked and readable part of what was sent and received."""
 
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -25,6 +26,10 @@ PREFIX_BYTES = 64 * 1024 + LARGEST_BLOCK_BYTES  # enough to decode the first 64 
 _LONGEST_NAME = 200
 _HEADER_OVERHEAD_BYTES = 160  # a tuple and two strings
 _REMEMBERED = 64
+# Masking cannot find a field's name in these, so a credential in them would stay readable.
+_BINARY_TYPE = re.compile(r"protobuf|grpc|[/+]proto\b|msgpack|cbor|bson|thrift|avro", re.IGNORECASE)
+_TEXT_TYPE = re.compile(r"text/|json|xml|urlencoded", re.IGNORECASE)
+_CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\f\r\x1b\x1e"))
 
 RawHeaders = Sequence[tuple[bytes, bytes]]
 Kept = TypeVar("Kept")
@@ -76,8 +81,8 @@ class MessageRecorder:
     def request(
         self, method: str, url: str, headers: RawHeaders, body: BodyPrefix, masker: Masker
     ) -> SentRequest:
-        shown = self._body(headers, body, masker)
-        return SentRequest(method, masker.url(url), self._masked_headers(headers, masker), shown)
+        shown = self._masked_headers(headers, masker)  # first, since they may name the call's key
+        return SentRequest(method, masker.url(url), shown, self._body(headers, body, masker))
 
     def response(
         self, status: int, phrase: str, headers: RawHeaders, body: BodyPrefix, masker: Masker
@@ -125,6 +130,16 @@ def _remember(cache: dict[tuple[object, ...], Kept], key: tuple[object, ...], ke
     cache[key] = kept
 
 
+def _is_binary(text: str, content_type: str) -> bool:
+    if _BINARY_TYPE.search(content_type) and "+json" not in content_type:
+        return True
+    encoded = text.encode()
+    if len(encoded.translate(None, _CONTROL_BYTES)) < len(encoded):
+        return True
+    # The last character may have been cut in two.
+    return "\N{REPLACEMENT CHARACTER}" in text[:-1] and not _TEXT_TYPE.search(content_type)
+
+
 def _readable(
     start: bytes, size: int, coding: str, content_type: str, most_bytes: int, masker: Masker
 ) -> RecordedBody:
@@ -133,7 +148,7 @@ def _readable(
         text = as_text(content[:most_bytes], content_type)
     except UndecodableError as error:
         return RecordedBody("", size, str(error))
-    if "\0" in text:
+    if _is_binary(text, content_type):
         return RecordedBody("", size, "The body is binary, and is not shown.")
     cut = size > len(start) or len(content) > most_bytes
     note = f"Only the first {rough_size(most_bytes)} were kept." if cut else ""

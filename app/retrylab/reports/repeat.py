@@ -9,7 +9,7 @@ from retrylab.analysis.expectations import Expectations
 from retrylab.analysis.replay import load_of, repeated_scenario
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import exact_number
-from retrylab.masking import MASK
+from retrylab.masking import MASK, is_masked
 from retrylab.network.scenario import SCENARIOS
 from retrylab.policy.model import PRESETS
 from retrylab.record.model.run import Run
@@ -91,7 +91,7 @@ def _with_known_url(run: Run, request: Request, plain: dict[str, str]) -> Reques
     sent = run.calls[0].request if run.calls else None
     unknown = set(names_in([request.url])) - plain.keys()
     varies = VARIABLE in unknown or re.search(r"(?i)[ug]uid *}}", request.url)
-    if sent and unknown and not varies and MASK not in sent.url + request.url:
+    if sent and unknown and not varies and not is_masked(sent.url + request.url):
         return request.model_copy(update={"url": sent.url})
     return request
 

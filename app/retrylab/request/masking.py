@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from retrylab.masking import DISTINCTIVE_LENGTH, Masker
-from retrylab.masking.fields import Found, credential_values, is_credential_field, url_credentials
+from retrylab.masking import DISTINCTIVE_LENGTH, MASK, Masker
+from retrylab.masking.fields import credential_values, is_credential_field, url_credentials
 from retrylab.masking.learning import (
     AUTH_SCHEME,
     MAX_FIELD_SECRETS,
@@ -16,6 +16,7 @@ from retrylab.masking.learning import (
     secrets_in_url,
 )
 from retrylab.masking.names import meaning_of
+from retrylab.masking.spans import Found
 from retrylab.request.model import Auth, Body, Pair, Part, Request
 from retrylab.request.typed_commands import is_typed_command, masked_command
 from retrylab.request.urls import split_url, user_and_password
@@ -24,24 +25,49 @@ from retrylab.request.variables import REFERENCE
 _COOKIE_NAME = re.compile(r"(?:^|;) *+[\w.-]++=")
 
 
-class _TemplateMasker(Masker):
+class _TypedTextMasker(Masker):
     """For text as typed, in which a `{{reference}}` is no secret."""
 
-    def _is_sensitive(self, value: str) -> bool:
+    def is_sensitive(self, value: str) -> bool:
         rest, references = REFERENCE.subn("", value)
         if not references:
             return bool(value.strip())
         return any(map(str.isalnum, _COOKIE_NAME.sub("", AUTH_SCHEME.sub("", rest))))
 
     def _known_values(self, text: str) -> Iterator[Found]:
-        blanked = REFERENCE.sub(lambda match: "\0" * len(match[0]), text)
-        return super()._known_values(blanked)
+        return super()._known_values(_without_references(text))
+
+    def _random_values(self, text: str) -> list[Found]:
+        return super()._random_values(_without_references(text))
+
+    def _mask_for(self, possible_id: str) -> str:
+        return MASK  # a request that holds this mask is not sent
+
+
+class _SavedTextMasker(_TypedTextMasker):
+    """A test must still work when it is opened again, so the IDs that the user typed stay."""
+
+    def _random_values(self, text: str) -> list[Found]:
+        return []
+
+
+def _without_references(text: str) -> str:
+    return REFERENCE.sub(lambda match: "\0" * len(match[0]), text)
 
 
 def without_secrets(request: Request, known: Iterable[str] = ()) -> Request:
-    """A copy that is safe to save. References stay, and literal credentials become MASK."""
+    """A copy that is safe to save in a test. References stay, and credentials become MASK."""
+    return _masked_request(request, known, _SavedTextMasker())
+
+
+def as_recorded(request: Request, known: Iterable[str] = ()) -> Request:
+    """The copy that a run holds, in which long random-looking values are masked as well."""
+    return _masked_request(request, known, _TypedTextMasker())
+
+
+def _masked_request(request: Request, known: Iterable[str], masker: Masker) -> Request:
     secrets = (*known, *secrets_in(request))
-    masker = _TemplateMasker(secret for secret in secrets if len(secret) >= DISTINCTIVE_LENGTH)
+    masker = masker.including(secret for secret in secrets if len(secret) >= DISTINCTIVE_LENGTH)
     key_password = masker.whole(request.tls.key_password)
     return request.model_copy(
         update={
@@ -71,7 +97,7 @@ def literal_credentials(template: str, *, is_url: bool = False) -> list[Found]:
 
 def has_literal_text(template: str) -> bool:
     """Whether a credential's field holds more than references and a word such as `Bearer`."""
-    return _TemplateMasker()._is_sensitive(template)
+    return _TypedTextMasker().is_sensitive(template)
 
 
 def secrets_in(request: Request) -> Iterator[str]:
@@ -124,8 +150,12 @@ def _masked_body(body: Body, masker: Masker) -> Body:
         )
         for part in body.parts
     )
-    text = masker.text(body.text)
-    if body.kind == "base64" and (content := from_base64(body.text)):
+    text = body.text
+    if body.kind != "base64" or not (content := from_base64(text)) or "{{" in text:
+        text = masker.text(text)
+    elif masker.known(text) != text:
+        text = masker.known(text)
+    else:
         readable = content.decode(errors="surrogateescape")
         if (masked := masker.text(readable)) != readable:
             text = base64.b64encode(masked.encode(errors="surrogateescape")).decode()

@@ -18,7 +18,7 @@ from retrylab.request.bodies import Encoded, encode_body
 from retrylab.request.connect_to import ConnectTo
 from retrylab.request.filling import Problems, fill_with
 from retrylab.request.headers import Header, auth_header, checked_header, value_of, wire_headers
-from retrylab.request.masking import secrets_in, without_secrets
+from retrylab.request.masking import as_recorded, secrets_in
 from retrylab.request.model import Auth, Request
 from retrylab.request.proxies import ProxyChoice
 from retrylab.request.tls import ssl_context_for
@@ -139,7 +139,7 @@ def _prepare_filled(
         context,
         proxy_for,
         Masker([*secrets, *_late_secrets(filled, body, proxy)]),
-        without_secrets(typed, secrets),
+        as_recorded(typed, secrets),
         connect_to=connect_to,
         digest=httpx.DigestAuth(auth.username, auth.password) if auth.kind == "digest" else None,
         _headers=tuple((name.encode(), value.encode()) for name, value in wire),

@@ -19,7 +19,7 @@ from retrylab.network.scenario import Load
 from retrylab.policy.model import Policy
 from retrylab.record.messages import PREFIX_BYTES
 from retrylab.record.model.entries import StepCheck
-from retrylab.request.masking import without_secrets
+from retrylab.request.masking import as_recorded
 from retrylab.request.model import Request
 from retrylab.request.prepare import Prepared, prepare
 from retrylab.request.variables import Filler, Variables, reference
@@ -67,7 +67,7 @@ class Flow:
         self.folder = folder
         self.on_result = on_result
         self.masker = Masker(self.plan.secrets)
-        self.stored: Request = without_secrets(self.plan.steps[0].step.request, self.plan.secrets)
+        self.stored: Request = as_recorded(self.plan.steps[0].step.request, self.plan.secrets)
         self.calls_each = len(self.plan.steps)
         self.keeps_answers = memory is not None
         self._memory = memory or FlowMemory()

@@ -12,7 +12,7 @@ from retrylab.masking import MASK, marks_credential
 from retrylab.policy.model import Policy
 from retrylab.request.environments import NeededVariables, check_variable_name
 from retrylab.request.filling import STILL_MASKED, Problems, fill_request, map_texts, variables_used
-from retrylab.request.masking import secrets_in, without_secrets
+from retrylab.request.masking import as_recorded, secrets_in
 from retrylab.request.model import Request
 from retrylab.request.prepare import Prepared, prepare
 from retrylab.request.secret_use import secret_names_among
@@ -218,7 +218,7 @@ def step_name(step: FlowStep, masked: Request | None = None) -> str:
     """A step with no name is called by its request, as it was typed."""
     if name := " ".join(step.name.split()):
         return name[:200]
-    request = masked or without_secrets(step.request)
+    request = masked or as_recorded(step.request)
     return f"{request.method.strip().upper()} {request.url.strip().partition('?')[0]}"[:200]
 
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import rough_size
-from retrylab.masking import MASK, Masker
+from retrylab.masking import ANY_MASK, Masker
 from retrylab.network.faults.action import GivenAnswer
 from retrylab.network.faults.aim import Aim, RequestTarget
 from retrylab.proxy.hits import MAX_KEPT_ANSWER_BYTES, FaultHit, RequestEnding
@@ -124,7 +124,7 @@ def _name(method: str, target: str) -> str:
 def aim_at_recorded(method: str, url: str) -> Aim:
     """The requests that are like a recorded one, whose path may hold IDs and masked secrets."""
     return Aim.model_construct(
-        method=method, path=_without_ids(urlsplit(url).path.replace(MASK, "*"))
+        method=method, path=_without_ids(ANY_MASK.sub("*", urlsplit(url).path))
     )
 
 

@@ -7,7 +7,7 @@ import json
 import re
 from typing import NamedTuple
 
-from retrylab.masking import MASK
+from retrylab.masking import ANY_MASK, MASK, is_masked
 from retrylab.request.variables import as_literal
 from retrylab.suite.steps import Capture
 from retrylab.workbench.drafts.checks import TypedCheck
@@ -32,18 +32,20 @@ def picked_status(status: int, start: int, end: int) -> PickedValue:
 
 
 def picked_header(name: str, value: str, start: int, end: int) -> PickedValue:
-    masked = MASK in value
+    masked = is_masked(value)
     check = (
         TypedCheck("hasHeader", name) if masked else TypedCheck("header", name, as_literal(value))
     )
-    return PickedValue(start, end, check, Capture(header=name, secret=masked), variable_name(name))
+    return PickedValue(
+        start, end, check, Capture(header=name, secret=MASK in value), variable_name(name)
+    )
 
 
 def picked_in_body(body: str, start: int, end: int) -> PickedValue | None:
     """In JSON, the value or key at `start`. In other text, the selection or the mask there."""
     if _JSON_START.match(body):
         return _picked_in_json(body, start)
-    for mask in re.finditer(re.escape(MASK), body):
+    for mask in ANY_MASK.finditer(body):
         if mask.start() <= start <= mask.end():
             start, end = mask.span()
     return _picked_text(body, start, end) if body[start:end].strip() else None
@@ -83,23 +85,23 @@ def _picked_json_value(path: list[str | int | None], token: re.Match[str]) -> Pi
         f".{key}" if isinstance(key, str) and _PLAIN_KEY.fullmatch(key) else f"[{_json(key)}]"
         for key in path
     )
-    masked, value = MASK in token[0], _parsed(token[0], ...)
-    if masked or value is ...:
+    is_secret, value = MASK in token[0], _parsed(token[0], ...)
+    if is_masked(token[0]) or value is ...:
         check = TypedCheck("exists", json_path)
     else:
         check = TypedCheck(
             "json", json_path, _json(as_literal(value) if type(value) is str else value)
         )
     name = variable_name(next((key for key in reversed(path) if isinstance(key, str)), ""))
-    return PickedValue(*token.span(), check, Capture(json_path=json_path, secret=masked), name)
+    return PickedValue(*token.span(), check, Capture(json_path=json_path, secret=is_secret), name)
 
 
 def _picked_text(body: str, start: int, end: int) -> PickedValue:
     text, after = body[start:end], body[end : end + 1].strip()
-    before = body[max(0, start - _CONTEXT_LENGTH) : start].rpartition("\n")[2].rpartition(MASK)[2]
+    before = ANY_MASK.split(body[max(0, start - _CONTEXT_LENGTH) : start].rpartition("\n")[2])[-1]
     value = rf"[^\r\n{re.escape(after)}]+" if after else r"[^\r\n]+" if " " in text else r"\S+"
     capture = Capture(regex=f"{re.escape(before) or '(?m)^'}({value})", secret=MASK in text)
-    check = None if MASK in text else TypedCheck("bodyContains", value=as_literal(text))
+    check = None if is_masked(text) else TypedCheck("bodyContains", value=as_literal(text))
     words = [word for word in re.findall(r"[^\W\d]\w*", before) if word not in ("value", "content")]
     return PickedValue(start, end, check, capture, variable_name(words[-1] if words else ""))
 
