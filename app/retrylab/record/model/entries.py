@@ -12,6 +12,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, PlainSerializer
 from pydantic.alias_generators import to_camel, to_snake
 
+from retrylab.formats.http import is_error_status
 from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.breaker import BreakerState
@@ -42,10 +43,16 @@ DuplicateVerdict = Literal[
     "keyUnproven",
     "repeated",
 ]
+FAILS_NO_DUPLICATES = frozenset({"repeated", "keyIgnored", "keyUnproven"})
+# What a comparison of the server's answers showed.
+AnswerComparison = Literal["differentIds", "different", "replay", "sameId", "noId", "incomplete"]
+# Why a separate call counts as a repeat of an earlier one.
+RepeatOccasion = Literal["whileWaiting", "withRetry", "afterFailure", "afterRedirect"]
 # A rare field is written only when it is in use. These conditions are built-in functions, because
 # a save calls them a dozen times for each attempt.
 _IF_SET = Field(exclude_if=not_)
 _IF_NOT_NULL = Field(exclude_if=partial(is_, None))
+_IF_NOT_PLAIN = Field(exclude_if=partial(eq, "http"))
 _IF_NOT_HTTP_1_1 = Field(exclude_if=partial(eq, "HTTP/1.1"))
 
 
@@ -132,12 +139,14 @@ class Attempt:
     failure: Annotated[str, _IF_SET] = ""  # how it failed inside a good status
     # What the app met through the proxy, if that differs from `error`.
     app_saw: Annotated[AttemptErrorKind | None, _IF_SET] = None
+    # Set if it was not the app that sent this attempt, but the HTTP stack beneath it.
+    resent_by: Annotated[Literal["browser", "okhttp"] | None, _IF_SET] = None
     redirects: Annotated[tuple[Redirect, ...], _IF_SET] = ()
     faults: Annotated[tuple[FaultMark, ...], _IF_SET] = ()
 
     @property
     def succeeded(self) -> bool:
-        good_status = self.status is not None and self.status < 400
+        good_status = self.status is not None and not is_error_status(self.status)
         return good_status and not (self.failed_body or self.failure)
 
     @property
@@ -168,13 +177,38 @@ class StepCheck:
     text: str
 
 
+@dataclass(frozen=True, slots=True)
+class QuotedAnswer:
+    """What the server really said to one attempt of a write."""
+
+    status: int | None  # null if no answer was seen
+    lost: bool = False  # the app never got it
+    value: str = ""  # of the evidence's `field`. It is empty if it may be a secret
+
+
+@dataclass(frozen=True, slots=True)
+class DuplicateEvidence:
+    """What a call's `duplicate` verdict rests on."""
+
+    arrivals: int  # how often the write reached the server
+    key: Literal["none", "same", "changed"] = "none"
+    comparison: AnswerComparison | None = None
+    field: str = ""  # in which the answers differ, or name the same ID
+    answers: tuple[QuotedAnswer, ...] = ()
+    occasion: RepeatOccasion | None = None
+
+
 @dataclass(slots=True, kw_only=True)
 class CallRecord:
     """Its attempts are those that have ended, in the order of their starts. They may overlap."""
 
     operation: str = ""  # empty until a request is seen
+    protocol: Annotated[str, _IF_NOT_PLAIN] = "http"
     writes: bool = False
+    poll: Annotated[bool, _IF_SET] = False  # the app makes this call at a steady pace
     duplicate: DuplicateVerdict | None = None
+    evidence: Annotated[DuplicateEvidence | None, _IF_SET] = None
+    repeat_of: Annotated[int | None, _IF_NOT_NULL] = None  # the earlier call of the same write
     outcome: Outcome | None = None  # null while it runs, or if its ending was not recorded
     reason: EndReason | None = None
     start_ms: Ms
@@ -213,6 +247,12 @@ class CallRecord:
             return started - 1 if started else 0
         followed = self.attempts[: started - 1]
         return max(0, started - 1 - sum(attempt.led_to_refresh for attempt in followed))
+
+    @property
+    def saved_by_retry(self) -> bool:
+        """A write that may have been carried out twice was not saved."""
+        harmed = self.duplicate in FAILS_NO_DUPLICATES
+        return self.outcome == "success" and self.retries > 0 and not harmed
 
     def request_of(self, attempt: Attempt) -> SentRequest | None:
         return None if attempt.before_request else attempt.request or self.request
@@ -271,6 +311,14 @@ class RunFinding:
     accepted: bool = False  # by the user's rules
     calls: tuple[int, ...] = ()  # the index of each call that shows it
     evidence: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class IgnoredOperation:
+    """The user's rules ignore it, so its requests were passed on and only counted."""
+
+    operation: str
+    requests: int = 1
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,17 +2,21 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Self
+from typing import NamedTuple, Self
 
 from retrylab.network.scenario import Scenario
 from retrylab.policy.breaker import BreakerState
 from retrylab.policy.call import Outcome
 from retrylab.policy.model import Policy
+from retrylab.protocols.messages import Operation
 from retrylab.record.model.entries import (
     Attempt,
     BreakerChange,
     CallRecord,
+    DuplicateEvidence,
+    DuplicateVerdict,
     EndReason,
+    IgnoredOperation,
     NetworkChange,
     Note,
     PolicyChange,
@@ -41,6 +45,8 @@ class CallStarted:
     policy: Policy | None = None  # a step's own, in place of the run's
     host: str = ""  # names a call whose connection was cut before any request
     client: str = ""
+    operation: Operation | None = None  # with its name masked
+    poll: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +73,15 @@ class AttemptFinished:
     attempt: Attempt
 
 
+class WriteVerdict(NamedTuple):
+    """The fields of a call that are known once it has ended."""
+
+    writes: bool  # a login proves to be no write only by its answer
+    duplicate: DuplicateVerdict | None = None
+    evidence: DuplicateEvidence | None = None
+    repeat_of: int | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class CallFinished:
     at_ms: float
@@ -75,15 +90,18 @@ class CallFinished:
     reason: EndReason | None = None
     cause: str = ""
     moved_breaker_to: BreakerState | None = None
+    verdict: WriteVerdict | None = None
 
     @classmethod
-    def as_observed(cls, at_ms: float, call: int, last: Attempt) -> Self:
+    def as_observed(
+        cls, at_ms: float, call: int, last: Attempt, verdict: WriteVerdict | None = None
+    ) -> Self:
         """The ending of somebody else's call, which only its last attempt can tell."""
         if last.succeeded:
-            return cls(at_ms, call, "success")
+            return cls(at_ms, call, "success", verdict=verdict)
         if last.cancelled:
-            return cls(at_ms, call, "cancelled", cause=last.cause)
-        return cls(at_ms, call, "failed", "gaveUp")
+            return cls(at_ms, call, "cancelled", cause=last.cause, verdict=verdict)
+        return cls(at_ms, call, "failed", "gaveUp", verdict=verdict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +124,12 @@ class CallRevised:
 class FindingsChanged:
     at_ms: float
     findings: tuple[RunFinding, ...]  # all of them
+
+
+@dataclass(frozen=True, slots=True)
+class IgnoredChanged:
+    at_ms: float
+    ignored: tuple[IgnoredOperation, ...]  # all of them
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +162,7 @@ Event = (
     | CallChecked
     | CallRevised
     | FindingsChanged
+    | IgnoredChanged
     | BreakerChange
     | NetworkChange
     | PolicyChange

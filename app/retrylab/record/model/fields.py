@@ -13,6 +13,7 @@ from retrylab.policy.model import Policy
 from retrylab.record.model.entries import (
     BreakerChange,
     CallRecord,
+    IgnoredOperation,
     Ms,
     NetworkChange,
     Note,
@@ -47,6 +48,7 @@ class RunFields(Document):
     scenario: Scenario | None = None
     metrics: Metrics = Field(default_factory=Metrics)
     findings: list[RunFinding] = Field(default_factory=list)
+    ignored: list[IgnoredOperation] = Field(default_factory=list)
     notes: list[Note] = Field(default_factory=list)
     sends: list[Send] = Field(default_factory=list)
     policy_changes: list[PolicyChange] = Field(default_factory=list)

@@ -4,8 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from retrylab.record.model.entries import Attempt, CallRecord, Response, RunFinding, SentRequest
-from retrylab.record.model.events import CallRevised, Event, FindingsChanged
+from retrylab.record.model.entries import (
+    Attempt,
+    CallRecord,
+    DuplicateEvidence,
+    Response,
+    RunFinding,
+    SentRequest,
+)
+from retrylab.record.model.events import CallRevised, Event, FindingsChanged, IgnoredChanged
 from retrylab.record.model.run import Run
 
 Hide = Callable[[str], str]
@@ -19,6 +26,9 @@ def masked_again(run: Run, hide: Hide, calls: Iterable[int] | None = None) -> It
             yield CallRevised(run.end_ms, index, masked)
     if (findings := [_finding(each, hide) for each in run.findings]) != run.findings:
         yield FindingsChanged(run.end_ms, tuple(findings))
+    ignored = [replace(each, operation=hide(each.operation)) for each in run.ignored]
+    if ignored != run.ignored:
+        yield IgnoredChanged(run.end_ms, tuple(ignored))
 
 
 def _finding(finding: RunFinding, hide: Hide) -> RunFinding:
@@ -34,10 +44,16 @@ def _call(call: CallRecord, hide: Hide) -> CallRecord:
     return replace(
         call.copy(),
         operation=hide(call.operation),
+        evidence=call.evidence and _evidence(call.evidence, hide),
         request=_request(call.request, hide),
         attempts=[_attempt(attempt, hide) for attempt in call.attempts],
         checks=tuple(replace(check, text=hide(check.text)) for check in call.checks),
     )
+
+
+def _evidence(evidence: DuplicateEvidence, hide: Hide) -> DuplicateEvidence:
+    answers = tuple(replace(each, value=hide(each.value)) for each in evidence.answers)
+    return replace(evidence, field=hide(evidence.field), answers=answers)
 
 
 def _attempt(attempt: Attempt, hide: Hide) -> Attempt:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from retrylab.policy.call import Outcome
 from retrylab.record.model.entries import CallRecord
 
 
@@ -27,25 +26,23 @@ class Metrics:
         return metrics
 
     def count_call(self, call: CallRecord, change: int = 1) -> None:
-        retries = call.retries
+        """A `change` of -1 takes it back."""
         self.calls += change
         self.attempts += change * call.attempts_started
-        self.retries += change * retries
-        if call.outcome:
-            self.count_outcome(call.outcome, retries + 1, change)
+        self.retries += change * call.retries
+        self.count_outcome(call, change)
 
     @property
     def ended(self) -> int:
         return self.succeeded + self.failed + self.rejected + self.cancelled
 
-    def count_outcome(self, outcome: Outcome, attempts: int, change: int = 1) -> None:
-        """A `change` of -1 takes an outcome back, for a call that was reopened."""
-        if outcome == "success":
+    def count_outcome(self, call: CallRecord, change: int = 1) -> None:
+        if call.outcome == "success":
             self.succeeded += change
-            self.succeeded_after_retry += change * (attempts > 1)
-        elif outcome == "failed":
+            self.succeeded_after_retry += change * call.saved_by_retry
+        elif call.outcome == "failed":
             self.failed += change
-        elif outcome == "rejected":
+        elif call.outcome == "rejected":
             self.rejected += change
-        else:
+        elif call.outcome == "cancelled":
             self.cancelled += change

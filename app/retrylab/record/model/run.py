@@ -171,6 +171,8 @@ class Run(RunFields):
             self._revise(event.call, event.record)
         elif isinstance(event, events.FindingsChanged):
             self.findings = list(event.findings)
+        elif isinstance(event, events.IgnoredChanged):
+            self.ignored = list(event.ignored)
         elif isinstance(event, events.TunnelOpened | events.TunnelClosed):
             self._count_tunnel(event)
         elif self.begun:
@@ -216,7 +218,10 @@ class Run(RunFields):
             step=event.step,
             host=event.host,
             client=event.client,
+            poll=event.poll,
         )
+        if event.operation:
+            call.operation, call.protocol, call.writes = event.operation
         if event.policy:
             if event.policy not in self.step_policies:
                 self.step_policies.append(event.policy)
@@ -243,15 +248,16 @@ class Run(RunFields):
             case events.CallFinished():
                 call.end_ms, call.outcome, call.reason = event.at_ms, event.outcome, event.reason
                 call.cause, call.moved_breaker_to = event.cause, event.moved_breaker_to
-                self.metrics.count_outcome(event.outcome, call.retries + 1)
+                if event.verdict:
+                    call.writes, call.duplicate, call.evidence, call.repeat_of = event.verdict
+                self.metrics.count_outcome(call)
         if call.attempts and self.source == "proxy":
             call.measure_waits()
 
     def _reopen(self, index: int) -> CallRecord:
         """The call is copied, because a snapshot may share the one that had ended."""
         call = self.calls[index] = self.calls[index].copy()
-        if call.outcome:
-            self.metrics.count_outcome(call.outcome, len(call.attempts), -1)
+        self.metrics.count_outcome(call, -1)
         call.outcome = call.reason = call.end_ms = None
         self._reopened.append(index)
         return call

@@ -41,6 +41,8 @@ def check_run(run: RunFields) -> float:
         try:
             start_ms = _in_order(start_ms if in_turn else 0, call.start_ms, "startMs")
             _check_range("policy", call.policy, 0, len(run.policy_changes))
+            if call.repeat_of is not None:
+                _check_range("repeatOf", call.repeat_of, 0, len(run.calls) - 1)
             if call.step_policy is not None:
                 _check_range("stepPolicy", call.step_policy, 0, len(run.step_policies) - 1)
             latest_ms = max(latest_ms, _check_call(call, in_turn))
