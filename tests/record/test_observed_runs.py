@@ -40,9 +40,9 @@ def test_why_tells_what_was_seen_and_gives_no_reasons_of_a_policy():
         "Attempt 1 failed: 503 Service Unavailable. The request reached the server. "
         "The next attempt came 250 ms later.",
     )
-    assert "The server saw nothing, and the request is unknown." in told[2][0][1]
+    assert "RetryLab passed nothing on, and the request is unknown." in told[2][0][1]
     assert "It began while attempt 1 was still running." in told[3][1][1]
-    assert told[4][0][1].endswith("did not reach the server in full. No further attempt was seen.")
+    assert told[4][0][1].endswith("did not pass it on in full. No further attempt was seen.")
     assert not any(word in str(told) for word in ("policy", "backoff", "jitter"))
 
 

@@ -129,11 +129,11 @@ def _reach(attempt: Attempt) -> str:
     if attempt.reached:
         return "The request reached the server."
     if attempt.before_request:
-        return "The server saw nothing, and the request is unknown."
+        return "RetryLab passed nothing on, and the request is unknown."
     if attempt.status is not None:
-        return "The server saw nothing." if attempt.injected else ""
+        return "RetryLab did not pass it on." if attempt.injected else ""
     # Of an attempt that sent nothing, its first sentence has already said so.
-    return "The request did not reach the server in full." if attempt.sent else ""
+    return "RetryLab did not pass it on in full." if attempt.sent else ""
 
 
 def _held(hold: Hold) -> str:

@@ -59,7 +59,7 @@ class LiveDevice:
         self._record = Run()  # lets a call be masked again once a flow has captured a secret
         self._shaper = Shaper(self._clock, self._on_network_change)
         self._pool = ConnectionPool()
-        self._shaper.idle_holders.append(self._pool.hit_idle)
+        self._shaper.listeners[self._pool.hit_idle] = None
         self._player = ScenarioPlayer(self._shaper, self._report_activity)
         self._active_policy = ActivePolicy(policy, self._clock, emit)
         self._stalls = StallMonitor(self._clock, emit)

@@ -24,6 +24,9 @@ from retrylab.network.conditions.definition import ConnectionEffect
 from retrylab.network.failures import NetworkFailure
 from retrylab.network.faults.action import GivenAnswer
 from retrylab.network.faults.aim import RequestTarget
+from retrylab.protocols import operation_of
+from retrylab.protocols.messages import HttpRequest
+from retrylab.protocols.streams import is_stream_type
 from retrylab.record.messages import BodyPrefix
 from retrylab.record.model.causes import timed_out
 from retrylab.record.model.entries import HttpVersion, Redirect
@@ -76,7 +79,7 @@ class Exchange(httpx.AsyncBaseTransport):
         self._start_ms, self._ends_by_ms = start_ms, ends_by_ms
         self._stood_still_before_ms = self._context.stalls.stood_still_ms()
         self._timeout.set(ends_by_ms)
-        self._shaper.exposed[self._on_network_change] = None
+        self._shaper.listeners[self._on_network_change] = None
         try:
             await self._follow(request)
         except UpstreamError as error:
@@ -86,7 +89,7 @@ class Exchange(httpx.AsyncBaseTransport):
                 raise
         finally:
             self._timeout.cancel()
-            del self._shaper.exposed[self._on_network_change]
+            del self._shaper.listeners[self._on_network_change]
             self._release(completed=False)
 
     def _interrupt(self, failure: NetworkFailure, injected: bool) -> None:
@@ -96,7 +99,7 @@ class Exchange(httpx.AsyncBaseTransport):
             self._task.cancel()
 
     def _on_network_change(self, effect: ConnectionEffect) -> None:
-        fate = effect.connected if self._connected else effect.connecting
+        fate = effect.fate_of(connected=self._connected, streaming=self.transfer.streaming)
         if fate == "hang":
             self.transfer.hung = True
         elif fate:
@@ -149,7 +152,7 @@ class Exchange(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         self.response_so_far, self._connected = None, False
         self._reached_before = self.transfer.reached
-        self.transfer.target = RequestTarget(request.method, request.url.raw_path.decode())
+        self.transfer.target = _target_of(request)
         try:
             route = Route.to(request.url, self._prepared)
         except InputError as error:
@@ -198,6 +201,7 @@ class Exchange(httpx.AsyncBaseTransport):
         if has_body and response.head.headers.get("content-length") != "0":
             transfer.body_follows()
         if not transfer.withheld:
+            transfer.streaming = is_stream_type(response.head.headers.get("content-type", ""))
             await _read_body(round_trip, response)
             return response.head
         with suppress(TimeoutError, UpstreamError):
@@ -240,6 +244,12 @@ class Exchange(httpx.AsyncBaseTransport):
         response = ReadResponse(head)
         self.response_so_far = PartialResponse(response, BodyPrefix.of(content), complete=True)
         return response
+
+
+def _target_of(request: httpx.Request) -> RequestTarget:
+    path = request.url.raw_path.decode()
+    read = HttpRequest.of(request.method, path, request.headers.raw, request.content)
+    return RequestTarget(request.method, path, operation=operation_of(read).name)
 
 
 async def _read_body(round_trip: RoundTrip, response: PartialResponse) -> None:

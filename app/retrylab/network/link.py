@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from retrylab.network.conditions import REQUEST_FAULTS, WORST_FIRST, Conditions
+from retrylab.network.conditions import CONDITIONS, REQUEST_FAULTS, WORST_FIRST, Conditions
 from retrylab.network.conditions.definition import ConnectionEffect, LinkChange
 from retrylab.network.failures import NetworkFailure
 from retrylab.network.faults.rule import DRAWS, FaultRule, Stage
@@ -21,6 +21,7 @@ class Link:
         self._take(Conditions())
         self.rules: dict[Stage, tuple[FaultRule, ...]] = dict.fromkeys(DRAWS, ())
         self.rules_by_key: dict[str, tuple[FaultRule, ...]] = dict.fromkeys(REQUEST_FAULTS, ())
+        self.has_rules = self.aims_at_operations = False
         self.gap_ends_ms: float | None = None
         self._dead_since_ms: float | None = None
         self._dead_for_ms = 0.0
@@ -29,16 +30,14 @@ class Link:
     def offline(self) -> NetworkFailure | None:
         return self._offline or (None if self.gap_ends_ms is None else IN_GAP)
 
-    @property
-    def has_rules(self) -> bool:
-        return any(self.rules.values())
-
     def apply(
         self, changes: dict[str, Any], at_ms: float, *, starting: bool = False
     ) -> ConnectionEffect:
         """Changes that set the `starting` state cause no handover."""
         before = self.conditions
-        self._take(after := before.model_copy(update=changes))
+        after = before.model_copy(update=changes)
+        over = {key: None for key in changes if CONDITIONS[key].momentary}
+        self._take(after.model_copy(update=over) if over else after)
         self._renew_rules(changes)
         self._track_dead_time(at_ms)
         switched = not starting and before.profile.kind != after.profile.kind
@@ -70,6 +69,8 @@ class Link:
             self.rules_by_key = self.rules_by_key | renewed
             rules = [rule for each in self.rules_by_key.values() for rule in each]
             self.rules = {at: tuple(rule for rule in rules if rule.stage == at) for at in DRAWS}
+            self.has_rules = bool(rules)
+            self.aims_at_operations = any(rule.names_operation for rule in rules)
 
     def _track_dead_time(self, at_ms: float) -> None:
         if self.stalled and self._dead_since_ms is None:
@@ -83,4 +84,5 @@ def _effect_of(change: LinkChange) -> ConnectionEffect:
     """The worst effect on running attempts counts. Another may still drop the idle connections."""
     effects = [effect for each in WORST_FIRST if (effect := each.effect_of(change))]
     worst = next((effect for effect in effects if effect.connected), ConnectionEffect())
+    worst = worst._replace(streams=next((each.streams for each in effects if each.streams), None))
     return worst._replace(idle="drop") if ConnectionEffect("drop") in effects else worst

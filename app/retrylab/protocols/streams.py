@@ -4,6 +4,7 @@ from retrylab.protocols.http import HttpProtocol, path_template
 from retrylab.protocols.messages import HttpAnswer, HttpRequest, Operation
 
 _EVENT_STREAM = "text/event-stream"
+_STREAM_TYPES = (_EVENT_STREAM, "application/grpc", "application/connect+", "application/x-ndjson")
 _CLOSE_OPCODE = 8
 _NO_CODE = 1005
 
@@ -34,6 +35,11 @@ def events_operation(path: str) -> Operation:
 def is_event_stream(request: HttpRequest, answer: HttpAnswer) -> bool:
     """Some clients do not ask for one in `Accept`, so only the answer tells."""
     return request.method == "GET" and answer.content_type.startswith(_EVENT_STREAM)
+
+
+def is_stream_type(content_type: str) -> bool:
+    """Whether an answer of this type may stay open, and bring one message after another."""
+    return content_type.lower().startswith(_STREAM_TYPES)
 
 
 class CloseFrameWatcher:

@@ -1,15 +1,21 @@
 """One request's side of a connection from an app, in HTTP/1 or HTTP/2."""
 
 import asyncio
+from contextlib import suppress
 
 from h2.errors import ErrorCodes
+from h2.exceptions import H2Error
 
 from retrylab.formats.http import is_token
 from retrylab.network.failures import NetworkFailure
+from retrylab.protocols.messages import MAX_READ_BYTES
 from retrylab.proxy.attempt import ProxiedAttempt
-from retrylab.proxy.connection import AppConnection
+from retrylab.proxy.connection import BROKE_WITH_ANOTHER, AppConnection
 from retrylab.proxy.exchange import ProxiedExchange
-from retrylab.proxy.routing import Destination
+from retrylab.proxy.given_answers import head_of
+from retrylab.proxy.own_pages import misdirected_answer
+from retrylab.proxy.routing import Destination, OwnService
+from retrylab.shaping.pipe import SEND_BUFFER_BYTES
 from retrylab.wire.http1 import (
     BrokenBodyError,
     Http1BodyReader,
@@ -18,6 +24,7 @@ from retrylab.wire.http1 import (
     status_line,
 )
 from retrylab.wire.http2 import Http2Endpoint, Http2Stream
+from retrylab.wire.limits import READ_AHEAD_BYTES
 from retrylab.wire.messages import END_OF_BODY, BadRequestError, BodyQueue, Header, RequestHead
 from retrylab.wire.response_head import ResponseHead
 
@@ -63,8 +70,9 @@ class Http1AppSide(Http1Writer):
 
     def _read(self) -> None:
         socket, body = self.socket, self.body
+        ahead = SEND_BUFFER_BYTES if self._connection.has_slow_uplink else READ_AHEAD_BYTES
         try:
-            while not body.complete and (socket.ended or not body.full):
+            while not body.complete and (socket.ended or body.size < max(ahead, body.wanted_bytes)):
                 if (piece := self._reader.poll()) is None:
                     break
                 body.put(piece)
@@ -81,7 +89,7 @@ class Http2App(Http2Endpoint):
     """An HTTP/2 connection from an app. In a dead zone not even a ping gets its reply."""
 
     def __init__(self, connection: AppConnection) -> None:
-        super().__init__(connection.socket, client_side=False)
+        super().__init__(connection.socket, client_side=False, window_bytes=_window_of(connection))
         self.connection = connection
         self._attempts: dict[ProxiedAttempt, None] = {}
 
@@ -90,7 +98,7 @@ class Http2App(Http2Endpoint):
         return self.connection.moving
 
     async def serve(self) -> None:
-        self.connection.flush = self.flush
+        self.connection.on_link_change = self._follow_link
         try:
             self.start()
             while not self.over:
@@ -106,10 +114,14 @@ class Http2App(Http2Endpoint):
     def on_head(self, stream_id: int, headers: list[Header], *, ends: bool) -> None:
         side = self.streams[stream_id] = Http2AppSide(self, stream_id)
         try:
-            destination = self._destination_of(headers, ends=ends)
+            head, destination = self._route(headers, ends=ends)
         except BadRequestError as error:
             self.connection.context.note(f"An HTTP/2 request was refused, because {error}.")
             side.close(ErrorCodes.PROTOCOL_ERROR)
+            return
+        if not isinstance(destination, Destination):
+            answer = misdirected_answer(head, self.connection.context.note)
+            side.answer_at_once(head_of(answer, head), answer.body)
             return
         attempt = ProxiedAttempt(self.connection, side, destination)
         side.on_reset = lambda _code: attempt.hang_up(still_reading=False)
@@ -127,16 +139,35 @@ class Http2App(Http2Endpoint):
         for attempt in list(self._attempts):
             attempt.hang_up(still_reading=False)
 
+    def break_with(self, failed: "Http2AppSide") -> None:
+        self.flush()
+        for stream in self.streams.values():
+            stream.open = False
+        self.connection.reset(once_sent=True)
+        injected = any(
+            each.app is failed and each.transfer.action.breaks for each in self._attempts
+        )
+        for attempt in list(self._attempts):
+            if attempt.app is not failed:
+                attempt.fail(BROKE_WITH_ANOTHER, injected=injected)
+
+    def _follow_link(self) -> None:
+        self.set_window(_window_of(self.connection))
+        self.flush()  # what a dead zone held back
+
     def _finish(
         self, attempt: ProxiedAttempt, side: "Http2AppSide", task: asyncio.Task[None]
     ) -> None:
         del self._attempts[attempt]
         attempt.leave()
+        self.set_window(_window_of(self.connection))
         side.close(ErrorCodes.NO_ERROR if side.written else ErrorCodes.INTERNAL_ERROR)
         if not task.cancelled():
             task.result()  # a fault of ours goes to the loop's exception handler
 
-    def _destination_of(self, headers: list[Header], *, ends: bool) -> Destination:
+    def _route(
+        self, headers: list[Header], *, ends: bool
+    ) -> tuple[RequestHead, Destination | OwnService]:
         connection, router = self.connection, self.connection.context.router
         pseudo = {name: value for name, value in headers if name.startswith(b":")}
         fields = [each for each in headers if each[0] not in pseudo and each[0] != b"host"]
@@ -150,9 +181,15 @@ class Http2App(Http2Endpoint):
         length = 0 if ends else int(declared) if declared.isdigit() else None
         head = RequestHead(method, target, [(b"host", host), *fields], b"2", length)
         destination = router.route(head, connection.tunnel, secure=connection.secure)
-        if not isinstance(destination, Destination):
+        if destination in ("control", "setup"):
             raise BadRequestError("RetryLab's own pages speak only HTTP/1.1")
-        return destination
+        return head, destination
+
+
+def _window_of(connection: AppConnection) -> int:
+    """On a slow link, just enough to name an operation. The proxy's own rules need whole bodies."""
+    small = connection.has_slow_uplink and not connection.context.faults.rules
+    return MAX_READ_BYTES if small else READ_AHEAD_BYTES
 
 
 class Http2AppSide(Http2Stream):
@@ -172,12 +209,19 @@ class Http2AppSide(Http2Stream):
             ]
         self.send_headers([(b":status", b"%d" % head.status), *headers], ends=empty)
 
+    def answer_at_once(self, head: ResponseHead, body: bytes) -> None:
+        self.start_response(head)
+        with suppress(H2Error):
+            self._h2.send_data(self.id, body, end_stream=True)
+        self.close(ErrorCodes.NO_ERROR)
+
     def reset(self, stream_error: int | None = None) -> None:
-        """The whole connection breaks, as on a real network, unless other requests are using it."""
-        connection = self._app.connection
-        if self.open and stream_error is None and not connection.activities:
-            self.flush()
-            self.open = False
-            connection.reset(once_sent=True)
+        """Unless the server reset just this stream, the whole connection breaks.
+
+        No code of RST_STREAM says the same: gRPC does not retry INTERNAL_ERROR, and takes
+        REFUSED_STREAM to mean that the server did no work.
+        """
+        if self.open and stream_error is None:
+            self._app.break_with(self)
         else:
             self.close(ErrorCodes.INTERNAL_ERROR if stream_error is None else stream_error)

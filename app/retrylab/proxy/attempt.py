@@ -8,7 +8,7 @@ from typing import NamedTuple
 from retrylab.network.failures import NetworkFailure
 from retrylab.network.faults.action import GivenAnswer
 from retrylab.network.faults.aim import RequestTarget
-from retrylab.proxy.connection import PROMPT_MS, AppConnection
+from retrylab.proxy.connection import PROMPT_MS, AppConnection, app_saw
 from retrylab.proxy.hits import EndingKind, RequestEnding
 from retrylab.proxy.recorder import ObservedRequest
 from retrylab.proxy.routing import Destination
@@ -253,6 +253,7 @@ class ProxiedAttempt:
             response=self._shown_response(observed),
             request=request if observed.differs_from_its_call(request) else None,
             http_version=self.http_version,
+            app_saw=app_saw(ending.error, before_request=False),
             faults=tuple(
                 replace(each, at_ms=self._clock.in_run(each.at_ms)) for each in transfer.faults
             ),

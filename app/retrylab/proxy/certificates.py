@@ -1,10 +1,14 @@
 """RetryLab's own certificate authority, and the certificates that it makes for watched hosts."""
 
 import ipaddress
+import os
 import shutil
 import ssl
+import sys
 import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
@@ -27,16 +31,26 @@ from retrylab.proxy.hosts import address_of
 from retrylab.wire.tls import remember_asked_name
 
 _CERTIFICATE_FILE, _KEY_FILE = "retrylab-ca.pem", "retrylab-ca.key"
+_OTHERS = 0o077  # the rights of the group and of everybody else
 _AUTHORITY_LIFE = timedelta(days=3650)
 _HOST_LIFE = timedelta(days=90)  # iOS refuses more than 825 days
 _CLOCK_SKEW = timedelta(days=2)  # a test device's clock is often wrong
 _ORGANIZATION = x509.NameAttribute(NameOID.ORGANIZATION_NAME, "RetryLab")
 
 
+class NoCertificateError(Exception):
+    """A host's certificate could not be made ready. The message says why."""
+
+
 class CertificateAuthority:
     def __init__(
-        self, path: Path, certificate: x509.Certificate, key: ec.EllipticCurvePrivateKey
+        self,
+        path: Path,
+        certificate: x509.Certificate,
+        key: ec.EllipticCurvePrivateKey,
+        warning: str = "",
     ) -> None:
+        self.warning = warning  # for the user
         self.path = path  # of the certificate, which is public
         self._certificate = certificate
         self._key = key
@@ -64,7 +78,7 @@ class CertificateAuthority:
         if certificate.not_valid_after_utc < datetime.now(UTC):
             raise _unusable(folder, "has expired")
         assert isinstance(key, ec.EllipticCurvePrivateKey)
-        return cls(folder / _CERTIFICATE_FILE, certificate, key)
+        return cls(folder / _CERTIFICATE_FILE, certificate, key, _make_private(folder))
 
     @property
     def pem(self) -> bytes:
@@ -84,11 +98,28 @@ class CertificateAuthority:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.set_alpn_protocols(protocols)
         context.sni_callback = remember_asked_name
-        with tempfile.TemporaryDirectory() as folder:  # the ssl module reads keys only from files
-            path = Path(folder, "host.pem")
-            path.write_bytes(self._issue(host).public_bytes(Encoding.PEM) + _pem(self._host_key))
-            context.load_cert_chain(path)
+        certificate = self._issue(host).public_bytes(Encoding.PEM)
+        try:
+            with self._path_to(certificate) as chain, self._path_to(_pem(self._host_key)) as key:
+                context.load_cert_chain(chain, key)
+        except OSError as error:
+            cause = f"RetryLab itself could not load a certificate for {host}: {error.strerror}"
+            raise NoCertificateError(cause) from None
         return context
+
+    @contextmanager
+    def _path_to(self, pem: bytes) -> Iterator[str]:
+        """The ssl module reads keys only from paths. A pipe has one, and needs no room on disk."""
+        if sys.platform == "win32":
+            with tempfile.TemporaryDirectory(dir=self.path.parent.parent) as folder:
+                (path := Path(folder, "host.pem")).write_bytes(pem)
+                yield str(path)
+        else:
+            reading, writing = os.pipe()
+            with os.fdopen(reading, "rb"):
+                with os.fdopen(writing, "wb") as pipe:
+                    pipe.write(pem)
+                yield f"/dev/fd/{reading}"
 
     def _issue(self, host: str) -> x509.Certificate:
         # Android accepts an address only as a name of the IP type.
@@ -115,6 +146,25 @@ def _unusable(folder: Path, fault: str) -> InputError:
     return InputError(
         f"RetryLab's certificate in {folder} {fault}. Delete that folder to get a new one, "
         "and install the new one on your test devices."
+    )
+
+
+def _make_private(folder: Path) -> str:
+    """Returns a warning if others could read the key. Raises InputError if they still can."""
+    key = folder / _KEY_FILE
+    if sys.platform == "win32" or not key.stat().st_mode & _OTHERS:
+        return ""
+    with suppress(OSError):
+        key.chmod(0o600)
+    if key.stat().st_mode & _OTHERS:
+        raise InputError(
+            f"Other users can read the key of RetryLab's certificate in {folder}, and that could "
+            "not be changed. Set RETRYLAB_HOME to a folder that only you can read."
+        )
+    return (
+        "Other users could read the key of RetryLab's certificate, so it was made private. If "
+        "someone may have copied it, delete the certificates folder in RetryLab's data folder, "
+        "and install the new certificate on your test devices."
     )
 
 

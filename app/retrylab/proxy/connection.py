@@ -10,11 +10,13 @@ from retrylab.network.timing import CONNECT, TLS
 from retrylab.proxy.context import ProxyContext
 from retrylab.proxy.hosts import Origin
 from retrylab.proxy.server_pool import ServerPool
+from retrylab.record.model.entries import AttemptErrorKind
 from retrylab.shaping.transfer import Transfer
 from retrylab.wire.stream import SocketStream
 
 # A request this soon after its connection was set up is what the connection was opened for.
 PROMPT_MS = 100
+BROKE_WITH_ANOTHER = NetworkFailure("reset", "its HTTP/2 connection broke with another request")
 
 
 class ConditionError(Exception):
@@ -61,23 +63,29 @@ class AppConnection:
         self.unread_host = ""  # where it went, if that is not watched
         self.secure = False
         self.hung = False
+        self.spared = False  # by the conditions, until its handshakes are over
         self.used = False
         self.activities: dict[Activity, None] = {}
         self._first_transfer: Transfer | None = None
-        self.flush: Callable[[], None] | None = None  # sends what a dead zone held back
+        self.on_link_change: Callable[[], None] | None = None
         self.task: asyncio.Task[None] | None = None
         self._opened: set[Origin] = set()
         self._servers: ServerPool | None = None
+        self._fit_buffers()
 
     @property
     def servers(self) -> ServerPool:
         if self._servers is None:
-            self._servers = ServerPool(self.context.dialer, remote=self.remote)
+            self._servers = ServerPool(self.context.dialer, self._break_if_idle, remote=self.remote)
         return self._servers
 
     @property
     def moving(self) -> bool:
         return not (self.hung or self.context.shaper.link.stalled)
+
+    @property
+    def has_slow_uplink(self) -> bool:
+        return self.context.shaper.link.profile.up_kbps is not None
 
     def begin_attempt(self, now_ms: float, *, watched: bool) -> tuple[float, Transfer]:
         """When an attempt that shows itself now began, and its transfer."""
@@ -124,9 +132,13 @@ class AppConnection:
                 await transfer.handshake(TLS)
         self._opened.add(origin)
 
-    def suffer(self, effect: ConnectionEffect) -> None:
+    def apply_effect(self, effect: ConnectionEffect) -> None:
+        if self.spared:
+            return
         fates = {
-            activity: effect.connected if activity.connected else effect.connecting
+            activity: effect.fate_of(
+                connected=activity.connected, streaming=activity.transfer.streaming
+            )
             for activity in self.activities
         }
         idle = all(activity.idle for activity in fates)
@@ -136,14 +148,15 @@ class AppConnection:
                 activity.transfer.hang()
         elif any(fates.values()) or (idle and effect.idle == "drop"):
             for activity, fate in fates.items():
-                activity.cut(fate if isinstance(fate, NetworkFailure) else None, "")
-            self.reset()
+                activity.cut(fate if isinstance(fate, NetworkFailure) else BROKE_WITH_ANOTHER, "")
+            self.reset(once_sent=bool(effect.streams))
 
     def on_network_change(self) -> None:
         for activity in list(self.activities):
             activity.on_network_change()
-        if self.flush:
-            self.flush()
+        self._fit_buffers()
+        if self.on_link_change:
+            self.on_link_change()
 
     def cancel(self, cause: str) -> None:
         for activity in list(self.activities):
@@ -162,3 +175,16 @@ class AppConnection:
         self.socket.close()
         if self._servers:
             self._servers.close()
+
+    def _fit_buffers(self) -> None:
+        self.socket.limit_buffers(small=self.has_slow_uplink)
+
+    def _break_if_idle(self) -> None:
+        if self.moving and not self.activities:
+            self.reset(once_sent=True)
+
+
+def app_saw(error: AttemptErrorKind | None, *, before_request: bool) -> AttemptErrorKind | None:
+    """What the app met, if not that error. All that the proxy can do to it is a reset."""
+    met: AttemptErrorKind = "connect" if before_request else "reset"
+    return None if error in (None, "abandoned", met) or (before_request and error == "tls") else met

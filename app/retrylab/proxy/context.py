@@ -5,6 +5,8 @@ from itertools import count
 
 from retrylab.network.draws import call_key
 from retrylab.network.scenario import Scenario
+from retrylab.protocols.reader import OperationReader
+from retrylab.proxy.bypass import BypassGuard
 from retrylab.proxy.certificates import CertificateAuthority
 from retrylab.proxy.dialer import ServerDialer
 from retrylab.proxy.hits import ProxyFaults
@@ -44,6 +46,9 @@ class ProxyContext:
         self.shaper = Shaper(self.clock, self._on_network_change)
         self.player = ScenarioPlayer(self.shaper, self._report_activity)
         self.router = Router(settings)
+        self.operations = OperationReader()
+        self.bypass = BypassGuard(self.note)
+        self.noted_full_address = False
         self.sockets: set[SocketStream] = set()
         self.dialer = ServerDialer(settings, self.router, self.sockets, self.note)
         self.on_network_change: Callable[[], None] = lambda: None
@@ -70,6 +75,7 @@ class ProxyContext:
             self.recorder.run.scenario = scenario
         elif scenario:
             self.player.play(scenario, self.clock.now_ms())
+        self.on_network_change()
         self._report_activity()
 
     def start_run(self, at_ms: float) -> None:
@@ -93,7 +99,8 @@ class ProxyContext:
 
     def begin_another_run(self) -> None:
         self.clock.run_zero_ms, self._scenario = None, None
-        self._watched = count()
+        self._watched, self.noted_full_address = count(), False
+        self.bypass.begin_another_run()
         self.recorder = self._new_recorder(self.clock)
         self.recorder.network_changed(NetworkChange(0, self.shaper.link.conditions))
 

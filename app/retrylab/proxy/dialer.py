@@ -87,7 +87,8 @@ class ServerDialer:
         self, origin: Origin, enter: Enter, *, remote: bool
     ) -> tuple[SocketStream, ViaProxy | None]:
         enter("dns")
-        if proxy := self._proxy_for(origin):
+        host = self._router.host_to_dial(origin.host)
+        if host == origin.host and (proxy := self._proxy_for(origin)):
             port = proxy.url.port or 80
             addresses = await self._resolve(proxy.url.raw_host.decode(), port)
             # For the iOS simulator, the system's proxy is set to RetryLab itself.
@@ -97,7 +98,7 @@ class ServerDialer:
                 enter("connect")
                 via_proxy = ViaProxy(origin.url.encode(), proxy_login(proxy))
                 return await self._open(addresses, "the system's proxy"), via_proxy
-        addresses = await self._resolve(origin.host, origin.port)
+        addresses = await self._resolve(host, origin.port)
         self._guard(origin, addresses, remote=remote)
         enter("connect")
         return await self._open(addresses, "the server"), None

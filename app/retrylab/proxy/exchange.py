@@ -4,24 +4,28 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from urllib.parse import urlsplit
 
 from h2.errors import ErrorCodes
 
-from retrylab.network.faults.action import PASS_ON, FaultAction, GivenAnswer
+from retrylab.formats.content_coding import UndecodableError
+from retrylab.network.conditions.definition import ConnectionEffect
+from retrylab.network.faults.action import PASS_ON, STREAM_DROPPED, FaultAction, GivenAnswer
+from retrylab.protocols import needs_body
+from retrylab.protocols.messages import MAX_READ_BYTES, HttpRequest
+from retrylab.protocols.streams import is_stream_type
 from retrylab.proxy.attempt import ProxiedAttempt
 from retrylab.proxy.connection import ConditionError
 from retrylab.proxy.given_answers import as_bytes, as_text, head_of, readable_by_app
 from retrylab.proxy.hits import MAX_KEPT_ANSWER_BYTES, FaultHit
 from retrylab.proxy.recorder import prefix_for
-from retrylab.record.messages import BodyPrefix
+from retrylab.record.messages import KEPT_BODY_BYTES, BodyPrefix
 from retrylab.shaping.transfer import LOST_ANSWER_PATIENCE_S, Transfer
+from retrylab.wire.limits import READ_AHEAD_BYTES
 from retrylab.wire.messages import (
     BodyPiece,
     MessageSender,
     ServerSide,
     UpstreamError,
-    head_bytes,
 )
 from retrylab.wire.response_head import ResponseHead
 
@@ -43,6 +47,7 @@ class ProxiedExchange:
         self._link = self._context.shaper.link
         self._head = attempt.destination.head
         self._continued = False
+        self._body_start = b""
         self._kept: list[bytes] | None = None
         self._read_ahead: deque[BodyPiece] = deque()  # of the server's answer
 
@@ -90,8 +95,9 @@ class ProxiedExchange:
         attempt, transfer, faults = self._attempt, self._transfer, self._context.faults
         if not (attempt.observed and (faults.rules or self._link.has_rules)):
             return PASS_ON
-        await self._describe_request(with_body=bool(faults.rules))
-        if transfer.arrive() is not PASS_ON:
+        await self._wait_for_body()
+        self._describe_request(self._app.body.content())
+        if transfer.arrive() is not PASS_ON or not transfer.meets_faults:
             return transfer.action
         faults, observed = self._context.faults, attempt.observed
         target, at_ms = transfer.target, self._context.clock.now_ms()
@@ -112,18 +118,42 @@ class ProxiedExchange:
             faults.on_hit(hit)
         return transfer.action
 
-    async def _describe_request(self, *, with_body: bool) -> None:
-        """Fills in what only a fault rule needs to know."""
-        body = self._app.body
-        if with_body:
-            if self._head.expects_continue and not body.complete:
-                await self._pass_interim(_CONTINUE)
-            await body.gather(_STREAM_PATIENCE_S if self._may_be_stream else 4 * _BODY_PATIENCE_S)
-        self._transfer.target = self._transfer.target._replace(
-            host=urlsplit(self._attempt.destination.url).netloc,
-            headers=as_text(self._head.headers),
-            body=body.content(),
+    async def _wait_for_body(self) -> None:
+        """The proxy's own rules get it whole. A condition needs it only to name the operation."""
+        body, head = self._app.body, self._head
+        if body.complete:
+            return
+        if self._context.faults.rules:
+            size = READ_AHEAD_BYTES
+        elif self._link.aims_at_operations and needs_body(self._read_request(b"")):
+            size = MAX_READ_BYTES
+        else:
+            return
+        if head.expects_continue:
+            await self._pass_interim(_CONTINUE)
+        await body.gather(_STREAM_PATIENCE_S if self._may_be_stream else 4 * _BODY_PATIENCE_S, size)
+
+    def _read_request(self, body: bytes) -> HttpRequest:
+        head = self._head
+        return HttpRequest.of(
+            head.method.decode(), self._attempt.destination.url, head.headers, body
         )
+
+    def _describe_request(self, body: bytes) -> None:
+        """Fills in what only a fault rule needs to know."""
+        operation, rule = self._context.operations.read(self._read_request(body))
+        self._transfer.meets_faults &= not rule.ignore
+        self._transfer.target = self._transfer.target._replace(
+            host=self._attempt.destination.origin.authority,
+            operation=operation.name,
+            headers=as_text(self._head.headers),
+            body=body,
+        )
+
+    def _describe_for_later_rules(self) -> None:
+        """A rule may be set while the request is on its way."""
+        if self._link.has_rules and not self._transfer.target.operation:
+            self._describe_request(self._body_start)
 
     @property
     def _may_be_stream(self) -> bool:
@@ -133,7 +163,7 @@ class ProxiedExchange:
         """Takes the request in the server's place."""
         attempt, transfer, body = self._attempt, self._transfer, self._app.body
         attempt.injected = transfer.action.answer is not None
-        await transfer.carry_up(self._request_head_bytes())
+        await transfer.carry_up(self._head.size_bytes)
         last = self._head.expects_continue and not self._continued and not body.complete
         with suppress(TimeoutError):
             while not last:
@@ -179,13 +209,18 @@ class ProxiedExchange:
             raise ConditionError(await transfer.break_off())
         answer = readable_by_app(transfer.action.answer, transfer.target)
         head = head_of(answer, self._head)
+        if not answer.verbatim:
+            head = attempt.destination.answer_for_app(head)
         body = b"" if self._head.has_bodiless_answer(head.status) else answer.body
-        await transfer.carry_down(_response_head_bytes(head))
+        await transfer.carry_down(head.size_bytes)
         if not answer.verbatim:
             await clock.sleep_until(attempt.arrived_ms + _QUICKEST_ANSWER_MS)
         if not self._app.body.complete and self._head.version != b"2":
             head.headers.append((b"Connection", b"close"))  # the app may or may not send the rest
-        attempt.injected, attempt.given_status = True, head.status
+        # Beside the server's own answer, gRPC's 200 would hide that the app got an error.
+        lost = attempt.response is not None
+        attempt.injected = True
+        attempt.given_status = transfer.action.answer.status if lost else head.status
         if attempt.response is None:
             attempt.answer_came(head, BodyPrefix.of(body))
             attempt.response_is_whole = True
@@ -213,6 +248,7 @@ class ProxiedExchange:
             attempt.uploading = asyncio.create_task(self._upload(server, transfer.fork()))
         while (head := await server.read_head()).is_interim:
             await self._pass_interim(head)
+        self._describe_for_later_rules()
         attempt.request_delivered()
         attempt.answer_came(head, prefix_for(head.headers))
         # What has come is recorded before any delay, during which the app may hang up.
@@ -229,24 +265,28 @@ class ProxiedExchange:
         if action.delay_ms:
             await self._read_the_rest(server, _STREAM_PATIENCE_S)
         await self._download(server, head)
+        self._note_full_address()
         attempt.succeed()
         if attempt.uploading and server.accepts_more and not self.switched:
             await attempt.uploading
 
     async def _upload(self, server: ServerSide, transfer: Transfer) -> None:
         body, counted = self._app.body, 0
-        await transfer.carry_up(self._request_head_bytes())
+        await transfer.carry_up(self._head.size_bytes)
         server.start_request(self._head)
         while not server.written and server.accepts_more:
             if (piece := body.poll()) is None:
                 server.flush()
                 piece = await self._wait_for(body.get, transfer)
+            if len(self._body_start) < MAX_READ_BYTES:
+                self._body_start += piece.data
             await self._send(piece, server, transfer, up=True)
             if transfer is not self._transfer:
                 self._transfer.bytes_up += transfer.bytes_up - counted
                 counted = transfer.bytes_up
         server.flush()
         if server.written:
+            self._describe_for_later_rules()
             self._attempt.request_delivered()
 
     async def _pass_interim(self, head: ResponseHead) -> None:
@@ -263,16 +303,53 @@ class ProxiedExchange:
     async def _download(self, server: ServerSide, head: ResponseHead) -> None:
         await self._start_answer(server, head)
         self.switched = head.status == 101
+        if self.switched or not self._attempt.response_is_whole:
+            self._follow_stream(head)
         while True:
             piece = await self._next_piece(server)
             await self._send(piece, self._app, self._transfer, up=False)
             if piece.last:
                 return
 
+    def _follow_stream(self, head: ResponseHead) -> None:
+        kinds = (value for name, value in head.headers if name.lower() == b"content-type")
+        transfer = self._transfer
+        transfer.streaming = self.switched or is_stream_type(next(kinds, b"").decode("latin-1"))
+        if transfer.streaming and transfer.action.stream_ms is not None:
+            delay_s = transfer.action.stream_ms / 1000
+            asyncio.get_running_loop().call_later(delay_s, self._drop_stream)
+
+    def _drop_stream(self) -> None:
+        transfer, connection = self._transfer, self._attempt.connection
+        if transfer.streaming and not connection.socket.ended:
+            self._attempt.fault_applied = True
+            silent = transfer.action.breaks == "silent"
+            connection.apply_effect(ConnectionEffect(streams="hang" if silent else STREAM_DROPPED))
+
+    def _note_full_address(self) -> None:
+        destination, response = self._attempt.destination, self._attempt.response
+        if self._context.noted_full_address or not (destination.reverse and response):
+            return
+        head, body = response
+        text = b""
+        if 300 <= head.status < 400:
+            headers = destination.answer_for_app(head).headers
+            text = b" ".join(value for name, value in headers if name.lower() == b"location")
+        elif body.size:
+            with suppress(UndecodableError):
+                text = body.decoded(head.headers, KEPT_BODY_BYTES)
+        if destination.reverse.links_to_server(text):
+            self._context.noted_full_address = True
+            self._context.note(
+                f"An answer links to the server by its full address, {destination.origin.url}. If "
+                "the app follows such a link, it leaves the proxy, and RetryLab neither sees nor "
+                "affects that request. Use the forward proxy (HTTP proxy) to cover those too."
+            )
+
     async def _start_answer(self, server: ServerSide, head: ResponseHead) -> None:
-        await self._transfer.carry_down(_response_head_bytes(head))
+        await self._transfer.carry_down(head.size_bytes)
         self._poll(server)
-        shown = self._context.router.pointed_back(head, self._attempt.destination)
+        shown = self._attempt.destination.answer_for_app(head)
         self._app.start_response(shown, empty=self._body_is_empty)
 
     async def _next_piece(self, server: ServerSide) -> BodyPiece:
@@ -309,6 +386,7 @@ class ProxiedExchange:
             head, prefix = self._attempt.response
             prefix.add(piece.data)
             self._attempt.response_is_whole = piece.last
+            self._transfer.streaming &= self.switched or not piece.last
             self._keep(head, piece, prefix.size)
         return piece
 
@@ -318,7 +396,7 @@ class ProxiedExchange:
             return
         self._kept.append(piece.data)
         if piece.last:
-            head = self._context.router.pointed_back(head, self._attempt.destination)
+            head = self._attempt.destination.answer_for_app(head)
             body, trailers = b"".join(self._kept), as_text(list(piece.trailers))
             kept = GivenAnswer(head.status, as_text(head.headers), body, trailers, verbatim=True)
             self._attempt.kept_answer = kept
@@ -352,11 +430,3 @@ class ProxiedExchange:
             await carry(len(data) - done)
         if sender:
             await sender.send(piece._replace(data=data[done:]) if done else piece)
-
-    def _request_head_bytes(self) -> int:
-        head = self._head
-        return head_bytes(len(head.method) + len(head.target) + len("  HTTP/1.1"), head.headers)
-
-
-def _response_head_bytes(head: ResponseHead) -> int:
-    return head_bytes(len("HTTP/1.1 200 ") + len(head.phrase), head.headers)

@@ -4,6 +4,8 @@ from http import HTTPStatus
 
 from retrylab.network.faults.action import GivenAnswer, TextHeaders
 from retrylab.network.faults.aim import RequestTarget
+from retrylab.protocols import injected_answer
+from retrylab.protocols.messages import HttpAnswer, HttpRequest
 from retrylab.wire.messages import HOP_BY_HOP, Header, RequestHead
 from retrylab.wire.response_head import ResponseHead
 
@@ -13,6 +15,10 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 def readable_by_app(answer: GivenAnswer, request: RequestTarget) -> GivenAnswer:
     if answer.verbatim:
         return answer
+    plain = HttpAnswer.of(answer.status, answer.headers, answer.body)
+    read = HttpRequest.of(request.method, request.path, request.headers, request.body)
+    if (worded := injected_answer(read, plain)) != plain:
+        answer = GivenAnswer(worded.status, tuple(worded.headers.items()), worded.body)
     return answer._replace(headers=answer.headers + _cors_headers(answer, request))
 
 

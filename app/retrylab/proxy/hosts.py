@@ -11,6 +11,8 @@ from retrylab.formats.errors import InputError, quoted
 _PORTS = {"http": 80, "https": 443}
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]{1,254}))(?::([0-9]{0,5}))?")
 _NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
+_ABSOLUTE = re.compile(rb"(?is)(?:(https?):)?//(?:[^/?#]*@)?([^/?#]*)(.*)")
+_LOCAL_ENDINGS = (".localhost", ".local", ".internal")
 
 IpAddress = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -56,6 +58,21 @@ def address_of(text: str) -> IpAddress | None:
     except ValueError:
         return None
     return getattr(address, "ipv4_mapped", None) or address
+
+
+def split_absolute(url: bytes, default_scheme: str = "") -> tuple[Origin | None, bytes]:
+    """The server that an HTTP URL names, and the rest of it. Other text is left whole."""
+    if match := _ABSOLUTE.fullmatch(url):
+        scheme = match[1].decode() if match[1] else default_scheme
+        if origin := Origin.parse(scheme, match[2].decode("latin-1")):
+            return origin, match[3]
+    return None, url
+
+
+def is_local_name(host: str) -> bool:
+    """Whether no public DNS server decides where it leads, so that no web page can rebind it."""
+    name = host.removesuffix(".")
+    return bool(address_of(name)) or "." not in host or name.endswith(_LOCAL_ENDINGS)
 
 
 def parse_host_pattern(typed: str) -> str:

@@ -16,6 +16,7 @@ from retrylab.network.faults.action import GivenAnswer
 from retrylab.network.scenario import Step
 from retrylab.proxy.certificates import CertificateAuthority
 from retrylab.proxy.given_answers import head_of
+from retrylab.proxy.hosts import Origin
 from retrylab.proxy.routing import path_of
 from retrylab.record.model.run import Run
 from retrylab.wire.http1 import BrokenBodyError, Http1BodyReader, Http1Writer, status_line
@@ -60,8 +61,10 @@ class ControlApi:
             field = error.problems[0].field
             problem = {"error": str(error) if field else f"The body {error}", "field": field}
             return GivenAnswer(400, (_JSON,), json.dumps(problem).encode())
-        await _let_earlier_traffic_in()
+        # What an app did before the change must meet the old conditions, though it is still unread.
+        await _catch_up()
         self._change(step.model_copy(update={"at_ms": 0}))
+        await _catch_up()  # the port may have to close or open
         return GivenAnswer(204)
 
 
@@ -80,6 +83,17 @@ def setup_answer(head: RequestHead, authority: CertificateAuthority) -> GivenAns
     return GivenAnswer(200, (("Content-Type", "text/html; charset=utf-8"),), page.encode())
 
 
+def misdirected_answer(head: RequestHead, note: Callable[[str], None]) -> GivenAnswer:
+    asked = Origin.parse("http", head.header(b"host").decode("latin-1"))
+    text = (
+        f"RetryLab refused a request for {asked.host if asked else 'an invalid host'}, because a "
+        "web page could use such a name to reach your server. Use the proxy's address, or if the "
+        "name is yours, allow it with --host."
+    )
+    note(text)
+    return GivenAnswer(421, (_TEXT,), f"{text}\n".encode())
+
+
 async def send_own_answer(answer: GivenAnswer, request: RequestHead, socket: SocketStream) -> None:
     """The connection then closes, because it is no longer on the modelled link."""
     head, writer = head_of(answer, request), Http1Writer(socket)
@@ -89,11 +103,8 @@ async def send_own_answer(answer: GivenAnswer, request: RequestHead, socket: Soc
     socket.close()
 
 
-async def _let_earlier_traffic_in() -> None:
-    """What an app did before the change must meet the old conditions, though it is still unread.
-
-    Accepting a connection, reading its request and seeing it close take many turns of the loop.
-    """
+async def _catch_up() -> None:
+    """Accepting a connection, reading its request and seeing it close take many loop turns."""
     deadline_s = time.monotonic() + _MAX_CATCH_UP_S
     for _ in range(_CATCH_UP_TURNS):
         if time.monotonic() < deadline_s:

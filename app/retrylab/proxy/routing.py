@@ -1,31 +1,34 @@
 """Where a request goes, and the few changes that the proxy must make to it on the way."""
 
-import re
 from typing import Literal, NamedTuple
 
 from retrylab.proxy.access import is_this_machine
-from retrylab.proxy.hosts import Origin, WatchedHosts, address_of
+from retrylab.proxy.hosts import Origin, WatchedHosts, address_of, is_local_name, split_absolute
+from retrylab.proxy.reverse import ReverseRoute
 from retrylab.proxy.settings import LOOPBACK, ProxySettings, Upstream
-from retrylab.wire.messages import BadRequestError, Header, RequestHead
+from retrylab.wire.messages import BadRequestError, RequestHead
 from retrylab.wire.response_head import ResponseHead
 
-_ABSOLUTE = re.compile(rb"(?is)(?:(https?):)?//(?:[^/?#]*@)?([^/?#]*)(.*)")
 _FOR_THE_PROXY = (b"proxy-connection", b"proxy-authorization")
 _EMULATORS_HOST = "10.0.2.2"  # the Android emulator's name for this machine's loopback
+_LOOPBACK_NAMES = (LOOPBACK, "localhost", _EMULATORS_HOST)
 
-OwnService = Literal["control", "setup"]
+OwnService = Literal["control", "setup", "misdirected"]
 
 
 class Destination(NamedTuple):
     origin: Origin
     head: RequestHead  # as the server gets it
     watched: bool  # it is recorded, and faults of the server apply to it
-    base_url: bytes = b""  # in reverse mode, the proxy's URL as the app knows it
+    reverse: ReverseRoute | None = None
 
     @property
     def url(self) -> str:
         target = self.head.target.decode(errors="replace")
         return self.origin.url + ("" if target == "*" else target)
+
+    def answer_for_app(self, head: ResponseHead) -> ResponseHead:
+        return self.reverse.answer_for_app(head) if self.reverse else head
 
 
 class Router:
@@ -51,7 +54,7 @@ class Router:
             return "control"
         head = _without_h2c(head)
         if self.upstream:
-            return _to_upstream(self.upstream, head, target, secure=secure)
+            return self._to_upstream(self.upstream, head, target, secure=secure)
         if named is None or self.is_proxy(named):
             return "setup"
         headers = [header for header in head.headers if header[0].lower() not in _FOR_THE_PROXY]
@@ -61,11 +64,11 @@ class Router:
         return Destination(named, head._replace(target=target, headers=headers), watched)
 
     def is_control(self, origin: Origin) -> bool:
-        return origin.port == self.control_port and origin.host in (LOOPBACK, "localhost")
+        return origin.port == self.control_port and origin.host in _LOOPBACK_NAMES
 
     def is_proxy(self, origin: Origin) -> bool:
         """As far as can be told with no look-up. The dialer catches other names for it."""
-        host = LOOPBACK if origin.host in ("localhost", _EMULATORS_HOST) else origin.host
+        host = LOOPBACK if origin.host in _LOOPBACK_NAMES else origin.host
         return self.is_own_address(host, origin.port)
 
     def is_own_address(self, host: str, port: int) -> bool:
@@ -82,16 +85,26 @@ class Router:
         named = self.upstream is not None or self.hosts.names(origin.host)
         return named and origin.port != self.control_port
 
-    def pointed_back(self, response: ResponseHead, destination: Destination) -> ResponseHead:
-        """With each Location that names the upstream changed to name the proxy."""
-        if self.upstream is None or not any(n.lower() == b"location" for n, _ in response.headers):
-            return response
-        upstream, base_url = self.upstream, destination.base_url
-        headers = [
-            (name, _location(value, upstream, base_url) if name.lower() == b"location" else value)
-            for name, value in response.headers
-        ]
-        return response._replace(headers=headers)
+    def host_to_dial(self, host: str) -> str:
+        return "localhost" if host == _EMULATORS_HOST and not self.upstream else host
+
+    def _to_upstream(
+        self, upstream: Upstream, head: RequestHead, target: bytes, *, secure: bool
+    ) -> Destination | OwnService:
+        own = head.header(b"host")
+        if own and not self._serves(upstream, Origin.parse("http", own.decode("latin-1"))):
+            return "misdirected"
+        base_url = own and (b"https://" if secure else b"http://") + own
+        route = ReverseRoute(upstream, base_url, head, self.is_proxy)
+        return Destination(upstream.origin, route.request_for_server(target), True, route)
+
+    def _serves(self, upstream: Upstream, asked: Origin | None) -> bool:
+        """Any other name may be that of a web page, which has rebound it to this machine."""
+        return asked is not None and (
+            is_local_name(asked.host)
+            or asked.host.removesuffix(".") == upstream.origin.host.removesuffix(".")
+            or asked.host in self.hosts
+        )
 
 
 def path_of(target: bytes) -> str:
@@ -101,43 +114,10 @@ def path_of(target: bytes) -> str:
 def _split_target(target: bytes) -> tuple[Origin | None, bytes]:
     if target.startswith(b"/") or target == b"*":
         return None, target
-    match = _ABSOLUTE.fullmatch(target)
-    origin = match and Origin.parse(match[1].decode(), match[2].decode("latin-1"))
-    if not (match and origin):
+    origin, rest = split_absolute(target)
+    if origin is None:
         raise BadRequestError("its target was not an HTTP URL")
-    return origin, match[3] if match[3].startswith(b"/") else b"/" + match[3]
-
-
-def _to_upstream(
-    upstream: Upstream, head: RequestHead, target: bytes, *, secure: bool
-) -> Destination:
-    authority, own = upstream.origin.authority.encode(), head.header(b"host")
-    headers: list[Header] = [
-        (name, authority if name.lower() == b"host" else value) for name, value in head.headers
-    ]
-    if not own:
-        headers.insert(0, (b"Host", authority))
-    target = target if target == b"*" else upstream.path + target
-    base_url = own and (b"https://" if secure else b"http://") + own
-    sent = RequestHead(head.method, target, headers, head.version, head.body_bytes)
-    return Destination(upstream.origin, sent, True, base_url)
-
-
-def _location(location: bytes, upstream: Upstream, base_url: bytes) -> bytes:
-    """One outside the upstream's path has no address through the proxy, and stays as it is."""
-    if match := _ABSOLUTE.fullmatch(location):
-        scheme = match[1].decode() if match[1] else upstream.origin.scheme
-        if Origin.parse(scheme, match[2].decode("latin-1")) != upstream.origin:
-            return location
-        path = match[3]
-    elif location.startswith(b"/"):
-        base_url, path = b"", location
-    else:
-        return location
-    rest = path.removeprefix(upstream.path)
-    if not path.startswith(upstream.path) or rest[:1] not in (b"", b"/", b"?", b"#"):
-        return location
-    return base_url + (rest if rest.startswith(b"/") or (base_url and not rest) else b"/" + rest)
+    return origin, rest if rest.startswith(b"/") else b"/" + rest
 
 
 def _without_h2c(head: RequestHead) -> RequestHead:

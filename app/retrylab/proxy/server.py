@@ -21,7 +21,13 @@ from retrylab.proxy.context import ProxyContext
 from retrylab.proxy.dialer import OUT_OF_SOCKETS
 from retrylab.proxy.hits import FaultHit, ProxyFaults
 from retrylab.proxy.hosts import Origin, address_of, parse_host_pattern
-from retrylab.proxy.own_pages import NOT_FOUND, ControlApi, send_own_answer, setup_answer
+from retrylab.proxy.own_pages import (
+    NOT_FOUND,
+    ControlApi,
+    misdirected_answer,
+    send_own_answer,
+    setup_answer,
+)
 from retrylab.proxy.recorder import ProxyRecorder
 from retrylab.proxy.routing import OwnService
 from retrylab.proxy.serving import serve_app
@@ -69,10 +75,11 @@ class ProxyServer:
             partial(ProxyRecorder, emit=emit, secrets=[self._control.token]),
         )
         context.seed = new_seed() if seed is None else seed
-        context.shaper.idle_holders.append(self._suffer)
+        context.shaper.listeners[self._apply_effect] = None
         context.on_network_change = self._on_network_change
         self._access = AccessList(settings, context.state, context.note)
         self._connections: dict[AppConnection, None] = {}
+        self._listeners: list[Listener] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._max_connections = 0
         self._accepting = True
@@ -98,6 +105,11 @@ class ProxyServer:
     def unrecorded(self) -> int:
         """How many requests came once the run was full."""
         return self._context.recorder.dropped
+
+    @property
+    def may_have_been_bypassed(self) -> bool:
+        """Whether the app may have sent requests straight to the server, unseen."""
+        return self._context.bypass.may_have_been_bypassed
 
     @property
     def port(self) -> int:
@@ -127,7 +139,7 @@ class ProxyServer:
                 router.upstream = Upstream.parse(settings.upstream, sandbox_url)
             resources.push_async_callback((apps := Listener(settings.host, settings.port)).close)
             resources.push_async_callback((control := Listener(LOOPBACK, 0)).close)
-            listeners = [apps]
+            listeners = self._listeners = [apps]
             if settings.open_to_others and settings.host not in _EVERYWHERE:
                 listeners.append(Listener(LOOPBACK, apps.port))  # this machine is always let in
                 resources.push_async_callback(listeners[-1].close)
@@ -142,6 +154,8 @@ class ProxyServer:
         self.url = f"http://{Origin('http', own_host, apps.port).host_and_port}"
         self.control_url = f"http://{LOOPBACK}:{control.port}/{self._control.token}"
         self._max_connections = max_connections(limits.MAX_CONNECTIONS)
+        if warning := self._context.authority.warning:
+            self._context.note(warning)
         self.play(self._scenario)
         out_of_sockets = partial(self._context.note, OUT_OF_SOCKETS)
         for listener in listeners:
@@ -185,6 +199,7 @@ class ProxyServer:
         They are tried in order as each watched request arrives, unless a condition answers it.
         """
         self._context.faults = ProxyFaults(rules, on_hit)
+        self._on_network_change()
 
     def end_calls(self) -> None:
         """No later request joins an earlier call, for a caller that knows them to be over."""
@@ -292,6 +307,8 @@ class ProxyServer:
         if head := head or await read_request_head(connection.socket):
             if service == "setup":
                 answer = setup_answer(head, self._context.authority)
+            elif service == "misdirected":
+                answer = misdirected_answer(head, self._context.note)
             elif connection.remote:
                 answer = NOT_FOUND
             else:
@@ -306,12 +323,19 @@ class ProxyServer:
                     await send_own_answer(await self._control.answer(head, client), head, client)
             client.close()
 
-    def _suffer(self, effect: ConnectionEffect) -> None:
+    def _apply_effect(self, effect: ConnectionEffect) -> None:
         if effect != ConnectionEffect():
             for connection in list(self._connections):
-                connection.suffer(effect)
+                connection.apply_effect(effect)
 
     def _on_network_change(self) -> None:
+        context = self._context
+        refused = context.shaper.link.conditions.connections == "refused"
+        closed = refused and context.bypass.lets_port_close()
+        for listener in self._listeners:
+            listener.refuse(closed)
+        if closed and self._accepting:  # no first connection can come to start the scenario
+            context.start_run(context.clock.now_ms())
         for connection in list(self._connections):
             connection.on_network_change()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from functools import partial
 
 from retrylab.proxy.dialer import Enter, ServerConnection, ServerDialer
@@ -17,8 +18,12 @@ _FAILURE_STANDS_S = 1
 class ServerPool:
     """A request goes on in the app's own version of HTTP, unless the server lacks HTTP/2."""
 
-    def __init__(self, dialer: ServerDialer, *, remote: bool) -> None:
-        self.server_name = ""  # for TLS, if the app asked for another than it connected to
+    def __init__(
+        self, dialer: ServerDialer, on_broken: Callable[[], None], *, remote: bool
+    ) -> None:
+        """`on_broken` is called if an idle HTTP/2 connection breaks."""
+        self.host_to_dial = ""  # of the CONNECT, if the app's handshake then named another
+        self._on_broken = on_broken
         self._dialer = dialer
         self._remote = remote
         self._idle: list[ServerConnection] = []
@@ -87,12 +92,15 @@ class ServerPool:
         except BaseException:
             made.socket.reset()
             raise
-        self._multiplexed[server] = origin
+        self._multiplexed[server], server.on_broken = origin, self._on_broken
         return server
 
     async def _connect(self, origin: Origin, enter: Enter, *, http2: bool) -> ServerConnection:
-        name = self.server_name or origin.host
-        return await self._dialer.connect(origin, name, enter, remote=self._remote, http2=http2)
+        place = origin._replace(host=self.host_to_dial or origin.host)
+        made = await self._dialer.connect(
+            place, origin.host, enter, remote=self._remote, http2=http2
+        )
+        return made._replace(origin=origin)
 
     def _take_idle(self, origin: Origin) -> ServerConnection | None:
         for connection in self._idle[::-1]:

@@ -6,7 +6,7 @@ from retrylab.proxy.app_sides import Http1AppSide, Http2App, note_bad_request
 from retrylab.proxy.attempt import ProxiedAttempt
 from retrylab.proxy.connection import AppConnection
 from retrylab.proxy.exchange import ProxiedExchange
-from retrylab.proxy.hosts import Origin
+from retrylab.proxy.hosts import Origin, address_of
 from retrylab.proxy.routing import Destination, OwnService
 from retrylab.proxy.tunnel import (
     ESTABLISHED,
@@ -14,6 +14,7 @@ from retrylab.proxy.tunnel import (
     Interception,
     Tunnel,
     certificate_advice,
+    server_in_hello,
 )
 from retrylab.wire.http1 import HTTP2_PREFACE, read_request_head
 from retrylab.wire.messages import BadRequestError, RequestHead
@@ -31,7 +32,8 @@ async def serve_app(connection: AppConnection, own_address: str, serve_own: Serv
         if not (await connection.socket.peek()).startswith(TLS_HANDSHAKE):
             await _serve_requests(connection, serve_own)
         elif upstream:
-            await _intercept(connection, upstream.origin, serve_own, own_address)
+            interception = Interception(connection, upstream.origin, own_name=own_address)
+            await _intercept(connection, interception, serve_own, b"")
         else:
             raise BadRequestError("it began with TLS, and a forward proxy's URL is plain HTTP")
     except BadRequestError as error:
@@ -52,6 +54,8 @@ async def _serve_requests(connection: AppConnection, serve_own: ServeOwn) -> Non
         if not isinstance(destination, Destination):
             await serve_own(connection, destination, head)
             return
+        if not (router.upstream or connection.tunnel):
+            connection.context.bypass.goes_round(head)
         if not await _exchange(connection, head, destination):
             return
 
@@ -89,20 +93,37 @@ async def _connect(connection: AppConnection, head: RequestHead, serve_own: Serv
         )
     elif context.router.upstream:
         raise BadRequestError("it asked for a tunnel, and this is a reverse proxy for one server")
-    elif origin.host in context.router.hosts:
-        await _intercept(connection, origin, serve_own)
     else:
-        connection.unread_host = origin.host
+        await _open_tunnel(connection, head, origin, serve_own)
+
+
+async def _open_tunnel(
+    connection: AppConnection, head: RequestHead, origin: Origin, serve_own: ServeOwn
+) -> None:
+    context, named = connection.context, origin
+    watched = origin.host in context.router.hosts
+    goes_round = context.bypass.goes_round(head)
+    # The Android emulator connects by address, so only the TLS handshake names the host.
+    answered = not watched and address_of(origin.host) is not None
+    if answered:
+        connection.socket.write(ESTABLISHED)
+        named = await server_in_hello(connection.socket, origin)
+    if watched or named.host in context.router.hosts:
+        connection.servers.host_to_dial = origin.host
+        interception = Interception(connection, named, spared=goes_round)
+        await _intercept(connection, interception, serve_own, b"" if answered else ESTABLISHED)
+    else:
+        connection.unread_host = named.host
         _, transfer = connection.begin_attempt(context.clock.now_ms(), watched=False)
-        await Tunnel(connection, transfer).open(origin)
+        await Tunnel(connection, transfer).open(origin, b"" if answered else ESTABLISHED)
 
 
 async def _intercept(
-    connection: AppConnection, origin: Origin, serve_own: ServeOwn, own_name: str = ""
+    connection: AppConnection, interception: Interception, serve_own: ServeOwn, greeting: bytes
 ) -> None:
-    context, interception = connection.context, Interception(connection, origin)
-    if not await interception.run(own_name=own_name):
+    if not await interception.run(greeting):
         return
+    context, origin = connection.context, interception.origin
     if not await connection.socket.peek():
         at_once = context.clock.now_ms() - connection.ready_ms < _REFUSES_WITHIN_MS
         if at_once and connection.secure and origin.host not in context.state.current.read_hosts:

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from retrylab.network.draws import DOWN_LOSS, UP_LOSS
 from retrylab.network.timing import EXCHANGE, round_trip_ms, stalls_ms
+from retrylab.shaping.pipe import SEND_BUFFER_BYTES, QueuedBytes
 from retrylab.shaping.shaper import Shaper
 from retrylab.shaping.transfer import Transfer
 
@@ -69,6 +70,7 @@ class _DelayLine:
         self._transfer = transfer
         self._window_bytes = window_bytes
         self._up = up
+        self._pipe = shaper.up if up else shaper.down
         self._queue: deque[tuple[float, bytes]] = deque()  # an empty one stands for the end
         self._source_ended = False
         self._error: OSError | None = None
@@ -77,7 +79,7 @@ class _DelayLine:
 
     async def fill(self, source: ByteStream) -> None:
         while not self._source_ended:
-            while self.queued_bytes >= self._window_bytes:
+            while self._is_full:
                 self._drained.clear()
                 await self._drained.wait()
             try:
@@ -97,7 +99,7 @@ class _DelayLine:
                 await self._filled.wait()
             came_ms, data = self._queue.popleft()
             one_way_ms = round_trip_ms(self._link.profile, self._transfer.key, 1, EXCHANGE) / 2
-            await self._reach(arrives_ms := came_ms + one_way_ms)
+            arrives_ms = await self._reach(QueuedBytes(came_ms + one_way_ms))
             if not data:
                 if self._error:
                     raise self._error
@@ -111,29 +113,38 @@ class _DelayLine:
             part = data[done : done + transfer.slice_bytes(up=self._up)]
             await sink.wait_for_room()
             ready_ms = max(arrives_ms, self._due_ms, self._now_ms() - _MAX_CATCH_UP_MS)
-            self._due_ms = self._carried_at_ms(ready_ms, len(part))
-            await self._reach(self._due_ms)
+            with self._pipe.queue(ready_ms, len(part)) as queued:
+                self._due_ms = await self._reach(queued, self._count(len(part)))
             sink.write(part)
             done += len(part)
             self.queued_bytes -= len(part)
             self._drained.set()
 
-    def _carried_at_ms(self, ready_ms: float, size: int) -> float:
+    def _count(self, size: int) -> float:
+        """Adds the bytes to the transfer, and returns how long their lost packets stall it."""
         transfer, profile = self._transfer, self._link.profile
         if self._up:
-            stalls = stalls_ms(profile, transfer.key, UP_LOSS, 1, transfer.bytes_up, size)
             transfer.bytes_up += size
-            return self._shaper.up.carry(ready_ms, size, profile.up_kbps) + stalls
-        stalls = stalls_ms(profile, transfer.key, DOWN_LOSS, 1, transfer.bytes_down, size)
+            return stalls_ms(profile, transfer.key, UP_LOSS, 1, transfer.bytes_up - size, size)
         transfer.bytes_down += size
-        return self._shaper.down.carry(ready_ms, size, profile.down_kbps) + stalls
+        return stalls_ms(profile, transfer.key, DOWN_LOSS, 1, transfer.bytes_down - size, size)
 
-    async def _reach(self, due_ms: float) -> None:
+    @property
+    def _is_full(self) -> bool:
+        """A device is read no further ahead than the link holds, so that it feels the rate."""
+        window_bytes, profile = self._window_bytes, self._link.profile
+        if self._up and profile.up_kbps:
+            crossing_bytes = profile.up_kbps / 8 * (profile.rtt_ms + profile.jitter_ms) / 2
+            window_bytes = min(window_bytes, int(crossing_bytes) + SEND_BUFFER_BYTES)
+        return self.queued_bytes >= window_bytes
+
+    async def _reach(self, queued: QueuedBytes, stall_ms: float = 0) -> float:
         while True:
             self._give_up_if_abandoned()
+            due_ms = queued.crossed_ms + stall_ms
             at_ms = math.inf if self._transfer.hung else self._link.reaches_at_ms(due_ms)
             if self._shaper.clock.now_ms() >= at_ms:
-                return
+                return due_ms
             await self._shaper.next_change(at_ms)
 
     def _give_up_if_abandoned(self) -> None:

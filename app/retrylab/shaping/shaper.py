@@ -12,9 +12,9 @@ from retrylab.network.faults.aim import RequestTarget
 from retrylab.network.faults.rule import FaultCounter, FaultRule, Stage
 from retrylab.network.link import Link
 from retrylab.network.scenario import Step
-from retrylab.network.timing import Pipe
 from retrylab.record.model.entries import NetworkChange
 from retrylab.shaping.clock import Clock, Timer
+from retrylab.shaping.pipe import LivePipe
 
 
 class Shaper:
@@ -22,11 +22,10 @@ class Shaper:
         self.clock = clock
         self.link = Link()
         self.adds_no_time = True  # the link has no delay, rate or loss, and is not stalled
-        self.up, self.down = Pipe(), Pipe()
+        self.up, self.down = LivePipe(), LivePipe()
         self._counter = FaultCounter()
-        # Holders of idle connections, then running attempts, are told what a change does to them.
-        self.idle_holders: list[Callable[[ConnectionEffect], None]] = []
-        self.exposed: dict[Callable[[ConnectionEffect], None], None] = {}
+        # Each is told what a change does to connections, in the order in which it was added.
+        self.listeners: dict[Callable[[ConnectionEffect], None], None] = {}
         self._on_change = on_change
         self._waiters: dict[asyncio.Event, None] = {}
 
@@ -36,13 +35,14 @@ class Shaper:
         """A gap counts from `due_ms`, so that a late timer does not push its end past a call."""
         effect = self.link.apply(step.changes, due_ms, starting=starting)
         self.adds_no_time = _adds_no_time(self.link)
-        for hit_idle in list(self.idle_holders):
-            hit_idle(effect)
+        profile, link_ms = self.link.profile, self.link.link_ms(self.clock.now_ms())
+        self.up.set_rate(profile.up_kbps, link_ms)
+        self.down.set_rate(profile.down_kbps, link_ms)
         if effect.connected:
             self.up.flush()
             self.down.flush()
-            for hit in list(self.exposed):
-                hit(effect)
+        for listener in list(self.listeners):
+            listener(effect)
         self._announce(step, by_hand)
 
     def end_gap(self) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import sys
+from collections.abc import Callable
 
 from retrylab.network.draws import DOWN_LOSS, UP_LOSS
 from retrylab.network.failures import NetworkFailure
@@ -12,6 +13,7 @@ from retrylab.network.faults.rule import Stage
 from retrylab.network.timing import EXCHANGE, PACKET_BYTES, handshake_ms, round_trip_ms, stalls_ms
 from retrylab.record.model.causes import Hindrances, Phase
 from retrylab.record.model.entries import FaultMark, Timing
+from retrylab.shaping.pipe import LivePipe
 from retrylab.shaping.shaper import Shaper
 
 LOST_ANSWER_PATIENCE_S = 2  # a lost answer is read for the record, but it may have no end
@@ -32,6 +34,7 @@ class Transfer:
         self.delay_ms = 0.0
         self.withheld = False  # what is read from the server now does not cross the link
         self.hung = False
+        self.streaming = False  # it is an open WebSocket, event stream or RPC stream
         self.reached = False
         self.bytes_up = 0
         self.bytes_down = 0
@@ -61,7 +64,7 @@ class Transfer:
     def fork(self) -> "Transfer":
         """Another with the same draws, for bytes that move at the same time as this one's."""
         other = Transfer(self._shaper, self.key, self.number)
-        other.hung = self.hung
+        other.hung, other.streaming = self.hung, self.streaming
         self._forks.append(other)
         return other
 
@@ -84,7 +87,8 @@ class Transfer:
 
     async def spend(self, ms: float = 0) -> None:
         """Even 0 ms takes as long as a dead zone lasts."""
-        await self._reach(self._ready_ms() + ms)
+        due_ms = self._ready_ms() + ms
+        await self._reach(lambda: due_ms)
 
     async def handshake(self, leg: int) -> None:
         await self.spend(handshake_ms(self._link.profile, self.key, self.number, leg))
@@ -106,14 +110,8 @@ class Transfer:
             size -= part
 
     async def carry_up(self, size: int) -> None:
-        if self.bytes_up <= PACKET_BYTES and self._moves_at_once():
-            self.bytes_up += size
-            return
-        await self._share_the_loop(mid_body := self.bytes_up > PACKET_BYTES)
-        profile = self._link.profile
-        stalls = stalls_ms(profile, self.key, UP_LOSS, self.number, self.bytes_up, size)
-        ready_ms = self._ready_ms(mid_body)
-        await self._reach(self._shaper.up.carry(ready_ms, size, profile.up_kbps) + stalls)
+        if self.bytes_up > PACKET_BYTES or not self._moves_at_once():
+            await self._carry(self._shaper.up, UP_LOSS, self.bytes_up, size)
         self.bytes_up += size
 
     def arrive(self) -> FaultAction:
@@ -155,14 +153,8 @@ class Transfer:
                 await self.spend(self.delay_ms)
             await self.cross()
             self.enter("download")
-        if self.bytes_down <= PACKET_BYTES and self._moves_at_once():
-            self.bytes_down += size
-            return
-        await self._share_the_loop(mid_body := self.bytes_down > PACKET_BYTES)
-        profile = self._link.profile
-        stalls = stalls_ms(profile, self.key, DOWN_LOSS, self.number, self.bytes_down, size)
-        ready_ms = self._ready_ms(mid_body)
-        await self._reach(self._shaper.down.carry(ready_ms, size, profile.down_kbps) + stalls)
+        if self.bytes_down > PACKET_BYTES or not self._moves_at_once():
+            await self._carry(self._shaper.down, DOWN_LOSS, self.bytes_down, size)
         self.bytes_down += size
 
     def _choose(self, stage: Stage) -> FaultAction | None:
@@ -175,10 +167,13 @@ class Transfer:
     def _moves_at_once(self) -> bool:
         return self._shaper.adds_no_time and not self.hung
 
-    async def _share_the_loop(self, mid_body: bool) -> None:
-        """A long body on a link that never makes it wait must not starve the other calls."""
+    async def _carry(self, pipe: LivePipe, losses: int, offset: int, size: int) -> None:
+        mid_body = offset > PACKET_BYTES
         if mid_body and not self._slept:
-            await asyncio.sleep(0)
+            await asyncio.sleep(0)  # a long body on a fast link must not starve the other calls
+        stalls = stalls_ms(self._link.profile, self.key, losses, self.number, offset, size)
+        with pipe.queue(self._ready_ms(mid_body), size) as queued:
+            await self._reach(lambda: queued.crossed_ms + stalls)
 
     def _link_now_ms(self) -> float:
         return self._link.link_ms(self._shaper.clock.now_ms())
@@ -187,12 +182,14 @@ class Transfer:
         overlap_ms = _HANDLING_MS if mid_body and self._slept else 0
         return self._due_ms + max(0, self._link_now_ms() - self._woke_ms - overlap_ms)
 
-    async def _reach(self, due_ms: float) -> None:
-        self._due_ms, self._slept = due_ms, False
-        while self._shaper.clock.now_ms() < (at_ms := self._real_due_ms()):
+    async def _reach(self, due_ms: Callable[[], float]) -> None:
+        """`due_ms` is in link time, and is asked again whenever the conditions change."""
+        self._slept = False
+        while True:
+            self._due_ms = due_ms()
+            at_ms = math.inf if self.hung else self._link.reaches_at_ms(self._due_ms)
+            if self._shaper.clock.now_ms() >= at_ms:
+                break
             self._slept = True
             await self._shaper.next_change(at_ms)
         self._woke_ms = self._link_now_ms()
-
-    def _real_due_ms(self) -> float:
-        return math.inf if self.hung else self._link.reaches_at_ms(self._due_ms)

@@ -38,7 +38,9 @@ _FRAMES_PER_TURN = 32  # so that a flood on one connection cannot hold up the ot
 class Http2Endpoint:
     """Subclasses say what becomes of a head, and of the connection's end."""
 
-    def __init__(self, socket: SocketStream, *, client_side: bool) -> None:
+    def __init__(
+        self, socket: SocketStream, *, client_side: bool, window_bytes: int = READ_AHEAD_BYTES
+    ) -> None:
         self.socket = socket
         self.streams: dict[int, Http2Stream] = {}
         self.h2 = H2Connection(
@@ -54,12 +56,13 @@ class Http2Endpoint:
             client=client_side,
             initial_values={
                 SettingCodes.ENABLE_PUSH: 0,
-                SettingCodes.INITIAL_WINDOW_SIZE: READ_AHEAD_BYTES,
+                SettingCodes.INITIAL_WINDOW_SIZE: window_bytes,
                 SettingCodes.MAX_CONCURRENT_STREAMS: MAX_STREAMS,
                 SettingCodes.MAX_HEADER_LIST_SIZE: max_head_bytes,
             },
         )
         self.h2.decoder.max_header_list_size = max_head_bytes
+        self._window_bytes = window_bytes
         self.over = False
         self.greeted = False  # the peer's settings have come
         self._changed = asyncio.Event()
@@ -85,6 +88,16 @@ class Http2Endpoint:
         elif self._unsent and self.may_send:
             self.socket.write(bytes(self._unsent))
             self._unsent.clear()
+
+    def set_window(self, size: int) -> None:
+        """How far ahead the peer may send on each stream."""
+        # h2 takes a window that a running upload leaves below zero for a breach of the rules.
+        shrinks_under_upload = size < self._window_bytes and any(
+            not stream.body.complete for stream in self.streams.values()
+        )
+        if size != self._window_bytes and not (self.over or shrinks_under_upload):
+            self._window_bytes = size
+            self.h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: size})
 
     async def next_change(self) -> None:
         """Returns when a window or a setting has changed, or something has ended."""

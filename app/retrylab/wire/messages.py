@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from retrylab.network.failures import NetworkFailure
@@ -71,14 +72,11 @@ class BodyQueue:
         self.on_put: Callable[[BodyPiece], None] | None = None
         self.on_taken: Callable[[int], None] | None = None
         self.size = 0
+        self.wanted_bytes = 0  # `gather` waits for this many, however slow the link is
         self.complete = False
         self.error: Exception | None = None
         self._pieces: deque[BodyPiece] = deque()
         self._waiter: asyncio.Future[None] | None = None
-
-    @property
-    def full(self) -> bool:
-        return self.size >= READ_AHEAD_BYTES
 
     def put(self, piece: BodyPiece) -> None:
         self._pieces.append(piece)
@@ -118,14 +116,16 @@ class BodyQueue:
             await self.next_change()
         return piece
 
-    async def gather(self, patience_s: float) -> None:
-        """Returns once it is complete or full, or when nothing has come for `patience_s`."""
-        while not (self.complete or self.full):
-            try:
+    async def gather(self, patience_s: float, size: int = READ_AHEAD_BYTES) -> None:
+        """Returns once it is complete or has this size, or when nothing came for `patience_s`."""
+        self.wanted_bytes = size
+        if self.on_taken:
+            self.on_taken(0)  # its reader may have stopped
+        with suppress(TimeoutError):
+            while not self.complete and self.size < size:
                 async with asyncio.timeout(patience_s):
                     await self.next_change()
-            except TimeoutError:
-                return
+        self.wanted_bytes = 0
 
     async def next_change(self) -> None:
         self._waiter = asyncio.get_running_loop().create_future()

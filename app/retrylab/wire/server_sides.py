@@ -136,6 +136,7 @@ class Http2Server(Http2Endpoint):
         self.scheme = scheme
         self.going_away = False
         self.users = 0
+        self.on_broken: Callable[[], None] = lambda: None  # while idle, and with no GOAWAY
 
     @property
     def accepts_requests(self) -> bool:
@@ -178,6 +179,8 @@ class Http2Server(Http2Endpoint):
         cause = "the server broke the rules of HTTP/2" if broke_rules else _BROKE
         for stream in self.streams.values():
             stream.body.fail(_broken(cause))
+        if not (self.going_away or self.users):
+            self.on_broken()
         self.socket.close()
 
 

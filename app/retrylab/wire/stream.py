@@ -14,6 +14,7 @@ from retrylab.wire.sockets import discard_unsent_on_close
 from retrylab.wire.tls import TlsSession
 
 _MAX_UNREAD_BYTES = 256 * 1024
+_SMALL_BUFFER_BYTES = 8 * 1024
 _LINGER_S = 5
 _POLL_S = 0.02
 _MAX_POLLS = 1500
@@ -33,6 +34,7 @@ class SocketStream(asyncio.Protocol):
         self._tls: TlsSession | None = None
         self._chunks: deque[bytes] = deque()
         self._unread_bytes = 0
+        self._max_unread_bytes = _MAX_UNREAD_BYTES
         self._paused = False
         self._reader: asyncio.Future[None] | None = None
         self._room = asyncio.Event()
@@ -68,13 +70,21 @@ class SocketStream(asyncio.Protocol):
     def unsent_bytes(self) -> int:
         return 0 if self.closed else self._transport.get_write_buffer_size()
 
+    def limit_buffers(self, *, small: bool) -> None:
+        """With small ones, the peer can send little more than is being taken."""
+        size = _SMALL_BUFFER_BYTES if small else _MAX_UNREAD_BYTES
+        if size != self._max_unread_bytes:
+            self._max_unread_bytes = size
+            with suppress(OSError):
+                self._sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, size)
+
     def take(self) -> bytes:
         """The next bytes that have come, if any."""
         if not self._chunks:
             return b""
         data = self._chunks.popleft()
         self._unread_bytes -= len(data)
-        if self._paused and self._unread_bytes <= _MAX_UNREAD_BYTES // 2:
+        if self._paused and self._unread_bytes <= self._max_unread_bytes // 2:
             self._paused = False
             self._transport.resume_reading()
         return data
@@ -207,7 +217,7 @@ class SocketStream(asyncio.Protocol):
         if not self._discarding:
             self._keep(data)
             self._wake()
-        if self._unread_bytes > _MAX_UNREAD_BYTES and not self._paused:
+        if self._unread_bytes > self._max_unread_bytes and not self._paused:
             self._paused = True
             self._transport.pause_reading()
 

@@ -2,6 +2,7 @@
 
 import ssl
 from contextlib import suppress
+from functools import cache
 from weakref import WeakKeyDictionary
 
 _RECORD_BYTES = 16 * 1024
@@ -10,6 +11,23 @@ _ASKED_NAMES: WeakKeyDictionary[object, str | None] = WeakKeyDictionary()
 
 def remember_asked_name(tls: object, name: str | None, _context: object) -> None:
     _ASKED_NAMES[tls] = name
+
+
+def name_in_hello(hello: bytes) -> str | None:
+    """The name that a client asks for, which may be empty. None if more bytes are needed."""
+    session = TlsSession(_context_with_no_certificate())
+    try:
+        session.shake_hands(hello)
+    except ssl.SSLError:
+        return session.asked_name or ""
+    return None
+
+
+@cache
+def _context_with_no_certificate() -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.sni_callback = remember_asked_name
+    return context
 
 
 class TlsSession:

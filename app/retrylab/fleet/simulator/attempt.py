@@ -151,5 +151,11 @@ class VirtualAttempt:
 
 
 def _carry_ms(link: VirtualLink, pipe: Pipe, kbps: float | None, size: int) -> float:
-    ready_ms = link.now_ms - link.period.lag_ms
-    return pipe.carry(ready_ms, size, kbps) - ready_ms
+    period = link.period
+    ready_ms, free_at_ms = link.now_ms - period.lag_ms, pipe.free_at_ms
+    done_ms = pipe.carry(ready_ms, size, kbps)
+    if kbps and done_ms > period.end_ms - period.lag_ms:  # the rate may change meanwhile
+        done_ms = pipe.free_at_ms = link.context.schedule.carried_at_ms(
+            period, max(ready_ms, free_at_ms), size, up=pipe is link.up
+        )
+    return done_ms - ready_ms

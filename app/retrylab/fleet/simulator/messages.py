@@ -12,6 +12,8 @@ from retrylab.policy.body import failure_text
 from retrylab.policy.call import IDEMPOTENT_METHODS, needs_key
 from retrylab.policy.model import Policy, Retry
 from retrylab.policy.retry_after import asked_wait
+from retrylab.protocols import operation_of
+from retrylab.protocols.messages import HttpRequest
 from retrylab.request.model import Request
 from retrylab.request.variables import Variables
 
@@ -55,6 +57,7 @@ class SimulatedRequest:
     request_bytes: int = 150
     header_names: frozenset[str] = frozenset()  # in lower case
     shown: Request = field(default_factory=lambda: Request(url=DEFAULT_URL))  # without secrets
+    operation: str = ""  # by default, that of plain HTTP
 
     @classmethod
     def of(
@@ -73,6 +76,7 @@ class SimulatedRequest:
             b"",
             sent.content,
         ]
+        read = HttpRequest.of(sent.method, str(sent.url), sent.headers.raw, sent.content)
         return cls(
             method=prepared.method,
             path=sent.url.raw_path.decode(),
@@ -80,11 +84,13 @@ class SimulatedRequest:
             request_bytes=len(b"\r\n".join(lines)),
             header_names=frozenset(sent.headers),
             shown=prepared.stored,
+            operation=operation_of(read).name,
         )
 
     @property
     def target(self) -> RequestTarget:
-        return RequestTarget(self.method, self.path)
+        plain = operation_of(HttpRequest.of(self.method, self.path, ()))
+        return RequestTarget(self.method, self.path, operation=self.operation or plain.name)
 
     @property
     def writes(self) -> bool:

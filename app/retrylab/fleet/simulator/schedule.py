@@ -111,6 +111,19 @@ class LinkSchedule:
             if befalls:
                 cost_ms = math.inf
 
+    def carried_at_ms(self, period: LinkPeriod, start_ms: float, size: float, *, up: bool) -> float:
+        """When bytes that set out in this period or a later one have crossed, in link time."""
+        while True:
+            ends_ms = (period.start_ms if period.dead else period.end_ms) - period.lag_ms
+            if start_ms < ends_ms:
+                kbps = period.profile.up_kbps if up else period.profile.down_kbps
+                if (done_ms := start_ms + (size * 8 / kbps if kbps else 0)) <= ends_ms:
+                    return done_ms
+                size, start_ms = size * (done_ms - ends_ms) / (done_ms - start_ms), ends_ms
+            if period.end_ms == math.inf:
+                return math.inf
+            period = self.periods[period.number + 1]
+
     def outages(self) -> list[Outage]:
         outages: list[Outage] = []
         for period in self.periods:

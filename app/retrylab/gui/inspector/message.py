@@ -79,7 +79,7 @@ def response_text(focus: Focus, prettily: bool) -> str:
     if attempt.status is None:
         lead = f"[The app never got this in full: {result_text(attempt)}.]\n"
     elif attempt.injected:
-        lead = "[Injected by RetryLab. The endpoint saw nothing.]\n"
+        lead = "[Injected by RetryLab, which did not pass the request on.]\n"
     first_line = f"{response.status} {response.phrase}".strip()
     return lead + _message(first_line, response.headers, response.body, prettily)
 

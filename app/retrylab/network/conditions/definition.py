@@ -16,6 +16,14 @@ class ConnectionEffect(NamedTuple):
     idle: Literal["keep", "drop", "hang"] = "keep"
     connected: NetworkFailure | Literal["hang"] | None = None
     connecting: NetworkFailure | Literal["hang"] | None = None
+    streams: NetworkFailure | Literal["hang"] | None = None  # unless `connected` covers them
+
+    def fate_of(
+        self, *, connected: bool, streaming: bool
+    ) -> NetworkFailure | Literal["hang"] | None:
+        if not connected:
+            return self.connecting
+        return self.connected or (self.streams if streaming else None)
 
 
 class LinkChange(NamedTuple):
@@ -41,6 +49,7 @@ class Condition:
     help_text: ClassVar[str]
     position: ClassVar[int] = 100  # in files and forms
     precedence: ClassVar[int] = 100  # where conditions differ in their effect, the lowest counts
+    momentary: ClassVar[bool] = False  # it has its effect when it is set, and does not stay on
 
     @property
     def field(self) -> tuple[Any, Any]:
@@ -84,7 +93,7 @@ class Condition:
 
 
 class ConditionState(NamedTuple):
-    """One value of a ChoiceCondition. All but the first are faults, and get a toggle."""
+    """One value of a ChoiceCondition. All but the first are faults."""
 
     name: str
     step_text: str = ""  # these two default to the name
@@ -97,6 +106,7 @@ class ChoiceCondition(Condition):
     """A condition that is one of a few words. It starts as the first."""
 
     states: ClassVar[dict[str, ConditionState]]
+    has_toggle: ClassVar[bool] = True
 
     @property
     def field(self) -> tuple[Any, Any]:
@@ -107,6 +117,7 @@ class ChoiceCondition(Condition):
         return [
             Toggle(state.name, value, state.help_text or self.help_text)
             for value, state in list(self.states.items())[1:]
+            if self.has_toggle
         ]
 
     def is_on(self, conditions: Conditions) -> bool:

@@ -51,6 +51,11 @@ class AimedFault(Aim):
         return 0 not in (self.next, self.percent)
 
     @property
+    def is_aimed(self) -> bool:
+        """Whether it is meant for certain requests, and not for whatever comes at the time."""
+        return bool(self.aim_text) or self.next is not None
+
+    @property
     def requests_in_words(self) -> str:
         """Such as `the next 2 requests to POST /orders`."""
         if self.percent is not None:
@@ -126,6 +131,7 @@ class RequestFaultCondition(Condition):
                 stage=self.stage,
                 condition=self.key,
                 index=index,
+                names_operation=bool(fault.operation),
             )
             for index, fault in enumerate(self.faults_in(value))
         )

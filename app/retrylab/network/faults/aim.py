@@ -9,6 +9,7 @@ from pydantic import field_validator
 
 from retrylab.formats.model import Model, omittable
 from retrylab.network.faults.action import TextHeaders
+from retrylab.protocols import patterns
 
 
 class RequestTarget(NamedTuple):
@@ -42,7 +43,6 @@ class Aim(Model):
     path: str | None = omittable(
         None, max_length=500, description="Such as /orders/*, where * is any text."
     )
-
     operation: str | None = omittable(
         None, max_length=500, description="A pattern for its name, such as mutation Buy*."
     )
@@ -86,7 +86,7 @@ class Aim(Model):
             return False
         if target.is_preflight and not self.method:
             return False
-        if self.operation and not fnmatchcase(target.operation.lower(), self.operation.lower()):
+        if self.operation and not patterns.matches(self.operation, target.operation):
             return False
         if not self.path:
             return True

@@ -39,6 +39,7 @@ class FaultRule:
     stage: Stage = "arrival"
     condition: str = ""  # the key of the condition that made it, if one did
     index: int = 0  # in that condition's list
+    names_operation: bool = False  # so a request's body may be needed to match it
 
     @property
     def hits_always(self) -> bool:

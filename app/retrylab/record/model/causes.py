@@ -30,7 +30,7 @@ class Hindrances(NamedTuple):
 
     def in_words(self, phase: Phase) -> str:
         if self.hung:
-            return " on a connection that the change of network left hanging"
+            return " on a connection that had gone silent"
         if self.in_dead_zone:
             return " in a dead zone"
         if self.action.breaks == "silent" and phase in ("waiting", "download"):

@@ -9,6 +9,7 @@ from retrylab.gui.widgets.basics import describe, label, row
 from retrylab.gui.widgets.inputs import Choice, duration_field
 from retrylab.network.conditions import Handover
 from retrylab.network.conditions.definition import ChoiceCondition, Condition
+from retrylab.network.conditions.kinds.drop_streams import StreamDrop
 from retrylab.network.conditions.request_fault import RequestFaultCondition
 
 
@@ -33,10 +34,28 @@ class HandoverInput(QWidget):
         self.gap.show_value(handover.gap_ms)
 
 
+class StreamDropInput(QWidget):
+    edited = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.kind = Choice([(False, "Reset them"), (True, "Let them go quiet")])
+        describe(self.kind, "Open streams", "They are reset, or silently left to hang.")
+        self.kind.edited.connect(self.edited)
+        self.setLayout(row(self.kind))
+
+    def value(self) -> StreamDrop:
+        return StreamDrop(silent=self.kind.value())
+
+    def show_value(self, drop: StreamDrop | None) -> None:
+        self.kind.show_value(bool(drop and drop.silent))
+
+
 def input_for(condition: Condition, *, with_off: bool = True) -> QWidget:
     """A toggle turns its condition off by itself, so its settings are made without `with_off`."""
     if isinstance(condition, ChoiceCondition):
         return Choice((value, state.name) for value, state in condition.states.items())
     if isinstance(condition, RequestFaultCondition):
         return FaultInput(condition, with_off=with_off)
-    return {"network": NetworkChoice, "handover": HandoverInput}[condition.key]()
+    inputs = {"network": NetworkChoice, "handover": HandoverInput, "drop_streams": StreamDropInput}
+    return inputs[condition.key]()

@@ -86,7 +86,7 @@ class InjectedAnswer(AimedFault):
 class ServerCondition(RequestFaultCondition):
     key = "server"
     title = "Server error"
-    help_text = "RetryLab gives this answer in the server's place, and the server sees nothing."
+    help_text = "RetryLab gives this answer in the server's place, and passes nothing on."
     off_text = "No server error"
     model = InjectedAnswer
     stage = "arrival"
