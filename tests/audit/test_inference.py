@@ -21,8 +21,8 @@ def policy(timeouts=None, breaker=None, budget=None, **retry):
 
 def audited(app, expected=None):
     app = app if isinstance(app, VirtualApp) else VirtualApp(app)
-    results = app.audit().evidence.results
-    return AuditResult(app.method, f"{app.method} /a", "reverse", results, expected or app.policy)
+    results = app.audit().evidence.as_sent
+    return AuditResult(app.operation, "reverse", results, expected or app.policy)
 
 
 def observed(app):
@@ -41,6 +41,8 @@ def test_a_plain_policy_is_read_back_field_by_field():
         "jitter": False,
         "onStatus": [502, 503],
         "notOnStatus": [each for each in STATUSES if each not in (502, 503)],
+        "onCode": [],
+        "notOnCode": [],
         "onReset": True,
         "onTimeout": False,
         "attemptMs": pytest.approx(2000, abs=7),
@@ -141,9 +143,16 @@ def test_how_a_write_is_resent(unsafe, resends, codes):
     assert [each.code for each in result.findings if each.warns] == codes
 
 
-def test_a_write_that_is_resent_only_when_refused_is_no_duplicate():
-    result = audited(VirtualApp(policy(unsafeMethods="always", onError=[], jitter={}), "POST"))
-    assert (result.seen.resends_writes, result.findings) == ("never", [])
+@pytest.mark.parametrize(
+    ("statuses", "resends", "codes"),
+    [([429, 503], "never", []), *(([n], "unkeyed", ["unkeyed-write"]) for n in (500, 502, 504))],
+)
+def test_a_write_is_unkeyed_if_it_is_resent_after_a_status_that_may_follow_the_work(
+    statuses, resends, codes
+):
+    rules = policy(unsafeMethods="always", onStatus=statuses, onError=[], jitter={})
+    result = audited(VirtualApp(rules, "POST"))
+    assert (result.seen.resends_writes, [each.code for each in result.findings]) == (resends, codes)
 
 
 @pytest.mark.parametrize(
@@ -318,14 +327,14 @@ def test_stopping_at_any_probe_keeps_what_was_learned_and_invents_nothing():
     app = VirtualApp(PRESETS.resolve("mobile-default"), stays_running=True)
     results = app.audit().evidence.results
     for count in range(1, 60):
-        result = AuditResult("GET", "GET /a", "reverse", results[:count], app.policy)
+        result = AuditResult(app.operation, "reverse", results[:count], app.policy)
         assert result.to_data()["differences"] == []
         assert (503 in result.seen.statuses(retried=True)) == (count > 1)
 
 
 def test_the_short_set_is_short():
     app = VirtualApp(policy(maxRetries=4), by_hand=True)
-    plan = ProbePlan(app.settings, "GET", app.run(Probe("clean")))
+    plan = ProbePlan(app.settings, app.operation, app.run(Probe("clean")))
     for probe in plan.short_set():
         plan.results.append(app.run(probe))
     assert len(plan.results) == SHORT_SET_SIZE
@@ -336,9 +345,95 @@ def test_a_probe_that_holds_two_calls_is_left_out():
     app = VirtualApp(policy())
     clean, once = app.audit().evidence.results[:1] + app.audit().evidence.of("once")[:1]
     mixed = replace(once, attempts=(*once.attempts, *clean.attempts))
-    result = AuditResult("GET", "GET /a", "reverse", [clean, mixed, ProbeResult(Probe("rest"), 0)])
+    result = AuditResult(app.operation, "reverse", [clean, mixed, ProbeResult(Probe("rest"), 0)])
     assert result.seen.on_reset is None
     assert any("came again after a good answer" in note for note in result.notes)
+
+
+def test_steady_waits_that_are_held_to_full_jitter_differ_in_their_jitter_alone():
+    agreed = policy(baseDelayMs=100, jitter={"min": 0, "max": 1})
+    found = audited(policy(baseDelayMs=100), agreed).differences
+    assert [(each.field, each.observed) for each in found] == [("retry.jitter", False)]
+    found = audited(policy(baseDelayMs=1000), agreed).differences
+    assert {each.field: each.observed for each in found} == {
+        "retry.jitter": False,
+        "retry.baseDelayMs": 1000,
+    }
+
+
+@pytest.mark.parametrize("jitter", [None, {"min": 0, "max": 1}])
+def test_waits_that_are_no_longer_than_the_noise_show_neither_jitter_nor_backoff(jitter):
+    rules = policy(baseDelayMs=20, jitter=jitter)
+    result = audited(AlteredApp(rules, lambda result: replace(result, lateness_ms=40)))
+    seen = result.to_data()["observed"]
+    assert (seen["jitter"], seen["backoff"], seen["maxRetries"]) == (None, None, 3)
+    assert result.findings == []
+
+
+def test_every_status_that_a_running_app_gave_up_on_is_named():
+    app = VirtualApp(policy(onStatus=[], onError=["reset"]), stays_running=True, by_hand=True)
+    results = app.audit().evidence.as_sent
+
+    def statuses_after(count):
+        topics = AuditResult(app.operation, "reverse", results[:count]).topics
+        return next(each.sentence for each in topics if each.title == "Statuses")
+
+    assert statuses_after(7) == (
+        "Gives up on 503. Did not retry on 401, 429 and 500, but earlier probes may be the cause."
+    )
+    assert statuses_after(8) == "Gives up on 401, 429, 500 and 503."
+
+
+class PooledApp(ScriptedApp):
+    """Its transport holds idle connections, and goes through them when one is reset."""
+
+    def __init__(self, waits, idle, transport="", *, resends=True):
+        super().__init__(waits)
+        self.operation = self.operation._replace(method="POST", writes=True, transport=transport)
+        self.idle, self.resends = idle, resends
+
+    def _attempts(self, probe):
+        idle, waits = self.chance.choice(self.idle), list(self.waits.get(probe.failure, ()))
+        for number in range(200):
+            reply, start_ms, reused = probe.reply_to(number), self.now_ms + 3, idle > 0
+            self.now_ms = start_ms + (65_000 if reply.failure == "timeout" else reply.delay_ms)
+            yield SeenAttempt(start_ms, self.now_ms, reply, reused=reused)
+            idle -= reply.failure == "reset"
+            if reply.failure == "reset" and reused and self.resends:
+                continue
+            if reply.failure in (None, "timeout") or not waits:
+                return
+            self.now_ms += waits.pop(0)
+
+
+@pytest.mark.parametrize(
+    ("app", "max_retries", "on_reset", "resends"),
+    [
+        (PooledApp({}, [2, 5], "The browser"), 0, False, True),
+        (PooledApp({}, [1]), 0, False, True),
+        (PooledApp({503: [300]}, [1], "OkHttp"), 1, False, True),
+        (PooledApp({503: [0, 0], "reset": [0, 0]}, [1, 3], "The browser"), 2, True, True),
+        (PooledApp({"reset": [200, 400]}, [1, 3], "The browser"), 2, True, True),
+        (PooledApp({503: [0, 200], "reset": [0, 200]}, [1], resends=False), 2, True, False),
+        (PooledApp({"reset": [0, 200]}, [1], resends=False), None, None, False),
+    ],
+)
+def test_the_transports_resends_are_not_the_apps_retries(app, max_retries, on_reset, resends):
+    data = audited(app).to_data()
+    seen = data["observed"]
+    assert (seen["maxRetries"], seen["onReset"], seen["totalMs"]) == (max_retries, on_reset, None)
+    assert data["details"]["transportResendsAfter"] == ["reset"] * resends
+    assert (seen["resendsWrites"], data["details"]["layers"]) == ("unkeyed", None)
+
+
+def test_no_deadline_is_stated_that_another_call_outlasted():
+    class Uneven(ScriptedApp):
+        def _attempts(self, probe):
+            self.waits[503] = [300] * (1 if probe.purpose == "slow" else 3)
+            return super()._attempts(probe)
+
+    seen = audited(Uneven({"timeout": [9000, 9000], "reset": [9000, 9000]})).to_data()["observed"]
+    assert seen["totalMs"] is None
 
 
 def test_a_seeded_round_trip_over_500_random_policies():

@@ -4,7 +4,7 @@ import random
 from contextlib import suppress
 
 from retrylab.audit.inference.differences import differences
-from retrylab.audit.model import IdempotencyKey, Probe, ProbeResult, SeenAttempt
+from retrylab.audit.model import AuditedOperation, IdempotencyKey, Probe, ProbeResult, SeenAttempt
 from retrylab.audit.probes.plan import AppStoppedCalling, AuditSettings, ProbePlan
 from retrylab.policy.breaker import Breaker
 from retrylab.policy.budget import Budget
@@ -18,6 +18,7 @@ class VirtualApp:
 
     def __init__(self, policy, method="GET", seed=0, *, stays_running=False, **settings):
         self.policy, self.method, self.stays_running = policy, method, stays_running
+        self.operation = AuditedOperation(f"{method} /a", method, method != "GET")
         self.settings = AuditSettings(**settings)
         self.chance, self.now_ms = random.Random(seed), 0.0
         self._start()
@@ -27,7 +28,7 @@ class VirtualApp:
         self._budget = Budget(self.policy.budget) if self.policy.budget else None
 
     def audit(self):
-        plan = ProbePlan(self.settings, self.method, self.run(Probe("clean")))
+        plan = ProbePlan(self.settings, self.operation, self.run(Probe("clean")))
         with suppress(AppStoppedCalling):
             for probes in (plan.short_set(), plan.full_set()):
                 for probe in probes:

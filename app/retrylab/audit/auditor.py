@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from retrylab.audit.model import Probe, ProbeResult
+from retrylab.audit.model import AuditedOperation, Probe, ProbeResult
 from retrylab.audit.probes.clean_call import AuditedRequest, CleanCall
 from retrylab.audit.probes.plan import (
     SHORT_SET_SIZE,
@@ -21,6 +21,7 @@ from retrylab.formats.units import listed
 from retrylab.network.faults.action import FaultAction, GivenAnswer
 from retrylab.network.faults.aim import Aim
 from retrylab.network.faults.rule import FaultRule
+from retrylab.policy.call import IDEMPOTENT_METHODS
 from retrylab.policy.model import Policy
 from retrylab.proxy.hits import FaultHit
 from retrylab.proxy.server import ProxyServer
@@ -134,8 +135,7 @@ class Auditor:
         if not (self._plan and self._request):
             return None
         return AuditResult(
-            self._request.method,
-            self._request.name,
+            self._plan.seen.operation,
             self._proxy.settings.mode,
             self._plan.results,
             self._expected,
@@ -154,7 +154,9 @@ class Auditor:
         self._set_rules()
         own = tuple(a for a in clean.attempts if a.start_ms == request.requests[-1].start_ms)
         clean = replace(clean, attempts=own[-1:])
-        self._plan = ProbePlan(self._settings, request.method, clean)
+        writes = request.method not in IDEMPOTENT_METHODS
+        operation = AuditedOperation(request.name, request.method, writes)
+        self._plan = ProbePlan(self._settings, operation, clean)
         await self._follow(self._plan.short_set(), SHORT_SET_ONLY)
 
     async def run_full_set(self) -> None:

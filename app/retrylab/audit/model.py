@@ -5,14 +5,71 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from retrylab.policy.call import IDEMPOTENT_METHODS
+
 STATUSES = (400, 401, 403, 404, 408, 409, 422, 429, 500, 502, 503, 504)
 ENDLESS_AFTER_RETRIES = 100
+# The HTTP status that a policy names for each gRPC code.
+GRPC_STATUSES = {
+    "INVALID_ARGUMENT": 400,
+    "UNAUTHENTICATED": 401,
+    "PERMISSION_DENIED": 403,
+    "NOT_FOUND": 404,
+    "ABORTED": 409,
+    "RESOURCE_EXHAUSTED": 429,
+    "INTERNAL": 500,
+    "UNAVAILABLE": 503,
+    "DEADLINE_EXCEEDED": 504,
+}
 
-Failure = int | Literal["reset", "timeout"]
-FAILURES: tuple[Failure, ...] = (*STATUSES, "reset", "timeout")
+Failure = int | str  # an HTTP status, one of ERRORS, or a code in the operation's own protocol
+ERRORS: tuple[Failure, ...] = ("reset", "timeout")
+ERROR_IN_200 = "an error inside a 200"
 Purpose = Literal[
     "clean", "once", "twice", "schedule", "layers", "retryAfter", "slow", "rest", "breaker"
 ]
+
+
+def status_of(failure: Failure | None) -> int | None:
+    """The status that stands for this failure in a policy, if one does."""
+    return failure if isinstance(failure, int) else GRPC_STATUSES.get(failure or "")
+
+
+class AuditedOperation(NamedTuple):
+    name: str  # masked, and fit to show
+    method: str
+    writes: bool
+    answers: tuple[Failure, ...] = STATUSES  # the failing answers that it is probed with
+    is_stream: bool = False
+    transport: str = ""  # a browser or library that resends by itself, if its User-Agent names one
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        return (*self.answers, *ERRORS)
+
+    @property
+    def is_grpc(self) -> bool:
+        return "UNAVAILABLE" in self.answers
+
+    @property
+    def is_unsafe(self) -> bool:
+        """Whether sending it twice could do its work twice."""
+        return self.writes and self.method not in ("PUT", "DELETE")
+
+    @property
+    def policy_method(self) -> str:
+        """A method that a policy treats as this operation should be treated."""
+        agrees = self.is_unsafe != (self.method in IDEMPOTENT_METHODS)
+        return self.method if agrees else "POST" if self.is_unsafe else "GET"
+
+    def answers_for(self, *statuses: int) -> list[Failure]:
+        return [each for status in statuses for each in self.answers if status_of(each) == status]
+
+    @property
+    def failures_after_work(self) -> list[Failure]:
+        """Those that a server may give, or a network cause, after a write was carried out."""
+        unknown = (each for each in self.answers if each in ("UNKNOWN", ERROR_IN_200))
+        return [*ERRORS, *self.answers_for(500, 502, 504), *unknown]
 
 
 class Reply(NamedTuple):
@@ -61,7 +118,7 @@ def failing_for_ever(failure: Failure, purpose: Purpose = "schedule") -> Probe:
 
 
 class IdempotencyKey(NamedTuple):
-    header: str
+    name: str  # of its header or field
     digest: str  # of its value, which is not kept
 
 
@@ -75,6 +132,7 @@ class SeenAttempt:
     call: int | None = None  # its call's index in the run
     authorization: str = ""  # a digest of that header
     setup_ms: float = 0  # from its start until its request came, as for a TLS handshake
+    reused: bool = False  # its connection was open before the app needed it
 
     @property
     def took_ms(self) -> float:
@@ -94,6 +152,9 @@ class ProbeResult:
     command_end_ms: float | None = None
     lateness_ms: float = 0  # how late this machine ran a timer meanwhile
     stays_running: bool = False  # the app is known to outlive the probe
+    quiet_ms: float = 0  # how long nothing had come when it was taken to be over
+    resends: int = 0  # by the transport. Each is merged into the attempt that it repeats
+    doubtful: bool = False  # it holds a resend that could be the transport's or the app's
 
     @property
     def retries(self) -> int:

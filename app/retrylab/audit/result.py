@@ -8,7 +8,7 @@ from retrylab.audit.inference.behaviour import Behaviour
 from retrylab.audit.inference.differences import Difference, differences
 from retrylab.audit.inference.nearest import findings_on, nearest_policy, unobserved_fields
 from retrylab.audit.inference.time_limits import TimeRange
-from retrylab.audit.model import ProbeResult
+from retrylab.audit.model import AuditedOperation, ProbeResult
 from retrylab.audit.wording.notes import notes_on
 from retrylab.audit.wording.topics import Topic, topics_of
 from retrylab.policy.checker import Finding
@@ -18,20 +18,19 @@ from retrylab.policy.model import Policy
 class AuditResult:
     def __init__(
         self,
-        method: str,
-        request: str,
+        operation: AuditedOperation,
         mode: str,
         results: Sequence[ProbeResult],
         expected: Policy | None = None,
         *,
         unfinished: str = "",
     ) -> None:
-        """`request` is the call's name, already masked. `unfinished` says why it ended early."""
-        self.request = request
+        """`unfinished` says why it ended early."""
+        self.request = operation.name
         self.mode = mode
         self.expected = expected
         self.unfinished = unfinished
-        self.seen = Behaviour(method, results)
+        self.seen = Behaviour(operation, results)
 
     @cached_property
     def policy(self) -> Policy:
@@ -58,11 +57,8 @@ class AuditResult:
         return [*filter(None, [self.unfinished]), *notes_on(self.seen, self.mode)]
 
     def held_to(self, expected: Policy | None) -> "AuditResult":
-        seen, mode = self.seen, self.mode
-        results = seen.evidence.results
-        return AuditResult(
-            seen.method, self.request, mode, results, expected, unfinished=self.unfinished
-        )
+        operation, results = self.seen.operation, self.seen.evidence.as_sent
+        return AuditResult(operation, self.mode, results, expected, unfinished=self.unfinished)
 
     def to_data(self) -> dict[str, Any]:
         return {
@@ -84,14 +80,18 @@ class AuditResult:
 
 def _observed(seen: Behaviour) -> dict[str, Any]:
     fitted, limits, breaker = seen.waits.fitted, seen.limits, seen.breaker
+    logins = filter(seen.evidence.is_new_login, seen.operation.answers)
+    resent, not_resent = [*seen.answers(retried=True), *logins], seen.answers(retried=False)
     return {
         "maxRetries": seen.max_retries,
         "endless": seen.endless,
         "waitsMs": seen.waits.medians_ms or ([] if seen.never_retries else None),
-        "backoff": fitted and fitted.backoff,
+        "backoff": fitted.backoff if fitted and seen.waits.is_shape_clear else None,
         "jitter": seen.waits.jitter,
-        "onStatus": sorted(seen.statuses(retried=True) + [401] * seen.evidence.refreshes_token),
-        "notOnStatus": seen.statuses(retried=False),
+        "onStatus": sorted(each for each in resent if isinstance(each, int)),
+        "notOnStatus": [each for each in not_resent if isinstance(each, int)],
+        "onCode": [each for each in resent if isinstance(each, str)],
+        "notOnCode": [each for each in not_resent if isinstance(each, str)],
         "onReset": seen.on_reset,
         "onTimeout": seen.on_timeout,
         "attemptMs": limits.attempt_ms and round(limits.attempt_ms),
@@ -120,6 +120,7 @@ def _details(seen: Behaviour) -> dict[str, Any]:
         "budget": evidence.withholds_retries or None,
         "refreshesToken": evidence.refreshes_token or None,
         "hedgeMs": evidence.hedge_ms and round(evidence.hedge_ms),
+        "transportResendsAfter": seen.transport_resends_after,
         "layers": layers and {**layers._asdict(), "outer": layers.outer},
     }
 

@@ -9,27 +9,30 @@ from retrylab.audit.inference.evidence import Evidence
 from retrylab.audit.inference.layers import Layers, layers_in
 from retrylab.audit.inference.time_limits import TimeLimits
 from retrylab.audit.inference.waits import Waits
-from retrylab.audit.model import FAILURES, STATUSES, Failure, ProbeResult
-from retrylab.policy.call import IDEMPOTENT_METHODS
+from retrylab.audit.model import AuditedOperation, Failure, ProbeResult, status_of
 
 Resending = Literal["never", "keyed", "newKey", "unkeyed"]
 
 
 class Behaviour:
-    def __init__(self, method: str, results: Sequence[ProbeResult]) -> None:
-        self.method = method
-        self.writes = method not in IDEMPOTENT_METHODS
-        self.evidence = Evidence(results)
+    def __init__(self, operation: AuditedOperation, results: Sequence[ProbeResult]) -> None:
+        self.operation = operation
+        self.evidence = Evidence(operation, results)
         self.waits = Waits(self.evidence)
         self.limits = TimeLimits(self.evidence, self.waits)
 
+    def answers(self, *, retried: bool) -> list[Failure]:
+        answers = self.operation.answers
+        return [each for each in answers if self.evidence.retries_after(each) is retried]
+
     def statuses(self, *, retried: bool) -> list[int]:
-        return [each for each in STATUSES if self.evidence.retries_after(each) is retried]
+        """As a policy would name them."""
+        return sorted(filter(None, map(status_of, self.answers(retried=retried))))
 
     @cached_property
     def never_retries(self) -> bool:
         """It gave up at every failure. An app with no timeout could not be tried with that one."""
-        answers = [self.evidence.retries_after(each) for each in FAILURES]
+        answers = [self.evidence.retries_after(each) for each in self.operation.failures]
         untried = answers.count(None) - (self.limits.outwaited_ms is not None)
         untried -= self.evidence.refreshes_token
         return not untried and True not in answers
@@ -93,19 +96,24 @@ class Behaviour:
 
     @cached_property
     def resends_writes(self) -> Resending | None:
-        """After a reset or a timeout, when the server may have carried the write out."""
-        if not self.writes:
+        """After any failure that may follow the server's work, whoever it was that resent."""
+        if not self.operation.is_unsafe:
             return None
-        if resending := self.resending_after("reset", "timeout"):
+        failures = self.operation.failures_after_work
+        if resending := self.resending_after(*failures):
             return resending
+        untried = {each for each in failures if self.evidence.retries_after(each) is None}
         no_timeout = self.limits.outwaited_ms is not None
-        gave_up = self.evidence.retries_after("timeout") is False or no_timeout
-        return "never" if self.on_reset is False and gave_up else None
+        return None if untried - ({"timeout"} if no_timeout else set()) else "never"
+
+    def resent(self, *failures: Failure) -> list[ProbeResult]:
+        """The probes in which the request came again, also if the transport sent it."""
+        calls = (each for each in self.evidence.as_sent if each.retries and not each.mixed_up)
+        return [each for each in calls if each.probe.failure in failures]
 
     def resending_after(self, *failures: Failure) -> Resending | None:
         """The worst that was seen, or None if nothing was resent."""
-        calls = [call for each in failures for call in self.evidence.plain(each) if call.retries]
-        keys = [{attempt.key for attempt in call.attempts} for call in calls]
+        keys = [{attempt.key for attempt in call.attempts} for call in self.resent(*failures)]
         if any(None in each for each in keys):
             return "unkeyed"
         if any(len(each) > 1 for each in keys):
@@ -113,9 +121,19 @@ class Behaviour:
         return "keyed" if keys else None
 
     @property
-    def key_header(self) -> str | None:
+    def resending_by_policy(self) -> Resending | None:
+        """How the app's own retries of an unsafe write treat its key."""
+        return self.resending_after(*self.evidence.retried) if self.operation.is_unsafe else None
+
+    @property
+    def key_name(self) -> str | None:
         keys = (attempt.key for each in self.evidence.results for attempt in each.attempts)
-        return next((key.header for key in keys if key), None)
+        return next((key.name for key in keys if key), None)
+
+    @property
+    def transport_resends_after(self) -> list[Failure]:
+        calls = (each for each in self.evidence.results if each.resends)
+        return list(dict.fromkeys(each.probe.failure for each in calls if each.probe.failure))
 
     @cached_property
     def layers(self) -> Layers | None:

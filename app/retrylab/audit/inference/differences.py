@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-from statistics import median
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -13,7 +12,7 @@ from retrylab.audit.inference.behaviour import Behaviour
 from retrylab.audit.inference.prediction import predictions
 from retrylab.audit.inference.time_limits import TimeRange
 from retrylab.audit.inference.wait_check import fields_to_blame
-from retrylab.audit.model import FAILURES, STATUSES, Failure, failing_once
+from retrylab.audit.model import ERRORS, STATUSES, Failure, failing_once, status_of
 from retrylab.policy.call import Reason
 from retrylab.policy.checker.rule import changed
 from retrylab.policy.model import Policy
@@ -26,6 +25,11 @@ _FIELD_BY_REASON: dict[Reason | None, str] = {
     "budget": "budget",
     "deadline": "timeouts.totalMs",
     None: "breaker",
+}
+_SAME_IN_GRPC: dict[Failure, tuple[Failure, ...]] = {
+    "UNAVAILABLE": (502, "reset"),
+    "reset": (502, 503),
+    "DEADLINE_EXCEEDED": (408,),
 }
 _Found = Iterator[tuple[str, Any]]  # a field's path, and what was observed
 
@@ -65,6 +69,8 @@ def _count(policy: Policy, seen: Behaviour) -> _Found:
     retrying_all = changed(policy, "retry", on_status=STATUSES, on_error=("reset", "timeout"))
     short_of_budget = policy.budget and evidence.remembers
     for call in (*evidence.schedules, *evidence.of("layers")):
+        if not _is_in_policies(call.probe.failure):
+            continue
         # Whether this failure is retried at all is a difference of its own.
         fewest, most = predictions(retrying_all, "GET", call.probe, evidence.noise_ms)
         if call.retries > policy.retry.max_retries:
@@ -81,20 +87,27 @@ def _count(policy: Policy, seen: Behaviour) -> _Found:
 
 def _waits(policy: Policy, seen: Behaviour) -> _Found:
     for name, value in fields_to_blame(policy, seen).items():
-        yield f"retry.{to_camel(name)}", False if value is None else value  # null would mean unseen
+        yield f"retry.{to_camel(name)}", value
 
 
 def _first_retries(policy: Policy, seen: Behaviour) -> _Found:
-    for failure in FAILURES:
+    operation, noise_ms = seen.operation, seen.evidence.noise_ms
+    for failure in filter(_is_in_policies, operation.failures):
         retried = seen.on_timeout if failure == "timeout" else seen.evidence.retries_after(failure)
-        probe = failing_once(failure)
-        fewest, most = predictions(policy, seen.method, probe, seen.evidence.noise_ms)
+        # A read that is sent by POST may be treated as either, and gRPC has one code for several.
+        alike = (failure, *_SAME_IN_GRPC.get(failure, ())) if operation.is_grpc else (failure,)
+        played = [
+            prediction
+            for method in {operation.method, operation.policy_method}
+            for each in alike
+            for prediction in predictions(policy, method, failing_once(each), noise_ms)
+        ]
+        fewest, most = (pick(played, key=lambda each: each.retries) for pick in (min, max))
         if retried and not most.retries:
             field = _FIELD_BY_REASON.get(most.stopped_by)
             yield (field, _observed(field, seen)) if field else _listed(failure, seen)
         elif retried is False and fewest.retries:
-            lost = isinstance(failure, str) or seen.never_retries
-            if lost and seen.resends_writes == "never":
+            if (failure in ERRORS or seen.never_retries) and _never_resends(seen):
                 yield "retry.unsafeMethods", "never"
                 continue
             if seen.never_retries:
@@ -102,15 +115,23 @@ def _first_retries(policy: Policy, seen: Behaviour) -> _Found:
             yield _listed(failure, seen)
 
 
+def _is_in_policies(failure: Failure | None) -> bool:
+    return failure in ERRORS or status_of(failure) is not None
+
+
+def _never_resends(seen: Behaviour) -> bool:
+    return seen.operation.is_unsafe and not seen.evidence.retried
+
+
 def _listed(failure: Failure, seen: Behaviour) -> tuple[str, Any]:
-    if isinstance(failure, int):
+    if failure not in ERRORS:
         return "retry.onStatus", seen.statuses(retried=True)
     return "retry.onError", [each for each in ("timeout", "reset") if each in seen.evidence.retried]
 
 
 def _observed(field: str, seen: Behaviour) -> Any:
     if field == "retry.unsafeMethods":
-        return "keyed" if seen.resending_after(*FAILURES) == "keyed" else "always"
+        return "keyed" if seen.resending_by_policy == "keyed" else "always"
     return seen.max_retries if field == "retry.maxRetries" else None
 
 
@@ -130,13 +151,13 @@ def _retry_after(policy: Policy, seen: Behaviour) -> _Found:
 
 
 def _keys(policy: Policy, seen: Behaviour) -> _Found:
-    retry, resent = policy.retry, seen.resending_after(*FAILURES)
-    if not (seen.writes and resent) or retry.unsafe_methods == "never":
+    retry, resent = policy.retry, seen.resending_by_policy
+    if not resent or retry.unsafe_methods == "never":
         return
     if (resent == "keyed") != (retry.unsafe_methods == "keyed"):
         yield "retry.unsafeMethods", _observed("retry.unsafeMethods", seen)
-    elif resent == "keyed" and (seen.key_header or "").lower() != retry.key_header.lower():
-        yield "retry.keyHeader", seen.key_header
+    elif resent == "keyed" and (seen.key_name or "").lower() != retry.key_header.lower():
+        yield "retry.keyHeader", seen.key_name
 
 
 def _attempt(policy: Policy, seen: Behaviour) -> _Found:
@@ -147,8 +168,9 @@ def _attempt(policy: Policy, seen: Behaviour) -> _Found:
         yield "timeouts.attemptMs", round(hedge_ms)  # no policy resends before its timeout
     if limits.hang_up_ms:
         # Some libraries start their timer only when the request has been sent.
-        setup_ms = median(each.attempts[0].setup_ms for each in seen.evidence.plain("timeout"))
-        measured = TimeRange(limits.hang_up_ms - setup_ms, limits.hang_up_ms)
+        firsts = [each.attempts[0] for each in seen.evidence.plain("timeout")]
+        times = [ms for e in firsts if e.abandoned for ms in (e.took_ms - e.setup_ms, e.took_ms)]
+        measured = TimeRange(min(times), max(times))
     elif limits.outwaited_ms:
         measured = TimeRange(limits.outwaited_ms, math.inf)
     else:

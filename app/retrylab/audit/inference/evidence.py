@@ -9,20 +9,23 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from statistics import median
 
-from retrylab.audit.model import FAILURES, Failure, ProbeResult, Purpose
+from retrylab.audit.inference.transport import without_transport_resends
+from retrylab.audit.model import AuditedOperation, Failure, ProbeResult, Purpose, status_of
 
 MIN_NOISE_MS = 12  # for connecting, and for the app's own handling of an answer
 LONG_REST_CALLS = 10  # good calls after which a breaker is taken to be closed, not half open
-# Those that say most about a policy come first. A 401 may be retried just once, after a login.
-_PREFERRED: tuple[Failure, ...] = (503, 502, 504, 500, 429, "reset", 408, 409, "timeout")
 _PLAIN: tuple[Purpose, ...] = ("once", "twice", "schedule", "layers", "breaker")
 
 
 class Evidence:
-    def __init__(self, results: Sequence[ProbeResult]) -> None:
-        self.results = list(results)
+    def __init__(self, operation: AuditedOperation, results: Sequence[ProbeResult]) -> None:
+        self.operation = operation
+        self.as_sent = list(results)
+        self.results = without_transport_resends(operation, results)
         self._places = {id(result): place for place, result in enumerate(self.results)}
-        self._usable = [each for each in self.results if each.attempts and not each.mixed_up]
+        self._usable = [
+            each for each in self.results if each.attempts and not (each.mixed_up or each.doubtful)
+        ]
 
     def of(self, *purposes: Purpose, failure: Failure | None = None) -> list[ProbeResult]:
         return [
@@ -60,12 +63,15 @@ class Evidence:
         changes the header after other failures too.
         """
         resent = [each for each in self.of(*_PLAIN) if each.retries]
-        return any(each.probe.failure == 401 for each in resent) and all(
+        return any(status_of(each.probe.failure) == 401 for each in resent) and all(
             each.changed_authorization and each.retries == 1
-            if each.probe.failure == 401
+            if status_of(each.probe.failure) == 401
             else not each.changed_authorization
             for each in resent
         )
+
+    def is_new_login(self, failure: Failure | None) -> bool:
+        return status_of(failure) == 401 and self.refreshes_token
 
     @cached_property
     def hedge_ms(self) -> float | None:
@@ -78,8 +84,18 @@ class Evidence:
     def retried(self) -> list[Failure]:
         """The failures that were retried, the most telling first."""
         seen = {each.probe.failure for each in self.of(*_PLAIN) if each.retries}
-        seen -= {401} if self.refreshes_token else set()
-        return [each for each in dict.fromkeys((*_PREFERRED, *FAILURES)) if each in seen]
+        answers_for = self.operation.answers_for
+        # A 401 may be retried just once, after a login, so it comes late.
+        telling = [
+            *answers_for(503, 502, 504, 500, 429),
+            "reset",
+            *answers_for(408, 409),
+            "timeout",
+        ]
+        if self.operation.is_stream:
+            telling.insert(0, "reset")
+        ordered = dict.fromkeys((*telling, *self.operation.failures))
+        return [each for each in ordered if each in seen and not self.is_new_login(each)]
 
     @cached_property
     def schedules(self) -> list[ProbeResult]:
@@ -128,9 +144,16 @@ class Evidence:
     def retries_after(self, failure: Failure) -> bool | None:
         if failure in self.retried:
             return True
-        if failure == 401 and self.refreshes_token:
+        if self.is_new_login(failure):
             return None
         return False if any(map(self.chose_to_stop, self.plain(failure))) else None
+
+    def stopped_unconfirmed(self, failure: Failure) -> bool:
+        """It gave up, but a breaker or a budget that earlier probes set off may be the cause."""
+        calls = self.plain(failure)
+        return self.retries_after(failure) is None and any(
+            each.gave_up and not each.retries for each in calls
+        )
 
     def chose_to_stop(self, result: ProbeResult) -> bool:
         """Whether it gave up by its policy, and not because of earlier probes."""
@@ -153,7 +176,7 @@ class Evidence:
                 continue
             if later.mixed_up or later.probe.failure is None:
                 return False
-            if later.retries:
+            if later.retries and not later.doubtful:
                 return later.probe.failure in self.retried
             if not later.gave_up or later.probe.failure in self.retried:
                 return False

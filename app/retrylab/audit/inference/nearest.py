@@ -1,14 +1,16 @@
 """The whole policy that is nearest to what was observed, and what the checker says of it."""
 
+import re
 from typing import Any
 
 from retrylab.audit.inference.behaviour import Behaviour
 from retrylab.audit.inference.exact_fit import DelayBounds
 from retrylab.audit.inference.time_limits import TimeRange
-from retrylab.audit.model import ENDLESS_AFTER_RETRIES, FAILURES
+from retrylab.audit.model import ENDLESS_AFTER_RETRIES
 from retrylab.formats.document import validate
 from retrylab.formats.model import DAY_MS
 from retrylab.policy.checker import Finding, check
+from retrylab.policy.checker.rule import changed
 from retrylab.policy.model import Policy, Retry
 
 _DELAY_FIELDS = ("backoff", "baseDelayMs", "delaysMs")
@@ -35,22 +37,22 @@ def nearest_policy(seen: Behaviour, name: str) -> Policy:
 
 def observed_fields(seen: Behaviour, policy: Policy) -> set[str]:
     """The paths in `policy` whose values rest on what was observed."""
-    fitted, breaker, retry = seen.waits.fitted, seen.breaker, policy.retry
-    growing = fitted is not None and retry.backoff in ("exponential", "incremental")
+    fitted, breaker, retry = seen.waits.is_shape_clear, seen.breaker, policy.retry
+    growing = fitted and retry.backoff in ("exponential", "incremental")
     capped = growing and max(seen.waits.medians_ms) > 0.6 * retry.max_delay_ms
     opened = breaker is not None and breaker.opened
-    resent = seen.resending_after(*FAILURES)
+    resent = seen.resending_by_policy
     known = {
         "retry.maxRetries": seen.max_retries is not None or seen.endless,
-        **{f"retry.{name}": fitted is not None for name in _DELAY_FIELDS},
+        **{f"retry.{name}": fitted for name in _DELAY_FIELDS},
         "retry.multiplier": growing and retry.backoff == "exponential",
         "retry.maxDelayMs": capped,
         "retry.jitter": seen.waits.jitter is not None,
         "retry.onStatus": seen.statuses(retried=True) or seen.statuses(retried=False),
         "retry.onError": seen.on_reset is not None or seen.on_timeout is not None,
         "retry.retryAfter": seen.retry_after is not None,
-        "retry.unsafeMethods": seen.writes and (seen.resends_writes or resent),
-        "retry.keyHeader": seen.writes and resent == "keyed",
+        "retry.unsafeMethods": seen.resends_writes == "never" or resent,
+        "retry.keyHeader": resent == "keyed" and retry.key_header == seen.key_name,
         "timeouts.attemptMs": seen.limits.attempt_ms,
         "timeouts.totalMs": seen.limits.total,
         "breaker": breaker,
@@ -82,10 +84,15 @@ def findings_on(seen: Behaviour, policy: Policy) -> list[Finding]:
     known = observed_fields(seen, policy)
     if seen.resends_writes == "never" and policy.retry.unsafe_methods != "never":
         known.discard("retry.unsafeMethods")  # it resends only writes that were refused
+    elif seen.resends_writes in ("unkeyed", "newKey"):
+        known.add("retry.unsafeMethods")
+        policy = changed(policy, "retry", unsafe_methods="always")  # even if its transport resent
+    elif seen.resends_writes is None:
+        known.discard("retry.unsafeMethods")
     if seen.evidence.most_retries == policy.retry.max_retries > 0:
         known.add("retry.maxRetries")  # it makes at least these
     # The policy's retries are those that were seen, so they did fit in the app's deadline.
-    findings = check(policy, seen.method)
+    findings = check(policy, seen.operation.policy_method)
     return [each for each in findings if each.field in known and each.code != "cannot-fit"]
 
 
@@ -107,9 +114,10 @@ def _retry(seen: Behaviour) -> dict[str, Any]:
         retry["retryAfter"] = None
     elif seen.refused_wait_ms and not seen.limits.total:
         retry["retryAfter"]["maxMs"] = seen.refused_wait_ms / 2
-    if seen.writes and (resent := seen.resending_after(*FAILURES)):
+    if resent := seen.resending_by_policy:
         retry["unsafeMethods"] = "keyed" if resent == "keyed" else "always"
-        retry["keyHeader"] = seen.key_header if resent == "keyed" else retry["keyHeader"]
+        if resent == "keyed" and re.fullmatch(r"[\w-]+", seen.key_name or ""):  # not a body's field
+            retry["keyHeader"] = seen.key_name
     return retry
 
 

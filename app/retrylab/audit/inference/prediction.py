@@ -1,12 +1,12 @@
 """What a policy would do in a probe, by the engine itself."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from retrylab.audit.model import Probe
+from retrylab.audit.model import ERRORS, Probe, status_of
 from retrylab.policy.breaker import Breaker
 from retrylab.policy.budget import Budget
 from retrylab.policy.call import Call, Reason
-from retrylab.policy.model import Policy
+from retrylab.policy.model import ErrorKind, Policy
 
 _CLOCK_ERROR = 0.1  # a retry that falls this near the deadline may go either way
 
@@ -36,10 +36,10 @@ def _play(
         failure = probe.reply_to(call.attempts - 1).failure
         if failure == "timeout":
             now_ms += (call.attempt_ends_by_ms(now_ms) - now_ms) * pace
-        if isinstance(failure, str):
-            wait = call.settle(now_ms, None, failure)
+        if failure in ERRORS:
+            wait = call.settle(now_ms, None, cast("ErrorKind", failure))
         else:
-            wait = call.settle(now_ms, failure or 200)
+            wait = call.settle(now_ms, status_of(failure) or 200)
         if wait is None:
             break
         now_ms += wait.ms * pace + noise_ms

@@ -10,6 +10,7 @@ from retrylab.audit.model import ProbeResult
 
 _SAME = 0.1  # two times that differ by less than this share may be one limit
 _HELD_UP_MS = 100
+_MIN_TOTAL_NOISES = 10
 _COARSE_TIMER = 0.6  # a timeout that is checked only now and then can be this share of its usual
 
 
@@ -54,14 +55,29 @@ class TimeLimits:
     @cached_property
     def attempt_ms(self) -> float | None:
         """Unknown if it was the call's deadline that made the app hang up."""
-        total, hang_up_ms = self._exact_total, self.hang_up_ms
+        total, hang_up_ms = self.ends_attempts and self.total, self.hang_up_ms
         if hang_up_ms and total and total.low_ms < hang_up_ms * (1 + _SAME) + self._noise_ms:
             return hang_up_ms if "timeout" in self._evidence.retried else None
         return hang_up_ms
 
     @cached_property
     def total(self) -> TimeRange | None:
-        return self._exact_total or self._bracketed_total
+        """None if any call went on past it, or if noise alone could make it seem to be there."""
+        total = self._exact_total or self._bracketed_total
+        if total is None or total.high_ms < _MIN_TOTAL_NOISES * self._noise_ms:
+            return None
+        calls = [call for each in self._evidence.retried for call in self._evidence.plain(each)]
+        # An app may check its deadline after a failure, and then still wait and retry.
+        went_on = [each.elapsed_ms(each.attempts[-2].end_ms) for each in calls if each.retries]
+        if self.ends_attempts:
+            went_on += [each.took_ms for each in self._evidence.plain("timeout")]
+        slack_ms = _SAME * total.high_ms + _HELD_UP_MS + 2 * self._noise_ms
+        return None if max(went_on, default=0) > total.high_ms + slack_ms else total
+
+    @property
+    def ends_attempts(self) -> bool:
+        """Whether the deadline was seen to end a call, and not only to stop its next retry."""
+        return self._exact_total is not None
 
     @cached_property
     def early_stops(self) -> list[ProbeResult]:

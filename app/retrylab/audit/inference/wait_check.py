@@ -19,21 +19,41 @@ class _Wait(NamedTuple):
     ms: float
     low_ms: float
     high_ms: float
+    noise_ms: float
     capped: bool
     uniform: bool  # neither the cap nor the deadline has cut off part of its range
 
 
 def fields_to_blame(policy: Policy, seen: Behaviour) -> dict[str, Any]:
-    """By their Python names in `Retry`, with the values that were observed. Empty if none is."""
-    expected, fitted = policy.retry, seen.waits.fitted
+    """By their Python names in `Retry`, with the observed values. None is one that is not known."""
+    expected, fitted, jitter = policy.retry, seen.waits.fitted, seen.waits.jitter
     if fitted is None or _could_produce(expected, policy, seen):
         return {}
+    blamed: dict[str, Any] = {}
+    if expected.jitter and not jitter:
+        # Some other delay with that jitter could often explain steady waits too, so this is first.
+        steady = expected.model_copy(update={"jitter": None})
+        is_enough = _could_produce(steady, policy, seen)
+        if is_enough or jitter is False:
+            expected, blamed = steady, {"jitter": jitter}
+        if is_enough:
+            return blamed
+    found = _one_field(expected, fitted, policy, seen) or _all_that_differ(expected, fitted)
+    return (found if seen.waits.is_shape_clear else dict.fromkeys(found)) | blamed
+
+
+def _one_field(expected: Retry, fitted: Retry, policy: Policy, seen: Behaviour) -> dict[str, Any]:
+    """A field that explains the waits alone: by its observed value, or else by some other."""
+
+    def explains(field: str, value: Any) -> bool:
+        return _could_produce(expected.model_copy(update={field: value}), policy, seen)
+
     for field in _suspects(expected, fitted):
-        for values in ([getattr(fitted, field)], _alternatives(expected, field)):
-            changed = ((value, expected.model_copy(update={field: value})) for value in values)
-            if fits := [value for value, retry in changed if _could_produce(retry, policy, seen)]:
-                return {field: fits[len(fits) // 2]}
-    return _all_that_differ(expected, fitted)
+        if explains(field, observed := getattr(fitted, field)):
+            return {field: observed}
+        if any(explains(field, value) for value in _alternatives(expected, field)):
+            return {field: None}
+    return {}
 
 
 def _suspects(expected: Retry, fitted: Retry) -> list[str]:
@@ -52,7 +72,7 @@ def _alternatives(expected: Retry, field: str) -> list[float]:
 
 def _all_that_differ(expected: Retry, fitted: Retry) -> dict[str, Any]:
     blamed: dict[str, Any] = {}
-    if (expected.jitter is None) != (fitted.jitter is None):
+    if fitted.jitter and not expected.jitter:
         blamed["jitter"] = fitted.jitter
     if expected.backoff == "list":
         count = len(fitted.delays_ms or expected.delays_ms)
@@ -98,7 +118,8 @@ def _waits_under(retry: Retry, policy: Policy, seen: Behaviour) -> Iterator[_Wai
             low_ms, high_ms = (jittered_ms(retry, delay, previous_ms, chance) for chance in (0, 1))
             in_time = call.elapsed_ms(attempt.end_ms) + high_ms < total_ms
             uniform = in_time and not (decorrelated and high_ms >= retry.max_delay_ms)
-            yield _Wait(number, ms, low_ms, high_ms, delay >= retry.max_delay_ms, uniform)
+            noise_ms, capped = seen.evidence.most_noise_ms(call), delay >= retry.max_delay_ms
+            yield _Wait(number, ms, low_ms, high_ms, noise_ms, capped, uniform)
             previous_ms = ms
 
 
@@ -108,7 +129,7 @@ def _side(wait: _Wait, noise_ms: float) -> int:
     loading_ms = min(0.08 * wait.high_ms, 150) if wait.retry == 1 and slack == _SLACK else 0
     if wait.ms < wait.low_ms * (1 - slack) - noise_ms / 4:
         return -1
-    return int(wait.ms > wait.high_ms * (1 + slack) + noise_ms + loading_ms)
+    return int(wait.ms > wait.high_ms * (1 + slack) + wait.noise_ms + loading_ms)
 
 
 def _fills_its_range(waits: list[_Wait], noise_ms: float) -> bool:

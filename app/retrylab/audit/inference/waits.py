@@ -1,5 +1,6 @@
 """The waits between attempts: their medians, and whether they are jittered."""
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import zip_longest
 from statistics import median
@@ -15,6 +16,7 @@ from retrylab.policy.model import Retry
 _TIMER_DRIFT = 0.01  # of a wait; systems let long timers run a little late
 _MIN_COMPARISONS = 4
 _AMPLE_COMPARISONS = 10
+_SLIGHT_JITTER = 0.15  # of a wait; where noise can reach this share, it could hide jitter
 _UNKNOWN_GROWTH = 3  # allowed for where the waits do not show how they would go on
 
 
@@ -23,8 +25,12 @@ class _Excess(NamedTuple):
 
     retry: int
     ms: float
-    drift_ms: float
+    least_ms: float
     most_noise_ms: float
+
+    @property
+    def drift_ms(self) -> float:
+        return _TIMER_DRIFT * self.least_ms
 
 
 class Waits:
@@ -41,6 +47,13 @@ class Waits:
     def medians_ms(self) -> list[int]:
         return [round(median(waits)) for waits in self.by_retry]
 
+    @property
+    def are_negligible(self) -> bool:
+        """Whether even the longest is no more than the time that connecting may take."""
+        return (
+            bool(self.by_retry) and max(map(min, self.by_retry)) < MIN_NOISE_MS and not self.jitter
+        )
+
     @cached_property
     def jitter(self) -> bool | None:
         """Noise lengthens a few waits. Jitter sets most of them apart from the shortest."""
@@ -50,9 +63,14 @@ class Waits:
             apart = sum(each.ms > each.drift_ms + each.most_noise_ms for each in part)
             if apart >= max(3, 0.4 * len(part)):
                 return True
+        # Waits that are no longer than the noise could hide any jitter.
+        excesses = [each for each in excesses if each.least_ms > self.noise_ms]
         if (count := len(excesses)) < _MIN_COMPARISONS:
             return None
-        shares = [each.ms / (each.drift_ms + self.noise_ms) for each in excesses]
+        shares = [
+            each.ms / min(each.drift_ms + self.noise_ms, _SLIGHT_JITTER * each.least_ms)
+            for each in excesses
+        ]
         beyond = sum(share > 1 for share in shares)
         # A few draws of a slight jitter can lie near each other, so a few must lie very near.
         if count < _AMPLE_COMPARISONS:
@@ -66,11 +84,23 @@ class Waits:
             return None
         if self.jitter:
             return fit_jittered(self.by_call, self.by_retry, self.noise_ms)
+        return self._exact_fit(min)
+
+    @cached_property
+    def is_shape_clear(self) -> bool:
+        """Whether `fitted` was observed, and is not just one of many that the noise allows."""
+        if self.fitted is None or self.jitter is not None or self.are_negligible:
+            return self.fitted is not None
+        above_noise = max(map(min, self.by_retry)) > 4 * self.noise_ms
+        repeated = len(self._excesses) >= len(self.by_retry)
+        return above_noise and repeated and self._exact_fit(median) == self.fitted
+
+    def _exact_fit(self, typical: Callable[[list[float]], float]) -> Retry:
         # The shortest of several waits holds less noise than one does, as their spread shows.
         noise_ms = self.noise_ms
         if len(self._excesses) >= _MIN_COMPARISONS:
             noise_ms = min(noise_ms, MIN_NOISE_MS + 2 * median(e.ms for e in self._excesses))
-        return fit_exact([min(waits) for waits in self.by_retry], noise_ms)
+        return fit_exact(list(map(typical, self.by_retry)), noise_ms)
 
     def longest_ms(self, retry: int) -> float:
         """The most that the app may wait before this retry, which it may never have made."""
@@ -88,6 +118,5 @@ class Waits:
         for index in range(len(self.by_retry)):
             calls = zip(self.by_call, self._most_noise_ms, strict=True)
             (least_ms, _), *others = sorted((w[index], n) for w, n in calls if index < len(w))
-            drift_ms = _TIMER_DRIFT * least_ms
-            excesses += [_Excess(index + 1, ms - least_ms, drift_ms, n) for ms, n in others]
+            excesses += [_Excess(index + 1, ms - least_ms, least_ms, n) for ms, n in others]
         return excesses

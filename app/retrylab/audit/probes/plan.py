@@ -6,13 +6,13 @@ before it asks for the next.
 
 import math
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from retrylab.audit.inference.behaviour import Behaviour
 from retrylab.audit.inference.evidence import LONG_REST_CALLS, Evidence
 from retrylab.audit.model import (
-    FAILURES,
     GOOD,
+    AuditedOperation,
     Failure,
     Probe,
     ProbeResult,
@@ -20,17 +20,18 @@ from retrylab.audit.model import (
     failing_for_ever,
     failing_once,
     failing_twice,
+    status_of,
 )
 
 MIN_PATIENCE_MS = 100
 SHORT_SET_SIZE = 9
 USUAL_FULL_SIZE = 24
-_SHORT_SET: tuple[Failure, ...] = ("reset", 500, 429, 401, "timeout")
 _JITTER_SAMPLES = 36  # enough to tell a delay from one that is 30% off, even with full jitter
 _MAX_SCHEDULES = 10
 _MAX_ROUNDS = 4
 _MAX_BISECTIONS = 5
 _TIMEOUT_SAMPLES = 3
+_QUICK_TIMEOUT_MS = 5000  # one that is cheap enough to measure twice
 _TIMEOUT_ERROR = 0.05  # the share of a timeout that the noise of one sample may reach
 _SLOW_SHARE = 0.75  # of the app's timeout, that a slow answer takes
 _SLOWEST_SHARE = 0.9
@@ -56,30 +57,40 @@ class AppStoppedCalling(Exception):
 
 
 class ProbePlan:
-    def __init__(self, settings: AuditSettings, method: str, clean: ProbeResult) -> None:
+    def __init__(
+        self, settings: AuditSettings, operation: AuditedOperation, clean: ProbeResult
+    ) -> None:
         self.results = [clean]
         self._settings = settings
-        self._method = method
+        self._operation = operation
         self._rest_level = 0
         self._unrested_failures = 0
         self._left_open: set[Failure] = set()  # skipped, or beyond the audit's patience
-        self._seen = Behaviour(method, self.results)
+        self._seen = Behaviour(operation, self.results)
 
     @property
     def seen(self) -> Behaviour:
         if len(self._seen.evidence.results) != len(self.results):
-            self._seen = Behaviour(self._method, self.results)
+            self._seen = Behaviour(self._operation, self.results)
         return self._seen
 
     @property
     def _evidence(self) -> Evidence:
         return self.seen.evidence
 
+    @property
+    def _last(self) -> ProbeResult:
+        return self._evidence.results[-1]
+
     def short_set(self) -> Probes:
         """What matters most, in few probes."""
         # This comes first, while any retry budget is still full.
-        yield from self._ask(failing_for_ever(503))
-        for failure in _SHORT_SET:
+        operation = self._operation
+        first = "reset" if operation.is_stream else operation.answers_for(503)[0]
+        yield from self._ask(self._lasting(first))
+        second = 503 if operation.is_stream else "reset"
+        # The good answer that ends a timeout comes early, so that a later retry confirms the rest.
+        for failure in (second, "timeout", *operation.answers_for(500, 429, 401)):
             yield from self._ask_once(failure)
         yield from self._retry_after(limit=1)
         yield from self._repeat_schedule(until=min(2, self._settings.repeats))
@@ -92,13 +103,19 @@ class ProbePlan:
         yield from self._repeat_schedule(until=self._settings.repeats)
         yield from self._measure_jitter()
         yield from self._retry_after(limit=2)
-        yield from self._deadline()
-        yield from self._other_layers()
-        yield from self._breaker()
+        if not self._operation.is_stream:
+            yield from self._deadline()
+            yield from self._other_layers()
+            yield from self._breaker()
+
+    def _lasting(self, failure: Failure) -> Probe:
+        """Many streams reconnect for ever, as they should, so their probes are cut off sooner."""
+        limit_ms = self._settings.patience_ms if self._operation.is_stream else None
+        return replace(failing_for_ever(failure), limit_ms=limit_ms)
 
     def _run(self, probe: Probe) -> Generator[Probe, None, ProbeResult]:
         yield probe
-        result = self.results[-1]
+        result = self._last
         if probe.failure and probe.failure in self._evidence.retried:
             self._unrested_failures += sum(each.failed for each in result.attempts)
         return result
@@ -114,16 +131,20 @@ class ProbePlan:
 
     def _ask_once(self, failure: Failure) -> Probes:
         result = yield from self._ask(failing_once(failure))
-        refreshed = failure == 401 and self._evidence.refreshes_token
-        if refreshed or not (result.gave_up or result.retries):
+        if result.doubtful or result.resends:
+            # The resend got the good answer, so the app's own code may never have seen a failure.
+            result = yield from self._ask(replace(self._lasting(failure), purpose="layers"))
+        undecided = result.doubtful or not (result.gave_up or result.retries)
+        if undecided or self._evidence.is_new_login(failure):
             self._left_open.add(failure)
         elif not result.retries and self._evidence.withholds_retries:
             yield from self._confirm()
 
     def _confirm(self) -> Probes:
         """Shows that the app is still willing to retry, straight after it gave up."""
-        if self.results[-1].gave_up and (retried := self._evidence.retried):
-            result = yield from self._run(failing_once(retried[0]))
+        if self._last.gave_up and (retried := self._evidence.retried):
+            hidden = retried[0] in self.seen.transport_resends_after
+            result = yield from self._run((self._lasting if hidden else failing_once)(retried[0]))
             if result.gave_up and not result.retries:
                 self._rest_level = min(self._rest_level + 1, len(_GOOD_CALLS_PER_FAILURE) - 1)
                 self._unrested_failures += 3  # earlier rests were too short, so make up for them
@@ -152,7 +173,8 @@ class ProbePlan:
 
     def _first_retries(self) -> Probes:
         for round_number in range(_MAX_ROUNDS):
-            unknown = [each for each in FAILURES if self._evidence.retries_after(each) is None]
+            failures = self._operation.failures
+            unknown = [each for each in failures if self._evidence.retries_after(each) is None]
             for failure in unknown:
                 if failure in self._left_open:
                     continue
@@ -164,22 +186,24 @@ class ProbePlan:
     def _other_resends(self) -> Probes:
         """One failure cannot tell a new login or hedging from a retry, but a second one can."""
         if self._evidence.refreshes_token:
-            yield from self._ask(failing_twice(401))
+            yield from self._ask(failing_twice(self._operation.answers_for(401)[0]))
         if any(each.overlap_ms > 0 for each in self._evidence.plain("timeout")):
             yield from self._ask(failing_twice("timeout"))
 
     def _measure_timeout(self) -> Probes:
-        for _ in range(0 if self._settings.by_hand else _TIMEOUT_SAMPLES - 1):
+        for sample in range(0 if self._settings.by_hand else _TIMEOUT_SAMPLES - 1):
             evidence, hang_up_ms = self._evidence, self.seen.limits.hang_up_ms
             if not hang_up_ms or evidence.hedge_ms:
                 return
             noise_ms = min(map(evidence.most_noise_ms, evidence.plain("timeout")))
-            if noise_ms > _TIMEOUT_ERROR * hang_up_ms:
+            if noise_ms > _TIMEOUT_ERROR * hang_up_ms or (
+                not sample and hang_up_ms < _QUICK_TIMEOUT_MS
+            ):
                 yield from self._ask_once("timeout")
 
     def _schedule(self) -> Probes:
         failure = self._evidence.failure or self._evidence.retried[0]
-        result = yield from self._ask(failing_for_ever(failure))
+        result = yield from self._ask(self._lasting(failure))
         counts = {result.retries, *(each.retries for each in self._evidence.schedules)}
         if len(counts) > 1 or not result.retries:
             yield from self._confirm()
@@ -204,6 +228,8 @@ class ProbePlan:
             waits, evidence = self.seen.waits, self._evidence
             if not (evidence.failure and waits.count) or waits.jitter is False:
                 return
+            if waits.are_negligible and waits.count >= samples // 4:
+                return
             if waits.count >= samples * (1 if waits.jitter else 2):
                 return
             if self._schedule_ends and len(evidence.schedules) < _MAX_SCHEDULES:
@@ -213,8 +239,9 @@ class ProbePlan:
 
     def _retry_after(self, limit: int) -> Probes:
         """Some apps obey the header on 429 or on 503 alone."""
-        statuses = [each for each in self._evidence.retried if isinstance(each, int)]
-        for status in ([each for each in statuses if each in (429, 503)] or statuses[:1])[:limit]:
+        statuses = [each for each in self._evidence.retried if status_of(each)]
+        usual = [each for each in statuses if status_of(each) in (429, 503)]
+        for status in (usual or statuses[:1])[:limit]:
             if self.seen.retry_after or any(
                 each.retries for each in self._evidence.of("retryAfter", failure=status)
             ):
@@ -225,13 +252,15 @@ class ProbePlan:
                 own_ms = max([own_ms, *self.seen.waits.medians_ms[:2]])
             reply = Reply(status, retry_after_s=math.ceil((2 * own_ms + 400) / 1000))
             yield from self._ask(Probe("retryAfter", (reply, GOOD)))
-            if not (self.results[-1].retries or self._settings.by_hand):
+            if not (self._last.retries or self._settings.by_hand):
                 yield from self._confirm()
 
     def _deadline(self) -> Probes:
         """Slow answers leave fewer retries inside a deadline, but do not change a count."""
         if self._evidence.failure in (None, "timeout") or self.seen.endless is None:
             return
+        if self._evidence.failure in self.seen.transport_resends_after:
+            return  # the transport's resends would take the answers that are meant for retries
         limits, retries = self.seen.limits, self._evidence.most_retries
         delay_ms = min(
             _SLOW_SHARE * (self._evidence.hedge_ms or limits.hang_up_ms or math.inf),
@@ -294,12 +323,13 @@ class ProbePlan:
         for failure in evidence.retried:
             firsts = [wait for call in evidence.plain(failure) for wait in call.waits_ms[:1]]
             at_once = any(wait < evidence.noise_ms < shortest_ms / 2 for wait in firsts)
-            if failure not in (evidence.failure, 401) and (failure == "reset" or at_once):
+            tried = failure == evidence.failure or evidence.of("layers", failure=failure)
+            if not tried and status_of(failure) != 401 and (failure == "reset" or at_once):
                 yield from self._ask(failing_for_ever(failure, "layers"))
 
     def _breaker(self) -> Probes:
         evidence, settings = self._evidence, self._settings
-        failure = evidence.failure or 503
+        failure = evidence.failure or self._operation.answers_for(503)[0]
         likely = evidence.remembers or evidence.stays_running or settings.settle_ms > 0
         # A command that waits for an app elsewhere gives no sign of it, so try where it is cheap.
         call = evidence.plain(failure)[:1]
@@ -308,7 +338,7 @@ class ProbePlan:
             return
         if likely:
             yield from self._rest(LONG_REST_CALLS)
-        elif self.results[-1].gave_up:
+        elif self._last.gave_up:
             yield from self._good_call(0)
         for _ in range(_BREAKER_CALLS if likely and not settings.by_hand else _BREAKER_CALLS // 2):
             result = yield from self._run(failing_for_ever(failure, "breaker"))

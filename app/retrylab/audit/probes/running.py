@@ -139,7 +139,8 @@ class RunningProbe:
         looked = any(e.probe.purpose == "schedule" and len(e.attempts) == retry for e in plain)
         if self.probe.purpose != "schedule" or looked:
             return floor_ms + asked_ms
-        longest_ms = max(self._result().waits_ms, default=0)
+        so_far = ProbeResult(self.probe, 0, tuple(map(self._attempt, range(retry))))
+        longest_ms = max(so_far.waits_ms, default=0)
         return max(floor_ms, min(settings.patience_ms, max(_FIRST_LOOK_MS, 3.5 * longest_ms)))
 
     def _result(self) -> ProbeResult:
@@ -151,6 +152,7 @@ class RunningProbe:
             self._command_end_ms,
             max(0, quantiles(self._lateness_ms, n=10, method="inclusive")[-1]),
             self._elsewhere,
+            self._quiet_ms() if self._ending else 0,
         )
 
     def _attempt(self, number: int) -> SeenAttempt:

@@ -21,10 +21,16 @@ def notes_on(seen: Behaviour, mode: str) -> Iterator[str]:
             "In some probes the request came again after a good answer, so they were left out. "
             "The app may reject a replayed answer, or call by itself, or need a longer --settle."
         )
-    if evidence.stays_running and not evidence.retried:
+    quiet = [each.quiet_ms for each in evidence.results if each.gave_up and each.stays_running]
+    if quiet and not any(each.retries for each in evidence.as_sent):
         yield (
-            "No retry was seen. If the app waits long before it retries, a probe may have ended "
-            "too soon, so raise the settle time (--settle) and audit it again."
+            f"No retry came within {rough_duration(max(quiet))} of a failure. If the app waits "
+            "longer than that, raise the settle time (--settle) and audit it again."
+        )
+    if any(each.doubtful for each in evidence.results):
+        yield (
+            "Some probes were left out, because a resend came at once that could be the app's "
+            "own or its HTTP library's."
         )
     if evidence.remembers:
         yield (

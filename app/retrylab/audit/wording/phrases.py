@@ -19,13 +19,14 @@ def failure_name(failure: Failure | None) -> str:
 
 def probe_title(probe: Probe) -> str:
     name, first = failure_name(probe.failure), probe.replies[0]
+    asks = "Retry-After:" if isinstance(probe.failure, int) else "a pushback, in seconds, of"
     title = {
         "clean": "a clean call, which reaches the server",
         "once": f"{name}, once",
         "twice": f"{name}, twice",
         "schedule": f"{name}, every time",
         "layers": f"{name}, every time",
-        "retryAfter": f"{name} with Retry-After: {first.retry_after_s}",
+        "retryAfter": f"{name} with {asks} {first.retry_after_s}",
         "slow": f"{name} after {rough_duration(first.delay_ms)}, every time",
         "rest": "a good answer, to let the app recover",
         "breaker": f"{name}, every time, to find a breaker",
@@ -37,7 +38,8 @@ def result_text(result: ProbeResult) -> str:
     if not result.attempts:
         return "Skipped" if result.ending == "skipped" else "The app sent nothing"
     ending = {"finished": "", "cutOff": ", then cut off", "skipped": ", then skipped"}
-    return counted(len(result.attempts), "attempt") + ending[result.ending]
+    resends = f" and {counted(result.resends, 'resend')} by its transport" * bool(result.resends)
+    return counted(len(result.attempts), "attempt") + resends + ending[result.ending]
 
 
 def attempt_text(attempt: SeenAttempt) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from retrylab.audit.inference.behaviour import Behaviour
 from retrylab.audit.inference.differences import Difference
-from retrylab.audit.model import FAILURES, STATUSES, ProbeResult
+from retrylab.audit.model import ERRORS, Failure, ProbeResult
 from retrylab.audit.wording.phrases import about, failure_name, jitter_text, series
 from retrylab.formats.units import counted, listed, rough_duration
 from retrylab.policy.backoff import delay_ms
@@ -35,11 +35,16 @@ _UNKNOWN = _Told("Not observed.", observed=False)
 def _retries(seen: Behaviour) -> _Told:
     evidence, most = seen.evidence, seen.evidence.most_retries
     if seen.never_retries:
-        return _Told("Never retries this call.", evidence.of("once", "schedule"))
+        told = "Never reconnects." if seen.operation.is_stream else "Never retries this call."
+        if seen.transport_resends_after:
+            told = "The app's own code never retries this call."
+        return _Told(told, evidence.of("once", "schedule"))
     if not evidence.schedules:
         return _UNKNOWN
     if seen.endless:
         told = "Retries without end: it made over 100 retries."
+    elif seen.max_retries is not None and seen.operation.is_stream:
+        told = f"Tries {_times(most)} to reconnect after {failure_name(evidence.failure)}."
     elif seen.max_retries is not None:
         told = f"Retries {_times(most)} after {failure_name(evidence.failure)}."
     elif seen.endless is None:
@@ -62,8 +67,10 @@ def _waits(seen: Behaviour) -> _Told:
     if fitted is None:
         return _UNKNOWN
     delays = [delay_ms(fitted, n + 1) for n in range(len(waits.by_retry))]
-    if max(waits.medians_ms) < waits.noise_ms and not max(delays):
+    if waits.are_negligible:
         return _Told("Retries at once, with no wait.", seen.evidence.timed)
+    if not waits.is_shape_clear:
+        return _Told(f"Was seen to wait {series(waits.medians_ms)}.", seen.evidence.timed)
     shape = {"list": "", "fixed": ""}.get(fitted.backoff, f", which is {fitted.backoff} backoff")
     told = f"about {series(waits.medians_ms)}" if waits.jitter else series(delays)
     return _Told(f"Waits {told}{shape}.", seen.evidence.schedules or seen.evidence.timed)
@@ -79,52 +86,80 @@ def _jitter(seen: Behaviour) -> _Told:
     return _Told(told, seen.evidence.timed)
 
 
-def _statuses(seen: Behaviour) -> _Told:
-    yes, no = seen.statuses(retried=True), seen.statuses(retried=False)
-    if not (yes or no):
-        return _UNKNOWN
-    parts = [f"Retries on {listed(yes)}." if yes else ""]
-    parts.append(f"Gives up on {listed(no)}." if no else "")
-    if seen.evidence.refreshes_token:
-        parts.append("After 401 it tries once with new credentials, as a token refresh does.")
-    probes = [each for status in STATUSES for each in seen.evidence.plain(status)[-1:]]
-    return _Told(" ".join(filter(None, parts)), probes)
-
-
-def _errors(seen: Behaviour) -> _Told:
-    answers = {"a reset": seen.on_reset, "a timeout": seen.on_timeout}
-    parts = [
-        f"{verb} after {' or '.join(names)}."
-        for verb, wanted in (("Retries", True), ("Gives up", False))
-        if (names := [name for name, answer in answers.items() if answer is wanted])
-    ]
-    probes = [*seen.evidence.plain("reset"), *seen.evidence.plain("timeout")]
+def _reactions(seen: Behaviour, word: str, answers: dict[Failure, bool | None]) -> _Told:
+    """Which of these failures it retried, and at which it gave up."""
+    evidence, parts = seen.evidence, []
+    unsure = [each for each in answers if evidence.stopped_unconfirmed(each)]
+    for sentence, failures in (
+        (f"Retries {word} {{}}.", [each for each in answers if answers[each]]),
+        (f"Gives up {word} {{}}.", [each for each in answers if answers[each] is False]),
+        (f"Did not retry {word} {{}}, but earlier probes may be the cause.", unsure),
+        (
+            "After {} it tries once with new credentials, as a token refresh does.",
+            list(filter(evidence.is_new_login, answers)),
+        ),
+    ):
+        names = [{"timeout": "a timeout"}.get(str(e)) or failure_name(e) for e in failures]
+        if names:
+            parts.append(sentence.format(" or ".join(names) if word == "after" else listed(names)))
+    probes = [call for each in answers for call in evidence.plain(each)[-1:]]
     return _Told(" ".join(parts), probes) if parts else _UNKNOWN
 
 
+def _statuses(seen: Behaviour) -> _Told:
+    answers = seen.operation.answers
+    return _reactions(seen, "on", {each: seen.evidence.retries_after(each) for each in answers})
+
+
+def _errors(seen: Behaviour) -> _Told:
+    return _reactions(
+        seen, "after", dict(zip(ERRORS, (seen.on_reset, seen.on_timeout), strict=True))
+    )
+
+
 def _writes(seen: Behaviour) -> _Told:
-    method, lost = seen.method, [*seen.evidence.plain("reset"), *seen.evidence.plain("timeout")]
+    operation, evidence = seen.operation, seen.evidence
+    what = operation.method if operation.name.startswith(operation.method) else "the write"
+    failures = operation.failures_after_work
+    probes = [call for each in failures for call in evidence.plain(each)]
+    if seen.resends_writes is None:
+        if stopped := [each for each in failures if evidence.retries_after(each) is False]:
+            names = listed(map(failure_name, stopped))
+            return _Told(f"Did not send {what} again after {names}. The rest is not known.", probes)
+        return _UNKNOWN
+    if seen.resends_writes == "never":
+        return _Told(f"Does not send {what} again once the server may have it.", probes)
+    resent = [each for each in failures if seen.resending_after(each) == seen.resends_writes]
     twice = "so a lost answer orders twice"
+    if not set(resent) & set(ERRORS):
+        twice = f"after {listed(resent)}, when the server may already have carried it out"
     told = {
-        None: "",
-        "never": f"Does not send {method} again once the server may have it.",
-        "keyed": f"Sends {method} again with the same {seen.key_header}, which is safe "
-        "if the server honours it.",
-        "newKey": f"Sends {method} again with a new {seen.key_header}, {twice}.",
-        "unkeyed": f"Sends {method} again without a key, {twice}.",
+        "keyed": f"with the same {seen.key_name}, which is safe if the server honours it",
+        "newKey": f"with a new {seen.key_name}, {twice}",
+        "unkeyed": f"without a key, {twice}",
     }[seen.resends_writes]
-    if not told and seen.resending_after(*FAILURES):
-        return _Told(f"Sends {method} again after an error status.", seen.evidence.schedules)
-    return _Told(told, lost) if told else _UNKNOWN
+    return _Told(f"Sends {what} again {told}.", probes)
+
+
+def _transport(seen: Behaviour) -> _Told:
+    if not (failures := seen.transport_resends_after):
+        return _UNKNOWN
+    causes = ["when a reused connection breaks" if e == "reset" else f"after {e}" for e in failures]
+    told = (
+        f"{seen.operation.transport or 'The HTTP library'} sends the request again at once "
+        f"{listed(causes)}. These resends are not counted as the app's retries."
+    )
+    return _Told(told, [each for each in seen.evidence.results if each.resends])
 
 
 def _retry_after(seen: Behaviour) -> _Told:
     if seen.retry_after is None:
         return _UNKNOWN
     calls = seen.evidence.of("retryAfter")
+    header = "the server's pushback" if seen.operation.is_grpc else "Retry-After"
     if seen.refused_wait_ms and not any(map(seen.obeyed, calls)):
         asked = rough_duration(seen.refused_wait_ms)
-        return _Told(f"Reads Retry-After, and gives up when it asks for {asked}.", calls)
+        return _Told(f"Reads {header}, and gives up when it asks for {asked}.", calls)
     obeyed, ignored = (
         listed(statuses)
         if (statuses := {e.probe.failure for e in calls if seen.obeyed(e) is so})
@@ -132,8 +167,8 @@ def _retry_after(seen: Behaviour) -> _Told:
         for so in (True, False)
     )
     if obeyed and ignored:
-        return _Told(f"Waits for Retry-After on {obeyed}, but not on {ignored}.", calls)
-    return _Told("Waits for Retry-After." if obeyed else "Ignores Retry-After.", calls)
+        return _Told(f"Waits for {header} on {obeyed}, but not on {ignored}.", calls)
+    return _Told(f"Waits for {header}." if obeyed else f"Ignores {header}.", calls)
 
 
 def _attempt(seen: Behaviour) -> _Told:
@@ -158,9 +193,11 @@ def _attempt(seen: Behaviour) -> _Told:
 
 def _total(seen: Behaviour) -> _Told:
     limits, probes = seen.limits, seen.evidence.of("slow")
-    if limits.total:
+    if limits.total and limits.ends_attempts:
         return _Told(f"Ends a call after {about(limits.total)} in all.", probes)
-    if probes and not limits.early_stops:
+    if limits.total:
+        return _Told(f"Stops retrying once a call has taken {about(limits.total)}.", probes)
+    if probes and not (limits.early_stops or limits.ends_attempts):
         return _Told(f"Has no deadline within {rough_duration(limits.went_on_ms)}.", probes)
     return _UNKNOWN
 
@@ -216,6 +253,7 @@ class _TopicKind(NamedTuple):
 _UNSAFE = {"never": "never sent again", "keyed": "sent again with a key", "always": "sent again"}
 _WAIT_FIELDS = ("backoff", "baseDelayMs", "delaysMs", "multiplier", "maxDelayMs")
 _LAYERS = _TopicKind("Layers", _layers, lambda _: "", ())
+_TRANSPORT = _TopicKind("Transport", _transport, lambda _: "", ())
 _WRITES = _TopicKind(
     "Writes",
     _writes,
@@ -228,6 +266,7 @@ _KINDS = (
     _TopicKind("Waits", _waits, _expected_waits, tuple(f"retry.{each}" for each in _WAIT_FIELDS)),
     _TopicKind("Jitter", _jitter, lambda p: jitter_text(p.retry), ("retry.jitter",)),
     _WRITES,
+    _TRANSPORT,
     _TopicKind(
         "Statuses", _statuses, lambda p: listed(p.retry.on_status or ["none"]), ("retry.onStatus",)
     ),
@@ -261,7 +300,8 @@ def topics_of(seen: Behaviour, policy: Policy | None, found: list[Difference]) -
     for kind in _KINDS:
         sentence, probes, observed = kind.tell(seen)
         differences = [each for each in found if each.field.startswith(kind.fields)]
-        if (kind is _LAYERS and not observed) or (kind is _WRITES and not seen.writes):
+        only_if_seen = kind in (_LAYERS, _TRANSPORT)
+        if (only_if_seen and not observed) or (kind is _WRITES and not seen.operation.is_unsafe):
             continue
         expected = kind.expected(policy) if policy else ""
         topics.append(Topic(kind.title, sentence, observed, expected, differences, list(probes)))
