@@ -3,7 +3,7 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from retrylab.importers.yaml_core import parse_yaml
+from retrylab.importers.yaml_source import parse_yaml
 from support.importing import imported, notes, wire
 
 

@@ -201,3 +201,10 @@ def test_an_environment_goes_before_the_collections_variables(tmp_path, name):
 def test_dynamic_variables_are_new_for_each_call(tmp_path):
     result = imported(tmp_path, collection(item("A", "{{base}}/{{$randomUserName}}")))
     assert wire(result).url != wire(result).url
+
+
+def test_a_path_variable_with_no_value_is_asked_for(tmp_path):
+    url = {"host": ["{{base}}"], "path": ["refs", ":ref"], "variable": rows(ref="")}
+    result = imported(tmp_path, collection(item("A", url)))
+    assert result.test.steps[0].request.url == "{{base}}/refs/{{ref}}"
+    assert "no value yet: {{ref}}" in notes(result)

@@ -15,6 +15,12 @@ class ValueSource(NamedTuple):
     kind: Literal["json", "header", "regex"]
     expression: str
     optional: bool = False
+    secret: bool = False
+
+
+class RecordedAnswer(NamedTuple):
+    headers: list[tuple[str, str]]
+    text: str
 
 
 @dataclass
@@ -38,6 +44,7 @@ class ImportedCall:
     """Variables whose random value is made for this request, and used again later."""
     captures: dict[str, ValueSource] = field(default_factory=dict)
     checks: AnswerChecks = field(default_factory=AnswerChecks)
+    answer: RecordedAnswer | None = field(default=None, repr=False)
     left_out: list[str] = field(default_factory=list)
 
 
@@ -58,8 +65,8 @@ class Collection:
     calls: list[ImportedCall] = field(default_factory=list)
     variables: VariableSet = field(default_factory=VariableSet)
     left_out: list[str] = field(default_factory=list)
-    answered_secrets: list[str] = field(default_factory=list, repr=False)
-    """Credentials in recorded answers, which a request may repeat under an ordinary name."""
+    recorded_secrets: list[str] = field(default_factory=list, repr=False)
+    """Credentials in recorded traffic, which a request may hold under an ordinary name."""
 
 
 def check_count(requests: int) -> None:

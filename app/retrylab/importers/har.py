@@ -2,16 +2,15 @@
 
 import re
 from collections import Counter
-from urllib.parse import parse_qsl, unquote_plus, urlencode
 
 from retrylab.formats.errors import InputError
-from retrylab.importers.bodies import body_of_text
-from retrylab.importers.collection import Collection, ImportedCall, check_count
+from retrylab.importers.collection import Collection, ImportedCall, RecordedAnswer, check_count
+from retrylab.importers.har_bodies import HarBody
 from retrylab.importers.source import Fields, fields_of, rows_of, text_of
-from retrylab.masking import Masker, is_credential
-from retrylab.masking.learning import MAX_FIELD_SECRETS, distinctive_credentials
-from retrylab.request.bodies import FORM_TYPE
-from retrylab.request.model import Body, Pair, Part, Request
+from retrylab.masking import ANY_MASK, Masker, is_credential
+from retrylab.masking.learning import distinctive_credentials, from_base64
+from retrylab.masking.random_values import random_values
+from retrylab.request.model import Pair, Request
 from retrylab.request.urls import split_url
 from retrylab.request.variables import as_literal
 
@@ -28,7 +27,7 @@ _ASSET_PATH = re.compile(
     r"\.(?:m?js|css|map|png|jpe?g|gif|svg|ico|webp|avif|bmp|woff2?|[ot]tf|eot|mp[34]|webm|wasm"
     r"|webmanifest)$"
 )
-_SEARCHED_LENGTH = 16_000
+_SEARCHED_LENGTH = 200_000
 _ASSETS = "for pages, scripts, styles, images, fonts or media"
 
 
@@ -45,12 +44,11 @@ def read_har(data: Fields, name: str) -> Collection:
         raise InputError("holds no API call, only pages and their assets")
     collection = Collection(name)
     cookies_set: set[str] = set()
+    tool = text_of(fields_of(data["log"].get("creator")).get("name"))
     for entry in kept:
-        collection.calls.append(_call(fields_of(entry.get("request")), cookies_set))
+        collection.calls.append(_call(entry, cookies_set, tool))
         cookies_set.update(_cookies_set_by(fields_of(entry.get("response"))))
-    collection.answered_secrets = [
-        secret for entry in kept[:MAX_FIELD_SECRETS] for secret in _secrets_answered(entry)
-    ]
+    collection.recorded_secrets = [secret for entry in kept for secret in _secrets_recorded(entry)]
     collection.left_out = [
         f"{count:,} {'request' if count == 1 else 'requests'} {reason} "
         f"{'is' if count == 1 else 'are'} left out."
@@ -89,12 +87,24 @@ def _headers_of(message: Fields) -> list[tuple[str, str]]:
     return [(text_of(row.get("name")), text_of(row.get("value"))) for row in rows]
 
 
-def _secrets_answered(entry: Fields) -> list[str]:
+def _answer_of(entry: Fields) -> RecordedAnswer:
     response = fields_of(entry.get("response"))
-    cookies = (cookie.partition("=") for cookie in _cookies_set_by(response))
-    text = text_of(fields_of(response.get("content")).get("text"))[:_SEARCHED_LENGTH]
-    named = [value for name, _, value in cookies if is_credential(name)]
-    return [*named, *distinctive_credentials(text)]
+    content = fields_of(response.get("content"))
+    text = text_of(content.get("text"))[:_SEARCHED_LENGTH]
+    if content.get("encoding") == "base64":
+        text = (from_base64(text) or b"").decode(errors="replace")
+    return RecordedAnswer(_headers_of(response), text)
+
+
+def _secrets_recorded(entry: Fields) -> list[str]:
+    """A random-looking part of a path may be a webhook's token."""
+    path = split_url(text_of(entry["request"].get("url"))).rest.partition("?")[0]
+    cookies = (each.partition("=") for each in _cookies_set_by(fields_of(entry.get("response"))))
+    return [
+        *(path[each.start : each.end] for each in random_values(path)),
+        *(value for name, _, value in cookies if is_credential(name)),
+        *distinctive_credentials(_answer_of(entry).text),
+    ]
 
 
 def _cookies_set_by(response: Fields) -> list[str]:
@@ -102,24 +112,20 @@ def _cookies_set_by(response: Fields) -> list[str]:
     return [line.partition(";")[0].strip() for value in values for line in value.splitlines()]
 
 
-def _call(request: Fields, cookies_set: set[str]) -> ImportedCall:
+def _call(entry: Fields, cookies_set: set[str], tool: str) -> ImportedCall:
+    request = fields_of(entry.get("request"))
     method = text_of(request.get("method")).upper() or "GET"
     url = text_of(request.get("url")).partition("#")[0]
-    path = Masker().url(split_url(url).rest).partition("?")[0]
-    call = ImportedCall(f"{method} {path or '/'}")
-    posted = fields_of(request.get("postData"))
+    path = ANY_MASK.sub("…", Masker().url(split_url(url).rest).partition("?")[0])
+    call = ImportedCall(f"{method} {path or '/'}", answer=_answer_of(entry))
+    sent = HarBody(request, {name.lower(): value for name, value in _headers_of(request)}, tool)
+    replaced = set(map(str.lower, sent.headers))
     headers = _kept_headers(request, cookies_set, call.left_out)
-    typed = next((value for name, value in headers if name.lower() == "content-type"), None)
-    content_type = text_of(posted.get("mimeType")) if typed is None else typed
-    body = _body(posted, content_type, call.left_out)
-    if body.kind == "multipart":
-        headers = [header for header in headers if header[0].lower() != "content-type"]
-    elif body.kind != "none" and typed is None:
-        headers.append(("Content-Type", content_type))
-    elif body.kind == "none" and text_of(request.get("bodySize")) not in ("", "0", "-1"):
-        call.left_out.append("Its body is left out, because the HAR file does not hold it.")
+    headers = [header for header in headers if header[0].lower() not in replaced]
+    headers += [(name, value) for name, value in sent.headers.items() if value is not None]
     rows = tuple(Pair(name, as_literal(value)) for name, value in headers)
-    call.request = Request(method=method, url=as_literal(url), headers=rows, body=body)
+    call.request = Request(method=method, url=as_literal(url), headers=rows, body=sent.body)
+    call.left_out += sent.left_out
     return call
 
 
@@ -137,38 +143,3 @@ def _kept_headers(
     if len(own) < len(cookies):
         left_out.append("Cookies that an earlier answer set are left to the flow's cookie jar.")
     return [*headers, ("Cookie", "; ".join(own))] if own else headers
-
-
-def _body(posted: Fields, content_type: str, left_out: list[str]) -> Body:
-    text, params = text_of(posted.get("text")), rows_of(posted.get("params"))
-    is_multipart = content_type.lower().startswith("multipart/")
-    if text and "base64" in (posted.get("encoding"), posted.get("_encoding")):
-        return Body(kind="base64", text=text)
-    if params and is_multipart and (not text or any(row.get("fileName") for row in params)):
-        return Body(kind="multipart", parts=tuple(_part(row, left_out) for row in params))
-    if params and not text:
-        fields = [(text_of(row.get("name")), text_of(row.get("value"))) for row in params]
-        return _form([(unquote_plus(name), unquote_plus(value)) for name, value in fields])
-    if content_type.startswith(FORM_TYPE) and text.isascii():
-        fields = parse_qsl(text, keep_blank_values=True)
-        if fields and urlencode(fields) == text:
-            return _form(fields)
-    return body_of_text(as_literal(text), content_type) if text else Body()
-
-
-def _form(fields: list[tuple[str, str]]) -> Body:
-    parts = (Part(name=as_literal(name), value=as_literal(value)) for name, value in fields)
-    return Body(kind="form", parts=tuple(parts))
-
-
-def _part(row: Fields, left_out: list[str]) -> Part:
-    filename, value = text_of(row.get("fileName")), text_of(row.get("value"))
-    if filename and value in ("", "(binary)"):
-        value = ""
-        left_out.append("An uploaded file is sent empty, because the HAR file does not hold it.")
-    return Part(
-        name=as_literal(text_of(row.get("name"))),
-        value=as_literal(value),
-        filename=filename or None,
-        content_type=text_of(row.get("contentType")),
-    )

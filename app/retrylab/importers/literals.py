@@ -7,8 +7,8 @@ from contextlib import suppress
 from urllib.parse import unquote_plus
 
 from retrylab.importers.names import variable_name
-from retrylab.masking import DISTINCTIVE_LENGTH, MASK, is_credential_parameter
-from retrylab.masking.learning import AUTH_SCHEME, MAX_FIELD_SECRETS
+from retrylab.masking import ANY_MASK, DISTINCTIVE_LENGTH, MASK, is_credential_parameter, is_masked
+from retrylab.masking.learning import AUTH_SCHEME
 from retrylab.masking.masker import URL_HEADERS
 from retrylab.masking.spans import Found
 from retrylab.request.masking import (
@@ -25,6 +25,8 @@ Decode = Callable[[str], str]
 
 _BETWEEN_REFERENCES = re.compile(r"(\{\{[^{}]*+\}\})")
 _NAME = re.compile(r"[A-Za-z][\w.-]*+")
+_NAME_BEFORE = re.compile(r"""([A-Za-z][\w-]*+)(?:["']?\s*+[:=>]|/)[\s\["']*+(?:[a-z_]+_)?$""")
+_MOST_KNOWN = 1_000
 
 
 class SecretExtractor:
@@ -43,7 +45,7 @@ class SecretExtractor:
         for secret in secrets:
             # A password such as "password" is also a word, in a path for example.
             is_distinctive = len(secret) >= DISTINCTIVE_LENGTH and not secret.isalpha()
-            if is_distinctive and "{{" not in secret and len(self._known) < MAX_FIELD_SECRETS:
+            if is_distinctive and "{{" not in secret and len(self._known) < _MOST_KNOWN:
                 self._known[secret] = None
 
     def request(self, request: Request) -> Request:
@@ -112,7 +114,7 @@ class SecretExtractor:
         return "".join(pieces) + text[done:]
 
     def _known_in(self, text: str) -> list[Found]:
-        secrets = [secret for secret in (*self._known, MASK) if secret in text]
+        secrets = [*(each for each in self._known if each in text), *set(ANY_MASK.findall(text))]
         blanked = REFERENCE.sub(lambda match: "\0" * len(match[0]), text) if secrets else ""
         return [
             Found(*match.span())
@@ -144,13 +146,14 @@ class SecretExtractor:
                 name = f"{stem}_{self._counts[stem]}"
             self._taken.add(name.casefold())
             self._names[key] = name
-            self.values[name] = "" if MASK in value else value
+            self.values[name] = "" if is_masked(value) else value
         return self._names[key]
 
 
 def _name_of(text: str, found: Found) -> str:
     name = _NAME.match(text, found.name_start) if found.name_start >= 0 else None
-    return name[0].rpartition(".")[2] if name else "secret"
+    before = _NAME_BEFORE.search(text, max(0, found.start - 80), found.start)
+    return name[0].rpartition(".")[2] if name else before[1] if before else "secret"
 
 
 def _json_unescaped(value: str) -> str:

@@ -6,6 +6,8 @@ from typing import Any
 
 from retrylab.formats.errors import InputError
 from retrylab.formats.storage import MIB, read_bounded
+from retrylab.request.bodies import is_json_document
+from retrylab.request.model import Body
 
 LARGEST_SOURCE = 64 * MIB
 MAX_DEPTH = 200
@@ -74,6 +76,12 @@ def text_of(value: object) -> str:
         value = "" if value is None else compact_json(value)
     # JSON can hold half of a surrogate pair, which no output can encode.
     return value if value.isascii() else value.encode(errors="replace").decode()
+
+
+def body_of_text(text: str, content_type: str) -> Body:
+    """A JSON body escapes its variables' values, so a text that holds any stays a text."""
+    is_json = "json" in content_type.lower() and "{{" not in text and is_json_document(text)
+    return Body(kind="json" if is_json else "text", text=text)
 
 
 def compact_json(value: object) -> str:

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from retrylab.formats.errors import InputError, coming_from
 from retrylab.formats.storage import MIB
 from retrylab.importers.assignments import Assignments
+from retrylab.importers.captures import capture_answered
 from retrylab.importers.collection import Collection, ImportedCall, VariableSet
 from retrylab.importers.environment_files import (
     is_dotenv_name,
@@ -18,7 +19,12 @@ from retrylab.importers.environment_files import (
 )
 from retrylab.importers.literals import SecretExtractor
 from retrylab.importers.postman.templates import resolved
-from retrylab.importers.recognition import holds_requests, read_collection, read_data
+from retrylab.importers.recognition import (
+    holds_requests,
+    read_collection,
+    read_data,
+    why_other_tool,
+)
 from retrylab.masking import Masker
 from retrylab.request.environments import Environment, Variable
 from retrylab.request.filling import variables_used
@@ -67,7 +73,7 @@ def import_kind(path: Path) -> Literal["requests", "environment"] | None:
         data = read_data(path)
     except InputError:
         return None
-    if holds_requests(data):
+    if holds_requests(data) or why_other_tool(data, path):
         return "requests"
     return "environment" if is_postman_environment(data) else None
 
@@ -134,10 +140,10 @@ def _take_out_credentials(collection: Collection, environment: VariableSet) -> d
     extractor = SecretExtractor(taken)
     extractor.learn(values[name] for name in secret_names_in(VariableSet(values=values)))
     extractor.learn(secret for call in collection.calls for secret in secrets_in(call.request))
-    extractor.learn(collection.answered_secrets)
+    extractor.learn(collection.recorded_secrets)
     for call in collection.calls:
         call.request = extractor.request(call.request)
-    return extractor.values
+    return capture_answered(collection.calls, extractor.values)
 
 
 def _step_names(calls: list[ImportedCall]) -> Iterator[str]:
@@ -156,8 +162,8 @@ def _step_names(calls: list[ImportedCall]) -> Iterator[str]:
 
 def _step(name: str, call: ImportedCall, request: Request) -> FlowStep:
     captures = {
-        variable: Capture.model_validate({kind: expression, "optional": optional})
-        for variable, (kind, expression, optional) in call.captures.items()
+        variable: Capture.model_validate({kind: expression, "optional": optional, "secret": secret})
+        for variable, (kind, expression, optional, secret) in call.captures.items()
     }
     expect = StepExpectations.model_validate(vars(call.checks))
     return FlowStep(

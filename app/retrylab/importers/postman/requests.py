@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from retrylab.formats.errors import quoted
-from retrylab.importers.bodies import body_of_text
 from retrylab.importers.source import (
     Fields,
+    body_of_text,
     compact_json,
     fields_of,
     list_of,
@@ -18,7 +18,7 @@ from retrylab.importers.source import (
 from retrylab.request.bodies import BYTES_TYPE, FORM_TYPE, JSON_TYPE, is_json_document
 from retrylab.request.model import Auth, Body, Pair, Part, Redirects, Request, Tls
 from retrylab.request.urls import add_to_query, join_query, split_query, split_url
-from retrylab.request.variables import REFERENCE
+from retrylab.request.variables import REFERENCE, reference
 
 Template = Callable[[str], str]
 
@@ -32,6 +32,7 @@ _TYPE_BY_LANGUAGE = {
 _JSON_TYPE = re.compile(r"application/(?:\S+\+)?json")
 _COMMENT = re.compile(r'("(?>[^"\\]++|\\.?)*+"?)|//[^\n]*?(?=\r?\n|\Z)|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _PATH_VARIABLE = re.compile(r"(?<=/):([^/.]++)")
+_PATH_VARIABLE_NAME = re.compile(r"[A-Za-z_][\w-]*")
 
 
 class RequestReader:
@@ -91,7 +92,13 @@ class RequestReader:
         rows = rows_of(fields.get("variable"))
         values = {text_of(row.get("key") or row.get("id")): row.get("value") for row in rows}
         address, mark, query = text.partition("?")
-        address = _PATH_VARIABLE.sub(lambda name: text_of(values.get(name[1])) or name[0], address)
+
+        def filled(name: re.Match[str]) -> str:
+            """One with no value becomes a variable, which the import asks the user to set."""
+            is_name = _PATH_VARIABLE_NAME.fullmatch(name[1])
+            return text_of(values.get(name[1])) or (reference(name[1]) if is_name else name[0])
+
+        address = _PATH_VARIABLE.sub(filled, address)
         return self._template(address + mark + query)
 
     def _header_rows(self, headers: object) -> list[Pair]:

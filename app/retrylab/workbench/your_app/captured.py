@@ -2,7 +2,6 @@
 
 from retrylab.formats.units import listed
 from retrylab.importers.literals import SecretExtractor
-from retrylab.masking import ANY_MASK, MASK
 from retrylab.protocols.keys import is_key_header
 from retrylab.record.model.entries import SentRequest
 from retrylab.request.model import Body, Pair, Request
@@ -42,5 +41,5 @@ def request_from_capture(sent: SentRequest, sandbox_url: str = "") -> tuple[Requ
 
 
 def _as_text(text: str) -> str:
-    """An app's own braces must not call up one of the user's variables, and no mask may be sent."""
-    return ANY_MASK.sub(MASK, REFERENCE.sub(r"\\\g<0>", text))
+    """An app's own braces must not call up one of the user's variables."""
+    return REFERENCE.sub(r"\\\g<0>", text)
