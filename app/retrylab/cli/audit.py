@@ -9,6 +9,7 @@ import typer
 from retrylab.cli.outputs import check_outputs, write_all
 from retrylab.cli.proxy_options import (
     AllowOption,
+    AndroidOption,
     CaFileOption,
     HostsOption,
     InsecureOption,
@@ -18,7 +19,7 @@ from retrylab.cli.proxy_options import (
     announce,
     settings_from,
 )
-from retrylab.cli.terminal import printable
+from retrylab.cli.terminal import note, printable
 from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.model import DAY_MS
 
@@ -44,6 +45,7 @@ def audit(
     upstream: UpstreamOption = None,
     hosts: HostsOption = None,
     allow: AllowOption = None,
+    android: AndroidOption = None,
     ca_file: CaFileOption = "",
     insecure: InsecureOption = False,
     match: Annotated[
@@ -73,8 +75,8 @@ def audit(
     ] = False,
 ) -> None:
     """Find out which retry policy a real app has, and hold it to the agreed one."""
-    from retrylab.audit.auditor import APP_STOPPED, Auditor
-    from retrylab.audit.command import command_action
+    from retrylab.audit.auditor import APP_STOPPED
+    from retrylab.audit.sequence import AuditSequence
     from retrylab.cli.audit_dialogue import AuditDialogue
     from retrylab.cli.signals import interruptible
     from retrylab.policy.model import PRESETS
@@ -88,32 +90,25 @@ def audit(
     if command:
         find_program(command)
     check_outputs({"--output": output, "--html": html, "--junit": junit}, (expect, ca_file))
-    runner = AppRunner(proxy_settings, on_state=StateNotes())
-    proxy = runner.proxy
+    runner = AppRunner(proxy_settings, on_state=StateNotes(), android=android, on_notice=note)
     dialogue = AuditDialogue(by_hand=not command)
-    auditors: list[Auditor] = []
+    sequence = AuditSequence(
+        settings,
+        command or [],
+        aim,
+        expected,
+        dialogue.show_progress,
+        dialogue.choose,
+        dialogue.tell_of_short_set,
+    )
 
     async def probe() -> None:
         async with runner:
             collector.exempt_existing_objects()
             if not command:
-                announce(proxy)
-            with command_action(runner, command or []) as action:
-                # Its rule stays until the proxy has closed, or a late retry could place an order.
-                auditor = Auditor(
-                    proxy,
-                    settings,
-                    action,
-                    aim=aim,
-                    expected=expected,
-                    on_progress=dialogue.show_progress,
-                    choose=dialogue.choose,
-                )
-                auditors.append(auditor)
-                dialogue.steer(auditor)
-                await auditor.run_short_set()
-                dialogue.tell_of_short_set(auditor.result())
-                await auditor.run_full_set()
+                announce(runner)
+            dialogue.steer(sequence)
+            await sequence.run(runner)
 
     try:
         signal_code = interruptible(probe())
@@ -123,7 +118,7 @@ def audit(
             for field, cause in error.problems
         ]
         raise
-    if not (auditors and (result := auditors[0].result())):
+    if not (result := sequence.result()):
         raise typer.Exit(signal_code)
     _deliver(result, output, html, junit, as_json=as_json)
     if result.unfinished == APP_STOPPED and not result.differences:

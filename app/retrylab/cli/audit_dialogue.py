@@ -8,8 +8,9 @@ from contextlib import suppress
 
 import typer
 
-from retrylab.audit.auditor import Auditor, AuditProgress, SeveralRequestsError
+from retrylab.audit.auditor import AuditProgress, SeveralRequestsError
 from retrylab.audit.result import AuditResult
+from retrylab.audit.sequence import AuditSequence
 from retrylab.audit.wording.phrases import difference_text, probe_title
 from retrylab.cli.terminal import can_ask, printable
 
@@ -17,12 +18,12 @@ from retrylab.cli.terminal import can_ask, printable
 class AuditDialogue:
     def __init__(self, *, by_hand: bool) -> None:
         self._by_hand = by_hand
-        self._auditor: Auditor | None = None
+        self._audit: AuditSequence | None = None
         self._choice: asyncio.Future[str] | None = None
         self._resting = self._listening = False
 
-    def steer(self, auditor: Auditor) -> None:
-        self._auditor = auditor
+    def steer(self, audit: AuditSequence) -> None:
+        self._audit = audit
         if self._by_hand and can_ask():
             _say("Press Enter to skip a probe. If the app refuses to send, type n and press Enter.")
             self._listen()
@@ -35,8 +36,8 @@ class AuditDialogue:
         elif not (rested and self._resting):
             _say(f"Probe {progress.number}: {title}.")
 
-    def tell_of_short_set(self, result: AuditResult | None) -> None:
-        if self._by_hand and result:
+    async def tell_of_short_set(self, result: AuditResult | None) -> None:
+        if result:
             _say("\nSo far: " + " ".join(each.sentence for each in result.topics if each.observed))
             _say("Go on to learn more, or press Ctrl-C to finish with this.\n")
 
@@ -72,8 +73,8 @@ class AuditDialogue:
     def _take_line(self, typed: str) -> None:
         if self._choice and not self._choice.done():
             self._choice.set_result(typed)
-        elif self._auditor and self._by_hand:
-            (self._auditor.report_nothing_sent if typed == "n" else self._auditor.skip)()
+        elif self._audit and self._by_hand:
+            (self._audit.report_nothing_sent if typed == "n" else self._audit.skip)()
 
 
 def print_result(result: AuditResult) -> None:

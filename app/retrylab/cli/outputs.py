@@ -12,6 +12,7 @@ import typer
 from retrylab.formats.errors import InputError, Problem
 
 if TYPE_CHECKING:
+    from retrylab.record.journal import Journal
     from retrylab.record.model.run import Run
     from retrylab.request.variables import Variables
 
@@ -59,6 +60,7 @@ def deliver_run(
     *,
     as_json: bool,
     variables: "Variables | None" = None,
+    journal: "Journal | None" = None,
 ) -> None:
     """Prints the run, and writes each of --save, --html, --har and --csv that has a path."""
     from retrylab.cli.summary import print_summary
@@ -70,7 +72,9 @@ def deliver_run(
             print_summary(run)
     finally:  # also when the reader of a pipe has gone
         write_all(
-            partial(_write, run, variables, option, path)
+            partial(journal.finish, run, path)
+            if journal and option == "--save"
+            else partial(_write, run, variables, option, path)
             for option, path in outputs.items()
             if path
         )

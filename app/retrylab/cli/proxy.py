@@ -20,6 +20,7 @@ from retrylab.cli.outputs import (
 )
 from retrylab.cli.proxy_options import (
     AllowOption,
+    AndroidOption,
     CaFileOption,
     CommandArgument,
     HostsOption,
@@ -47,6 +48,7 @@ def proxy(
     upstream: UpstreamOption = None,
     hosts: HostsOption = None,
     allow: AllowOption = None,
+    android: AndroidOption = None,
     ca_file: CaFileOption = "",
     insecure: InsecureOption = False,
     scenario: ScenarioOption = None,
@@ -68,6 +70,7 @@ def proxy(
     import asyncio
 
     from retrylab.cli.signals import interruptible
+    from retrylab.record.journal import Journal, journal_path
     from retrylab.runner.app_runner import AppRunner
     from retrylab.runner.command import Command
 
@@ -78,7 +81,16 @@ def proxy(
         Command(command).check()
     outputs = {"--save": save, "--html": html, "--har": har, "--csv": csv}
     check_outputs({**outputs, "--ready": ready}, (scenario, ca_file))
-    runner = AppRunner(settings, on_state=StateNotes(), scenario=scenario_from(scenario), seed=seed)
+    journal = Journal(journal_path(save)) if save else None
+    runner = AppRunner(
+        settings,
+        on_state=StateNotes(),
+        scenario=scenario_from(scenario),
+        seed=seed,
+        journal=journal,
+        android=android,
+        on_notice=note,
+    )
     exit_code: int | None = 0  # None if --for cut the command short
 
     async def serve() -> None:
@@ -92,15 +104,19 @@ def proxy(
                 ending = await runner.play(Command(command, output=output.fileno()), limit_ms)
                 exit_code = ending.exit_code
                 return
-            announce(runner.proxy)
+            announce(runner)
             if not ready:
                 typer.echo(f"Its control API is at {runner.proxy.control_url}", err=True)
             if limit_ms is None:
                 typer.echo("Press Ctrl-C to stop.", err=True)
             await asyncio.sleep(math.inf if limit_ms is None else limit_ms / 1000)
 
-    interruptible(serve())
-    deliver_run(runner.run, outputs, as_json=as_json)
+    try:
+        interruptible(serve())
+    finally:
+        if journal and not runner.run.calls:
+            journal.discard()
+    deliver_run(runner.run, outputs, as_json=as_json, journal=journal)
     if exit_code != 0:
         note(_why_it_failed(exit_code, limit_ms or 0))
         raise typer.Exit(1)
@@ -117,4 +133,4 @@ def _why_it_failed(exit_code: int | None, limit_ms: float) -> str:
 def _write_ready_file(proxy: "ProxyServer", path: Path) -> None:
     """Only its owner may read it, because the control URL holds a token."""
     ready = {"url": proxy.url, "ca": str(proxy.ca_path), "control": proxy.control_url}
-    save_atomically(path, (json.dumps(ready) + "\n").encode())
+    save_atomically(path, (json.dumps(ready) + "\n").encode(), private=True)

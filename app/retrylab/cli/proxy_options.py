@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from retrylab.cli.terminal import note
+from retrylab.cli.terminal import note, printable
 
 if TYPE_CHECKING:
-    from retrylab.proxy.server import ProxyServer
     from retrylab.proxy.settings import ProxySettings
     from retrylab.proxy.state import ProxyState
+    from retrylab.runner.app_runner import AppRunner
 
 _option = partial(typer.Option, rich_help_panel="Connecting the app")
 
@@ -54,6 +54,14 @@ AllowOption = Annotated[
         help="Let in another device, or a range such as 192.168.1.0/24. You can repeat it.",
     ),
 ]
+AndroidOption = Annotated[
+    str | None,
+    _option(
+        "--android",
+        metavar="SERIAL",
+        help="Attach this Android device or emulator through adb. auto means the only one.",
+    ),
+]
 CaFileOption = Annotated[
     str, _option("--cacert", metavar="F", help="Also trust this CA for the server's certificate.")
 ]
@@ -77,11 +85,14 @@ def settings_from(
     )
 
 
-def announce(proxy: "ProxyServer") -> None:
+def announce(runner: "AppRunner") -> None:
     """Tells the user, on standard error, how to point an app at a proxy that has started."""
+    proxy = runner.proxy
     reverse = proxy.settings.mode == "reverse"
     use = "its base URL" if reverse else "its HTTP proxy"
     lines = [f"Listening at {proxy.url}. Give this to your app as {use}."]
+    if runner.attachment:
+        lines.append(printable(runner.attachment.advice))
     if others := proxy.urls_for_other_devices:
         lines.append(f"Other devices reach it at {' or '.join(others[:4])}.")
     if proxy.settings.hosts and not reverse:

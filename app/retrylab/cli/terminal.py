@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING
@@ -19,7 +20,12 @@ INTERRUPTED = 128 + signal.SIGINT
 
 def printable(text: str) -> str:
     """A server's or a file's text must not steer the terminal."""
-    return "".join(each if each.isprintable() else "?" for each in text)
+    return "".join(each if each.isprintable() or _is_spacing(each) else "?" for each in text)
+
+
+def _is_spacing(character: str) -> bool:
+    """A no-break space or its like, a soft hyphen, or a joiner, as in emoji and Persian."""
+    return unicodedata.category(character) == "Zs" or character in "\xad\u200c\u200d"
 
 
 def plain(text: str, style: str = "") -> "Text":

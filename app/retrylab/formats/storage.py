@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -45,25 +46,29 @@ def read_bounded(path: Path, max_bytes: int) -> bytes:
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is written in full."""
+def atomic_file(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is written in full.
+
+    A `private` one is never readable by other users, not even while it is written.
+    """
     try:
         # A pipe or a device, such as /dev/stdout, must be written to and never replaced.
-        with path.open("wb") if path.exists() and not path.is_file() else _draft_of(path) as file:
+        is_special = path.exists() and not path.is_file()
+        with path.open("wb") if is_special else _draft_of(path, private=private) as file:
             yield file
     except OSError as error:
         raise InputError(f"{path} was not saved: {error.strerror}") from None
 
 
 @contextmanager
-def _draft_of(path: Path) -> Iterator[BinaryIO]:
+def _draft_of(path: Path, *, private: bool) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     remove_abandoned_drafts(target.parent)
     draft = target.parent / f".retrylab-{uuid.uuid4().hex}.tmp"
     try:
-        with draft.open("xb") as file:
+        with open(draft, "xb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
             try_lock(file)
-            if target.exists():
+            if target.exists() and not private:
                 shutil.copymode(target, draft)
             yield file
             file.flush()
@@ -116,8 +121,8 @@ def try_lock(file: BinaryIO) -> bool:
     return False
 
 
-def save_atomically(path: Path, content: bytes) -> None:
-    with atomic_file(path) as file:
+def save_atomically(path: Path, content: bytes, *, private: bool = False) -> None:
+    with atomic_file(path, private=private) as file:
         file.write(content)
 
 

@@ -9,7 +9,6 @@ lines of the list `attempts`, where `number` is the place of the first, so that 
 thousands of attempts is not written again whole for each new one.
 """
 
-import asyncio
 import json
 import os
 import re
@@ -33,7 +32,7 @@ from retrylab.record.model.run import Run
 
 SUFFIX = ".partial"
 RECOVERED = "This run was recovered from its journal. Its last moments may be missing."
-_EVERY_S = 0.5
+UPDATE_EVERY_S = 0.5
 _ATTEMPTS_PER_LINE = 32
 _START = b'{"format":"retrylab.journal","run":'
 _LINE = re.compile(r'\["(\w+)",(\d{1,9}),(\d{1,9}),(.*)\]\s*', re.ASCII)
@@ -60,11 +59,11 @@ class Journal:
         self._entries: dict[str, list[Any]] = {}  # as they were last written
         self._spans: dict[_Key, tuple[int, int]] = {}  # the offset and length of each one's line
 
-    async def follow(self, run: Run) -> None:
-        """Runs until it is cancelled, on the loop that applies events to `run`."""
-        while True:
-            await asyncio.to_thread(self.update, run.snapshot())
-            await asyncio.sleep(_EVERY_S)
+    @property
+    def notices(self) -> list[str]:
+        """What the user should be told."""
+        moved = self.set_aside and f"The journal of an earlier run was moved to {self.set_aside}."
+        return [text for text in (moved, self.problem) if text]
 
     def update(self, run: Run) -> None:
         """Writes what has changed since the last time. Give it a snapshot, or an ended run."""
@@ -103,6 +102,7 @@ class Journal:
     def discard(self) -> None:
         self.close()
         if self._file:
+            self._file, self._size = None, 0
             with suppress(OSError):
                 self.path.unlink()
 

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import threading
 
 from retrylab.runner.programs import own_command, users_environment
 
@@ -30,6 +31,10 @@ class Watchdog:
     def add_argument(self, argument: str) -> None:
         assert self._shell.stdin
         os.write(self._shell.stdin.fileno(), f"{argument}\n".encode())
+
+    def release(self) -> None:
+        """Has it clean up now, in a process that may outlive this one."""
+        threading.Thread(target=self._shell.communicate, daemon=True).start()
 
     def dismiss(self) -> None:
         self._shell.kill()

@@ -1,7 +1,5 @@
 """A step's answer as the app got it, with nothing masked. It lives in memory only."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator
@@ -14,9 +12,6 @@ from retrylab.formats.storage import MIB
 from retrylab.masking.learning import distinctive_credentials
 from retrylab.record.messages import KEPT_BODY_BYTES, BodyPrefix, RawHeaders, header_value
 from retrylab.suite.steps import Capture
-
-if TYPE_CHECKING:
-    from jsonpath import CompoundJSONPath, JSONPath
 
 LARGEST_READ_BODY = 16 * MIB
 
@@ -76,10 +71,16 @@ class Answer:
         """Raises UnreadableError, or InputError if `json_path` is no JSONPath."""
         from jsonpath import JSONPathError
 
+        from retrylab.formats.patterns import TooSlowError, compiled_json_path, time_limit
+
         path = compiled_json_path(json_path)
+        # The library takes a string for a document that it has yet to parse.
+        data = self.text if isinstance(self.data, str) else self.data
         try:
-            # The library takes a string for a document that it has yet to parse.
-            return list(path.findall(self.text if isinstance(self.data, str) else self.data))
+            with time_limit(json_path):
+                return list(path.findall(data))
+        except TooSlowError as error:
+            raise UnreadableError(str(error)) from None
         except (JSONPathError, RecursionError):
             raise UnreadableError("the JSONPath could not be applied to the body") from None
 
@@ -92,11 +93,20 @@ class Answer:
             if (value := self.header(capture.header)) is not None:
                 return value
             raise UnreadableError(f"the answer had no header {quoted(capture.header)}")
-        elif match := compiled_regex(capture.expression).search(self.text):
-            found: str | None = match[1 if match.re.groups else 0]
-            if found is not None:
-                return found
+        elif (found := self._found_by(capture.expression)) is not None:
+            return found
         raise UnreadableError(f"nothing in the body matched {quoted(capture.expression)}")
+
+    def _found_by(self, pattern: str) -> str | None:
+        from retrylab.formats.patterns import TooSlowError, find, time_limit
+
+        text = self.text
+        try:
+            with time_limit(pattern):
+                match = find(pattern, text)
+        except TooSlowError as error:
+            raise UnreadableError(str(error)) from None
+        return match[1 if match.re.groups else 0] if match else None
 
 
 def as_variable(value: Any) -> str:
@@ -114,24 +124,3 @@ def strings_in(data: Any) -> Iterator[str]:
             yield value
         elif isinstance(value, list | dict):
             values += value.values() if isinstance(value, dict) else value
-
-
-@lru_cache(maxsize=4096)
-def compiled_json_path(text: str) -> JSONPath | CompoundJSONPath:
-    import jsonpath
-
-    try:
-        if not text.strip():
-            raise ValueError("it is empty")
-        return jsonpath.compile(text.strip())
-    except (jsonpath.JSONPathError, ValueError, re.error, RecursionError, OverflowError) as error:
-        why = str(error.args[0] if error.args else error).splitlines()[0][:100]
-        raise InputError(f"{quoted(text)} is not a JSONPath such as $.items[0].id: {why}") from None
-
-
-def compiled_regex(text: str) -> re.Pattern[str]:
-    try:
-        # JavaScript, Java and Swift write a named group without the P.
-        return re.compile(re.sub(r"(?<!\\)\(\?<(?=\w+>)", "(?P<", text))
-    except (re.error, RecursionError, OverflowError) as error:
-        raise InputError(f"{quoted(text)} is not a regular expression: {error}") from None

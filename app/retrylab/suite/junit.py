@@ -71,8 +71,8 @@ def _step_judgements(results: Sequence[StepResult]) -> Iterator[Judgement]:
 
 def junit_xml(results: Sequence[SuiteResult]) -> bytes:
     root = Element("testsuites", _totals(results), name="RetryLab")
-    for result in results:
-        name, file = _clean(result.name), _clean(result.file)
+    for result, own_name in zip(results, _distinct_names(results), strict=True):
+        name, file = _clean(own_name), _clean(result.file)
         suite = SubElement(root, "testsuite", _totals([result]), name=name, file=file)
         each_s = f"{result.took_ms / 1000 / (len(result.judgements) or 1):.3f}"
         shared = {"classname": name, "file": file, "time": each_s}
@@ -88,6 +88,15 @@ def junit_xml(results: Sequence[SuiteResult]) -> bytes:
         SubElement(suite, "system-out").text = _clean("\n".join((result.summary, *result.notes)))
     indent(root)
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def _distinct_names(results: Sequence[SuiteResult]) -> list[str]:
+    """GitLab shows only the first of the cases that share a class name and a name."""
+    counts = Counter(result.name for result in results)
+    return [
+        f"{result.name} ({result.file})" if counts[result.name] > 1 else result.name
+        for result in results
+    ]
 
 
 def _totals(results: Sequence[SuiteResult]) -> dict[str, str]:

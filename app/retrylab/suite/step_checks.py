@@ -15,7 +15,6 @@ from retrylab.suite.answers import (
     Answer,
     UnreadableError,
     as_variable,
-    compiled_json_path,
     strings_in,
 )
 from retrylab.suite.steps import StepExpectations
@@ -94,6 +93,8 @@ class StepJudge:
         return passed, f"it was {self._shown_header(name, joined)}"
 
     def _json(self, answer: Answer, path: str, expected: Any) -> Verdict:
+        from retrylab.formats.patterns import compiled_json_path
+
         matches = answer.matches(path)
         is_singular = getattr(compiled_json_path(path), "singular_query", lambda: False)()
         # A path that can match several gives a list, even when it finds one value or none.

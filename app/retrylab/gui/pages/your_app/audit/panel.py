@@ -118,7 +118,9 @@ class AuditPanel(QWidget):
             return
         aim = self._selected_aim()
         choose = partial(choose_one, self, "Which request should be audited?")
-        job = self.job = AuditJob(self._session, choices.settings, choices.command, choose)
+        job = self.job = AuditJob(
+            self._session, choices.settings, choices.command, aim, self.expected.value(), choose
+        )
         self._by_hand, self._on_timeline = choices.settings.by_hand, True
         job.progressed.connect(self._show_progress)
         job.paused.connect(self._pause)
@@ -128,7 +130,7 @@ class AuditPanel(QWidget):
         self._name.setText(aim.aim_text if aim else "")
         self._show_state()
         try:
-            self.result = await job.run(aim, self.expected.value())
+            self.result = await job.run()
         except InputError as error:
             self.problem.setText(str(error))
         finally:
