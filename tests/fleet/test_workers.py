@@ -99,13 +99,6 @@ async def test_bad_input_comes_back_as_it_was_raised(workers):
         await workers.run(only(tasks.refuse))
 
 
-async def test_a_worker_that_does_not_heed_a_cancel_is_killed(workers):
-    task = await until_under_way(workers, only(tasks.sleep_unheeding))
-    [process_id] = workers.process_ids
-    task.cancel()
-    await asyncio.to_thread(wait_for, lambda: is_gone(process_id))
-
-
 async def test_a_worker_that_dies_fails_its_job_and_is_replaced(workers):
     task = await until_under_way(workers, ENDLESS)
     psutil.Process(workers.process_ids[0]).kill()

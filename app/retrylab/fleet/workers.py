@@ -1,25 +1,26 @@
-"""Worker processes: all cores, progress, and a cancel that works at once."""
+"""Runs a job's tasks in worker processes, with progress and cancelling."""
 
 import multiprocessing
 import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
-from multiprocessing.connection import wait
-from typing import Any, Self, TypeVar
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from multiprocessing.context import SpawnContext, SpawnProcess
+from queue import SimpleQueue
+from typing import Any, Self
 
-from retrylab.fleet.runner import Job, Progress, Runner, Task, ignore_progress
-
-Answer = TypeVar("Answer")
+from retrylab.fleet.runner import Answer, Job, Progress, Runner, Task, ignore_progress
 
 _POLL_S = 0.02
-_GRACE_S = 0.5  # for a cancelled worker to stop by itself, which saves starting another
+_SLOTS = 1024  # A task in flight has a slot in shared memory for its progress and its cancel.
+_shared: dict[str, Any] = {}  # In a worker, this holds the two arrays of slots.
 
 
-class Cancelled(Exception):
+class JobCancelled(Exception):
     pass
 
 
@@ -31,7 +32,7 @@ class WorkerLost(RuntimeError):
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return min(os.cpu_count() or 1, 61)  # the most that Windows allows in a pool
 
 
 class Workers:
@@ -44,9 +45,14 @@ class Workers:
     def __init__(self, cores: int | None = None) -> None:
         self.cores = cores or usable_cores()
         self._lock = threading.Lock()
-        self._idle: list[_Worker] = []
-        self._all: set[_Worker] = set()
+        self._context = _RecordingContext()
+        self._executor: ProcessPoolExecutor | None = None
         self._closed = False
+        self._done = self._context.RawArray("d", _SLOTS)
+        self._cancelled = self._context.RawArray("b", _SLOTS)
+        self._free_slots = SimpleQueue[int]()
+        for slot in range(_SLOTS):
+            self._free_slots.put(slot)
 
     def __enter__(self) -> Self:
         return self
@@ -56,8 +62,7 @@ class Workers:
 
     @property
     def process_ids(self) -> list[int]:
-        with self._lock:
-            return [worker.process.pid for worker in self._all if worker.process.pid]
+        return [each.pid for each in self._context.processes if each.pid and each.is_alive()]
 
     def run_blocking(self, job: Job[Answer], on_progress: Progress = ignore_progress) -> Answer:
         return job(_PoolRunner(self, on_progress, threading.Event()))
@@ -66,62 +71,55 @@ class Workers:
         """Cancel the awaiting task to stop it. `on_progress` is called on the loop's thread."""
         import asyncio  # slow to import, and no worker needs it
 
-        loop = asyncio.get_running_loop()
-        stop = threading.Event()
-        answer: Future[Answer] = Future()
-
-        def deliver(done: float) -> None:
-            if not stop.is_set():
-                on_progress(done)
+        loop, stop = asyncio.get_running_loop(), threading.Event()
 
         def report(done: float) -> None:
             if not stop.is_set():
-                loop.call_soon_threadsafe(deliver, done)
+                loop.call_soon_threadsafe(lambda: stop.is_set() or on_progress(done))
 
-        def coordinate() -> None:
-            if answer.set_running_or_notify_cancel():
-                try:
-                    answer.set_result(job(_PoolRunner(self, report, stop)))
-                except Cancelled:
-                    answer.set_exception(asyncio.CancelledError())
-                except Exception as error:
-                    answer.set_exception(error)
-
-        threading.Thread(target=coordinate, name="retrylab-job", daemon=True).start()
         try:
-            return await asyncio.wrap_future(answer)
+            return await asyncio.to_thread(job, _PoolRunner(self, report, stop))
+        except JobCancelled:
+            raise asyncio.CancelledError from None
         finally:
             stop.set()
 
     def close(self) -> None:
-        """Ends every worker now. Jobs that are running are cancelled."""
+        """Cancels the running jobs, and returns when every worker has ended."""
         with self._lock:
             self._closed = True
-            workers, self._all, self._idle = self._all, set(), []
-            for worker in workers:
-                worker.process.kill()
-            for worker in workers:
-                worker.process.join()
+            self._cancelled[:] = [1] * _SLOTS
+        if self._executor:
+            self._executor.shutdown()
 
-    def _take(self) -> "_Worker":
-        with self._lock:
+    def _submit(self, task: Task[Answer]) -> tuple[Future[Answer], int]:
+        slot = self._free_slots.get()
+        with self._lock, _interrupts_held():
             if self._closed:
-                raise Cancelled
-            while self._idle:
-                if (worker := self._idle.pop()).process.is_alive():
-                    return worker
-                self._all.discard(worker)
-            self._all.add(worker := _Worker())
-            return worker
+                raise JobCancelled
+            self._done[slot] = self._cancelled[slot] = 0
+            try:
+                return (self._executor or self._new_executor()).submit(_work, task, slot), slot
+            except BrokenProcessPool:
+                return self._new_executor().submit(_work, task, slot), slot
 
-    def _give_back(self, worker: "_Worker", *, sound: bool = True) -> None:
-        with self._lock:
-            if sound and not self._closed and len(self._idle) < self.cores:
-                self._idle.append(worker)
-            else:
-                self._all.discard(worker)
-                worker.process.kill()
-                worker.process.join()
+    def _new_executor(self) -> ProcessPoolExecutor:
+        arrays = (self._done, self._cancelled)
+        self._executor = ProcessPoolExecutor(self.cores, self._context, _start_worker, arrays)
+        return self._executor
+
+    def _release(self, future: Future[Any], slot: int) -> None:
+        self._cancelled[slot] = 1
+        future.add_done_callback(lambda _: self._free_slots.put(slot))
+
+
+class _RecordingContext(SpawnContext):
+    def __init__(self) -> None:
+        self.processes: list[SpawnProcess] = []
+
+    def Process(self, **options: Any) -> SpawnProcess:  # type: ignore[override]
+        self.processes.append(SpawnProcess(**options))
+        return self.processes[-1]
 
 
 class _PoolRunner(Runner):
@@ -132,67 +130,26 @@ class _PoolRunner(Runner):
         self._stop = stop
 
     def _run(self, tasks: Sequence[Task[Answer]], report: Progress) -> list[Answer]:
-        waiting = deque(enumerate(tasks))
-        answers: dict[int, Answer] = {}
-        busy: dict[Any, _Worker] = {}
+        waiting, futures = deque(tasks), list[Future[Answer]]()
+        slots: dict[Future[Answer], int] = {}
         try:
-            while len(answers) < len(tasks):
+            while waiting or slots:
                 if self._stop.is_set():
-                    raise Cancelled
-                while waiting and len(busy) < self.cores:
-                    worker = self._pool._take()
-                    busy[worker.pipe] = worker
-                    worker.begin(*waiting.popleft())
-                for pipe in wait(list(busy), _POLL_S):
-                    self._hear(busy, pipe, answers)
-                    report((len(answers) + sum(each.done for each in busy.values())) / len(tasks))
-        except (EOFError, ConnectionError):
-            raise Cancelled if self._pool._closed else WorkerLost from None
+                    raise JobCancelled
+                while waiting and len(slots) < self.cores:
+                    future, slots[future] = self._pool._submit(waiting.popleft())
+                    futures.append(future)
+                for future in wait(slots, _POLL_S, FIRST_COMPLETED).done:
+                    self._pool._release(future, slots.pop(future))
+                    future.result()
+                under_way = sum(self._pool._done[slot] for slot in slots.values())
+                report((len(futures) - len(slots) + under_way) / len(tasks))
+        except BrokenProcessPool:
+            raise WorkerLost from None
         finally:
-            self._call_off(list(busy.values()))
-        return [answers[number] for number in range(len(tasks))]
-
-    def _hear(self, busy: dict[Any, "_Worker"], pipe: Any, answers: dict[int, Any]) -> None:
-        worker = busy[pipe]
-        kind, value = pipe.recv()
-        if kind == "progress":
-            worker.done = value
-            return
-        number = worker.task_number
-        self._pool._give_back(busy.pop(pipe))
-        if kind == "error":
-            raise value
-        answers[number] = value
-
-    def _call_off(self, workers: list["_Worker"]) -> None:
-        for worker in workers:
-            with suppress(ConnectionError):
-                worker.pipe.send(None)
-        for worker in workers:
-            self._pool._give_back(worker, sound=self._stop.is_set() and worker.stops_in_time())
-
-
-class _Worker:
-    def __init__(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end,), daemon=True)
-        with _interrupts_held():
-            self.process.start()
-        far_end.close()
-        self.task_number = 0
-        self.done = 0.0
-
-    def begin(self, number: int, task: Task[Any]) -> None:
-        self.task_number, self.done = number, 0.0
-        self.pipe.send(task)
-
-    def stops_in_time(self) -> bool:
-        with suppress(EOFError, ConnectionError):
-            while self.pipe.poll(_GRACE_S):
-                if self.pipe.recv()[0] != "progress":
-                    return True
-        return False
+            for future, slot in slots.items():
+                self._pool._release(future, slot)
+        return [future.result() for future in futures]
 
 
 @contextmanager
@@ -211,27 +168,20 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _serve(pipe: Any) -> None:
-    """A worker's life. None from the parent calls off the running task, if there still is one."""
+def _start_worker(done: Any, cancelled: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _shared.update(done=done, cancelled=cancelled)
 
+
+def _work(task: Task[Answer], slot: int) -> Answer:
     def report(done: float) -> None:
-        if pipe.poll():
-            raise Cancelled
-        pipe.send(("progress", done))
+        if _shared["cancelled"][slot]:
+            raise JobCancelled
+        _shared["done"][slot] = done
 
-    with suppress(EOFError, ConnectionError):
-        while True:
-            if task := pipe.recv():
-                pipe.send(_attempt(task, report))
-
-
-def _attempt(task: Callable[[Progress], object], report: Progress) -> tuple[str, object]:
-    try:
-        return "answer", task(report)
-    except Exception as error:
-        return "error", error
+    report(0)
+    return task(report)
 
 
 def _exit_with_parent() -> None:
