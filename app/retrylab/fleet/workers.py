@@ -73,9 +73,13 @@ class Workers:
 
         loop, stop = asyncio.get_running_loop(), threading.Event()
 
+        def show(done: float) -> None:
+            if not stop.is_set():
+                on_progress(done)
+
         def report(done: float) -> None:
             if not stop.is_set():
-                loop.call_soon_threadsafe(lambda: stop.is_set() or on_progress(done))
+                loop.call_soon_threadsafe(show, done)
 
         try:
             return await asyncio.to_thread(job, _PoolRunner(self, report, stop))

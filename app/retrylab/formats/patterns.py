@@ -95,7 +95,9 @@ class _BoundedJsonPaths(JSONPathEnvironment):
 
     def compare(self, left: object, operator: str, right: object) -> bool:
         if operator == "=~" and isinstance(left, str) and isinstance(right, re.Pattern):
-            flags = "".join(f"(?{name})" for bit, name in _INLINE_FLAGS.items() if right.flags & bit)
+            flags = "".join(
+                f"(?{name})" for bit, name in _INLINE_FLAGS.items() if right.flags & bit
+            )
             return find(flags + right.pattern, left, whole=True) is not None
         return super().compare(left, operator, right)
 

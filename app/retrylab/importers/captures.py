@@ -1,4 +1,4 @@
-"""Capturing a credential from the recorded answer that gave it, since the next run's will differ."""
+"""Capturing a credential from the answer that gave it, since it will differ in the next run."""
 
 import json
 import re

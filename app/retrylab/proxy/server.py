@@ -162,6 +162,9 @@ class ProxyServer:
             listener.start(self._accept_app, out_of_sockets)
         control.start(lambda sock, _: self._spawn(self._serve_control(sock)), out_of_sockets)
 
+    def note(self, text: str) -> None:
+        self._context.note(text)
+
     def change(self, step: Step) -> None:
         self._context.player.by_hand(step)
 

@@ -1,13 +1,12 @@
 """A step's answer as the app got it, with nothing masked. It lives in memory only."""
 
 import json
-import re
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 from retrylab.formats.content_coding import UndecodableError, as_text
-from retrylab.formats.errors import InputError, quoted
+from retrylab.formats.errors import quoted
 from retrylab.formats.storage import MIB
 from retrylab.masking.learning import distinctive_credentials
 from retrylab.record.messages import KEPT_BODY_BYTES, BodyPrefix, RawHeaders, header_value

@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from retrylab.formats.errors import InputError, Problem, quoted
 from retrylab.formats.http import is_token
+from retrylab.formats.patterns import compiled_json_path, compiled_regex
 from retrylab.masking import MASK, marks_credential
 from retrylab.policy.model import Policy
 from retrylab.request.environments import NeededVariables, check_variable_name
@@ -17,7 +18,6 @@ from retrylab.request.model import Request
 from retrylab.request.prepare import Prepared, prepare
 from retrylab.request.secret_use import secret_names_among
 from retrylab.request.variables import Filler, Variables, names_in, reference
-from retrylab.suite.answers import compiled_json_path, compiled_regex
 from retrylab.suite.flow_memory import MAX_OLD_SECRETS, FlowMemory
 from retrylab.suite.model import TestFile
 from retrylab.suite.references import policy_named

@@ -71,7 +71,7 @@ def _names(policy: Policy, methods: Sequence[str]) -> list[dict[str, str]]:
             "Name the gRPC methods that are safe to repeat, such as shop.Orders/Get, or a whole "
             "service. On the command line, give each with --grpc-method."
         )
-    names = []
+    names: list[dict[str, str]] = []
     for method in methods:
         if not (found := _METHOD.fullmatch(method.strip())):
             raise InputError(f"{quoted(method)} is not a gRPC method, such as shop.Orders/Get.")

@@ -110,7 +110,7 @@ def _metrics(tally: Tally) -> Metrics:
     metrics = Metrics()
     for (outcome, _, attempts), count in tally.endings.items():
         one = Metrics(calls=1, attempts=attempts, retries=max(0, attempts - 1))
-        one.count_outcome(outcome, attempts)
+        one.count_outcome(outcome, attempts > 1)
         for name in Metrics.__slots__:
             setattr(metrics, name, getattr(metrics, name) + count * getattr(one, name))
     return metrics

@@ -28,7 +28,8 @@ def run_steadily(link: VirtualLink, limit_ms: float) -> SteadyAttempt | None:
     now_ms, period, known = link.now_ms, link.period, link.context.steady
     if (pair := known[period.number]) is None:
         pair = known[period.number] = tuple(_rehearse(link.context, period, n) for n in (0, 1))
-    if (steady := pair[1 if link.idle else 0]) is None:
+    steady: SteadyAttempt | None = pair[1 if link.idle else 0]
+    if steady is None:
         return None
     request_ms, total_ms, traffic_bytes, _, _ = steady
     end_ms, ready_ms = now_ms + total_ms, now_ms - period.lag_ms

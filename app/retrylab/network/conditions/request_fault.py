@@ -71,10 +71,10 @@ class AimedFault(Aim):
         """Such as `Server 503 (next 2, POST /orders)`. The `brief` form fits a toggle."""
         share = "" if self.next is None else f"next {self.next:,}"
         share = share if self.percent is None else f"{self.percent:g}%"
-        parts = [self.skip and f"skip {self.skip:,}", share, self.aim_text]
+        parts = [f"skip {self.skip:,}" * bool(self.skip), share, self.aim_text]
         if brief:
-            parts = [share or (any(parts) and "some")]
-        details = ", ".join(str(part) for part in parts if part)
+            parts = [share or "some" * any(parts)]
+        details = ", ".join(filter(None, parts))
         return f"{self.name} ({details})" if details else self.name
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+from retrylab.policy.call import Outcome
 from retrylab.record.model.entries import CallRecord
 
 
@@ -30,19 +31,19 @@ class Metrics:
         self.calls += change
         self.attempts += change * call.attempts_started
         self.retries += change * call.retries
-        self.count_outcome(call, change)
+        self.count_outcome(call.outcome, call.saved_by_retry, change)
 
     @property
     def ended(self) -> int:
         return self.succeeded + self.failed + self.rejected + self.cancelled
 
-    def count_outcome(self, call: CallRecord, change: int = 1) -> None:
-        if call.outcome == "success":
+    def count_outcome(self, outcome: Outcome | None, saved_by_retry: bool, change: int = 1) -> None:
+        if outcome == "success":
             self.succeeded += change
-            self.succeeded_after_retry += change * call.saved_by_retry
-        elif call.outcome == "failed":
+            self.succeeded_after_retry += change * saved_by_retry
+        elif outcome == "failed":
             self.failed += change
-        elif call.outcome == "rejected":
+        elif outcome == "rejected":
             self.rejected += change
-        elif call.outcome == "cancelled":
+        elif outcome == "cancelled":
             self.cancelled += change

@@ -250,14 +250,14 @@ class Run(RunFields):
                 call.cause, call.moved_breaker_to = event.cause, event.moved_breaker_to
                 if event.verdict:
                     call.writes, call.duplicate, call.evidence, call.repeat_of = event.verdict
-                self.metrics.count_outcome(call)
+                self.metrics.count_outcome(call.outcome, call.saved_by_retry)
         if call.attempts and self.source == "proxy":
             call.measure_waits()
 
     def _reopen(self, index: int) -> CallRecord:
         """The call is copied, because a snapshot may share the one that had ended."""
         call = self.calls[index] = self.calls[index].copy()
-        self.metrics.count_outcome(call, -1)
+        self.metrics.count_outcome(call.outcome, call.saved_by_retry, -1)
         call.outcome = call.reason = call.end_ms = None
         self._reopened.append(index)
         return call

@@ -66,7 +66,9 @@ async def list_devices() -> list[AndroidDevice]:
     devices = []
     for match in filter(None, map(_DEVICE_LINE.match, lines.splitlines())):
         model = re.search(r"\bmodel:(\S+)", match[3])
-        devices.append(AndroidDevice(match[1], match[2], model[1].replace("_", " ") if model else ""))
+        devices.append(
+            AndroidDevice(match[1], match[2], model[1].replace("_", " ") if model else "")
+        )
     return devices
 
 

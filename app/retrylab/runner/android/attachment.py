@@ -12,7 +12,7 @@ from retrylab.formats.units import listed
 from retrylab.proxy.server import ProxyServer
 from retrylab.record.model.entries import NetworkChange
 from retrylab.runner.android import settings
-from retrylab.runner.android.adb import AndroidDevice, choose_device, list_devices
+from retrylab.runner.android.adb import choose_device, list_devices
 from retrylab.runner.android.changes import DeviceChanges
 from retrylab.runner.watchdog import Watchdog
 

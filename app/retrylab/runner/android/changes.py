@@ -8,7 +8,6 @@ import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Self
 
 from filelock import FileLock, Timeout
@@ -43,7 +42,9 @@ class DeviceChanges:
     def __init__(self, device: AndroidDevice, identity: str) -> None:
         self.device = device
         self.identity = identity
-        self.path = home() / "android" / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
+        self.path = (
+            home() / "android" / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
+        )
         self._lock = FileLock(self.path.with_suffix(".lock"), thread_local=False)
         self._found = FoundSettings()
 
@@ -88,12 +89,8 @@ class DeviceChanges:
         device, found = self.device, self._found
         if airplane_mode:
             wifi = False  # since Android 11, a phone can keep its Wi-Fi on in airplane mode
-            if found.airplane_mode is None:
-                found.airplane_mode = await settings.get_airplane_mode(device)
-        if wifi is not None and found.wifi is None:
-            found.wifi = await settings.get_wifi(device)
         if wifi is not None:  # otherwise nothing is new, and a full disk must not stop this
-            await self._save()
+            await self._write_down_radios(airplane_mode=airplane_mode)
 
         async def switch_airplane_mode() -> None:
             if found.airplane_mode is not None:
@@ -109,6 +106,14 @@ class DeviceChanges:
 
         await _try_each(switch_airplane_mode, switch_wifi, self._save)
 
+    async def _write_down_radios(self, *, airplane_mode: bool) -> None:
+        found = self._found
+        if airplane_mode and found.airplane_mode is None:
+            found.airplane_mode = await settings.get_airplane_mode(self.device)
+        if found.wifi is None:
+            found.wifi = await settings.get_wifi(self.device)
+        await self._save()
+
     async def put_back(self) -> None:
         await _try_each(
             self._put_proxy_back,
@@ -123,7 +128,9 @@ class DeviceChanges:
         found, steps = self._found, []
         if found.proxy is not None:
             was_set = found.proxy not in ("", settings.UNSET, settings.NO_PROXY)
-            steps.append(f"set its proxy to {found.proxy}" if was_set else f"run `{self._clear_proxy}`")
+            steps.append(
+                f"set its proxy to {found.proxy}" if was_set else f"run `{self._clear_proxy}`"
+            )
         if found.airplane_mode is False:
             steps.append("switch airplane mode off")
         if found.wifi is not None:

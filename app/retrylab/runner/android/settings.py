@@ -52,7 +52,11 @@ async def set_proxy(device: AndroidDevice, proxy: str) -> None:
     await _change(device, "settings", "put", "global", "http_proxy", NO_PROXY)
     for _ in range(_PROXY_CHECKS):
         if await _get(device, "global_http_proxy_host") in ("", UNSET):
-            how = ("put", "global", "http_proxy", "") if not proxy else ("delete", "global", "http_proxy")
+            how = (
+                ("put", "global", "http_proxy", "")
+                if not proxy
+                else ("delete", "global", "http_proxy")
+            )
             await device.shell("settings", *how)
             return
         await asyncio.sleep(_PROXY_CHECK_EVERY_S)

@@ -69,8 +69,9 @@ class FaultInput(QWidget):
         self.setLayout(column(first, self._details, self._more, gap=4))
         self.which.edited.connect(self._show_what_applies)
         self.rule.edited.connect(lambda: self._switch_to(self.rule.value()))
-        for edited in (self.which, self.next, self.percent, self.aim, *self.fields.values()):
-            edited.edited.connect(self.edited)
+        inputs: list[Any] = [self.which, self.next, self.percent, self.aim, *self.fields.values()]
+        for each in inputs:
+            each.edited.connect(self.edited)
         self.show_value(None)
 
     def value(self) -> Any:

@@ -1,5 +1,7 @@
 """An input for each condition, for the live controls and for a scenario's steps alike."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
@@ -57,5 +59,9 @@ def input_for(condition: Condition, *, with_off: bool = True) -> QWidget:
         return Choice((value, state.name) for value, state in condition.states.items())
     if isinstance(condition, RequestFaultCondition):
         return FaultInput(condition, with_off=with_off)
-    inputs = {"network": NetworkChoice, "handover": HandoverInput, "drop_streams": StreamDropInput}
+    inputs: dict[str, Callable[[], QWidget]] = {
+        "network": NetworkChoice,
+        "handover": HandoverInput,
+        "drop_streams": StreamDropInput,
+    }
     return inputs[condition.key]()

@@ -17,8 +17,8 @@ from retrylab.gui.timeline.picture import png_bytes
 from retrylab.gui.widgets.basics import add_menu, column, describe, framed, label
 from retrylab.gui.widgets.dialogs import export
 from retrylab.gui.widgets.tasks import spawn
+from retrylab.presentation.compare_query import ComparisonAnswer
 from retrylab.reports.comparison_wording import situation_text
-from retrylab.workbench.views.compare_query import ComparisonAnswer
 
 PICTURE_WIDTH = 1100
 PICTURE_SCALE = 2

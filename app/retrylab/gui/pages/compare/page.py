@@ -20,9 +20,9 @@ from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import STRETCH, button, column, label
 from retrylab.gui.widgets.toast import notify
 from retrylab.policy.model import Policy
+from retrylab.presentation.compare_query import ComparisonAnswer, ComparisonQuery, answer_query
 from retrylab.reports.comparison_wording import situation_text
 from retrylab.workbench.stored.compare_settings import CompareSettings, CompareSettingsStore
-from retrylab.workbench.views.compare_query import ComparisonAnswer, ComparisonQuery, answer_query
 
 DEBOUNCE_MS = 350
 _PRESENT_HELP = "Show policy A, as today's, against the best of the others, on the full screen (F5)"

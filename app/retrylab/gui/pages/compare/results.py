@@ -24,9 +24,9 @@ from retrylab.gui.widgets.basics import (
 )
 from retrylab.gui.widgets.inputs import Choice
 from retrylab.policy.model import Policy
+from retrylab.presentation.compare_query import ComparisonAnswer
 from retrylab.reports import comparison_charts as charts
 from retrylab.reports.comparison_wording import SURVIVAL_LEAD, survived_text
-from retrylab.workbench.views.compare_query import ComparisonAnswer
 
 _LONGEST_NAME = 40
 
