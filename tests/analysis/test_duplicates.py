@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from retrylab.analysis.duplicates import (
+from retrylab.analysis.calls.duplicates import (
     duplicate_of,
     duplicates_in,
     is_flagged,

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from retrylab.analysis.duplicates import is_flagged
+from retrylab.analysis.calls.duplicates import is_flagged
 from retrylab.analysis.energy import energy_joules
 from retrylab.analysis.explain import explain
 from retrylab.fleet.simulator.messages import SimulatedRequest

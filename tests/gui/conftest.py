@@ -45,7 +45,8 @@ def qt_loop(themed_app, qtbot):
     asyncio._set_running_loop(None)
     loop.close()
     asyncio.set_event_loop(None)
-    assert not faults
+    for fault in faults:
+        raise fault.get("exception") or AssertionError(fault["message"])
 
 
 @pytest.fixture

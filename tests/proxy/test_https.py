@@ -11,7 +11,7 @@ from h2 import events
 from h2.errors import ErrorCodes
 
 from retrylab.formats.errors import InputError
-from retrylab.proxy.certificates import CertificateAuthority
+from retrylab.proxy.routing.certificates import CertificateAuthority
 from support.bench import until
 from support.http2_server import Http2Server, Stream
 from support.proxied import Http2Client, RawClient, ask, change, outline

@@ -10,10 +10,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from retrylab.proxy.access import AccessList
-from retrylab.proxy.dialer import ServerDialer
 from retrylab.proxy.hosts import Origin
-from retrylab.proxy.routing import Router
+from retrylab.proxy.routing.access import AccessList
+from retrylab.proxy.routing.dialer import ServerDialer
+from retrylab.proxy.routing.router import Router
 from retrylab.proxy.settings import ProxySettings
 from retrylab.proxy.state import StateReporter
 from retrylab.record.model.run import Run

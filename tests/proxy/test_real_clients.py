@@ -18,7 +18,7 @@ import pytest
 import urllib3
 
 from conformance.toolchains import CACHE, needs_toolchain, require
-from retrylab.analysis.duplicates import duplicates_in
+from retrylab.analysis.calls.duplicates import duplicates_in
 from retrylab.network.failures import NetworkFailure
 from retrylab.record.model.events import AttemptFinished
 from retrylab.wire.messages import UpstreamError
@@ -153,7 +153,7 @@ async def shop(serve, private_ca):
 @pytest.fixture(autouse=True)
 def loopback_only(monkeypatch):
     """Whatever else a browser asks the proxy for goes nowhere."""
-    from retrylab.proxy.dialer import ServerDialer
+    from retrylab.proxy.routing.dialer import ServerDialer
 
     real = ServerDialer._resolve
 

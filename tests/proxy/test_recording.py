@@ -5,7 +5,7 @@ import gzip
 
 import pytest
 
-from retrylab.analysis.duplicates import duplicates_in
+from retrylab.analysis.calls.duplicates import duplicates_in
 from retrylab.proxy import grouping, limits
 from retrylab.record.model.run import Run
 from retrylab.sandbox.server import Sandbox

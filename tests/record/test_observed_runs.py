@@ -2,7 +2,7 @@
 
 import pytest
 
-from retrylab.analysis.duplicates import duplicates_in
+from retrylab.analysis.calls.duplicates import duplicates_in
 from retrylab.analysis.endings import ending_at
 from retrylab.analysis.expectations import Expectations, judge
 from retrylab.analysis.explain import explain

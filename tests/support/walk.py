@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from retrylab.gui.timeline.view import Timeline
+from retrylab.gui.widgets.dialogs import top_dialog
 from support.window import type_into
 
 TEXTS = ["", "0", "1", "3", "12", "-1", "0.5", "20 ms", "1 s", "24 h", "503", "5xx", "<b>&", "1e9"]
@@ -55,12 +56,7 @@ class Walker:
             if self.window.present_window and self.window.present_window.isVisible()
             else None
         )
-        return (
-            QApplication.activePopupWidget()
-            or QApplication.activeModalWidget()
-            or stage
-            or self.window
-        )
+        return QApplication.activePopupWidget() or top_dialog() or stage or self.window
 
     def _main_action(self):
         window = self.window

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, Self
 
-from retrylab.analysis.duplicates import duplicates_in
+from retrylab.analysis.calls.duplicates import duplicates_in
 from retrylab.analysis.energy import rough_energy
 from retrylab.analysis.lanes import network_spans
 from retrylab.analysis.statistics import RequestTotals, Statistics, by_request
@@ -43,6 +43,8 @@ _FIGURES = {
     "maxAttemptsPerCall": _Definition("Most attempts in one call"),
     "duplicates": _Definition("Duplicate writes", better="lower"),
     "couldNotTell": _Definition("Could not tell if duplicated"),
+    "unconfirmed": _Definition("Unconfirmed writes", better="lower"),
+    "findings": _Definition("Findings", better="lower"),
     "p50Ms": _Definition("Call duration, p50", "ms", "lower"),
     "p95Ms": _Definition("Call duration, p95", "ms", "lower"),
     "waitP50Ms": _Definition("Wait before a retry, p50", "ms"),
@@ -124,6 +126,8 @@ def _figures_of(run: Run) -> dict[str, float | None]:
         "maxAttemptsPerCall": max((call.attempts_started for call in run.calls), default=0),
         "duplicates": sum(write.harmful for write in writes),
         "couldNotTell": sum(write.undecided for write in writes),
+        "unconfirmed": sum(write.verdict == "unconfirmed" for write in writes),
+        "findings": sum(not each.accepted for each in run.findings) if run.inferred else None,
         "p50Ms": durations.p50_ms if durations else None,
         "p95Ms": durations.p95_ms if durations else None,
         "waitP50Ms": waits.p50_ms if waits else None,

@@ -2,7 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-from retrylab.analysis.duplicates import duplicate_at
 from retrylab.analysis.explain import caption
 from retrylab.record.model.run import Run
 
@@ -16,18 +15,22 @@ class EndingCaption(NamedTuple):
     brief: str = ""  # what must still show where the text does not fit
 
 
+_WRITE_ENDINGS: dict[str | None, EndingCaption] = {
+    "repeated": EndingCaption("duplicate write", "alarm", "Duplicate write"),
+    "keyIgnored": EndingCaption("duplicate write", "alarm", "Duplicate write"),
+    "keyUnproven": EndingCaption("could not tell if duplicated", "doubt", "Could not tell"),
+    "resendRefused": EndingCaption("though the write worked", "doubt", "False failure"),
+    "unconfirmed": EndingCaption("write unconfirmed", "doubt", "Unconfirmed"),
+}
+
+
 def ending_at(run: Run, index: int) -> EndingCaption:
     """A success is good only if it duplicated no write and met its step's expectations."""
     call = run.calls[index]
     ending = EndingCaption(caption(call), "good" if call.outcome == "success" else "plain")
-    if (duplicate := duplicate_at(run, index)) and duplicate.undecided:
-        ending = EndingCaption(
-            f"{ending.text}, could not tell if duplicated", "doubt", "Could not tell"
-        )
-    elif duplicate and duplicate.verdict == "unconfirmed":
-        ending = EndingCaption(f"{ending.text}, yet the write arrived", "alarm", "Write arrived")
-    elif duplicate and not duplicate.harmless:
-        ending = EndingCaption(f"{ending.text}, duplicate write", "alarm", "Duplicate write")
+    if call.duplicate in _WRITE_ENDINGS:
+        text, tone, short = _WRITE_ENDINGS[call.duplicate]
+        ending = EndingCaption(f"{ending.text}, {text}", tone, short)
     if not call.checks:
         return ending
     if not all(check.passed for check in call.checks):

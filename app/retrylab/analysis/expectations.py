@@ -1,15 +1,16 @@
 """What a run must show for a test to pass."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from retrylab.analysis.duplicates import duplicates_in
+from retrylab.analysis.calls.duplicates import duplicates_in
 from retrylab.analysis.statistics import call_durations
 from retrylab.formats.model import Duration, Model, Percent, Whole
 from retrylab.formats.units import counted, exact_duration, exact_number, rough_duration
+from retrylab.record.model.entries import FAILS_NO_DUPLICATES
 from retrylab.record.model.run import Run
 
 Count = Annotated[Whole, Field(ge=0)]
@@ -24,7 +25,8 @@ class Expectations(Model):
     max_attempts: Count | None = Field(default=None, description="In the whole run.")
     max_attempts_per_call: Count | None = None
     max_p95_ms: Duration | None = Field(default=None, description="Of call durations.")
-    no_duplicates: Flag = Field(default=False, description="No write may be left in doubt.")
+    no_duplicates: Flag = Field(default=False, description="No write may be carried out twice.")
+    no_unconfirmed: Flag = Field(default=False, description="The app learns each write's result.")
     breaker_opens: Flag | None = Field(default=None, description="Whether it must, or must not.")
 
 
@@ -83,7 +85,9 @@ def _attempts(run: Run, expect: Expectations) -> Iterator[Judgement]:
 
 def _behaviour(run: Run, expect: Expectations) -> Iterator[Judgement]:
     if expect.no_duplicates:
-        yield _no_duplicates(run)
+        yield _no_writes_with(run, FAILS_NO_DUPLICATES, "noDuplicates", "no duplicate writes")
+    if expect.no_unconfirmed:
+        yield _no_writes_with(run, {"unconfirmed"}, "noUnconfirmed", "no unconfirmed writes")
     if (must := expect.breaker_opens) is not None:
         opened = next((change for change in run.breaker if change.state == "open"), None)
         found = f"it opened at {opened.at_ms / 1000:.1f} s" if opened else "it stayed closed"
@@ -97,14 +101,12 @@ def _behaviour(run: Run, expect: Expectations) -> Iterator[Judgement]:
             yield Judgement("breakerOpens", bool(opened) == must, expected, found)
 
 
-def _no_duplicates(run: Run) -> Judgement:
-    """A write that RetryLab could not judge fails too, and is named as such."""
-    flagged = duplicates_in(run)
-    harmful = [index + 1 for index, duplicate in flagged.items() if duplicate.harmful]
-    undecided = [index + 1 for index, duplicate in flagged.items() if duplicate.undecided]
-    found = [f"found {len(harmful):,}, the first in call {harmful[0]}"] if harmful else []
-    if undecided:
-        writes = counted(len(undecided), "write")
-        found.append(f"could not tell for {writes}, the first in call {undecided[0]}")
-    told = ", and ".join(found) or "found none"
-    return Judgement("noDuplicates", not found, "no duplicate writes", told)
+def _no_writes_with(run: Run, verdicts: Set[str], field: str, expected: str) -> Judgement:
+    flagged = [item for item in duplicates_in(run).items() if item[1].verdict in verdicts]
+    if not flagged:
+        return Judgement(field, True, expected, "found none")
+    index, worst = min(flagged, key=lambda item: item[1].rank)
+    found = f"in call {index + 1:,}, {worst.sentence.removesuffix('.')}"
+    if more := len(flagged) - 1:
+        found += f" (and {counted(more, 'more call')})"
+    return Judgement(field, False, expected, found)

@@ -1,12 +1,14 @@
 """Why each thing happened to a call, in plain sentences."""
 
+from collections import Counter
 from collections.abc import Iterator
 from http import HTTPStatus
 from itertools import islice
 from typing import NamedTuple
 
+from retrylab.analysis.calls.transports import TRANSPORT_TITLES
 from retrylab.formats.errors import quoted
-from retrylab.formats.units import counted, rough_duration
+from retrylab.formats.units import counted, listed, rough_duration
 from retrylab.policy.breaker import BreakerState
 from retrylab.policy.model import BreakerSettings, Policy
 from retrylab.record.model.entries import Attempt, CallRecord, Hold
@@ -21,6 +23,11 @@ _GAVE_UP = {
     "deadline": "Out of time",
     "gaveUp": "Gave up",
 }
+_TOLD_AT_EACH_END = 4
+_ONLY_A_RESET = (
+    "The app had already reached the proxy, so it met a reset after sending its request. To fail "
+    "it before it sends, use connections: refused."
+)
 
 
 class Explanation(NamedTuple):
@@ -43,7 +50,7 @@ def caption(call: CallRecord) -> str:
     if call.outcome == "rejected":
         return "Retry rejected" if last else "Rejected, not sent"
     if call.outcome == "success" and last:
-        text = f"{last.status} on retry {retries}" if retries else str(last.status)
+        text = f"{_result(call, last)} on retry {retries}" if retries else _result(call, last)
         text += " after a refresh" * any(attempt.led_to_refresh for attempt in call.attempts)
         text += ", breaker opened" * (last.moved_breaker_to == "open")
         return f"{text}, the probe" if last.probe else text
@@ -52,13 +59,22 @@ def caption(call: CallRecord) -> str:
     text = _GAVE_UP[call.reason]
     if last and call.reason == "notRetryable":
         ending = f" on retry {retries}, stopped" if retries else ", not retried"
-        text = f"{last.status or last.error}{ending}"
+        text = f"{_result(call, last)}{ending}"
     if last and call.reason == "gaveUp":
         # The app may only be waiting, so this does not say that it gave up.
         ending = f" on retry {retries}, no more seen" if retries else ", no retry seen"
-        text = f"{last.status or last.error}{ending}"
+        text = f"{_result(call, last)}{ending}"
     opened = "open" in (call.moved_breaker_to, last and last.moved_breaker_to)
     return f"{text}, breaker opened" if opened else text
+
+
+def _result(call: CallRecord, attempt: Attempt) -> str:
+    """What the app met, in a word or two."""
+    if attempt.succeeded and call.is_stream:
+        return "Closed"
+    return attempt.failure.partition(":")[0] or str(
+        attempt.status or attempt.app_saw or attempt.error or "a cancel"
+    )
 
 
 def result_text(attempt: Attempt) -> str:
@@ -66,6 +82,8 @@ def result_text(attempt: Attempt) -> str:
         text = status_text(attempt.status)
         if attempt.failed_body:
             text += f", with {quoted(attempt.failed_body)} in its body"
+        elif attempt.failure:
+            text = attempt.failure.removesuffix(".")
     elif attempt.error:
         text = f"{attempt.cause or attempt.error}{'' if attempt.sent else ', nothing was sent'}"
     else:
@@ -100,6 +118,19 @@ def explain(call: CallRecord, policy: Policy | None, *, reach: bool = True) -> l
     return sorted(lines, key=lambda line: line.at_ms)
 
 
+def summed_up(call: CallRecord, lines: list[Explanation]) -> list[Explanation]:
+    """A long run of attempts keeps its start and its end, and the rest becomes one line."""
+    middle = lines[_TOLD_AT_EACH_END:-_TOLD_AT_EACH_END]
+    attempts = [call.attempts[line.attempt] for line in middle if line.attempt is not None]
+    if len(attempts) <= _TOLD_AT_EACH_END:
+        return lines
+    results = Counter(_result(call, attempt) for attempt in attempts).most_common(5)
+    told = listed(f"{result} ({counted(count, 'time')})" for result, count in results)
+    text = f"{len(attempts):,} more attempts followed, and ended in {told}."
+    between = Explanation(middle[0].at_ms, text, None, middle[-1].until_ms)
+    return [*lines[:_TOLD_AT_EACH_END], between, *lines[-_TOLD_AT_EACH_END:]]
+
+
 def _decided(call: CallRecord, attempt: Attempt, policy: Policy) -> Iterator[str]:
     if attempt.led_to_refresh:
         yield "The flow runs its refresh step and then tries once more, which uses no retry."
@@ -114,6 +145,10 @@ def _decided(call: CallRecord, attempt: Attempt, policy: Policy) -> Iterator[str
 
 def _observed(call: CallRecord, index: int) -> Iterator[str]:
     attempt = call.attempts[index]
+    if attempt.resent_by:
+        yield f"{TRANSPORT_TITLES[attempt.resent_by]} sent it by itself, on another connection."
+    if attempt.app_saw == "reset":
+        yield _ONLY_A_RESET
     if index and call.attempts[index - 1].end_ms > attempt.start_ms:
         yield f"It began while attempt {index} was still running."
     if attempt.status and attempt.response and not attempt.succeeded:
@@ -127,7 +162,7 @@ def _observed(call: CallRecord, index: int) -> Iterator[str]:
 
 def _reach(attempt: Attempt) -> str:
     if attempt.reached:
-        return "The request reached the server."
+        return "RetryLab passed the request on."
     if attempt.before_request:
         return "RetryLab passed nothing on, and the request is unknown."
     if attempt.status is not None:
@@ -151,6 +186,8 @@ def _attempted(number: int, attempt: Attempt) -> str:
         return f"{subject} was cancelled after {took}. {sent}."
     if attempt.succeeded:
         return f"{subject} succeeded in {took}: {result_text(attempt)}."
+    if attempt.error and attempt.response and attempt.response.status == 101:
+        return f"{subject} opened, and broke after {took}: {result_text(attempt)}."
     return f"{subject} failed: {result_text(attempt)}."
 
 
@@ -195,6 +232,8 @@ def _why_it_stopped(call: CallRecord, attempt: Attempt, policy: Policy) -> str:
     retry = policy.retry
     match call.reason:
         case "notRetryable":
+            if attempt.failure:
+                return "The policy retries an error in an answer's body only if onBody names it."
             what = f"status {attempt.status}" if attempt.status else f"{attempt.error} errors"
             return f"The policy does not retry {what}."
         case "unsafe":

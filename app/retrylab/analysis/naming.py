@@ -1,32 +1,29 @@
 """What to call a run and each of its calls, in every view and report."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import islice
 
 from retrylab.formats.units import counted
+from retrylab.protocols.messages import split_url
 from retrylab.record.model.entries import CallRecord
 from retrylab.record.model.run import Run
 
 INFERRED_GROUPING = (
-    "The grouping of attempts into calls is inferred. A request counts as a retry if the same "
-    "request from the same address failed in the last 5 minutes, or if it has the same "
-    "idempotency key."
+    "The grouping of attempts into calls is inferred. A request counts as a retry if it repeats "
+    "one that had failed, or if it carries the same call ID or idempotency key."
 )
 _NAMES_IN_A_TITLE = 3
 
 
 def call_name(call: CallRecord) -> str:
-    """Its step, its method and path (`POST /orders`), or its host. Empty if none is known."""
+    """Its step, its operation (`POST /orders/{id}/refund`), or its host. Empty if none is known."""
     if call.step:
         return " ".join(call.step.split())
-    if call.request:
-        return f"{call.request.method} {_host_and_path(call.request.url)[1]}"
-    return call.host
+    return call.operation or call.host
 
 
 def call_host(call: CallRecord) -> str:
-    return _host_and_path(call.request.url)[0] if call.request else call.host
+    return split_url(call.request.url)[0] if call.request else call.host
 
 
 def call_title(index: int, call: CallRecord, *, named: bool) -> str:
@@ -67,13 +64,6 @@ def decided_by(run: Run) -> str:
     others |= {policy.name for policy in run.step_policies}
     more = len(others - {run.policy.name})
     return f"Policy {run.policy.name}" + (f" and {counted(more, 'other')}" if more else "")
-
-
-@lru_cache(1024)  # the timeline asks at every frame
-def _host_and_path(url: str) -> tuple[str, str]:
-    """Not by `urlsplit`, which raises for some URLs that a file or an app may hold."""
-    host, _, path = url.partition("://")[2].partition("?")[0].partition("/")
-    return host.rpartition("@")[2], f"/{path}"
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

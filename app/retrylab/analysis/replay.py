@@ -4,10 +4,11 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 
+from retrylab.analysis.aimed_faults import tied_to_requests
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
 from retrylab.formats.model import DAY_MS
-from retrylab.network.conditions import Conditions
+from retrylab.network.conditions import REQUEST_FAULTS, Conditions
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.record.model.entries import NetworkChange
 from retrylab.record.model.run import Run
@@ -65,12 +66,20 @@ def _is_scripted(change: NetworkChange) -> bool:
 
 
 def _steps(run: Run) -> Iterator[Step]:
-    if start := run.network[0].conditions.differences_from(Conditions()):
+    """An aimed fault is tied to the request that it hit, or a faster run would miss it."""
+    tied = {
+        key: condition.value_of(faults)
+        for key, condition in REQUEST_FAULTS.items()
+        if (faults := tied_to_requests(run, key))
+    }
+    if start := run.network[0].conditions.differences_from(Conditions()) | tied:
         yield Step(at_ms=0, **start)
     scenario_starts = [0.0, *(send.at_ms for send in run.sends if send.scenario)]
     at_ms = 0.001  # a step at 0 would cause no handover
     for before, change in pairwise(run.network):
-        if change.step is None or not (changes := change.step.changes):
+        named = change.step.changes if change.step else {}
+        changes = {key: value for key, value in named.items() if key not in tied}
+        if change.step is None or not changes:
             continue
         if _is_scripted(change) and run.sends:
             # Its timer fired a little late, which would put it after a call due at the same time.

@@ -5,7 +5,7 @@ import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -20,7 +20,7 @@ ENERGY_LABEL = "radio energy (estimate)"
 _SORTED_AT_ONCE = 4096  # one long sort would hold up other threads
 _FAILED_BODY = "body"
 _ERROR_TITLES = {
-    _FAILED_BODY: "Failure reported in the body",
+    _FAILED_BODY: "Failure inside a good status",
     "offline": "Offline",
     "dns": "DNS failure",
     "connect": "No connection",
@@ -104,15 +104,17 @@ class RequestTotals:
     succeeded: int = 0
     attempts: int = 0
     most_attempts: int = 0  # in one call
+    is_poll: bool = field(default=False, compare=False)
 
 
 def by_request(run: Run, *, across_hosts: bool = False) -> list[RequestTotals]:
-    """One for each step, or each method and path. Those with the most attempts come first."""
+    """One for each step, or each operation. Those with the most attempts come first."""
     totals: dict[tuple[str, str], RequestTotals] = {}
     for call in run.calls:
         key = call_name(call), "" if across_hosts else call_host(call)
         total = totals.get(key) or totals.setdefault(key, RequestTotals(*key))
         total.calls += 1
+        total.is_poll |= call.poll
         total.succeeded += call.outcome == "success"
         total.attempts += call.attempts_started
         total.most_attempts = max(total.most_attempts, call.attempts_started)
@@ -153,7 +155,11 @@ def _failures(attempts: Iterable[Attempt]) -> tuple[Cause, ...]:
     counts: Counter[int | str] = Counter()
     injected: Counter[int | str] = Counter()
     for attempt in attempts:
-        cause = _FAILED_BODY if attempt.failed_body else attempt.error or attempt.status
+        cause = (
+            _FAILED_BODY
+            if attempt.failed_body or attempt.failure
+            else attempt.error or attempt.status
+        )
         if cause and not attempt.succeeded:
             counts[cause] += 1
             injected[cause] += attempt.injected

@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from retrylab.audit.model import AuditedOperation, Probe, ProbeResult
+from retrylab.analysis.calls.transports import TRANSPORT_TITLES, transport_named_by
+from retrylab.audit.model import GOOD, AuditedOperation, Probe, ProbeResult, Reply
 from retrylab.audit.probes.clean_call import AuditedRequest, CleanCall
 from retrylab.audit.probes.plan import (
     SHORT_SET_SIZE,
@@ -14,14 +15,15 @@ from retrylab.audit.probes.plan import (
     AuditSettings,
     ProbePlan,
 )
+from retrylab.audit.probes.replies import action_for, failing_answers
 from retrylab.audit.probes.running import Action, RunningProbe
+from retrylab.audit.probes.writes import WriteGuard
 from retrylab.audit.result import AuditResult
 from retrylab.formats.errors import InputError
-from retrylab.formats.units import listed
-from retrylab.network.faults.action import FaultAction, GivenAnswer
+from retrylab.formats.units import listed, rough_duration
+from retrylab.network.faults.action import PASS_ON, FaultAction, GivenAnswer
 from retrylab.network.faults.aim import Aim
 from retrylab.network.faults.rule import FaultRule
-from retrylab.policy.call import IDEMPOTENT_METHODS
 from retrylab.policy.model import Policy
 from retrylab.proxy.hits import FaultHit
 from retrylab.proxy.server import ProxyServer
@@ -38,9 +40,12 @@ class AuditProgress(NamedTuple):
     probe: Probe
     number: int
     expected: int  # exact for the short set, and otherwise an estimate
+    wait_ms: float | None = None  # once the app has made its call: how long the probe may last
 
     @property
     def request_to_user(self) -> str:
+        if self.wait_ms is not None:
+            return f"RetryLab saw the call, and waits {rough_duration(self.wait_ms)} for a retry."
         about = "" if self.expected == SHORT_SET_SIZE else "about "
         action = "Do the action in the app" if self.number == 1 else "Do that again in the app"
         return f"{action} ({self.number} of {about}{self.expected})."
@@ -56,8 +61,12 @@ async def _refuse_to_choose(names: list[str]) -> int:
     raise SeveralRequestsError(names)
 
 
+async def _decided(action: FaultAction) -> FaultAction:
+    return action
+
+
 class Auditor:
-    """Use it on the proxy's loop. Until `release`, only the clean call reaches the server.
+    """Use it on the proxy's loop. Until `release`, each write reaches the server once.
 
     With no `action`, a person repeats the call whenever `on_progress` asks.
     """
@@ -89,6 +98,8 @@ class Auditor:
         self._unfinished = STOPPED
         self._call_may_go_on = self._releasing = False
         self._rules: tuple[FaultRule, ...] = ()
+        self._writes = WriteGuard()
+        self._progress: AuditProgress | None = None
 
     def release(self) -> None:
         """Lets the audited call reach the server again.
@@ -96,6 +107,7 @@ class Auditor:
         If the app is in the middle of a probe, its next retry is still answered by a replay.
         """
         self._releasing = True
+        self._proxy.mark_as_audit(on=False)
         delay_s = self._settings.patience_ms / 1000 if self._call_may_go_on else 0
         asyncio.get_running_loop().call_later(delay_s, self._clear_rules)
 
@@ -104,22 +116,37 @@ class Auditor:
             self._proxy.set_faults(())
 
     def _set_rules(self) -> None:
-        self._rules = ()
-        if self._request and self._good:
-            replay = (FaultAction(reaches_server=False, answer=self._good),)
-            actions = self._running.actions(self._good) if self._running else replay
-            self._rules = (FaultRule(self._request.matches, actions),)
-        elif self._running:
-            self._rules = (FaultRule(self._clean.wants, (FaultAction(keeps_answer=True),)),)
+        self._rules = (FaultRule(lambda _: True, (PASS_ON,)),)
         self._proxy.set_faults(self._rules, self._on_hit)
+        self._proxy.mark_as_audit(on=not self._releasing)
 
-    def _on_hit(self, hit: FaultHit) -> None:
+    def _on_hit(self, hit: FaultHit) -> Awaitable[FaultAction] | None:
+        request, running = self._request, self._running
+        if request is None:
+            is_audited = running is not None and self._clean.wants(hit.target)
+        else:
+            is_audited = request.matches(hit.target)
+        if self._releasing and not is_audited:
+            return None
         if self._releasing:
             self._clear_rules()
-        if self._running:
-            self._running.add(hit)
-        if not self._good:
+        reply = self._add(running, hit) if running and is_audited else GOOD
+        if request and is_audited:
+            first = running is not None and len(running.seen) == 1
+            return _decided(
+                action_for(reply, hit, self._good, self._settings.patience_ms, first=first)
+            )
+        if is_audited:
             self._clean.add(hit)
+        if hit.operation.writes:
+            return self._writes.action_for(hit, may_differ=not (request or is_audited))
+        return _decided(FaultAction(keeps_answer=True)) if is_audited else None
+
+    def _add(self, running: RunningProbe, hit: FaultHit) -> Reply:
+        reply = running.add(hit)
+        if self._settings.by_hand and self._progress and len(running.seen) == 1:
+            self._on_progress(self._progress._replace(wait_ms=running.expected_wait_ms))
+        return reply
 
     def skip(self) -> None:
         if self._running and self._plan:
@@ -149,13 +176,22 @@ class Auditor:
     async def run_short_set(self) -> None:
         """Raises InputError if there is no clean call to audit."""
         clean = await self._run(Probe("clean"), [])
+        await self._proxy.settle(0.05)
         request = await self._chosen_request()
         self._good, self._request = request.good_answer(), request
         self._set_rules()
         own = tuple(a for a in clean.attempts if a.start_ms == request.requests[-1].start_ms)
         clean = replace(clean, attempts=own[-1:])
-        writes = request.method not in IDEMPOTENT_METHODS
-        operation = AuditedOperation(request.name, request.method, writes)
+        hit = request.requests[-1]
+        transport = transport_named_by(hit.request.headers.get("user-agent", ""))
+        operation = AuditedOperation(
+            request.name,
+            request.method,
+            hit.operation.writes,
+            failing_answers(hit),
+            hit.operation.is_stream,
+            TRANSPORT_TITLES[transport] if transport else "",
+        )
         self._plan = ProbePlan(self._settings, operation, clean)
         await self._follow(self._plan.short_set(), SHORT_SET_ONLY)
 
@@ -182,7 +218,8 @@ class Auditor:
         self._running = running
         self._set_rules()
         self._proxy.end_calls()
-        self._on_progress(AuditProgress(probe, number, max(number, self._expected_count)))
+        self._progress = AuditProgress(probe, number, max(number, self._expected_count))
+        self._on_progress(self._progress)
         try:
             return await running.run(
                 self._action, lambda: self._clean.keeps_failing and not earlier

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from retrylab.cli.options import RulesOption
 from retrylab.cli.outputs import check_outputs, write_all
 from retrylab.cli.proxy_options import (
     AllowOption,
@@ -48,9 +49,12 @@ def audit(
     android: AndroidOption = None,
     ca_file: CaFileOption = "",
     insecure: InsecureOption = False,
+    rules: RulesOption = None,
     match: Annotated[
         str | None,
-        _probing(metavar="'METHOD /path'", help="The request to audit, if several come."),
+        _probing(
+            metavar="PATTERN", help="The operation to audit, such as 'POST /orders' or GetItem."
+        ),
     ] = None,
     expect: Annotated[
         str | None, _probing(metavar="POLICY", help="Exit with 1 unless the app follows this.")
@@ -84,12 +88,12 @@ def audit(
     from retrylab.runner.programs import find_program
     from retrylab.runtime import collector
 
-    proxy_settings = settings_from(listen, upstream, hosts, allow, ca_file, insecure)
+    proxy_settings = settings_from(listen, upstream, hosts, allow, ca_file, insecure, rules)
     settings, aim = _settings(repeats, patience, settle, by_hand=not command), _aim(match)
     expected = None if expect is None else PRESETS.resolve(expect)
     if command:
         find_program(command)
-    check_outputs({"--output": output, "--html": html, "--junit": junit}, (expect, ca_file))
+    check_outputs({"--output": output, "--html": html, "--junit": junit}, (expect, ca_file, rules))
     runner = AppRunner(proxy_settings, on_state=StateNotes(), android=android, on_notice=note)
     dialogue = AuditDialogue(by_hand=not command)
     sequence = AuditSequence(

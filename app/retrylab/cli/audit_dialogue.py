@@ -31,7 +31,9 @@ class AuditDialogue:
     def show_progress(self, progress: AuditProgress) -> None:
         rested, self._resting = self._resting, progress.probe.purpose == "rest"
         title = probe_title(progress.probe)
-        if self._by_hand:
+        if progress.wait_ms is not None:
+            _say(f"  {progress.request_to_user}")
+        elif self._by_hand:
             _say(f"{progress.request_to_user}  {title}.")
         elif not (rested and self._resting):
             _say(f"Probe {progress.number}: {title}.")

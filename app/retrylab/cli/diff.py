@@ -24,14 +24,14 @@ def diff(
     ] = None,
 ) -> None:
     """Compare two saved runs, such as two builds of an app, and list the figures that changed."""
-    from retrylab.record.journal import load_run
+    from retrylab.analysis.calls.saved_runs import open_run
     from retrylab.reports.difference import NamedRun, difference_json, save_difference_html
 
     check_outputs({"--html": html}, [before, after])
     # A report is passed on, so it names folders only if it must.
     alike = before.name == after.name
     first, second = (
-        NamedRun(str(path) if alike else path.name, load_run(path)) for path in (before, after)
+        NamedRun(str(path) if alike else path.name, open_run(path)) for path in (before, after)
     )
     if html:
         save_difference_html(first, second, html)

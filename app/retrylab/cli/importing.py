@@ -9,24 +9,35 @@ from retrylab.cli.outputs import check_outputs
 from retrylab.cli.terminal import note, printable
 from retrylab.formats.errors import coming_from
 from retrylab.formats.storage import save_atomically
+from retrylab.formats.units import counted
 
 
 def import_(
     file: Annotated[
-        Path, typer.Argument(help="A Postman collection, an OpenAPI description or a HAR file.")
+        Path,
+        typer.Argument(
+            help="A Postman collection, OpenAPI description, HAR file or network trace."
+        ),
     ],
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="F", help="The test file to write.")
+        Path, typer.Option("--output", "-o", metavar="F", help="The test or scenario to write.")
     ],
     environment: Annotated[
         Path | None,
         typer.Option("--environment", metavar="F", help="A Postman environment or a .env file."),
     ] = None,
 ) -> None:
-    """Make a test file from Postman, OpenAPI or HAR. Nothing is run or fetched."""
+    """Make a test from Postman, OpenAPI or HAR, or a scenario from a recorded network."""
+    from retrylab.importers.traces import import_trace, is_trace
     from retrylab.suite.importing import import_file, too_large_a_test
 
     check_outputs({"--output": output}, (file, environment))
+    if is_trace(file):
+        (scenario := import_trace(file)).save(output)
+        typer.echo(
+            printable(f"Wrote a scenario of {counted(len(scenario.steps), 'step')} to {output}.")
+        )
+        return
     imported = import_file(file, environment, output.parent)
     test = imported.test
     content = test.to_json().encode(errors="replace")
@@ -41,5 +52,5 @@ def import_(
     note(f"It contacts these hosts: {', '.join(imported.hosts)}")
     if test.secrets:
         note(f"Set these secrets in the process environment: {', '.join(test.secrets)}")
-    steps = "1 step" if len(test.steps) == 1 else f"{len(test.steps):,} steps"
+    steps = counted(len(test.steps), "step")
     typer.echo(printable(f"Wrote {steps} from the {imported.kind} to {output}."))

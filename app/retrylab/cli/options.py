@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,6 +10,7 @@ from retrylab.formats.model import DAY_MS
 from retrylab.network.draws import MAX_SEED
 from retrylab.network.scenario import SCENARIOS, Load, Scenario
 from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
+from retrylab.protocols.rules import NO_RULES, Rules
 
 PolicyOption = Annotated[
     str | None, typer.Option("--policy", metavar="F", help="A policy file, or a preset's name.")
@@ -16,6 +18,10 @@ PolicyOption = Annotated[
 ScenarioOption = Annotated[
     str | None,
     typer.Option("--scenario", metavar="F", help="A scenario file, or a bundled one's name."),
+]
+RulesOption = Annotated[
+    Path | None,
+    typer.Option("--rules", metavar="F", help="A rules file, for what the wire does not show."),
 ]
 CallsOption = Annotated[int, typer.Option("--calls", metavar="N", help="How many calls to make.")]
 EveryOption = Annotated[
@@ -33,6 +39,10 @@ def policy_from(file_or_name: str | None) -> Policy:
 
 def scenario_from(file_or_name: str | None) -> Scenario | None:
     return None if file_or_name is None else SCENARIOS.resolve(file_or_name)
+
+
+def rules_from(path: Path | None) -> Rules:
+    return Rules.load(path) if path else NO_RULES
 
 
 def load_from(calls: int, every_ms: float) -> Load:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from retrylab.cli.options import ScenarioOption, SeedOption, scenario_from
+from retrylab.cli.options import RulesOption, ScenarioOption, SeedOption, scenario_from
 from retrylab.cli.outputs import (
     CsvOption,
     HarOption,
@@ -51,6 +51,7 @@ def proxy(
     android: AndroidOption = None,
     ca_file: CaFileOption = "",
     insecure: InsecureOption = False,
+    rules: RulesOption = None,
     scenario: ScenarioOption = None,
     seed: SeedOption = None,
     limit_ms: Annotated[
@@ -74,13 +75,13 @@ def proxy(
     from retrylab.runner.app_runner import AppRunner
     from retrylab.runner.command import Command
 
-    settings = settings_from(listen, upstream, hosts, allow, ca_file, insecure)
+    settings = settings_from(listen, upstream, hosts, allow, ca_file, insecure, rules)
     if limit_ms is not None and not 0 <= limit_ms <= 30 * DAY_MS:
         raise InputError(f"must be from 0 ms to 30 days (got {limit_ms:g})", "--for")
     if command:
         Command(command).check()
     outputs = {"--save": save, "--html": html, "--har": har, "--csv": csv}
-    check_outputs({**outputs, "--ready": ready}, (scenario, ca_file))
+    check_outputs({**outputs, "--ready": ready}, (scenario, ca_file, rules))
     journal = Journal(journal_path(save)) if save else None
     runner = AppRunner(
         settings,

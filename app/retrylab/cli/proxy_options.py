@@ -1,10 +1,12 @@
-"""The options that `retrylab proxy` and `retrylab audit` share."""
+"""The options that `proxy`, `audit` and `explore` share."""
 
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from retrylab.cli.options import rules_from
 from retrylab.cli.terminal import note, printable
 
 if TYPE_CHECKING:
@@ -77,11 +79,18 @@ def settings_from(
     allow: list[str] | None,
     ca_file: str,
     insecure: bool,
+    rules: Path | None,
 ) -> "ProxySettings":
     from retrylab.proxy.settings import ProxySettings
 
     return ProxySettings.parse(
-        listen, upstream, hosts or (), allow or (), ca_file=ca_file, insecure=insecure
+        listen,
+        upstream,
+        hosts or (),
+        allow or (),
+        ca_file=ca_file,
+        insecure=insecure,
+        rules=rules_from(rules),
     )
 
 

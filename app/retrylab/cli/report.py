@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from retrylab.cli.options import RulesOption, rules_from
 from retrylab.cli.outputs import (
     CsvOption,
     HarOption,
@@ -18,6 +19,7 @@ from retrylab.cli.outputs import (
 
 def report(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A saved run, or a journal.")],
+    rules: RulesOption = None,
     as_json: JsonOption = False,
     save: SaveOption = None,
     html: HtmlOption = None,
@@ -25,8 +27,8 @@ def report(
     csv: CsvOption = None,
 ) -> None:
     """Show a saved run again, or recover one from its journal, and write its reports."""
-    from retrylab.record.journal import load_run
+    from retrylab.analysis.calls.saved_runs import open_run
 
     outputs = {"--save": save, "--html": html, "--har": har, "--csv": csv}
-    check_outputs(outputs, [file])
-    deliver_run(load_run(file), outputs, as_json=as_json)
+    check_outputs(outputs, [file, rules])
+    deliver_run(open_run(file, rules_from(rules)), outputs, as_json=as_json)

@@ -7,9 +7,11 @@ from rich.console import Console
 from rich.text import Text
 
 from retrylab.analysis import naming
-from retrylab.analysis.duplicates import duplicates_in
+from retrylab.analysis.aimed_faults import judge_faults
+from retrylab.analysis.calls.duplicates import duplicates_in
+from retrylab.analysis.calls.findings import finding_label
 from retrylab.analysis.endings import FAILED, PASSED, ending_at
-from retrylab.analysis.explain import caption, explain
+from retrylab.analysis.explain import caption, explain, summed_up
 from retrylab.analysis.lanes import Span, breaker_spans, network_spans
 from retrylab.cli.terminal import plain
 from retrylab.formats.units import counted, rough_duration
@@ -36,6 +38,11 @@ def _summary(run: Run) -> Iterator[Text]:
         yield plain(f"{request.method} {request.url}", "bold")
     yield plain(naming.run_set_up(run))
     yield Text()
+    for finding in run.findings:
+        style = "" if finding.accepted else "red" if finding.severity == "error" else "yellow"
+        yield plain(f"{finding_label(finding)}. {finding.summary}", style)
+        yield from (plain(f"  {line}") for line in finding.evidence)
+        yield Text()
     if len(run.calls) <= MAX_CALLS_TOLD:
         for index in range(len(run.calls)):
             yield from _story(run, index, named)
@@ -47,12 +54,16 @@ def _summary(run: Run) -> Iterator[Text]:
         yield plain(f"Breaker: {_lane(breaker_spans(run))}")
     yield from _figures(run)
     yield from (plain(note.text, "yellow") for note in run.notes)
+    yield from (plain(str(each), "yellow") for each in judge_faults(run) if not each.passed)
+    if run.ignored:
+        ignored = [f"{each.operation} ({each.requests:,})" for each in run.ignored]
+        yield plain(f"Ignored by the rules: {_first(ignored)}.")
     if run.tunnels:
         hosts = [tunnel.host for tunnel in run.tunnels]
         yield plain(f"Passed through unread: {_first(hosts)}. To record one, name it with --host.")
     if run.inferred:
         yield plain(naming.INFERRED_GROUPING, "dim")
-    yield from _flagged_writes(run, named)
+    yield from _flagged_writes(run)
 
 
 def _story(run: Run, index: int, named: bool) -> Iterator[Text]:
@@ -60,7 +71,7 @@ def _story(run: Run, index: int, named: bool) -> Iterator[Text]:
     style = _TONE_STYLES.get(ending_at(run, index).tone) or _STYLES[call.outcome or "cancelled"]
     yield plain(f"{naming.call_title(index, call, named=named)}: {caption(call)}", style)
     # A run of one request prints the lines that scripts already read.
-    for line in explain(call, run.policy_of(call), reach=named):
+    for line in summed_up(call, explain(call, run.policy_of(call), reach=named)):
         when = f"{line.when:>14}" if named else f"{line.at_ms / 1000:>8.2f} s"
         yield plain(f"{when}  {line.text}")
     for check in call.checks:
@@ -79,12 +90,13 @@ def _tally(run: Run, named: bool) -> Iterator[Text]:
         yield plain(f"And {more:,} more; --csv lists every call.")
 
 
-def _flagged_writes(run: Run, named: bool) -> Iterator[Text]:
-    flagged = sorted(duplicates_in(run).items(), key=lambda item: item[1].rank)
+def _flagged_writes(run: Run) -> Iterator[Text]:
+    in_findings = {finding.calls[0] for finding in run.findings if finding.calls}
+    others = (item for item in duplicates_in(run).items() if item[0] not in in_findings)
+    flagged = sorted(others, key=lambda item: item[1].rank)
     for index, duplicate in flagged[:MAX_CALLS_TOLD]:
-        style = "red" if duplicate.harmful else "yellow" if duplicate.undecided else ""
-        title = naming.call_title(index, run.calls[index], named=named)
-        yield plain(f"{title}: {duplicate.sentence}", style)
+        style = "red" if duplicate.harmful else "" if duplicate.harmless else "yellow"
+        yield plain(f"Call {index + 1:,}: {duplicate.sentence}", style)
     if more := len(flagged[MAX_CALLS_TOLD:]):
         yield plain(f"{more:,} more writes were flagged; --csv lists them all.")
 

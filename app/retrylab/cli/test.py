@@ -147,7 +147,7 @@ async def _play_all(cases: list[_Case], results: list["SuiteResult"], reports: P
         if isinstance(case.job, Job):
             run = Run()
             with progress(run, case.job.calls, quiet=False) as on_event:
-                await case.job.play(run, on_event)
+                run = await case.job.play(run, on_event)
             results.append(result_of(run, steps=case.job.step_results))
         else:
             run = await case.job.play(output=sys.stderr.fileno())
@@ -172,6 +172,8 @@ def _print(result: "SuiteResult") -> None:
         if not judgement.passed:
             step = f"{judgement.step}: " if judgement.step else ""
             typer.echo(f"     {printable(f'{step}{judgement}')}")
+    for text in result.findings:
+        typer.echo(f"     {printable(text)}")
     for text in result.notes:
         typer.echo(f"     Note: {printable(text)}")
 

@@ -13,7 +13,7 @@ from retrylab.importers.openapi import is_openapi, read_openapi
 from retrylab.importers.postman.items import is_postman, read_postman
 from retrylab.importers.source import fields_of, is_json, parse_json, read_text
 
-_KINDS = "a Postman collection, an OpenAPI description or a HAR file"
+_KINDS = "a Postman collection, an OpenAPI description, a HAR file or a network trace"
 _ENVIRONMENT = "holds variables but no requests; import it together with a collection"
 _BRUNO = "is from Bruno; export the collection there in Postman's format, and import that"
 _INSOMNIA = "is from Insomnia; export the collection there as HAR, and import that"

@@ -11,9 +11,10 @@ from retrylab.live.dialing import NoSocketError
 from retrylab.live.exchange import Exchange, with_cookies
 from retrylab.live.messages import PartialResponse, recorded_request
 from retrylab.live.plan import CallEnding, CallPlan
+from retrylab.live.verdicts import LiveVerdicts
 from retrylab.network.draws import WAIT, draw
 from retrylab.policy.breaker import origin_of
-from retrylab.policy.call import Call, Wait, needs_key
+from retrylab.policy.call import Call, Outcome, Reason, Wait, needs_key
 from retrylab.record.model import events
 from retrylab.record.model.causes import BACKGROUNDED, STRANDED, rejected_by
 from retrylab.record.model.entries import Attempt, RecordedBody, Response, SentRequest
@@ -57,13 +58,24 @@ class LiveCall:
         self._key_header = policy.retry.key_header if needs_key(policy, prepared.method) else None
         self._values = CallValues()
         self._request = prepared.for_call(self._key_header, self._values)
-        self._emit(events.CallStarted(start_ms, self._shown_request(), plan.step, plan.policy))
+        self._verdicts = LiveVerdicts(self._request, context, policy.retry.key_header)
+        self._failed_inside = False
+        operation = self._verdicts.operation
+        operation = operation._replace(name=self._masker.url(operation.name))
+        shown = self._shown_request()
+        self._emit(events.CallStarted(start_ms, shown, plan.step, plan.policy, operation=operation))
 
     @property
     def ending(self) -> CallEnding:
-        outcome = self.engine.outcome or "cancelled"
+        outcome, _ = self._outcome()
         cause = self.cause if outcome in ("rejected", "cancelled") else self._failure
         return CallEnding(self._index, outcome, self._response, cause)
+
+    def _outcome(self) -> tuple[Outcome, Reason | None]:
+        """A policy sees only a good status in an answer that fails in its own protocol."""
+        if self.engine.outcome == "success" and self._failed_inside:
+            return "failed", "notRetryable"
+        return self.engine.outcome or "cancelled", self.engine.reason
 
     async def run(self) -> None:
         moved_breaker_to = None
@@ -81,11 +93,14 @@ class LiveCall:
         finally:
             if self.engine.outcome is None:
                 self.engine.cancel()
-            outcome, reason = self.engine.outcome or "cancelled", self.engine.reason
+            outcome, reason = self._outcome()
+            verdict = self._verdicts.verdict(succeeded=outcome == "success").masked(
+                self._masker.text
+            )
             cause = self.cause if outcome in ("rejected", "cancelled") else ""
             self._emit(
                 events.CallFinished(
-                    self._now_ms(), self._index, outcome, reason, cause, moved_breaker_to
+                    self._now_ms(), self._index, outcome, reason, cause, moved_breaker_to, verdict
                 )
             )
 
@@ -204,6 +219,10 @@ class LiveCall:
         response = self._recorded(real) if real else None
         masker, transfer, failure = self._masker, exchange.transfer, exchange.failure
         self._failure = masker.text(failure.cause)[:_LONGEST_CAUSE] if failure else ""
+        got = self._response if answer.status else None
+        result = self._verdicts.result_of(got)
+        self._failed_inside = bool(result.failure)
+        notes = (*exchange.notes, *answer.notes, *([f"{result.note}."] if result.note else []))
         attempt = Attempt(
             start_ms,
             end_ms,
@@ -229,11 +248,13 @@ class LiveCall:
             request=self._changed_request,
             http_version=exchange.http_version,
             led_to_refresh=self._refresh_is_due,
-            notes=tuple(map(masker.text, (*exchange.notes, *answer.notes))),
+            notes=tuple(map(masker.text, notes)),
+            failure=masker.text(result.failure),
             redirects=tuple(
                 replace(each, url=masker.text(each.url)) for each in exchange.redirects
             ),
         )
+        self._verdicts.add(attempt, real)
         self._emit(events.AttemptFinished(end_ms, self._index, attempt))
 
     def _recorded(self, response: PartialResponse) -> Response:

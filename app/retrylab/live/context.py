@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from retrylab.analysis.calls.earlier_traffic import EarlierTraffic
 from retrylab.live.active_policy import ActivePolicy
 from retrylab.live.pool import ConnectionPool
 from retrylab.record.messages import MessageRecorder
@@ -23,6 +24,7 @@ class DeviceContext:
     emit: Callable[[events.Event], None]
     attended: bool  # someone may yet restore the signal by hand
     recorder: MessageRecorder = field(default_factory=MessageRecorder)
+    traffic: EarlierTraffic = field(default_factory=EarlierTraffic)
     retries_due_ms: dict[int, float] = field(default_factory=dict)  # by the call that waits
     _noted: set[str] = field(default_factory=set)
 

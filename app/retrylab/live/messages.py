@@ -8,6 +8,7 @@ import httpx
 
 from retrylab.masking import Masker
 from retrylab.masking.learning import secrets_in_message
+from retrylab.protocols.messages import HttpAnswer
 from retrylab.record.messages import BodyPrefix, MessageRecorder, RawHeaders
 from retrylab.record.model.entries import Response, SentRequest
 from retrylab.wire.response_head import Header, ResponseHead
@@ -49,10 +50,16 @@ class PartialResponse:
     secrets: list[str] = field(default_factory=list)
     """From its head and from the redirects before it. Its body may hold them under any name."""
 
+    def read(self) -> HttpAnswer:
+        head = self.head
+        return HttpAnswer.of(
+            head.status_code, head.headers.raw, bytes(self.body.start), self.trailers
+        )
+
     def recorded(self, recorder: MessageRecorder, masker: Masker) -> Response:
         head = self.head
         return recorder.response(
-            head.status_code, head.reason_phrase, head.headers.raw, self.body, masker
+            head.status_code, head.reason_phrase, head.headers.raw, self.body, self.trailers, masker
         )
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from retrylab.analysis.duplicates import duplicate_at
+from retrylab.analysis.calls.duplicates import duplicate_of
 from retrylab.analysis.lanes import in_force
 from retrylab.analysis.naming import call_name, rows_are_named
 from retrylab.formats.units import counted, rough_duration
@@ -149,7 +149,7 @@ def _how_it_succeeded(run: Run, index: int) -> str:
     retries = len(call.attempts) - 1
     if retries < 1:
         return " after its wait" if call.holds else ""
-    duplicate = duplicate_at(run, index)
+    duplicate = duplicate_of(run.calls[index])
     if duplicate and duplicate.undecided:
         return f" on retry {retries}; whether it was carried out twice could not be told"
     if duplicate and duplicate.harmful:

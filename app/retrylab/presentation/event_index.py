@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
-from retrylab.analysis.duplicates import duplicate_at
+from retrylab.analysis.calls.duplicates import duplicate_of
 from retrylab.policy.call import Outcome
 from retrylab.record.model.entries import CallRecord
 from retrylab.record.model.metrics import Metrics
@@ -134,7 +134,7 @@ class EventIndex:
             yield call.outcome
             if call.outcome == "success" and len(call.attempts) > 1:
                 yield "saved"
-            if (duplicate := duplicate_at(self.run, index)) and duplicate.harmful:
+            if (duplicate := duplicate_of(self.run.calls[index])) and duplicate.harmful:
                 yield "duplicate"
 
 

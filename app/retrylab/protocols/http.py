@@ -57,6 +57,10 @@ class HttpProtocol:
         """An injected error status, as a server of this protocol would send it."""
         return answer
 
+    def replayed(self, request: HttpRequest, answer: HttpAnswer) -> bytes | None:
+        """The body of an earlier answer, made to fit this request. None if it fits as it is."""
+        return None
+
     def failure(self, request: HttpRequest, grpc_code: str) -> HttpAnswer | None:
         """An answer that reports a failure in this protocol's own way."""
         return None

@@ -1,5 +1,6 @@
 """JSON-RPC 2.0 and 1.0, single or batched."""
 
+import json
 import re
 from typing import Any
 
@@ -53,6 +54,13 @@ class JsonRpcProtocol(HttpProtocol):
     def answer_content(self, answer: HttpAnswer) -> object:
         results = [{"result": reply.get("result")} for reply in objects_in(answer.json)]
         return results[0] if len(results) == 1 else results or answer.body
+
+    def replayed(self, request: HttpRequest, answer: HttpAnswer) -> bytes | None:
+        pairs = zip(objects_in(answer.json), objects_in(request.json), strict=False)
+        replies = [{**reply, "id": call.get("id")} for reply, call in pairs]
+        if not replies:
+            return None
+        return json.dumps(replies if isinstance(answer.json, list) else replies[0]).encode()
 
     def failure(self, request: HttpRequest, grpc_code: str) -> HttpAnswer:
         error = {"code": -32603, "message": INJECTED_MESSAGE}

@@ -14,6 +14,7 @@ from retrylab.formats.content_coding import UndecodableError, decompress
 
 MAX_READ_BYTES = 64 * 1024  # of a body; the rest is never parsed
 INJECTED_MESSAGE = "Injected by RetryLab"
+STREAM_PROTOCOLS = ("webSocket", "events")
 _LONGEST_TEXT = 160
 _MAX_FIELDS = 1000
 _BOUNDARY = re.compile(r'boundary="?([^";,]{1,200})', re.IGNORECASE)
@@ -31,7 +32,7 @@ class Operation(NamedTuple):
 
     @property
     def is_stream(self) -> bool:
-        return self.protocol in ("webSocket", "events")
+        return self.protocol in STREAM_PROTOCOLS
 
 
 class AnswerResult(NamedTuple):

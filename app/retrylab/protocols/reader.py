@@ -13,9 +13,12 @@ _MAX_REMEMBERED = 10_000
 
 class OperationReader:
     def __init__(self, rules: Rules = NO_RULES) -> None:
-        self.rules = rules
         self._documents: dict[str, Operation] = {}  # by their hashes
         self._event_streams: dict[str, Operation] = {}  # by the name that a plain GET would have
+        self.use(rules)
+
+    def use(self, rules: Rules) -> None:
+        self.rules = rules
         self._rule_for = lru_cache(4096)(rules.for_names)
 
     def read(self, request: HttpRequest) -> tuple[Operation, OperationRule]:

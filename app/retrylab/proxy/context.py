@@ -6,12 +6,12 @@ from itertools import count
 from retrylab.network.draws import call_key
 from retrylab.network.scenario import Scenario
 from retrylab.protocols.reader import OperationReader
-from retrylab.proxy.bypass import BypassGuard
-from retrylab.proxy.certificates import CertificateAuthority
-from retrylab.proxy.dialer import ServerDialer
 from retrylab.proxy.hits import ProxyFaults
-from retrylab.proxy.recorder import ProxyRecorder, RunClock
-from retrylab.proxy.routing import Router
+from retrylab.proxy.recording.recorder import ProxyRecorder, RunClock
+from retrylab.proxy.routing.bypass import BypassGuard
+from retrylab.proxy.routing.certificates import CertificateAuthority
+from retrylab.proxy.routing.dialer import ServerDialer
+from retrylab.proxy.routing.router import Router
 from retrylab.proxy.settings import ProxySettings
 from retrylab.proxy.state import StateReporter
 from retrylab.record.model import events
@@ -36,17 +36,18 @@ class ProxyContext:
         settings: ProxySettings,
         authority: CertificateAuthority,
         state: StateReporter,
-        new_recorder: Callable[[RunClock], ProxyRecorder],
+        new_recorder: Callable[[RunClock, OperationReader, dict[str, float]], ProxyRecorder],
     ) -> None:
         self.authority = authority
         self.state = state
         self.faults = ProxyFaults()
         self.clock = RunClock()
-        self.recorder = new_recorder(self.clock)
+        self.operations = OperationReader(settings.rules)
+        self.known_gaps_ms: dict[str, float] = {}
+        self.recorder = new_recorder(self.clock, self.operations, self.known_gaps_ms)
         self.shaper = Shaper(self.clock, self._on_network_change)
         self.player = ScenarioPlayer(self.shaper, self._report_activity)
         self.router = Router(settings)
-        self.operations = OperationReader()
         self.bypass = BypassGuard(self.note)
         self.noted_full_address = False
         self.sockets: set[SocketStream] = set()
@@ -101,7 +102,7 @@ class ProxyContext:
         self.clock.run_zero_ms, self._scenario = None, None
         self._watched, self.noted_full_address = count(), False
         self.bypass.begin_another_run()
-        self.recorder = self._new_recorder(self.clock)
+        self.recorder = self._new_recorder(self.clock, self.operations, self.known_gaps_ms)
         self.recorder.network_changed(NetworkChange(0, self.shaper.link.conditions))
 
     def _on_network_change(self, change: NetworkChange) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -13,24 +13,26 @@ from retrylab.formats.home import home
 from retrylab.network.conditions.definition import ConnectionEffect
 from retrylab.network.faults.rule import FaultRule
 from retrylab.network.scenario import Scenario, Step
+from retrylab.protocols.graphql import load_parser
+from retrylab.protocols.rules import Rules
 from retrylab.proxy import limits
-from retrylab.proxy.access import AccessList, network_addresses
-from retrylab.proxy.certificates import CertificateAuthority
-from retrylab.proxy.connection import PROMPT_MS, AppConnection
 from retrylab.proxy.context import ProxyContext
-from retrylab.proxy.dialer import OUT_OF_SOCKETS
-from retrylab.proxy.hits import FaultHit, ProxyFaults
+from retrylab.proxy.hits import OnHit, ProxyFaults
 from retrylab.proxy.hosts import Origin, address_of, parse_host_pattern
-from retrylab.proxy.own_pages import (
+from retrylab.proxy.recording.recorder import ProxyRecorder
+from retrylab.proxy.relay.connection import PROMPT_MS, AppConnection
+from retrylab.proxy.relay.serving import serve_app
+from retrylab.proxy.routing.access import AccessList, network_addresses
+from retrylab.proxy.routing.certificates import CertificateAuthority
+from retrylab.proxy.routing.dialer import OUT_OF_SOCKETS
+from retrylab.proxy.routing.own_pages import (
     NOT_FOUND,
     ControlApi,
     misdirected_answer,
     send_own_answer,
     setup_answer,
 )
-from retrylab.proxy.recorder import ProxyRecorder
-from retrylab.proxy.routing import OwnService
-from retrylab.proxy.serving import serve_app
+from retrylab.proxy.routing.router import OwnService
 from retrylab.proxy.settings import EVERY_ADDRESS, LOOPBACK, ProxySettings, Upstream
 from retrylab.proxy.state import ProxyState, StateReporter
 from retrylab.record.model.events import Event
@@ -95,6 +97,7 @@ class ProxyServer:
     @property
     def run(self) -> Run:
         """The run so far. Another thread needs its `snapshot`."""
+        self._context.recorder.catch_up()
         return self._context.recorder.run
 
     @property
@@ -153,6 +156,7 @@ class ProxyServer:
         own_host = LOOPBACK if settings.open_to_others else settings.host
         self.url = f"http://{Origin('http', own_host, apps.port).host_and_port}"
         self.control_url = f"http://{LOOPBACK}:{control.port}/{self._control.token}"
+        load_parser()
         self._max_connections = max_connections(limits.MAX_CONNECTIONS)
         if warning := self._context.authority.warning:
             self._context.note(warning)
@@ -194,9 +198,7 @@ class ProxyServer:
     def fault_rules(self) -> tuple[FaultRule, ...]:
         return self._context.faults.rules
 
-    def set_faults(
-        self, rules: Iterable[FaultRule], on_hit: Callable[[FaultHit], object] = lambda _: None
-    ) -> None:
+    def set_faults(self, rules: Iterable[FaultRule], on_hit: OnHit = lambda _: None) -> None:
         """These replace any earlier rules, and are counted afresh.
 
         They are tried in order as each watched request arrives, unless a condition answers it.
@@ -204,9 +206,25 @@ class ProxyServer:
         self._context.faults = ProxyFaults(rules, on_hit)
         self._on_network_change()
 
+    def mark_as_audit(self, *, on: bool) -> None:
+        """Calls that begin meanwhile are recorded, but left out of the run's figures."""
+        self._context.recorder.catch_up()
+        self._context.recorder.calls.in_audit = on
+
     def end_calls(self) -> None:
         """No later request joins an earlier call, for a caller that knows them to be over."""
-        self._context.recorder.grouper.forget_calls()
+        self._context.recorder.catch_up()
+        self._context.recorder.calls.grouper.forget_calls()
+
+    def use_rules(self, rules: Rules) -> None:
+        """They apply to the calls so far as well."""
+        self._context.recorder.catch_up()
+        self._context.operations.use(rules)
+        self._context.recorder.calls.apply_rules(rules)
+
+    def expect_polls(self, gaps_ms: Mapping[str, float]) -> None:
+        """The pace at which the app repeats each operation anyway. Those are no retries."""
+        self._context.known_gaps_ms.update(gaps_ms)
 
     def clear(self) -> None:
         """Begins another run, whose clock starts with the next request. Connections stay open."""

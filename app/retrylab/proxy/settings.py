@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from retrylab.formats.errors import InputError, Problem, quoted
+from retrylab.protocols.rules import NO_RULES, Rules
 from retrylab.proxy.hosts import Origin, address_of, parse_host_pattern
 from retrylab.request.model import Tls
 from retrylab.request.sandbox_routes import PLACEHOLDER_URL, VARIABLE
@@ -57,6 +58,7 @@ class ProxySettings:
     ask: bool = False  # an address that is not allowed waits for `ProxyServer.admit`
     ca_file: str = ""
     insecure: bool = False
+    rules: Rules = NO_RULES
 
     @classmethod
     def parse(
@@ -69,6 +71,7 @@ class ProxySettings:
         ask: bool = False,
         ca_file: str = "",
         insecure: bool = False,
+        rules: Rules = NO_RULES,
     ) -> Self:
         """Raises InputError. Its field is `listen`, `upstream`, `host`, `allow` or `cacert`."""
         with _field("listen"):
@@ -80,7 +83,7 @@ class ProxySettings:
             patterns = tuple(map(parse_host_pattern, hosts))
         with _field("allow"):
             allowed = tuple(map(_parse_range, allow))
-        settings = cls(host, port, upstream or "", patterns, allowed, ask, ca_file, insecure)
+        settings = cls(host, port, upstream or "", patterns, allowed, ask, ca_file, insecure, rules)
         if settings.open_to_others and not (allowed or ask):
             cause = f"other machines can reach {host}, so name those that may connect with --allow"
             raise InputError(f"{cause}, such as --allow 192.168.1.23", "listen")

@@ -58,6 +58,12 @@ class BodyPrefix:
         return decompress(bytes(self.start), codings_of(headers), limit_bytes)
 
 
+def prefix_for(headers: RawHeaders) -> BodyPrefix:
+    """Only a compressed body needs more bytes than are shown."""
+    compressed = any(name.lower() == b"content-encoding" for name, _ in headers)
+    return BodyPrefix(PREFIX_BYTES if compressed else KEPT_BODY_BYTES + 1)
+
+
 def header_value(headers: RawHeaders, name: str) -> str:
     """Repeats are joined with commas, and a missing header is empty."""
     wanted = name.lower().encode()
@@ -85,11 +91,18 @@ class MessageRecorder:
         return SentRequest(method, masker.url(url), shown, self._body(headers, body, masker))
 
     def response(
-        self, status: int, phrase: str, headers: RawHeaders, body: BodyPrefix, masker: Masker
+        self,
+        status: int,
+        phrase: str,
+        headers: RawHeaders,
+        body: BodyPrefix,
+        trailers: RawHeaders,
+        masker: Masker,
     ) -> Response:
         shown = self._body(headers, body, masker)
         phrase = masker.text(phrase[:200])
-        return Response(status, phrase, self._masked_headers(headers, masker), shown)
+        after = self._masked_headers(trailers, masker) if trailers else ()
+        return Response(status, phrase, self._masked_headers(headers, masker), shown, after)
 
     def _masked_headers(self, headers: RawHeaders, masker: Masker) -> Headers:
         kept: list[tuple[str, str]] = []

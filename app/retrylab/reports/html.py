@@ -7,10 +7,11 @@ from itertools import islice
 from pathlib import Path
 
 from retrylab.analysis import naming
-from retrylab.analysis.duplicates import duplicates_in
+from retrylab.analysis.attention import calls_to_show
+from retrylab.analysis.calls.duplicates import duplicates_in, evidence_lines
 from retrylab.analysis.endings import ending_at
 from retrylab.analysis.expectations import Expectations, Judgement, judge
-from retrylab.analysis.explain import explain
+from retrylab.analysis.explain import explain, summed_up
 from retrylab.analysis.replay import repeated_scenario
 from retrylab.analysis.statistics import Statistics, by_request
 from retrylab.formats.document import Document
@@ -22,7 +23,7 @@ from retrylab.policy.checker import check
 from retrylab.record.model.run import Run
 from retrylab.reports.page import render
 from retrylab.reports.repeat import repeat_of
-from retrylab.reports.timeline import shown_calls, timeline_svg
+from retrylab.reports.timeline import MAX_ROWS, timeline_svg
 from retrylab.request.variables import Variables
 
 MAX_LISTED = 50
@@ -50,9 +51,11 @@ def html_report(
     `judgements`, which for a flow include those of its steps, are shown in place of `expect`'s.
     """
     duplicates = duplicates_in(run)
-    worst_first = sorted(duplicates.items(), key=lambda item: item[1].rank)
+    in_findings = {finding.calls[0] for finding in run.findings if finding.calls}
+    others = [item for item in duplicates.items() if item[0] not in in_findings]
+    worst_first = sorted(others, key=lambda item: item[1].rank)
     named = naming.rows_are_named(run)
-    told = [(index, run.calls[index]) for index in shown_calls(run)]
+    told = [(index, run.calls[index]) for index in calls_to_show(run, MAX_ROWS)]
     return render(
         "run.html.j2",
         run=run,
@@ -65,15 +68,15 @@ def html_report(
         timeline=timeline_svg(run),
         statistics=Statistics.of(run),
         judgements=judgements or (judge(run, expect) if expect else []),
-        findings=check(run.policy, _riskiest_method(run)) if run.policy else [],
-        flagged=len(duplicates),
+        advice=check(run.policy, _riskiest_method(run)) if run.policy else [],
+        flagged=len(others),
         harmful=sum(duplicate.harmful for duplicate in duplicates.values()),
         undecided=sum(duplicate.undecided for duplicate in duplicates.values()),
         duplicates=[
             (
                 naming.call_title(index, run.calls[index], named=named),
-                duplicate.title,
                 duplicate,
+                evidence_lines(run.calls[index]),
             )
             for index, duplicate in islice(worst_first, MAX_LISTED)
         ],
@@ -82,7 +85,7 @@ def html_report(
                 naming.call_title(index, call, named=named),
                 call,
                 ending_at(run, index),
-                explain(call, run.policy_of(call)),
+                summed_up(call, explain(call, run.policy_of(call))),
             )
             for index, call in told
         ],

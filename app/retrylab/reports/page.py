@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from retrylab import __version__
+from retrylab.analysis.calls.findings import FINDING_KINDS, finding_label
 from retrylab.analysis.energy import rough_energy
 from retrylab.formats.model import Model
 from retrylab.formats.units import counted, rough_duration, rough_size
@@ -37,10 +38,11 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["version"] = __version__
+    environment.globals.update(version=__version__, finding_kinds=FINDING_KINDS)
     environment.filters.update(
         compact_json=_compact_json,
         counted=counted,
+        finding_label=finding_label,
         duration=rough_duration,
         size=rough_size,
         energy=rough_energy,

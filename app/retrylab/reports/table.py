@@ -8,7 +8,6 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from retrylab.analysis.duplicates import duplicate_at
 from retrylab.analysis.naming import call_host
 from retrylab.formats.storage import save_chunks
 from retrylab.record.model.entries import Attempt, SentRequest
@@ -23,7 +22,7 @@ ATTEMPT_COLUMNS = (
 )
 TIMING_COLUMNS = ("dns_ms", "connect_ms", "tls_ms", "send_ms", "waiting_ms", "download_ms")
 COLUMNS = (*CALL_COLUMNS, *CALL_TIMES, "attempt", *ATTEMPT_COLUMNS, *TIMING_COLUMNS)
-ORIGIN_COLUMNS = ("step", "host", "client", "grouping", "http_version")
+ORIGIN_COLUMNS = ("step", "host", "client", "grouping", "http_version", "operation")
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
@@ -45,17 +44,24 @@ def _lines(run: Run) -> Iterator[bytes]:
 def _rows(run: Run) -> Iterator[tuple[object, ...]]:
     grouping = "inferred" if run.inferred else "known"
     for index, call in enumerate(run.calls):
-        duplicate = duplicate_at(run, index)
-        verdict = duplicate and duplicate.verdict
-        ending = call.outcome, call.reason, verdict, call.start_ms, call.end_ms
+        ending = call.outcome, call.reason, call.duplicate, call.start_ms, call.end_ms
         origin = call.step, call_host(call), call.client, grouping
         if not call.attempts:
             row = index + 1, *_target(call.request or run.request), *ending
-            yield *row, *[None] * (len(COLUMNS) - len(row)), *origin, None
+            yield *row, *[None] * (len(COLUMNS) - len(row)), *origin, None, call.operation
         for number, attempt in enumerate(call.attempts, 1):
             target = _target(call.request_of(attempt) or run.request)
             version = None if attempt.before_request else attempt.http_version
-            yield index + 1, *target, *ending, number, *_attempt_values(attempt), *origin, version
+            yield (
+                index + 1,
+                *target,
+                *ending,
+                number,
+                *_attempt_values(attempt),
+                *origin,
+                version,
+                call.operation,
+            )
 
 
 def _target(request: SentRequest | Request | None) -> tuple[str, str]:
@@ -65,6 +71,8 @@ def _target(request: SentRequest | Request | None) -> tuple[str, str]:
 def _attempt_values(attempt: Attempt) -> Iterator[object]:
     if attempt.failed_body:  # its status alone may look like a success
         attempt = replace(attempt, cause=f"the body holds {attempt.failed_body}")
+    elif attempt.failure:
+        attempt = replace(attempt, cause=attempt.failure)
     yield from (getattr(attempt, name) for name in ATTEMPT_COLUMNS)
     yield from (getattr(attempt.timing, name) for name in TIMING_COLUMNS)
 

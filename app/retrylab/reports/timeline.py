@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from retrylab.analysis.attention import calls_to_show
 from retrylab.analysis.endings import ending_at
 from retrylab.analysis.explain import result_text
 from retrylab.analysis.lanes import Span, breaker_spans, network_spans
@@ -68,19 +69,11 @@ def timeline_svg(
         network=list(_lane(network_spans(run), axis, run.end_ms)),
         breaker=[] if run.inferred else list(_lane(breaker_spans(run), axis, run.end_ms)),
         pauses=[axis.shape(max(0, ms), note.at_ms, "pause", note.text) for ms, note in pauses],
-        rows=[_row(run, index, axis, named) for index in shown_calls(run, most_rows)],
+        rows=[_row(run, index, axis, named) for index in calls_to_show(run, most_rows)],
         calls=len(run.calls),
         policy_changes=[(axis.x(each.at_ms), each.policy.name) for each in run.policy_changes],
     )
     return Markup(svg)
-
-
-def shown_calls(run: Run, most: int = MAX_ROWS) -> list[int]:
-    """The indices of all calls, or of `most` that are evenly spread from the first to the last."""
-    count = len(run.calls)
-    if count <= most:
-        return list(range(count))
-    return [row * (count - 1) // max(1, most - 1) for row in range(most)]
 
 
 def _lane(spans: list[Span], axis: _Axis, end_ms: float) -> Iterator[Shape]:

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import Protocol
 
 from retrylab.network.draws import DOWN_LOSS, UP_LOSS
@@ -12,6 +13,8 @@ from retrylab.shaping.shaper import Shaper
 from retrylab.shaping.transfer import Transfer
 
 _MAX_CATCH_UP_MS = 5  # a late wake-up is made good, but a slow reader earns no burst
+
+OnRead = Callable[[bytes, bool], None]  # what was read, and whether it came from the device
 
 
 class ByteStream(Protocol):
@@ -28,7 +31,10 @@ class ByteStream(Protocol):
 class Relay:
     """Each direction holds up to `window_bytes`. The bytes are counted in `transfer`."""
 
-    def __init__(self, shaper: Shaper, transfer: Transfer, window_bytes: int) -> None:
+    def __init__(
+        self, shaper: Shaper, transfer: Transfer, window_bytes: int, on_read: OnRead | None = None
+    ) -> None:
+        self._on_read = on_read
         self._up = _DelayLine(shaper, transfer, window_bytes, up=True)
         self._down = _DelayLine(shaper, transfer, window_bytes, up=False)
 
@@ -41,8 +47,8 @@ class Relay:
     async def run(self, device: ByteStream, server: ByteStream) -> None:
         """Returns when both sides have closed, and raises OSError if one broke."""
         readers = [
-            asyncio.create_task(self._up.fill(device)),
-            asyncio.create_task(self._down.fill(server)),
+            asyncio.create_task(self._up.fill(device, self._on_read)),
+            asyncio.create_task(self._down.fill(server, self._on_read)),
         ]
         writers = [
             asyncio.create_task(self._up.deliver(server)),
@@ -77,7 +83,7 @@ class _DelayLine:
         self._filled, self._drained = asyncio.Event(), asyncio.Event()
         self._due_ms = 0.0
 
-    async def fill(self, source: ByteStream) -> None:
+    async def fill(self, source: ByteStream, on_read: OnRead | None) -> None:
         while not self._source_ended:
             while self._is_full:
                 self._drained.clear()
@@ -86,6 +92,8 @@ class _DelayLine:
                 data = await source.read()
             except OSError as error:
                 data, self._error = b"", error
+            if on_read:
+                on_read(data, self._up)
             self._source_ended, self.last_read_ms = not data, self._shaper.clock.now_ms()
             self._queue.append((self._now_ms(), data))
             self.queued_bytes += len(data)

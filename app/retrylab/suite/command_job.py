@@ -13,6 +13,7 @@ from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.units import counted, exact_duration
 from retrylab.masking import Masker
 from retrylab.network.scenario import Scenario
+from retrylab.proxy.routing.bypass import BYPASS_ADVICE
 from retrylab.proxy.settings import ProxySettings
 from retrylab.record.model.run import Run
 from retrylab.request.environments import NeededVariables, Variable
@@ -21,7 +22,7 @@ from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
 from retrylab.request.variables import Filler, Variables, as_literal, names_in, reference
 from retrylab.suite.job import variables_of
 from retrylab.suite.model import TestFile
-from retrylab.suite.references import scenario_in
+from retrylab.suite.references import rules_in, scenario_in
 
 if TYPE_CHECKING:
     from retrylab.proxy.server import ProxyServer
@@ -105,7 +106,9 @@ def _judge_traffic(server: "ProxyServer") -> Judgement:
         found += f", and had no room for {server.unrecorded:,} more"
     elif not requests and (unread := server.state.unread_hosts):
         found += f", and {unread[0]} passed through unread; list it under proxy.hosts"
-    passed = requests > 0 and not server.unrecorded
+    if server.may_have_been_bypassed:
+        found += f". {BYPASS_ADVICE.removesuffix('.')}"
+    passed = requests > 0 and not (server.unrecorded or server.may_have_been_bypassed)
     return Judgement("traffic", passed, "the command's requests to be recorded", found)
 
 
@@ -113,6 +116,7 @@ def _settings(test: TestFile, folder: Path, variables: Variables) -> ProxySettin
     # The proxy itself fills in {{sandbox}}, once the sandbox is running.
     values = {SANDBOX: as_literal(reference(SANDBOX)), **variables.values}
     filler, proxy = Filler(Variables(values, variables.secret_names), str(uuid4())), test.proxy
+    rules = rules_in(test, folder)
     try:
         return ProxySettings.parse(
             proxy.listen or None,
@@ -121,6 +125,7 @@ def _settings(test: TestFile, folder: Path, variables: Variables) -> ProxySettin
             proxy.allow,
             ca_file=proxy.ca_file and str(find_file(proxy.ca_file, folder)),
             insecure=proxy.insecure,
+            rules=rules,
         )
     except InputError as error:
         hide = Masker(variables.secret_values).text

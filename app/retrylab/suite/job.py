@@ -5,11 +5,13 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from retrylab.analysis.calls.saved_runs import judged
 from retrylab.formats.errors import InputError
 from retrylab.live.headless import run_headless
 from retrylab.live.limits import check_load, warning_before
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import Policy
+from retrylab.protocols.rules import NO_RULES, Rules
 from retrylab.record.model.events import Event
 from retrylab.record.model.run import Run
 from retrylab.request.environments import Environment, NeededVariables, Variable
@@ -20,7 +22,7 @@ from retrylab.request.sandbox_routes import PLACEHOLDER_URL, VARIABLE
 from retrylab.request.variables import Variables, names_in
 from retrylab.suite.flow import Flow, StepResult, variables_needed
 from retrylab.suite.model import TestFile
-from retrylab.suite.references import policy_in, scenario_in
+from retrylab.suite.references import policy_in, rules_in, scenario_in
 from retrylab.suite.variables import environment_named, gather, plain_variable, secret_variable
 
 
@@ -34,6 +36,7 @@ class Job:
     variables: Variables = field(default_factory=Variables)
     folder: Path = Path()
     flow: TestFile | None = None  # its steps take the place of `request`
+    rules: Rules = NO_RULES
     step_results: list[StepResult] = field(default_factory=list)
     _prepared: dict[str, Prepared | Flow] = field(default_factory=dict)
 
@@ -51,7 +54,7 @@ class Job:
         return warning_before(work, self.load, self.policy)
 
     async def play(self, run: Run, on_event: Callable[[Event], None] | None = None) -> Run:
-        """Fills `run` and `step_results`. If a request names the sandbox, it gets a new one."""
+        """Fills `run` and `step_results`, and returns the run as the rules judge it."""
         async with self._sandbox() as url:
             work = self._prepare(url)
             await run_headless(
@@ -59,7 +62,7 @@ class Job:
             )
         if isinstance(work, Flow):
             self.step_results[:] = map(work.masked_again, self.step_results)
-        return run
+        return judged(run, self.rules)
 
     def _prepare(self, sandbox_url: str) -> Prepared | Flow:
         if sandbox_url not in self._prepared:
@@ -102,7 +105,17 @@ def job_of(
     variables = variables_of(test, needed, environment, environments_file, overrides, ask)
     policy, scenario = policy_in(test, folder), scenario_in(test, folder)
     flow = test if test.steps else None
-    return Job(test.request, policy, scenario, test.traffic, test.seed, variables, folder, flow)
+    return Job(
+        test.request,
+        policy,
+        scenario,
+        test.traffic,
+        test.seed,
+        variables,
+        folder,
+        flow,
+        rules_in(test, folder),
+    )
 
 
 def variables_of(

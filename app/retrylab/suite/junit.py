@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from retrylab.analysis.aimed_faults import judge_faults
+from retrylab.analysis.calls.findings import finding_text
 from retrylab.analysis.expectations import Expectations, Judgement, judge
 from retrylab.formats.units import counted
 from retrylab.record.model.run import Run
@@ -22,6 +24,7 @@ class SuiteResult(NamedTuple):
     took_ms: float = 0
     skipped: str = ""  # why it was not judged
     notes: tuple[str, ...] = ()
+    findings: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -39,9 +42,11 @@ class SuiteResult(NamedTuple):
             f"{counted(counts.attempts, 'attempt')}, seed {run.seed}"
         )
         judgements = (*of_command, *_step_judgements(steps), *judge(run, expect))
+        judgements += judge_faults(run) if judgements else ()
         skipped = "" if judgements else "it has no expectations"
         notes = tuple(note.text for note in run.notes)
-        return cls(name, file, judgements, summary, run.end_ms, skipped, notes)
+        findings = tuple(map(finding_text, run.findings))
+        return cls(name, file, judgements, summary, run.end_ms, skipped, notes, findings)
 
     @property
     def failed(self) -> bool:
@@ -84,8 +89,10 @@ def junit_xml(results: Sequence[SuiteResult]) -> bytes:
             if not judgement.passed:
                 message = _clean(str(judgement))
                 failure = SubElement(case, "failure", message=message, type="expectation")
-                failure.text = f"{message}\n{result.summary}"
-        SubElement(suite, "system-out").text = _clean("\n".join((result.summary, *result.notes)))
+                failure.text = _clean("\n".join((message, *result.findings, result.summary)))
+        SubElement(suite, "system-out").text = _clean(
+            "\n".join((*result.findings, result.summary, *result.notes))
+        )
     indent(root)
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
 

@@ -12,6 +12,7 @@ from retrylab.formats.storage import MIB
 from retrylab.network.draws import MAX_SEED
 from retrylab.network.scenario import Load, Scenario
 from retrylab.policy.model import DEFAULT_PRESET
+from retrylab.protocols.rules import Rules
 from retrylab.request.model import Request
 from retrylab.request.secret_use import secret_names_among
 from retrylab.suite.command_model import CommandProxy
@@ -20,6 +21,7 @@ from retrylab.suite.variables import plain_variable, secret_variable
 from retrylab.suite.writing import without_defaults, written_request, written_step
 
 ScenarioOrName = Annotated[Name | Annotated[Scenario, Tag("<whole>")], BY_NAME_OR_WHOLE]
+RulesOrPath = Annotated[Name | Annotated[Rules, Tag("<whole>")], BY_NAME_OR_WHOLE]
 
 
 class TestFile(Document):
@@ -56,6 +58,7 @@ class TestFile(Document):
         (), description="In place of request: a program and its arguments."
     )
     proxy: CommandProxy = omittable(CommandProxy(), description="For the command.")
+    rules: RulesOrPath | None = omittable(None, description="Rules for operations, or their file.")
     expect: Expectations = Field(default_factory=Expectations)
 
     @field_validator("variables", mode="plain", json_schema_input_type=dict[str, str | int])

@@ -1,4 +1,4 @@
-"""The policy and scenario of a test file, which may give either by name or path."""
+"""The policy, scenario and rules of a test file, which may give each by name or path."""
 
 from pathlib import Path
 from typing import TypeVar
@@ -8,6 +8,7 @@ from retrylab.formats.document import Document
 from retrylab.formats.errors import InputError, Problem
 from retrylab.network.scenario import SCENARIOS, Scenario
 from retrylab.policy.model import PRESETS, Policy
+from retrylab.protocols.rules import NO_RULES, Rules
 from retrylab.suite.model import TestFile
 
 SomeDocument = TypeVar("SomeDocument", bound=Document)
@@ -23,6 +24,15 @@ def policy_named(name_or_path: str, folder: Path) -> Policy:
 
 def scenario_in(test: TestFile, folder: Path) -> Scenario | None:
     return None if test.scenario is None else _found(test.scenario, SCENARIOS, folder, "scenario")
+
+
+def rules_in(test: TestFile, folder: Path) -> Rules:
+    if not isinstance(test.rules, str):
+        return test.rules or NO_RULES
+    try:
+        return Rules.load(folder / test.rules.strip().replace("\\", "/"))
+    except InputError as error:
+        raise InputError.of([Problem("rules", line) for line in str(error).splitlines()]) from None
 
 
 def _found(

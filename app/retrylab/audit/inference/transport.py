@@ -10,17 +10,13 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Literal
 
+from retrylab.analysis.calls.transports import TRANSPORT_TITLES
 from retrylab.audit.model import AuditedOperation, Failure, ProbeResult, SeenAttempt
 
-BROWSER = "The browser"
-_TRANSPORTS = {"mozilla/": BROWSER, "okhttp/": "OkHttp", "go-http-client/": "Go's HTTP client"}
+BROWSER = TRANSPORT_TITLES["browser"]
 _RESENT_AFTER: tuple[Failure, ...] = ("reset", 408)
 _AT_ONCE_MS = 50
 _AT_ONCE_IF_KNOWN_MS = 300  # a known transport is given time to load its code on a busy machine
-
-
-def transport_named_by(user_agent: str) -> str:
-    return next((name for mark, name in _TRANSPORTS.items() if mark in user_agent.lower()), "")
 
 
 def without_transport_resends(

@@ -2,13 +2,11 @@
 
 import asyncio
 import hashlib
-import json
 from collections.abc import Awaitable, Callable
 from statistics import quantiles
 from typing import Literal
 
 from retrylab.audit.model import (
-    ENDLESS_AFTER_RETRIES,
     GOOD,
     IdempotencyKey,
     Probe,
@@ -17,7 +15,7 @@ from retrylab.audit.model import (
     SeenAttempt,
 )
 from retrylab.audit.probes.plan import AuditSettings
-from retrylab.network.faults.action import FaultAction, GivenAnswer
+from retrylab.protocols.keys import key_of
 from retrylab.proxy.hits import FaultHit
 
 Action = Callable[[], Awaitable[object]]
@@ -27,6 +25,7 @@ CUT_OFF_PATIENCES = 5
 _TICK_S = 0.01
 _FIRST_LOOK_MS = 3000  # for a retry that no earlier probe has shown
 _BY_HAND_MS = 3000
+_STREAM_OPEN_S = 0.7
 
 
 class RunningProbe:
@@ -38,7 +37,7 @@ class RunningProbe:
         now_ms: Callable[[], float],
         key_header: str = "",
     ) -> None:
-        """`key_header` counts as an idempotency key, besides any with that word in its name."""
+        """`key_header` counts as an idempotency key, besides those that are recognised."""
         self.probe = probe
         self.seen: list[tuple[FaultHit, Reply]] = []
         self._due_ms: list[float] = []  # when each reply could first be sent
@@ -52,25 +51,18 @@ class RunningProbe:
         self._elsewhere = settings.by_hand or any(each.stays_running for each in earlier)
         self._lateness_ms = [0.0, 0.0]
 
-    def add(self, request: FaultHit) -> None:
+    def add(self, request: FaultHit) -> Reply:
         reply = self.probe.reply_to(len(self.seen))
         self.seen.append((request, reply))
         self._due_ms.append(self._now_ms() + reply.delay_ms)
         self._elsewhere |= self._command_end_ms is not None
+        return reply
 
-    def actions(self, good: GivenAnswer) -> tuple[FaultAction, ...]:
-        replies = map(self.probe.reply_to, range(ENDLESS_AFTER_RETRIES + 2))
-        return tuple(self._action(reply, good) for reply in replies)
-
-    def _action(self, reply: Reply, good: GivenAnswer) -> FaultAction:
-        if reply.failure == "reset":
-            return FaultAction(reaches_server=False, delay_ms=reply.delay_ms, breaks="reset")
-        if reply.failure == "timeout":
-            return FaultAction(
-                reaches_server=False, delay_ms=self._settings.patience_ms, answer=good
-            )
-        answer = _error_answer(reply, good) if reply.failure else good
-        return FaultAction(reaches_server=False, delay_ms=reply.delay_ms, answer=answer)
+    @property
+    def expected_wait_ms(self) -> float:
+        """How long it will wait from now, if the app does nothing more."""
+        unanswered = self.seen[-1][1].failure == "timeout"
+        return self._quiet_ms() + unanswered * self._settings.patience_ms
 
     @property
     def may_go_on(self) -> bool:
@@ -102,7 +94,7 @@ class RunningProbe:
         loop = asyncio.get_running_loop()
         started_s = active_s = loop.time()
         limit_ms = self.probe.limit_ms or CUT_OFF_PATIENCES * self._settings.patience_ms
-        counted = 0
+        counted, latest_s = 0, started_s
         while self._ending is None:
             before_s = loop.time()
             await asyncio.sleep(_TICK_S)
@@ -110,6 +102,9 @@ class RunningProbe:
             self._lateness_ms.append(1000 * (now_s - before_s - _TICK_S))
             if command and command.done():
                 command.result()
+            latest_s = now_s if counted < len(self.seen) else latest_s
+            if self._holds_open_stream(now_s - latest_s):
+                self.end("finished")
             # An app may retry without hanging up, so an earlier attempt can stay open.
             watched = self.seen if self.probe.purpose == "clean" else self.seen[-1:]
             in_flight = any(not request.ended.done() for request, _ in watched)
@@ -158,11 +153,12 @@ class RunningProbe:
     def _attempt(self, number: int) -> SeenAttempt:
         request, reply = self.seen[number]
         ending = request.ended.result() if request.ended.done() else None
-        end_ms = ending.at_ms if ending else self._now_ms()
+        end_ms = ending.attempt.end_ms if ending else self._now_ms()
         # Sending wakes the app, which may run before we read the clock. Taking the earlier time
         # means that noise can only lengthen a wait, and the inference relies on that.
         abandoned = ending is not None and ending.how == "abandoned"
         on_time = self.probe.purpose != "clean" and reply.failure != "timeout"
+        on_time &= not (ending and ending.attempt.reached)
         if ending and on_time and request.body_complete and not abandoned:
             end_ms = min(end_ms, self._due_ms[number])
         authorization = (v for name, v in request.target.headers if name.lower() == "authorization")
@@ -175,25 +171,27 @@ class RunningProbe:
             call=ending.call if ending else None,
             authorization=_digest(next(authorization, "")),
             setup_ms=max(0, request.at_ms - request.start_ms),
+            reused=request.reused_connection or request.start_ms == request.at_ms,
         )
 
-    def _key_of(self, request: FaultHit) -> IdempotencyKey | None:
-        for name, value in request.target.headers:
-            if "idempotency" in name.lower() or name.lower() == self._key_header:
-                return IdempotencyKey(name, _digest(value))
-        return None
+    def _key_of(self, hit: FaultHit) -> IdempotencyKey | None:
+        if not (key := key_of(hit.request, hit.key_name or self._key_header)):
+            return None
+        spelled = (name for name, _ in hit.target.headers if name.lower() == key.name)
+        return IdempotencyKey(next(spelled, key.name), _digest(key.value))
+
+    def _holds_open_stream(self, quiet_s: float) -> bool:
+        """An app keeps a stream open for as long as it runs, so the probe cannot wait for it."""
+        request, reply = self.seen[-1] if self.seen else (None, None)
+        others_ended = all(e.operation.is_stream or e.ended.done() for e, _ in self.seen)
+        streams = [e for e, _ in self.seen if e.operation.is_stream and not e.ended.done()]
+        return (
+            bool(request and streams)
+            and reply == GOOD
+            and others_ended
+            and quiet_s > _STREAM_OPEN_S
+        )
 
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _error_answer(reply: Reply, good: GivenAnswer) -> GivenAnswer:
-    assert isinstance(reply.failure, int)
-    # Without these, a browser would hide the status from the app.
-    headers = [each for each in good.headers if each[0].lower().startswith("access-control-")]
-    headers.append(("Content-Type", "application/json"))
-    if reply.retry_after_s is not None:
-        headers.append(("Retry-After", str(reply.retry_after_s)))
-    body = json.dumps({"error": "RetryLab gave this answer, to see whether the app retries."})
-    return GivenAnswer(reply.failure, tuple(headers), body.encode(), verbatim=True)

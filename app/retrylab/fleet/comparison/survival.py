@@ -116,7 +116,7 @@ def _outage(kind: OutageKind, scenario: Scenario) -> tuple[dict[str, Any], dict[
     start = {"network": periods[0].conditions.network}
     if kind == "server":
         given = next((each.server_error for each in periods if each.server_error), GivenAnswer(503))
-        down = InjectedAnswer(
+        down = InjectedAnswer.model_construct(
             status=given.status, headers=dict(given.headers), body=given.body.decode()
         )
         return {**start, "server": down}, {"server": None}

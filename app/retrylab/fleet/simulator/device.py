@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from heapq import heappop, heappush
 
-from retrylab.analysis.duplicates import is_risky_write
 from retrylab.fleet.simulator.call import VirtualCall
 from retrylab.fleet.simulator.context import SimulationContext
 from retrylab.fleet.simulator.link import VirtualLink
@@ -104,7 +103,8 @@ class VirtualDevice(VirtualLink):
         self._attempts += call.engine.attempts
         if outcome == "success" and self.context.polls:
             self._count_gap(self.now_ms)
-        if self.context.writes and is_risky_write(call.reached, outcome):
+        # A write is at risk if it arrived twice, or once in a call that did not succeed.
+        if self.context.writes and call.reached > (outcome == "success"):
             self._duplicates += 1
             if call.reached > 1:
                 self.context.tally.repeated_writes[call.reached] += 1

@@ -119,6 +119,7 @@ def _forms() -> list[Form]:
     )
     results.add("maxP95Ms", "Maximum p95", duration_field(empty=_ANY), "Of the calls' durations.")
     results.add("noDuplicates", "Duplicate writes", Choice([(False, _ANY), (True, "None")]))
+    results.add("noUnconfirmed", "Unconfirmed writes", Choice([(False, _ANY), (True, "None")]))
     breaker.add(
         "breakerOpens", "Breaker", Choice([(None, _ANY), (True, "Opens"), (False, "Stays closed")])
     )

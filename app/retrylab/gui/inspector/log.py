@@ -5,7 +5,6 @@ from collections.abc import Callable
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
-from retrylab.analysis.duplicates import is_flagged
 from retrylab.analysis.explain import caption, result_text
 from retrylab.analysis.naming import call_name, rows_are_named
 from retrylab.analysis.tail import Tail
@@ -38,7 +37,7 @@ _KINDS: dict[str, Callable[[CallRecord, Attempt | None], bool]] = {
     "Retries": lambda call, attempt: bool(attempt and attempt is not call.attempts[0]),
     "Injected": lambda _call, attempt: bool(attempt and attempt.injected),
     "Rejections": lambda call, attempt: attempt is None and call.outcome == "rejected",
-    "Flagged writes": lambda call, attempt: bool(attempt and attempt.reached and is_flagged(call)),
+    "Flagged writes": lambda call, attempt: bool(attempt and attempt.reached and call.duplicate),
 }
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QFrame, QTextEdit
 
-from retrylab.analysis.duplicates import Duplicate, duplicate_at
+from retrylab.analysis.calls.duplicates import duplicate_of, evidence_lines
 from retrylab.analysis.endings import FAILED, PASSED, EndingTone
 from retrylab.analysis.explain import explain
 from retrylab.analysis.naming import INFERRED_GROUPING
@@ -86,8 +86,13 @@ def _rows_of(focus: Focus) -> list[WhyRow]:
     for line in explain(call, policy):
         chosen = line.attempt is not None and line.attempt == focus.chosen_attempt
         rows.append(WhyRow(line.when, line.text, chosen=chosen))
-    if duplicate := duplicate_at(run, focus.call_index):
-        rows.append(_row_of_write(duplicate))
+    if duplicate := duplicate_of(run.calls[focus.call_index]):
+        tone: EndingTone = (
+            "alarm" if duplicate.harmful else "plain" if duplicate.harmless else "doubt"
+        )
+        rows.insert(
+            0, WhyRow(duplicate.title, " ".join((duplicate.sentence, *evidence_lines(call))), tone)
+        )
     if policy and call.step_policy is not None:
         rows.append(WhyRow("Policy", f"This step has a policy of its own, {policy.name}."))
     elif policy and run.policy_changes:
@@ -96,14 +101,6 @@ def _rows_of(focus: Focus) -> list[WhyRow]:
     if run.inferred and call.attempts_started > 1:
         rows.append(WhyRow("Grouping", INFERRED_GROUPING))
     return rows
-
-
-def _row_of_write(duplicate: Duplicate) -> WhyRow:
-    if duplicate.harmless:
-        return WhyRow("Write", duplicate.sentence)
-    if duplicate.undecided:
-        return WhyRow("Could not tell", duplicate.sentence, "doubt")
-    return WhyRow("Duplicate", duplicate.sentence, "alarm")
 
 
 def _rows_of_run(run: Run) -> list[WhyRow]:

@@ -20,6 +20,7 @@ from retrylab.gui.shell.files.exports import PolicyExports, RunExports
 from retrylab.gui.shell.files.history import HistorySaver
 from retrylab.gui.shell.files.memory import StateSaver
 from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, button, column, framed, label, row
+from retrylab.gui.widgets.dialogs import dismiss_dialogs, top_dialog
 from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import dismiss, notify
@@ -92,6 +93,7 @@ class MainWindow(QMainWindow):
 
     def start(self, file: Path | None, policy: Policy | None, scenario: Scenario | None) -> None:
         self.memory.restore()
+        spawn(self, self.runs.recover())
         spawn(self, self._open_arguments(file, policy, scenario))
         self.live.request.url.setFocus()
 
@@ -149,10 +151,14 @@ class MainWindow(QMainWindow):
         self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        dismiss_dialogs()
         self.stop()
         if self.your_app:
             self.your_app.stop()
         if self._may_close:
+            return
+        if top_dialog():
+            event.ignore()
             return
         # Untitled work is not asked about: it has no file to fall behind, and it comes back.
         at_risk = self.workbench.unsaved and (self.workbench.path or not self.memory.save())

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QFrame, QWidget
 
-from retrylab.analysis.duplicates import duplicate_at
+from retrylab.analysis.calls.duplicates import duplicate_of
 from retrylab.analysis.tail import Tail
 from retrylab.formats.units import counted
 from retrylab.gui.widgets.basics import ShrinkingLabel, column, describe, label, restyle, row
@@ -26,7 +26,7 @@ class Tile(QFrame):
 class Tiles(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.succeeded = Tile("Calls succeeded", "Calls that ended with a status below 400.")
+        self.succeeded = Tile("Calls succeeded", "Calls whose last attempt got a good answer.")
         self.saved = Tile("Saved by a retry", "Calls that succeeded, but not at the first attempt.")
         self.attempts = Tile(
             "Attempts", "Every try on the network. A retry is any after the first."
@@ -35,8 +35,7 @@ class Tiles(QWidget):
         self.failed = Tile("Failed", "Calls whose last attempt failed. A later retry reopens one.")
         self.duplicates = Tile(
             "Duplicate writes",
-            "POST and PATCH calls that reached the endpoint more than once, or did though the "
-            "call failed, unless its answers show that no harm was done. A write whose answers "
+            "Writes that were carried out twice, or may have been. One with a key whose answers "
             "leave that open is counted apart, as could not tell.",
         )
         layout = row(
@@ -79,7 +78,9 @@ class Tiles(QWidget):
             if attempt is None:  # a call that was reopened is judged again
                 self._harmful.discard(index)
                 self._undecided.discard(index)
-                if (duplicate := duplicate_at(run, index)) and not duplicate.harmless:
+                if (duplicate := duplicate_of(run.calls[index])) and (
+                    duplicate.harmful or duplicate.undecided
+                ):
                     (self._undecided if duplicate.undecided else self._harmful).add(index)
 
     def _show_writes(self) -> None:

@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtGui import QFont, QTextCharFormat, QTextCursor
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QDropEvent, QFont, QInputEvent, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
 from shiboken6 import isValid
 
@@ -31,17 +32,54 @@ LONGEST_OPTION = 80
 Submit = Callable[[dict[str, Any]], object]
 
 
+_open_dialogs: list[QDialog] = []
+
+
+class _InputGuard(QObject):
+    """Keeps input from a dialog's window. Qt's own modality would also keep it from closing."""
+
+    def __init__(self, dialog: QDialog) -> None:
+        super().__init__(dialog)
+        self._dialog = dialog
+
+    def eventFilter(self, _watched: QObject, event: QEvent) -> bool:
+        if not self._dialog.isVisible():
+            return False
+        if event.type() in (QEvent.Type.MouseButtonPress, QEvent.Type.FocusIn):
+            self._dialog.raise_()
+            self._dialog.activateWindow()
+        return isinstance(event, QInputEvent | QDropEvent)
+
+
 async def answer_of(dialog: QDialog) -> int:
     """Opens the dialog, and disposes of it after the caller's turn."""
     finished = asyncio.get_running_loop().create_future()
     dialog.finished.connect(lambda code: None if finished.done() else finished.set_result(code))
-    dialog.open()
+    if (parent := dialog.parentWidget()) and (window := parent.window().windowHandle()):
+        window.installEventFilter(_InputGuard(dialog))
+    _open_dialogs.append(dialog)
+    dialog.setModal(False)
+    dialog.show()
+    dialog.activateWindow()
     try:
         return int(await finished)
     finally:
+        _open_dialogs.remove(dialog)
         if isValid(dialog):  # its window may have gone first
             dialog.hide()
             dialog.deleteLater()
+
+
+def top_dialog() -> QDialog | None:
+    return next(
+        (each for each in reversed(_open_dialogs) if isValid(each) and each.isVisible()), None
+    )
+
+
+def dismiss_dialogs() -> None:
+    """One that holds unsaved changes stays, and asks about them."""
+    for dialog in reversed(list(filter(isValid, _open_dialogs))):
+        dialog.reject()
 
 
 class Question(QDialog):

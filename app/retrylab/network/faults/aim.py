@@ -11,6 +11,8 @@ from retrylab.formats.model import Model, omittable
 from retrylab.network.faults.action import TextHeaders
 from retrylab.protocols import patterns
 
+_METHODS = ("*", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "QUERY")
+
 
 class RequestTarget(NamedTuple):
     """A request as a rule sees it. It is not masked, so none of it may be saved or shown."""
@@ -70,11 +72,19 @@ class Aim(Model):
 
     @staticmethod
     def fields_in(text: str) -> dict[str, str | None]:
-        """The fields that `POST /orders`, `POST` or `/orders` stands for, not yet checked."""
+        """The fields that `POST /orders`, `/orders` or `mutation Buy` stands for, not checked."""
         first, _, rest = " ".join(text.split()).partition(" ")
-        if first.startswith("/") or (first.startswith("*") and not rest) or "://" in first:
-            return {"method": None, "path": text}
-        return {"method": first, "path": rest}
+        is_method = first.upper() in _METHODS or (first.isupper() and rest.startswith("/"))
+        is_method &= first.upper() != "QUERY" or rest.startswith("/")
+        if "{" not in text and (first.startswith(("/", "*/")) or "://" in first):
+            return {"method": None, "path": text, "operation": None}
+        if "{" not in text and is_method:
+            return {"method": first, "path": rest, "operation": None}
+        return {
+            "method": None,
+            "path": None,
+            "operation": f"* {text}" if first[:1] == "/" else text,
+        }
 
     @property
     def aim_text(self) -> str:

@@ -4,6 +4,7 @@ Their text is masked before they are made, so that no view or report can leak a 
 """
 
 from bisect import insort
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter, eq, is_, not_
@@ -18,6 +19,7 @@ from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.breaker import BreakerState
 from retrylab.policy.call import Outcome, Reason
 from retrylab.policy.model import ErrorKind, Policy
+from retrylab.protocols.messages import STREAM_PROTOCOLS
 from retrylab.request.model import Request
 
 
@@ -43,6 +45,7 @@ DuplicateVerdict = Literal[
     "keyUnproven",
     "repeated",
 ]
+TransportName = Literal["browser", "okhttp", "go"]
 FAILS_NO_DUPLICATES = frozenset({"repeated", "keyIgnored", "keyUnproven"})
 # What a comparison of the server's answers showed.
 AnswerComparison = Literal["differentIds", "different", "replay", "sameId", "noId", "incomplete"]
@@ -140,7 +143,7 @@ class Attempt:
     # What the app met through the proxy, if that differs from `error`.
     app_saw: Annotated[AttemptErrorKind | None, _IF_SET] = None
     # Set if it was not the app that sent this attempt, but the HTTP stack beneath it.
-    resent_by: Annotated[Literal["browser", "okhttp"] | None, _IF_SET] = None
+    resent_by: Annotated[TransportName | None, _IF_SET] = None
     redirects: Annotated[tuple[Redirect, ...], _IF_SET] = ()
     faults: Annotated[tuple[FaultMark, ...], _IF_SET] = ()
 
@@ -197,6 +200,10 @@ class DuplicateEvidence:
     answers: tuple[QuotedAnswer, ...] = ()
     occasion: RepeatOccasion | None = None
 
+    def masked(self, hide: Callable[[str], str]) -> Self:
+        answers = tuple(replace(each, value=hide(each.value)) for each in self.answers)
+        return replace(self, field=hide(self.field), answers=answers)
+
 
 @dataclass(slots=True, kw_only=True)
 class CallRecord:
@@ -206,6 +213,7 @@ class CallRecord:
     protocol: Annotated[str, _IF_NOT_PLAIN] = "http"
     writes: bool = False
     poll: Annotated[bool, _IF_SET] = False  # the app makes this call at a steady pace
+    in_audit: Annotated[bool, _IF_SET] = False  # so it is left out of the run's figures
     duplicate: DuplicateVerdict | None = None
     evidence: Annotated[DuplicateEvidence | None, _IF_SET] = None
     repeat_of: Annotated[int | None, _IF_NOT_NULL] = None  # the earlier call of the same write
@@ -247,6 +255,10 @@ class CallRecord:
             return started - 1 if started else 0
         followed = self.attempts[: started - 1]
         return max(0, started - 1 - sum(attempt.led_to_refresh for attempt in followed))
+
+    @property
+    def is_stream(self) -> bool:
+        return self.protocol in STREAM_PROTOCOLS
 
     @property
     def saved_by_retry(self) -> bool:

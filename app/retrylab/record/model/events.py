@@ -1,5 +1,6 @@
 """What a driver reports. Every view, figure and report is built from these."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Self
@@ -47,6 +48,7 @@ class CallStarted:
     client: str = ""
     operation: Operation | None = None  # with its name masked
     poll: bool = False
+    in_audit: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +82,9 @@ class WriteVerdict(NamedTuple):
     duplicate: DuplicateVerdict | None = None
     evidence: DuplicateEvidence | None = None
     repeat_of: int | None = None
+
+    def masked(self, hide: Callable[[str], str]) -> "WriteVerdict":
+        return self._replace(evidence=self.evidence.masked(hide)) if self.evidence else self
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,6 @@ from typing import TypeVar
 from retrylab.record.model.entries import (
     Attempt,
     CallRecord,
-    DuplicateEvidence,
     Response,
     RunFinding,
     SentRequest,
@@ -44,16 +43,11 @@ def _call(call: CallRecord, hide: Hide) -> CallRecord:
     return replace(
         call.copy(),
         operation=hide(call.operation),
-        evidence=call.evidence and _evidence(call.evidence, hide),
+        evidence=call.evidence and call.evidence.masked(hide),
         request=_request(call.request, hide),
         attempts=[_attempt(attempt, hide) for attempt in call.attempts],
         checks=tuple(replace(check, text=hide(check.text)) for check in call.checks),
     )
-
-
-def _evidence(evidence: DuplicateEvidence, hide: Hide) -> DuplicateEvidence:
-    answers = tuple(replace(each, value=hide(each.value)) for each in evidence.answers)
-    return replace(evidence, field=hide(evidence.field), answers=answers)
 
 
 def _attempt(attempt: Attempt, hide: Hide) -> Attempt:

@@ -28,6 +28,8 @@ class Metrics:
 
     def count_call(self, call: CallRecord, change: int = 1) -> None:
         """A `change` of -1 takes it back."""
+        if call.in_audit:
+            return
         self.calls += change
         self.attempts += change * call.attempts_started
         self.retries += change * call.retries

@@ -219,6 +219,7 @@ class Run(RunFields):
             host=event.host,
             client=event.client,
             poll=event.poll,
+            in_audit=event.in_audit,
         )
         if event.operation:
             call.operation, call.protocol, call.writes = event.operation
@@ -227,11 +228,13 @@ class Run(RunFields):
                 self.step_policies.append(event.policy)
             call.step_policy = self.step_policies.index(event.policy)
         self.calls.append(call)
-        self.metrics.calls += 1
+        self.metrics.calls += not call.in_audit
 
     def _apply_to_call(self, event: events.CallEvent) -> None:
         call = self.calls[event.call]
+        metrics = Metrics() if call.in_audit else self.metrics
         if call.outcome:
+            metrics.count_outcome(call.outcome, call.saved_by_retry, -1)
             call = self._reopen(event.call)
         if call.holds and call.holds[-1].end_ms is None:
             call.holds[-1].end_ms = event.at_ms
@@ -239,10 +242,10 @@ class Run(RunFields):
             case events.CallHeld():
                 call.holds.append(Hold(event.at_ms))
             case events.AttemptStarted():
-                self.metrics.attempts += 1
+                metrics.attempts += 1
                 retries_before = call.retries
                 call.start_attempt(event.at_ms, event.request)
-                self.metrics.retries += call.retries - retries_before
+                metrics.retries += call.retries - retries_before
             case events.AttemptFinished():
                 call.finish_attempt(event.attempt)
             case events.CallFinished():
@@ -250,14 +253,13 @@ class Run(RunFields):
                 call.cause, call.moved_breaker_to = event.cause, event.moved_breaker_to
                 if event.verdict:
                     call.writes, call.duplicate, call.evidence, call.repeat_of = event.verdict
-                self.metrics.count_outcome(call.outcome, call.saved_by_retry)
+                metrics.count_outcome(call.outcome, call.saved_by_retry)
         if call.attempts and self.source == "proxy":
             call.measure_waits()
 
     def _reopen(self, index: int) -> CallRecord:
         """The call is copied, because a snapshot may share the one that had ended."""
         call = self.calls[index] = self.calls[index].copy()
-        self.metrics.count_outcome(call.outcome, call.saved_by_retry, -1)
         call.outcome = call.reason = call.end_ms = None
         self._reopened.append(index)
         return call

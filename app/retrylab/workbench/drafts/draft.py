@@ -6,6 +6,7 @@ from typing import Any, Self
 from retrylab.analysis.expectations import Expectations
 from retrylab.network.scenario import SCENARIOS, Load, Scenario, Step
 from retrylab.policy.model import DEFAULT_PRESET, PRESETS, Policy
+from retrylab.protocols.rules import NO_RULES, Rules
 from retrylab.request.environments import Variable
 from retrylab.request.model import Request
 from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
@@ -31,6 +32,7 @@ class Draft:
     link: Step = field(default_factory=Step)
     """The network and handover that were chosen by hand."""
     refresh: str = ""
+    rules: Rules = NO_RULES
     selected: int = field(default=0, compare=False)
     """The step that the forms show."""
 

@@ -1,10 +1,12 @@
 """Opening a file as a draft, and saving a draft as a test file."""
 
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from retrylab.analysis.calls.saved_runs import open_run
 from retrylab.formats.document import Document, parse_json_object
 from retrylab.formats.errors import InputError, coming_from, quoted
 from retrylab.formats.model import respell
@@ -14,7 +16,7 @@ from retrylab.policy.model import Policy
 from retrylab.record.model.run import Run
 from retrylab.request.model import Request
 from retrylab.suite.model import TestFile
-from retrylab.suite.references import policy_in, scenario_in
+from retrylab.suite.references import policy_in, rules_in, scenario_in
 from retrylab.suite.steps import FlowStep
 from retrylab.suite.variables import plain_variable, secret_variable
 from retrylab.workbench.drafts.draft import Draft
@@ -35,6 +37,8 @@ _KINDS: dict[type[Document], str] = {
     Scenario: "steps",
     Policy: "",
 }
+
+_RUN_OR_JOURNAL = re.compile(rb'"retrylab\.(?:run|journal)"')
 
 
 class SavedTest(NamedTuple):
@@ -65,6 +69,7 @@ def draft_of(test: TestFile, folder: Path) -> Draft:
         test.name,
         link,
         test.refresh,
+        rules_in(test, folder),
     )
 
 
@@ -82,6 +87,7 @@ def file_of(draft: Draft) -> TestFile:
         variables={each.name: each.value for each in draft.variables if each.source == "plain"},
         secrets=tuple(each.name for each in draft.variables if each.source != "plain"),
         expect=draft.expect,
+        rules=draft.rules if draft.rules.operations else None,
     )
 
 
@@ -104,6 +110,8 @@ def save_test(draft: Draft, folder: Path, path: Path) -> SavedTest:
             test = test.model_copy(update={"policy": before.policy})
         if scenario_in(before, path.parent) == test.scenario:
             test = test.model_copy(update={"scenario": before.scenario})
+        if rules_in(before, path.parent) == test.rules:
+            test = test.model_copy(update={"rules": before.rules})
     if len(text := test.to_json().encode()) > TestFile.max_bytes:
         raise InputError(f"{path} was not saved: the test {too_large(TestFile.max_bytes)}.")
     save_atomically(path, text)
@@ -114,15 +122,23 @@ def save_test(draft: Draft, folder: Path, path: Path) -> SavedTest:
 
 
 def load_any(path: Path) -> Document:
-    with coming_from(path):
-        kind = _kind_of(path)
-    return kind.load(path)
+    """A recorded network opens as a scenario."""
+    from retrylab.importers.traces import import_trace, is_trace
+
+    try:
+        with coming_from(path):
+            kind = _kind_of(path)
+    except InputError:
+        if is_trace(path):
+            return import_trace(path)
+        raise
+    return open_run(path) if kind is Run else kind.load(path)
 
 
 def _kind_of(path: Path) -> type[Document]:
     # A run is not parsed twice: it can be large, and it is read piecewise for that reason.
     with suppress(OSError), path.open("rb") as file:
-        if b'"retrylab.run"' in file.read(64) or file.seek(0, 2) > TestFile.max_bytes:
+        if _RUN_OR_JOURNAL.search(file.read(64)) or file.seek(0, 2) > TestFile.max_bytes:
             return Run
     data = parse_json_object(read_bounded(path, TestFile.max_bytes))
     keys = {key.strip().casefold(): value for key, value in data.items()}

@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import NamedTuple
 
+from retrylab.analysis.aimed_faults import judge_faults
 from retrylab.analysis.expectations import Judgement, judge
 from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
@@ -73,7 +74,9 @@ class CommandRun:
         if self._faults:
             raise self._faults[0]
         stopped = self._stopping.is_set()
-        judgements = None if stopped else [*job.judgements, *judge(run, job.test.expect)]
+        judgements = (
+            None if stopped else [*job.judgements, *judge(run, job.test.expect), *judge_faults(run)]
+        )
         return CommandResult(run, judgements, job.last_output.splitlines(), _keep(run))
 
 

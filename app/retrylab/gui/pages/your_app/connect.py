@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QWidget
 
-from retrylab.analysis.duplicates import duplicates_in
+from retrylab.analysis.calls.duplicates import duplicates_in
 from retrylab.formats.errors import InputError
 from retrylab.gui.pages.your_app.connect_form import ConnectForm
 from retrylab.gui.pages.your_app.copyable import CopyableLine
@@ -24,7 +24,7 @@ from retrylab.gui.widgets.basics import (
     row,
     scrolling,
 )
-from retrylab.gui.widgets.dialogs import answer_of, ask
+from retrylab.gui.widgets.dialogs import answer_of, ask, top_dialog
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.network.conditions import LostResponse
@@ -178,7 +178,7 @@ class ConnectPanel(QWidget):
         try:
             while waiting := [each for each in self._session.state.waiting if each not in answered]:
                 answer = await ask(
-                    QApplication.activeModalWidget() or self.window(),
+                    top_dialog() or self.window(),
                     f"Let {waiting[0]} in?",
                     "A device with this address wants to connect through RetryLab. Allow it only "
                     "if it is yours: it can then reach whatever RetryLab passes requests on to.",

@@ -39,7 +39,7 @@ class Documents:
         self._workbench = workbench
         self._show_run = show_run
         self._in_view = in_view
-        self.imports = Imports(window, workbench, self.may_drop_work)
+        self.imports = Imports(window, workbench, self.may_drop_work, self.open)
         FileDrops(window, lambda paths: spawn(window, self.open_all(paths)))
 
     async def new(self) -> None:

@@ -1,9 +1,8 @@
 """Keeping each run in the history, and choosing an earlier one."""
 
 import asyncio
-from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -11,17 +10,21 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QDialog, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
+from retrylab.analysis.calls.saved_runs import open_run
 from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
+from retrylab.formats.units import counted
 from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.widgets.basics import STRETCH, button, column, label, literal, menu_button, row
 from retrylab.gui.widgets.dialogs import answer_of, ask, file_to_open, file_to_save
 from retrylab.gui.widgets.tasks import in_thread, spawn
+from retrylab.gui.widgets.toast import notify
+from retrylab.record.journal import UPDATE_EVERY_S
 from retrylab.record.model.run import Run
 from retrylab.workbench.stored.history import MAX_RUNS, History, HistoryEntry
+from retrylab.workbench.stored.run_keeper import RunKeeper
 
 KEPT_AFTER_MS = 2000  # so that a string of sends by hand is written once
-_REMEMBERED_RUNS = 100
 RUN_NAME = "retrylab.run.json"
 
 
@@ -33,36 +36,41 @@ class HistorySaver(QObject):
         self._window = window
         self._sessions: list[RunFeed] = []
         self._show_run = show_run
-        self._history = History(home() / "history")
-        self._writer = ThreadPoolExecutor(1)  # in order, and finished before the process exits
-        self._kept: deque[object] = deque(maxlen=_REMEMBERED_RUNS)
-        self._last_run = session.run
-        self._last_write: Future[HistoryEntry] | None = None
+        self._keeper = RunKeeper(home() / "history")
         self._timer = QTimer(self, singleShot=True, interval=KEPT_AFTER_MS)
         self._timer.timeout.connect(self._keep_if_quiet)
+        self._journal_timer = QTimer(self, singleShot=True, interval=int(1000 * UPDATE_EVERY_S))
+        self._journal_timer.timeout.connect(self._update_journals)
         self.keep_runs_of(session)
 
     def keep_runs_of(self, session: RunFeed) -> None:
         self._sessions.append(session)
         session.settled.connect(self._timer.start)
-        session.clearing.connect(self._keep)
+        session.updated.connect(self._update_journals_soon)
+        session.clearing.connect(self.keep)
+
+    async def recover(self) -> None:
+        if count := await asyncio.wrap_future(self._keeper.recover()):
+            text = f"RetryLab recovered {counted(count, 'run')} from a window that did not close."
+            notify(self._window, f"{text} Look under File, History of runs.")
+
+    def keep(self, run: Run) -> None:
+        if write := self._keeper.keep(run):
+            spawn(self._window, _outcome_of(write))
 
     def shut_down(self) -> None:
-        """Waits for the last write, so that `failure` can tell how it went."""
         self._timer.stop()
-        self._writer.shutdown()
+        self._journal_timer.stop()
+        self._sessions.clear()
+        self._keeper.shut_down()
 
     @property
     def failure(self) -> str:
-        """Why the latest run is not in the history, if that is so."""
-        if self._last_write is None or not self._last_write.done():
-            return ""
-        error = self._last_write.exception()
-        return f"The run was not kept in the history. {error}" if error else ""
+        return self._keeper.failure
 
     async def offer_another_place(self) -> None:
         """At closing, the last chance to keep a run that the history could not take."""
-        text, run = self.failure, self._last_run
+        text, run = self.failure, self._keeper.last_run
         while text:
             choices = ("Close without it", "Save elsewhere…")
             answer = await ask(self._window, "Save the run?", text, *choices, cancel=False)
@@ -74,25 +82,26 @@ class HistorySaver(QObject):
                     break
                 except InputError as error:
                     text = str(error)
-        self._last_write = None
+        self._keeper.forget_failure()
 
     async def choose(self) -> None:
         self._keep_if_quiet()
-        entries = await asyncio.wrap_future(self._writer.submit(self._history.entries))
-        dialog = HistoryDialog(self._window, entries, self._history)
+        history = self._keeper.history
+        entries = await asyncio.wrap_future(self._keeper.after_writes(history.entries))
+        dialog = HistoryDialog(self._window, entries, history)
         if not (await answer_of(dialog) and (entry := dialog.chosen)):
             return
         if dialog.compared_with:
             await self._compare(entry.path, dialog.compared_with)
         else:
-            self._show_run(await in_thread(lambda: Run.load(entry.path)), "an earlier run")
+            self._show_run(await in_thread(lambda: open_run(entry.path)), "an earlier run")
 
     async def _compare(self, *paths: Path) -> None:
         from retrylab.analysis.difference import RunDifference
         from retrylab.gui.timeline.difference import DifferenceDialog
         from retrylab.reports.difference import NamedRun
 
-        runs = await in_thread(lambda: sorted(map(Run.load, paths), key=_start_of))
+        runs = await in_thread(lambda: sorted(map(open_run, paths), key=_start_of))
         difference = await in_thread(lambda: RunDifference.of(*runs))
         before, after = (
             NamedRun(_when(run.started_at) if run.started_at else "a run file", run) for run in runs
@@ -102,21 +111,15 @@ class HistorySaver(QObject):
     def _keep_if_quiet(self) -> None:
         for session in self._sessions:
             if not session.calling:
-                self._keep(session.run)
+                self.keep(session.run)
 
-    def _keep(self, run: Run) -> None:
-        state = (
-            run.started_at,
-            len(run.calls),
-            run.metrics.attempts,
-            len(run.network),
-            len(run.breaker),
-        )
-        if run.calls and (state not in self._kept or self.failure):
-            self._kept.append(state)
-            self._last_run = run.snapshot()
-            self._last_write = self._writer.submit(self._history.add, self._last_run)
-            spawn(self._window, _outcome_of(self._last_write))
+    def _update_journals_soon(self) -> None:
+        if not self._journal_timer.isActive():
+            self._journal_timer.start()
+
+    def _update_journals(self) -> None:
+        if not self._keeper.update_journals([session.run for session in self._sessions]):
+            self._journal_timer.start()
 
 
 async def _outcome_of(write: Future[HistoryEntry]) -> None:

@@ -11,21 +11,33 @@ from retrylab.gui.widgets.dialogs import file_to_open, review
 from retrylab.gui.widgets.tasks import in_thread
 from retrylab.gui.widgets.toast import dismiss, notify
 
-KINDS = "Postman, OpenAPI, HAR or .env (*.json *.yaml *.yml *.har *.env .env*);;All files (*)"
+KINDS = (
+    "Postman, OpenAPI, HAR, .env or a trace (*.json *.yaml *.yml *.har *.env .env* *.csv *.txt)"
+    ";;All files (*)"
+)
 SECRETS_NOTE = "Credentials become secrets. They are kept until the window closes, and never saved."
 
 
 class Imports:
     def __init__(
-        self, window: QWidget, workbench: QtWorkbench, may_drop_work: Callable[[], Awaitable[bool]]
+        self,
+        window: QWidget,
+        workbench: QtWorkbench,
+        may_drop_work: Callable[[], Awaitable[bool]],
+        open_file: Callable[[Path], Awaitable[None]],
     ) -> None:
         self._window = window
         self._workbench = workbench
         self._may_drop_work = may_drop_work
+        self._open_file = open_file
 
     async def choose_and_import(self) -> None:
-        path = await file_to_open(self._window, "Import requests or an environment", KINDS)
-        if path and not await self.import_if_known(path):
+        from retrylab.importers.traces import is_trace
+
+        path = await file_to_open(self._window, "Import requests, an environment or a trace", KINDS)
+        if path and await in_thread(lambda: is_trace(path)):
+            await self._open_file(path)
+        elif path and not await self.import_if_known(path):
             await self._import_requests(path)  # which says why the file cannot be imported
 
     async def import_if_known(self, path: Path) -> bool:

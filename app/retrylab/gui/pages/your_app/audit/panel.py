@@ -35,7 +35,7 @@ from retrylab.reports.audit import save_audit_html
 
 _ABOUT = (
     "An audit fails one call in many ways, to find the retry policy that the app really has. "
-    "The call reaches your server only once."
+    "Each write reaches your server only once."
 )
 
 
@@ -140,11 +140,7 @@ class AuditPanel(QWidget):
     def _selected_aim(self) -> Aim | None:
         timeline = self._view.timeline
         call = None if timeline.selection is None else timeline.run.calls[timeline.selection]
-        return (
-            aim_at_recorded(call.request.method, call.request.url)
-            if call and call.request
-            else None
-        )
+        return aim_at_recorded(call) if call and call.operation else None
 
     def _show_progress(self, progress: AuditProgress) -> None:
         count = f"Probe {progress.number} of about {progress.expected}"

@@ -9,12 +9,12 @@ from h2.exceptions import H2Error
 from retrylab.formats.http import is_token
 from retrylab.network.failures import NetworkFailure
 from retrylab.protocols.messages import MAX_READ_BYTES
-from retrylab.proxy.attempt import ProxiedAttempt
-from retrylab.proxy.connection import BROKE_WITH_ANOTHER, AppConnection
-from retrylab.proxy.exchange import ProxiedExchange
 from retrylab.proxy.given_answers import head_of
-from retrylab.proxy.own_pages import misdirected_answer
-from retrylab.proxy.routing import Destination, OwnService
+from retrylab.proxy.relay.attempt import ProxiedAttempt
+from retrylab.proxy.relay.connection import BROKE_WITH_ANOTHER, AppConnection
+from retrylab.proxy.relay.exchange import ProxiedExchange
+from retrylab.proxy.routing.own_pages import misdirected_answer
+from retrylab.proxy.routing.router import Destination, OwnService
 from retrylab.shaping.pipe import SEND_BUFFER_BYTES
 from retrylab.wire.http1 import (
     BrokenBodyError,
@@ -59,7 +59,7 @@ class Http1AppSide(Http1Writer):
 
     def stop_reading(self) -> None:
         self.socket.on_input = self.body.on_taken = None
-        del self._attempt  # so that both are freed with no work for the garbage collector
+        self.__dict__.pop("_attempt", None)  # the garbage collector then has no cycle to find
 
     def start_response(self, head: ResponseHead, *, empty: bool = False) -> None:
         _, chunked, self._keeps_alive = framing_of(self._request, head)

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 from retrylab.network.failures import NetworkFailure
 from retrylab.network.timing import TLS
-from retrylab.proxy.certificates import NoCertificateError
-from retrylab.proxy.connection import AppConnection, ConditionError, app_saw
 from retrylab.proxy.hosts import Origin, address_of
+from retrylab.proxy.relay.connection import AppConnection, ConditionError, app_saw
+from retrylab.proxy.routing.certificates import NoCertificateError
 from retrylab.record.model import events
 from retrylab.record.model.causes import hung_up
 from retrylab.record.model.entries import Attempt, AttemptErrorKind
-from retrylab.shaping.relay import Relay
+from retrylab.shaping.relay import OnRead, Relay
 from retrylab.shaping.transfer import Transfer
 from retrylab.wire.limits import READ_AHEAD_BYTES
 from retrylab.wire.messages import UpstreamError
@@ -31,11 +31,13 @@ _REFUSED = "the app refused RetryLab's certificate"
 class Tunnel:
     """Bytes that are shaped and cut with the link, and never read."""
 
-    def __init__(self, connection: AppConnection, transfer: Transfer) -> None:
+    def __init__(
+        self, connection: AppConnection, transfer: Transfer, on_read: OnRead | None = None
+    ) -> None:
         self.transfer = transfer
         self.connected = False
         self._connection = connection
-        self._relay = Relay(connection.context.shaper, transfer, READ_AHEAD_BYTES)
+        self._relay = Relay(connection.context.shaper, transfer, READ_AHEAD_BYTES, on_read)
 
     @property
     def idle(self) -> bool:

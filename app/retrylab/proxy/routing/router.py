@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from retrylab.proxy.access import is_this_machine
 from retrylab.proxy.hosts import Origin, WatchedHosts, address_of, is_local_name, split_absolute
-from retrylab.proxy.reverse import ReverseRoute
+from retrylab.proxy.routing.access import is_this_machine
+from retrylab.proxy.routing.reverse import ReverseRoute
 from retrylab.proxy.settings import LOOPBACK, ProxySettings, Upstream
 from retrylab.wire.messages import BadRequestError, RequestHead
 from retrylab.wire.response_head import ResponseHead

@@ -2,13 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 
-from retrylab.proxy.app_sides import Http1AppSide, Http2App, note_bad_request
-from retrylab.proxy.attempt import ProxiedAttempt
-from retrylab.proxy.connection import AppConnection
-from retrylab.proxy.exchange import ProxiedExchange
 from retrylab.proxy.hosts import Origin, address_of
-from retrylab.proxy.routing import Destination, OwnService
-from retrylab.proxy.tunnel import (
+from retrylab.proxy.relay.app_sides import Http1AppSide, Http2App, note_bad_request
+from retrylab.proxy.relay.attempt import ProxiedAttempt
+from retrylab.proxy.relay.connection import AppConnection
+from retrylab.proxy.relay.exchange import ProxiedExchange
+from retrylab.proxy.relay.tunnel import (
     ESTABLISHED,
     TLS_HANDSHAKE,
     Interception,
@@ -16,6 +15,8 @@ from retrylab.proxy.tunnel import (
     certificate_advice,
     server_in_hello,
 )
+from retrylab.proxy.relay.web_sockets import WebSocketWatcher
+from retrylab.proxy.routing.router import Destination, OwnService
 from retrylab.wire.http1 import HTTP2_PREFACE, read_request_head
 from retrylab.wire.messages import BadRequestError, RequestHead
 from retrylab.wire.server_sides import Http1ServerSide
@@ -69,16 +70,14 @@ async def _exchange(connection: AppConnection, head: RequestHead, destination: D
         app.read_for(attempt)
         if attempt in connection.activities:  # unless reading it has already ended it
             await exchange.run()
-        server = attempt.server
-        switched = (
-            server.detach() if exchange.switched and isinstance(server, Http1ServerSide) else None
-        )
+        if exchange.switched and isinstance(attempt.server, Http1ServerSide):
+            app.stop_reading()
+            watcher = WebSocketWatcher(attempt)
+            await Tunnel(connection, watcher.transfer, watcher.feed).join(attempt.server.detach())
     finally:
         app.stop_reading()
         attempt.leave()
-    if switched:
-        await Tunnel(connection, attempt.transfer.fork()).join(switched)
-    return app.reusable and not switched
+    return app.reusable and not exchange.switched
 
 
 async def _connect(connection: AppConnection, head: RequestHead, serve_own: ServeOwn) -> None:

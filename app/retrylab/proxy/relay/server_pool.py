@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from retrylab.proxy.dialer import Enter, ServerConnection, ServerDialer
 from retrylab.proxy.hosts import Origin
+from retrylab.proxy.routing.dialer import Enter, ServerConnection, ServerDialer
 from retrylab.wire.handshakes import start_http2
 from retrylab.wire.messages import ServerSide, UpstreamError
 from retrylab.wire.server_sides import Http1ServerSide, Http2Server, Http2ServerSide

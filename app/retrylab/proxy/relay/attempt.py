@@ -3,23 +3,24 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+from retrylab.formats.http import is_error_status
 from retrylab.network.failures import NetworkFailure
 from retrylab.network.faults.action import GivenAnswer
 from retrylab.network.faults.aim import RequestTarget
-from retrylab.proxy.connection import PROMPT_MS, AppConnection, app_saw
 from retrylab.proxy.hits import EndingKind, RequestEnding
-from retrylab.proxy.recorder import ObservedRequest
-from retrylab.proxy.routing import Destination
-from retrylab.record.messages import BodyPrefix
+from retrylab.proxy.recording.observed import ObservedRequest, RawAnswer
+from retrylab.proxy.relay.connection import PROMPT_MS, AppConnection, app_saw
+from retrylab.proxy.routing.router import Destination
+from retrylab.record.messages import BodyPrefix, RawHeaders
 from retrylab.record.model.causes import hung_up
-from retrylab.record.model.entries import Attempt, AttemptErrorKind, HttpVersion, Response, Timing
+from retrylab.record.model.entries import Attempt, AttemptErrorKind, HttpVersion, Timing
 from retrylab.wire.messages import AppSide, ServerSide
 from retrylab.wire.response_head import ResponseHead
 
 _VERSIONS: dict[bytes, HttpVersion] = {b"1.0": "HTTP/1.0", b"2": "HTTP/2"}
-_LONGEST_CAUSE = 300
 _SHOW_UPLOAD_AFTER_S = 0.1
 _SOCKET_BUFFER_BYTES = 16 * 1024  # about what a phone goes on sending once its app has closed
 _WAIT_AFTER_HANG_UP_S = 60
@@ -51,6 +52,7 @@ class ProxiedAttempt:
         self.injected = False
         self.response: tuple[ResponseHead, BodyPrefix] | None = None
         self.response_is_whole = False
+        self.trailers: RawHeaders = ()
         self.given_status: int | None = None  # what the app got, if `response` was lost
         self.fault_applied = False
         self.reused_connection = connection.used
@@ -77,7 +79,11 @@ class ProxiedAttempt:
             head.method.decode(), head.target.decode("latin-1"), base.decode("latin-1")
         )
         self.observed = ObservedRequest(
-            context.recorder, connection.client, destination, start_ms, self.arrived_ms
+            context.recorder,
+            connection.client,
+            destination,
+            (start_ms, self.arrived_ms),
+            reused_connection=self.reused_connection,
         )
         app.body.on_put = self.observed.feed
 
@@ -112,13 +118,21 @@ class ProxiedAttempt:
         if (
             self.observed
             and self.response
-            and (self.given_status or self.response[0].status) >= 400
+            and is_error_status(self.given_status or self.response[0].status)
         ):
             self.observed.expect_retry(self.observed.recorder.now_ms())
 
     def succeed(self) -> None:
         self._end("answered", injected=self.injected)
         self._record()
+
+    def web_socket_ended(self, failure: NetworkFailure | None, *, by_app: bool) -> None:
+        self._hung_up = by_app
+        if failure:
+            self._end("reset", failure.error, failure.cause, injected=False)
+        elif by_app:
+            self._end_by_hang_up()
+        self.succeed()
 
     def fail(
         self, failure: NetworkFailure, *, injected: bool, stream_error: int | None = None
@@ -143,14 +157,12 @@ class ProxiedAttempt:
             return
         self._hung_up, self._still_reading = True, still_reading
         waited_ms = self._clock.now_ms() - self.arrived_ms
-        transfer, body = self.transfer, self.app.body
+        body = self.app.body
         on_its_way = body.complete and (
             waited_ms <= PROMPT_MS / 2 or (self.sent and body.size <= _SOCKET_BUFFER_BYTES)
         )
         goes_on = self.connection.moving and on_its_way and not self._recorded
-        phase = transfer.phase or "connect"
-        cause, hindered = hung_up(waited_ms, phase, transfer.hindrances)
-        self._end("abandoned", "abandoned", cause, injected=hindered)
+        self._end_by_hang_up()
         if not goes_on:
             self._abort()
             return
@@ -172,6 +184,22 @@ class ProxiedAttempt:
             self._timer.cancel()
         if self.server:
             self.server.finish()
+
+    def _end_by_hang_up(self) -> None:
+        """A stream that the app itself closes has succeeded, unless a fault had silenced it."""
+        transfer, waited_ms = self.transfer, self._clock.now_ms() - self.arrived_ms
+        cause, hindered = hung_up(waited_ms, transfer.phase or "connect", transfer.hindrances)
+        # An RPC that has brought no message yet may just be late with its one answer.
+        is_get = self.destination.head.method == b"GET"
+        if (
+            transfer.streaming
+            and self.response
+            and (is_get or self.response[1].size)
+            and not hindered
+        ):
+            self._end("answered", injected=False)
+        else:
+            self._end("abandoned", "abandoned", cause, injected=hindered)
 
     def _follow_hang_up(self) -> None:
         """The server learns of it too. An app that only half closed still gets its answer."""
@@ -212,7 +240,7 @@ class ProxiedAttempt:
         at_ms = self.observed.recorder.now_ms()
         self._ending = _Ending(at_ms, how, error, cause, injected, self.transfer.timing())
         status = self._status()
-        self.observed.end(at_ms, failed=error is not None or (status or 0) >= 400)
+        self.observed.end(at_ms, failed=error is not None or is_error_status(status or 0))
 
     def _status(self) -> int | None:
         answered = self._ending and self._ending.how == "answered"
@@ -227,44 +255,40 @@ class ProxiedAttempt:
         self._recorded = True
         if not (observed and ending):
             return
-        cause = observed.recorder.masker.text(ending.cause, observed.secrets)[:_LONGEST_CAUSE]
-        observed.finish(self._entry(observed, ending, cause) if observed.call else None)
+        answer = None
+        if self.response:
+            replaced, by_server = self.given_status is not None, not self._hung_up
+            answer = RawAnswer(
+                *self.response, self.trailers, self.response_is_whole, replaced, by_server
+            )
+        then = partial(self._report_ending, ending.how) if self.ended else None
+        observed.finish(self._entry(ending), answer, then)
+
+    def _report_ending(self, how: EndingKind, attempt: Attempt) -> None:
+        placed = self.observed.placed if self.observed else None
         if self.ended and not self.ended.done():
-            call = observed.call.index if observed.call else None
-            told = ending.at_ms, ending.how, self._status(), ending.error, cause
+            call = placed.call.index if placed else None
             self.ended.set_result(
-                RequestEnding(*told, call, observed.number, self.kept_answer, self.fault_applied)
+                RequestEnding(attempt, how, call, self.kept_answer, self.fault_applied)
             )
 
-    def _entry(self, observed: ObservedRequest, ending: _Ending, cause: str) -> Attempt:
-        transfer, request = self.transfer, observed.shown()
+    def _entry(self, ending: _Ending) -> Attempt:
+        transfer = self.transfer
         return Attempt(
-            observed.start_ms,
-            max(observed.start_ms, ending.at_ms),
+            0,
+            ending.at_ms,
             self._status(),
             ending.error,
             self.sent,
-            cause=cause,
+            cause=ending.cause,
             injected=ending.injected,
             reached=transfer.reached,
             bytes_up=transfer.bytes_up,
             bytes_down=transfer.bytes_down,
             timing=ending.timing,
-            response=self._shown_response(observed),
-            request=request if observed.differs_from_its_call(request) else None,
             http_version=self.http_version,
             app_saw=app_saw(ending.error, before_request=False),
             faults=tuple(
                 replace(each, at_ms=self._clock.in_run(each.at_ms)) for each in transfer.faults
             ),
         )
-
-    def _shown_response(self, observed: ObservedRequest) -> Response | None:
-        if self.response is None:
-            return None
-        shown = observed.recorder.masker.response(*self.response, observed.secrets)
-        if self.response_is_whole or shown.body.note:
-            return shown
-        # Without the note, a part would be compared with a retry's whole answer, and differ.
-        note = "The attempt ended before the whole body had come."
-        return replace(shown, body=replace(shown.body, note=note))

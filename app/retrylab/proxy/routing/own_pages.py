@@ -14,10 +14,10 @@ from retrylab.formats.errors import InputError
 from retrylab.formats.storage import MIB, too_large
 from retrylab.network.faults.action import GivenAnswer
 from retrylab.network.scenario import Step
-from retrylab.proxy.certificates import CertificateAuthority
 from retrylab.proxy.given_answers import head_of
 from retrylab.proxy.hosts import Origin
-from retrylab.proxy.routing import path_of
+from retrylab.proxy.routing.certificates import CertificateAuthority
+from retrylab.proxy.routing.router import path_of
 from retrylab.record.model.run import Run
 from retrylab.wire.http1 import BrokenBodyError, Http1BodyReader, Http1Writer, status_line
 from retrylab.wire.messages import BodyPiece, RequestHead

@@ -9,9 +9,9 @@ import httpx
 
 from retrylab.formats.errors import InputError
 from retrylab.network.failures import NetworkFailure, is_out_of_sockets
-from retrylab.proxy.access import is_private_to_this_machine
 from retrylab.proxy.hosts import Origin, address_of
-from retrylab.proxy.routing import Router
+from retrylab.proxy.routing.access import is_private_to_this_machine
+from retrylab.proxy.routing.router import Router
 from retrylab.proxy.settings import ProxySettings
 from retrylab.record.model.causes import Phase
 from retrylab.request.model import Proxy

@@ -9,7 +9,7 @@ from retrylab.network.failures import NetworkFailure
 from retrylab.network.timing import CONNECT, TLS
 from retrylab.proxy.context import ProxyContext
 from retrylab.proxy.hosts import Origin
-from retrylab.proxy.server_pool import ServerPool
+from retrylab.proxy.relay.server_pool import ServerPool
 from retrylab.record.model.entries import AttemptErrorKind
 from retrylab.shaping.transfer import Transfer
 from retrylab.wire.stream import SocketStream

@@ -11,14 +11,13 @@ from retrylab.formats.content_coding import UndecodableError
 from retrylab.network.conditions.definition import ConnectionEffect
 from retrylab.network.faults.action import PASS_ON, STREAM_DROPPED, FaultAction, GivenAnswer
 from retrylab.protocols import needs_body
-from retrylab.protocols.messages import MAX_READ_BYTES, HttpRequest
+from retrylab.protocols.messages import MAX_READ_BYTES, HttpRequest, Operation
 from retrylab.protocols.streams import is_stream_type
-from retrylab.proxy.attempt import ProxiedAttempt
-from retrylab.proxy.connection import ConditionError
 from retrylab.proxy.given_answers import as_bytes, as_text, head_of, readable_by_app
 from retrylab.proxy.hits import MAX_KEPT_ANSWER_BYTES, FaultHit
-from retrylab.proxy.recorder import prefix_for
-from retrylab.record.messages import KEPT_BODY_BYTES, BodyPrefix
+from retrylab.proxy.relay.attempt import ProxiedAttempt
+from retrylab.proxy.relay.connection import ConditionError
+from retrylab.record.messages import KEPT_BODY_BYTES, BodyPrefix, prefix_for
 from retrylab.shaping.transfer import LOST_ANSWER_PATIENCE_S, Transfer
 from retrylab.wire.limits import READ_AHEAD_BYTES
 from retrylab.wire.messages import (
@@ -96,7 +95,7 @@ class ProxiedExchange:
         if not (attempt.observed and (faults.rules or self._link.has_rules)):
             return PASS_ON
         await self._wait_for_body()
-        self._describe_request(self._app.body.content())
+        described = self._describe_request(self._app.body.content())
         if transfer.arrive() is not PASS_ON or not transfer.meets_faults:
             return transfer.action
         faults, observed = self._context.faults, attempt.observed
@@ -107,6 +106,7 @@ class ProxiedExchange:
                 rule,
                 faults.counter.hits(rule) - 1,
                 target,
+                *described,
                 attempt.connection.client,
                 self._app.body.complete,
                 attempt.reused_connection,
@@ -115,7 +115,8 @@ class ProxiedExchange:
                 attempt.ended,
             )
             transfer.action = hit.action
-            faults.on_hit(hit)
+            if deciding := faults.on_hit(hit):
+                transfer.action = await deciding
         return transfer.action
 
     async def _wait_for_body(self) -> None:
@@ -125,7 +126,7 @@ class ProxiedExchange:
             return
         if self._context.faults.rules:
             size = READ_AHEAD_BYTES
-        elif self._link.aims_at_operations and needs_body(self._read_request(b"")):
+        elif self._names_matter and needs_body(self._read_request(b"")):
             size = MAX_READ_BYTES
         else:
             return
@@ -133,15 +134,20 @@ class ProxiedExchange:
             await self._pass_interim(_CONTINUE)
         await body.gather(_STREAM_PATIENCE_S if self._may_be_stream else 4 * _BODY_PATIENCE_S, size)
 
+    @property
+    def _names_matter(self) -> bool:
+        return self._link.aims_at_operations or bool(self._context.operations.rules.operations)
+
     def _read_request(self, body: bytes) -> HttpRequest:
         head = self._head
         return HttpRequest.of(
             head.method.decode(), self._attempt.destination.url, head.headers, body
         )
 
-    def _describe_request(self, body: bytes) -> None:
+    def _describe_request(self, body: bytes) -> tuple[HttpRequest, Operation, str]:
         """Fills in what only a fault rule needs to know."""
-        operation, rule = self._context.operations.read(self._read_request(body))
+        request = self._read_request(body)
+        operation, rule = self._context.operations.read(request)
         self._transfer.meets_faults &= not rule.ignore
         self._transfer.target = self._transfer.target._replace(
             host=self._attempt.destination.origin.authority,
@@ -149,6 +155,7 @@ class ProxiedExchange:
             headers=as_text(self._head.headers),
             body=body,
         )
+        return request, operation, rule.key or ""
 
     def _describe_for_later_rules(self) -> None:
         """A rule may be set while the request is on its way."""
@@ -217,13 +224,13 @@ class ProxiedExchange:
             await clock.sleep_until(attempt.arrived_ms + _QUICKEST_ANSWER_MS)
         if not self._app.body.complete and self._head.version != b"2":
             head.headers.append((b"Connection", b"close"))  # the app may or may not send the rest
-        # Beside the server's own answer, gRPC's 200 would hide that the app got an error.
-        lost = attempt.response is not None
         attempt.injected = True
-        attempt.given_status = transfer.action.answer.status if lost else head.status
-        if attempt.response is None:
+        # Beside the server's own answer, gRPC's 200 would hide that the app got an error.
+        if attempt.response:
+            attempt.given_status = transfer.action.answer.status
+        else:
             attempt.answer_came(head, BodyPrefix.of(body))
-            attempt.response_is_whole = True
+            attempt.response_is_whole, attempt.trailers = True, as_bytes(answer.trailers)
         self._app.start_response(head, empty=not (body or answer.trailers))
         await self._send(
             BodyPiece(body, True, as_bytes(answer.trailers)), self._app, transfer, up=False
@@ -266,7 +273,8 @@ class ProxiedExchange:
             await self._read_the_rest(server, _STREAM_PATIENCE_S)
         await self._download(server, head)
         self._note_full_address()
-        attempt.succeed()
+        if not (self.switched and self._head.header(b"upgrade").lower() == b"websocket"):
+            attempt.succeed()
         if attempt.uploading and server.accepts_more and not self.switched:
             await attempt.uploading
 
@@ -315,6 +323,8 @@ class ProxiedExchange:
         kinds = (value for name, value in head.headers if name.lower() == b"content-type")
         transfer = self._transfer
         transfer.streaming = self.switched or is_stream_type(next(kinds, b"").decode("latin-1"))
+        if transfer.streaming and self._attempt.observed:
+            self._attempt.observed.stream_opened(head)
         if transfer.streaming and transfer.action.stream_ms is not None:
             delay_s = transfer.action.stream_ms / 1000
             asyncio.get_running_loop().call_later(delay_s, self._drop_stream)
@@ -385,7 +395,7 @@ class ProxiedExchange:
         if self._attempt.response:
             head, prefix = self._attempt.response
             prefix.add(piece.data)
-            self._attempt.response_is_whole = piece.last
+            self._attempt.response_is_whole, self._attempt.trailers = piece.last, piece.trailers
             self._transfer.streaming &= self.switched or not piece.last
             self._keep(head, piece, prefix.size)
         return piece

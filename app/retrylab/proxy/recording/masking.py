@@ -33,6 +33,7 @@ class TrafficMasker:
         self._messages = MessageRecorder()
         self._in_header = lru_cache(maxsize=512)(_secrets_in_header)
         self._with_short = lru_cache(maxsize=32)(Masker.including)
+        self._name = lru_cache(maxsize=1024)(Masker.url)
         self._handed_out: set[str] = set()
         self._unsearched: list[str] = []
         self._searchable = bytearray()
@@ -49,18 +50,26 @@ class TrafficMasker:
         self._hand_out(shown.url, shown.body.text, *map(_VALUE, shown.headers))
         return shown
 
-    def response(self, head: ResponseHead, body: BodyPrefix, own: set[str]) -> Response:
+    def response(
+        self, head: ResponseHead, body: BodyPrefix, trailers: RawHeaders, own: set[str]
+    ) -> Response:
         own.update(*map(self._in_header, head.headers))
-        message = head.status, head.phrase.decode("latin-1"), head.headers, body
+        message = head.status, head.phrase.decode("latin-1"), head.headers, body, trailers
         shown = self._messages.response(*message, self._masker_with(own))
         if MASK in shown.body.text and _learned_from("", head.headers, body, own):
             shown = self._messages.response(*message, self._masker_with(own))
-        self._hand_out(shown.body.text, *map(_VALUE, shown.headers))
+        self._hand_out(shown.body.text, *map(_VALUE, shown.headers + shown.trailers))
         return shown
 
     def text(self, text: str, own: set[str]) -> str:
         if text:
             self._hand_out(text := self._masker_with(own).text(text))
+        return text
+
+    def name(self, text: str) -> str:
+        """For an operation's name, and for a value that a verdict quotes."""
+        if text:
+            self._hand_out(text := self._name(self._masker, text))
         return text
 
     def late_secrets(self) -> Callable[[str], str] | None:

@@ -1,0 +1,79 @@
+"""Which values the traffic has held so far, so that a new ID can be told from a known one."""
+
+import json
+import re
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from retrylab.protocols import protocol_named
+from retrylab.protocols.grpc import GrpcProtocol
+from retrylab.protocols.messages import HeaderPairs, HttpAnswer, Operation
+
+_WITH_DIGIT = re.compile(r"(?<![\w-])[A-Za-z_-]*+\d[\w-]*+", re.ASCII)
+_RPC_ID = re.compile(r'"id"\s*:\s*\d+\s*(?=,\s*"(?:jsonrpc|method|params|result)"|\}\s*$)')
+_MAX_UNREAD_BYTES = 8 * 1024 * 1024
+_MAX_VALUES = 1_000_000
+_SHORTEST_IN_HEADER = 6  # shorter ones are lengths and versions
+_RECENT_ANSWERS = 40
+
+
+class HeldMessage(NamedTuple):
+    operation: Operation
+    url: str  # empty for an answer
+    headers: HeaderPairs
+    body: bytes
+
+    def read(self) -> HttpAnswer:
+        return HttpAnswer.of(200, self.headers, self.body)
+
+
+class EarlierTraffic:
+    """Messages are numbered as they come, and read only once a verdict needs them."""
+
+    def __init__(self) -> None:
+        self.recent_answers: deque[HeldMessage] = deque(maxlen=_RECENT_ANSWERS)
+        self._count = self._unread_bytes = 0
+        self._unread: deque[tuple[int, HeldMessage]] = deque()
+        self._first_held: dict[int, int] = {}  # by a value's hash, the first message with it
+        self._last_body_read = b""
+
+    def add(self, message: HeldMessage) -> int:
+        self._count += 1
+        self._unread.append((self._count, message))
+        self._unread_bytes += len(message.body) + 500
+        if message.body and not message.url:
+            self.recent_answers.append(message)
+        while self._unread_bytes > _MAX_UNREAD_BYTES:
+            self._read_oldest()
+        return self._count
+
+    def is_new_after(self, value: str, number: int) -> bool:
+        """Whether some part of the value holds a digit, and is in no message up to that one."""
+        while self._unread and self._unread[0][0] <= number:
+            self._read_oldest()
+        if len(self._first_held) >= _MAX_VALUES:
+            return False
+        firsts = (self._first_held.get(hash(part)) for part in _WITH_DIGIT.findall(value))
+        return any(first is None or first > number for first in firsts)
+
+    def _read_oldest(self) -> None:
+        number, message = self._unread.popleft()
+        self._unread_bytes -= len(message.body) + 500
+        if len(self._first_held) < _MAX_VALUES:
+            for value in self._values_in(message):
+                self._first_held.setdefault(hash(value), number)
+
+    def _values_in(self, message: HeldMessage) -> Iterator[str]:
+        read, protocol = message.read(), protocol_named(message.operation.protocol)
+        in_headers = _WITH_DIGIT.findall(" ".join(read.headers.values()))
+        yield from (value for value in in_headers if len(value) >= _SHORTEST_IN_HEADER)
+        yield from _WITH_DIGIT.findall(f"{message.url} {read.headers.get('location', '')}")
+        if not read.body or read.body == self._last_body_read:
+            return
+        self._last_body_read = read.body
+        if isinstance(protocol, GrpcProtocol):
+            text = json.dumps(protocol.answer_content(read), default=repr)
+        else:
+            text = read.body.decode("latin-1")
+        yield from _WITH_DIGIT.findall(_RPC_ID.sub("", text) if '"jsonrpc"' in text else text)

@@ -1,0 +1,1 @@
+"""Carrying an app's connections and requests across the modelled link."""

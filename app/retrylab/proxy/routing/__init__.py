@@ -1,0 +1,1 @@
+"""Who may connect, where a request goes, and how its server is reached."""
