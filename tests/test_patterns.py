@@ -10,10 +10,17 @@ from re import _parser
 
 import retrylab
 
+NOT_IMPORTABLE_HERE = (
+    "retrylab.__main__",
+    "retrylab.client.locust",
+    "retrylab.runner.windows_processes",
+    "retrylab.runner.posix_processes",
+)
+
 
 def patterns():
     for found in pkgutil.walk_packages(retrylab.__path__, "retrylab."):
-        if found.name not in ("retrylab.__main__", "retrylab.client.locust"):
+        if found.name not in NOT_IMPORTABLE_HERE:
             values = vars(importlib.import_module(found.name)).values()
             yield from (value for value in values if isinstance(value, re.Pattern))
 

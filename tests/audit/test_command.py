@@ -104,6 +104,7 @@ def test_without_a_command_it_asks_and_ctrl_c_keeps_what_was_learned(serve):
         for asked in ("Do the action in the app (1 of 9)", "again in the app (2 of 9)", "(3 of 9)"):
             assert asked in process.stderr.readline()
             audited_clients.loop(base=base, timeout=5)
+            assert "RetryLab saw the call, and waits" in process.stderr.readline()
         assert "(4 of 9)" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
         result = json.loads(process.stdout.read())

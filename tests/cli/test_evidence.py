@@ -77,7 +77,10 @@ def test_a_duplicate_write_fails_a_test(tmp_path):
         expect={"noDuplicates": True},
     )
     done = retrylab("test", file)
-    assert (done.returncode, "found 1, the first in call 1" in done.stdout) == (1, True)
+    assert (
+        done.returncode,
+        "in call 1, POST /orders was carried out more than once" in done.stdout,
+    ) == (1, True)
 
 
 def test_one_bad_file_stops_all_before_anything_is_sent(serve, tmp_path):

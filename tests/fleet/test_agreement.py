@@ -4,7 +4,6 @@ from random import Random
 
 import pytest
 
-from retrylab.analysis.calls.duplicates import is_flagged
 from retrylab.analysis.energy import energy_joules
 from retrylab.analysis.explain import explain
 from retrylab.fleet.simulator.messages import SimulatedRequest
@@ -60,14 +59,25 @@ def test_the_sample_is_explained_and_drawn_as_a_live_run_is(key):
 
 def random_step(chance):
     lossy = {"rttMs": 211.3, "jitterMs": 90, "upKbps": 900, "downKbps": 2000, "lossPercent": 15}
-    share = chance.choice([{}, {"next": 2}, {"percent": 50}])
+    share = chance.choice(
+        [{}, {"next": 2}, {"percent": 50}, {"skip": 2, "next": 1, "operation": "get *"}]
+    )
     changes = {
         "network": ["wifi", "lte", "3g", {"kind": "wifi", **lossy}, {"kind": "cellular", **lossy}],
         "handover": [{"gapMs": 0}, {"gapMs": 707.7, "silent": True}, {"gapMs": 1303.3}],
         "signal": ["ok", "ok", "ok", "lost", "dead"],
         "dns": ["ok", "ok", "fail"],
         "carrier": ["ok", "ok", "blocked"],
-        "loseResponses": [None, share],
+        "loseResponses": [
+            None,
+            share,
+            {"silent": True, **share},
+            {"status": 504, **share},
+            [{"next": 1}, {"status": 502}],
+        ],
+        "cutResponses": [None, None, share, {"keepPercent": 20, "silent": True, **share}],
+        "connections": ["ok", "ok", "refused"],
+        "dropStreams": [{}],
         "server": [None, {"status": 503, "retryAfter": "1", **share}, {"status": 404, **share}],
         "serverDelayMs": [0, 433.1, 2700.9],
         "app": ["foreground", "foreground", "foreground", "background"],
@@ -114,7 +124,7 @@ def test_the_simulator_counts_the_writes_that_a_live_run_would_flag(seed):
     )
     result = result_of(validate(Policy, random_policy(chance)), writes)
     counted = result.figures.duplicate_writes.value + result.figures.keyed_duplicates.value
-    assert counted == pytest.approx(sum(map(is_flagged, result.sample.calls)))
+    assert counted == pytest.approx(sum(bool(call.duplicate) for call in result.sample.calls))
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ PACKERS = [
 
 def shown(content, coding):
     headers = [(b"Content-Encoding", coding.encode())]
-    return MessageRecorder().response(200, "OK", headers, BodyPrefix.of(content), Masker()).body
+    return MessageRecorder().response(200, "OK", headers, BodyPrefix.of(content), (), Masker()).body
 
 
 @pytest.mark.parametrize(("coding", "pack"), PACKERS)

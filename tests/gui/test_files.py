@@ -73,7 +73,7 @@ def test_a_hand_written_test_keeps_its_names_and_variables(qtbot, open_window, t
     ("content", "cause"),
     [
         ('{"format": "retrylab.test", "version": 9}', "version: 9 is newer"),
-        ('{"format": "retrylab.run", "version": 1, "calls": [{', "is cut short"),
+        ('{"format": "retrylab.run", "version": 1, "calls": [{', "cut short"),
         ('{"format": "postman"}', "must be that of a test, run, policy or scenario"),
         ('{"steps": [{"signal": "weak"}]}', "steps[0].signal"),
         ("", "is empty"),

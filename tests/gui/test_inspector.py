@@ -106,7 +106,7 @@ def test_an_injected_answer_is_marked(qtbot, window, serve):
 
 @pytest.mark.parametrize(
     ("unsafe", "count", "words"),
-    [("always", "1", "no idempotency key"), ("keyed", "0", "honoured")],
+    [("always", "1", "no idempotency key"), ("keyed", "0", "Carried out once")],
 )
 def test_a_lost_response_to_an_order_is_flagged(qtbot, window, unsafe, count, words):
     order = {"method": "POST", "body": Body(kind="json", text='{"item": "tea"}')}
@@ -147,7 +147,7 @@ def test_a_lone_call_is_selected_and_a_click_shows_the_attempt_under_it(qtbot, w
     send_and_wait(qtbot, window)
     timeline, inspector = window.live.timeline, window.live.inspector
     assert timeline.selection == 0
-    assert "The request reached the server." in inspector.pages.open("Why").toPlainText()
+    assert "RetryLab passed the request on." in inspector.pages.open("Why").toPlainText()
     tab = inspector.pages.open("Response")
     timeline.fit_all()
     frame, second = timeline.frame(), timeline.run.calls[0].attempts[1]

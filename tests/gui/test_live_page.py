@@ -118,7 +118,7 @@ def test_options_change_a_toggle_that_is_on_and_it_goes_off_when_used_up(qtbot, 
     until(qtbot, lambda: window.session.conditions.server)
     press(window, "Options…")
     stand_in = QApplication.activePopupWidget().form.rows["server"].widget
-    type_into(stand_in.status, "429")
+    type_into(stand_in.fields["status"], "429")
     choose(stand_in.which, "The next")
     QApplication.activePopupWidget().close()
     until(qtbot, lambda: window.session.conditions.server == InjectedAnswer(status=429, next=1))

@@ -180,7 +180,7 @@ def test_a_remembered_secret_is_asked_for_once(qtbot, window, serve):
     press(window, "Send")
     prompt = open_dialog(qtbot)
     type_into(prompt.form.rows["made_up"].widget, SECRET)
-    prompt.remember.click()
+    prompt.form.rows[""].widget.click()
     press(prompt, "Send")
     until(qtbot, lambda: window.session.run.metrics.ended)
     send_and_wait(qtbot, window)

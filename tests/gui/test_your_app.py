@@ -66,10 +66,10 @@ def test_an_apps_retry_under_a_toggle_is_one_call_that_is_kept_and_reported(
     chip.click()
     until(qtbot, lambda: not page.session.conditions.lose_responses)
     httpx.post(f"{url}/orders", content="one")
-    until(qtbot, lambda: page.session.run.metrics.succeeded_after_retry)
+    until(qtbot, lambda: page.session.run.metrics.succeeded)
     assert (len(server.seen), page.view.figures.duplicate_writes) == (2, 1)
     assert titles(page) == ["Recording"]
-    assert "reached the endpoint twice" in page.view.inspector.pages.open("Why").toPlainText()
+    assert "passed on twice" in page.view.inspector.pages.open("Why").toPlainText()
 
     press(page, "Stop")
     trigger(window, "HTML report…")

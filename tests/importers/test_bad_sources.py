@@ -17,7 +17,10 @@ ALIASES = "openapi: 3.0.0\na0: &a0 [1, 1]\n" + "".join(
     ("source", "cause"),
     [
         (" \n", "is empty"),
-        ("Dear reader", "is not a Postman collection, an OpenAPI description or a HAR file"),
+        (
+            "Dear reader",
+            "is not a Postman collection, an OpenAPI description, a HAR file or a network trace",
+        ),
         ("[1]", "is not a Postman"),
         ('{"info": {}, "item": [', "not valid JSON at line 1"),
         ("openapi: 3.0.0\n  a: [", "not valid YAML at line 2"),

@@ -49,7 +49,7 @@ def test_an_injected_answer_can_carry_a_body_and_another_wait_header():
     script = scenario({"atMs": 0, "server": server})
     [call] = play_in_no_time("http://127.0.0.1/", policy(1, retry=retry), script).calls
     assert (call.reason, call.attempts[0].wait_ms) == ("exhausted", 70)
-    assert (call.attempts[1].response.body.text, script.version) == ("BUSY", 2)
+    assert (call.attempts[1].response.body.text, script.version) == ("BUSY", 3)
 
 
 async def test_each_host_has_its_own_breaker_in_the_run_and_on_the_lane(bench, serve):

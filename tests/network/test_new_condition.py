@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QApplication
 from retrylab.gui.editors.conditions.bar import ConditionBar
 from retrylab.gui.editors.scenarios.step_form import StepForm
 from retrylab.workbench.views.scenario_steps import summary_of
-from retrylab.gui.session import Session
+from retrylab.gui.session import LiveSession
 from retrylab.network.wording import lane_label_of
 from retrylab.presentation.headlines import headline_at
 from support import fleets
@@ -37,7 +37,7 @@ run = asyncio.run(live())
 fleet = fleets.fleet(step, devices=1, calls=1)
 simulated = fleets.result_of(fleets.policy(maxRetries=0), fleet).sample
 
-application, session = QApplication([]), Session(policy())
+application, session = QApplication([]), LiveSession(policy())
 bar, form = ConditionBar(session), StepForm()
 bar.chips["Firewall"].click()
 wait_for(lambda: session.catch_up() or session.conditions.firewall == "blocked")

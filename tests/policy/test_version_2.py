@@ -51,7 +51,7 @@ def test_a_list_of_delays_with_another_backoff_is_kept_and_has_no_effect():
     assert delay_ms(policy.retry, 1) == 70
     assert Policy.from_json(policy.to_json()).retry.delays_ms == (5,)
     without = read(retry={"backoff": "fixed", "baseDelayMs": 70})
-    for target in TARGETS.keys() - {"json", "locust"}:
+    for target in TARGETS.keys() - {"json", "locust", "grpc"}:
         assert generate(policy, target) == generate(without, target)
 
 

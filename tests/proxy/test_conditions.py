@@ -75,7 +75,8 @@ async def test_a_dead_zone_delivers_a_request_only_if_its_app_still_waits(start,
 
 async def test_a_dead_zone_stops_a_tunnel_and_drops_what_its_app_gave_up_on(start, serve):
     server, proxy = serve(), await start()
-    waiting, leaving = [await RawClient.through_tunnel(proxy, server.url) for _ in range(2)]
+    url = f"http://localhost:{server.port}"
+    waiting, leaving = [await RawClient.through_tunnel(proxy, url) for _ in range(2)]
     change(proxy, signal="dead")
     waiting.send(message("POST /waits", b"x"))
     leaving.send(message("POST /leaves", bytes(1024 * 1024)))

@@ -35,7 +35,7 @@ async def test_conditions_are_set_and_the_run_is_read_whatever_the_link_does(
     status, text = await control(proxy, "GET /run", through_proxy=through_proxy)
     assert (status, outline(Run.from_json(text))) == (200, [["offline"]])
     data = json.loads(text)
-    assert (data["version"], data["source"], data["policy"]) == (2, "proxy", None)
+    assert (data["version"], data["source"], data["policy"]) == (3, "proxy", None)
 
 
 async def test_an_app_that_hung_up_just_before_the_signal_returned_is_never_heard(start, serve):

@@ -163,17 +163,15 @@ async def test_http2_from_the_app_is_translated_for_a_server_that_lacks_it(start
     assert (server.seen[-1].headers["cookie"], server.seen[-1].body) == ("a=1; b=2", b"hi")
 
 
-async def test_a_lost_response_resets_the_connection_unless_others_use_it(watching, http2):
+async def test_a_lost_response_breaks_the_connection_whatever_else_is_in_flight(watching, http2):
     http2.on_request = lambda stream: stream.headers[":method"] == "POST" and stream.answer()
     proxy = await watching()
     client = await Http2Client.through_tunnel(proxy, http2.url, protocols=BOTH)
     change(proxy, loseResponses={"method": "POST"})
     other = client.start()
-    assert await client.ask("POST /orders", b"1") == "stream reset"
-    http2.seen[0].answer()
-    assert await client.result(other) == 200
     assert await client.ask("POST /orders", b"1") == "reset"
-    assert outline(proxy.run) == [[200], ["reset", "reset"]]
+    assert await client.result(other) == "reset"
+    assert outline(proxy.run) == [["reset"], ["reset"]]
 
 
 async def test_after_a_silent_handover_not_even_a_ping_is_answered(watching, http2):

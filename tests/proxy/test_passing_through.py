@@ -156,7 +156,7 @@ async def test_each_event_of_a_stream_arrives_before_the_next_is_sent(start, fra
             await client.until(b"data: 1\n\n")
         client.close()
         await asyncio.wait_for(ended.wait(), 20)
-    assert outline(proxy.run) == [["abandoned"]]
+    assert outline(proxy.run) == [[200]]
 
 
 async def test_a_large_echo_streams_both_ways_at_once_and_little_of_it_is_kept(start):

@@ -5,8 +5,9 @@ import gzip
 
 import pytest
 
+from retrylab.analysis.calls import grouping
 from retrylab.analysis.calls.duplicates import duplicates_in
-from retrylab.proxy import grouping, limits
+from retrylab.proxy import limits
 from retrylab.record.model.run import Run
 from retrylab.sandbox.server import Sandbox
 from support.bench import until
@@ -15,33 +16,6 @@ from support.server import answer, hang
 
 KEY = ["X-Idempotency-Token: k1"]
 LARGE = bytes(2_000_000)
-
-
-@pytest.mark.parametrize(
-    ("first_status", "first", "second", "joined"),
-    [
-        (503, ("POST /a", b"1"), ("POST /a", b"1", ["X-Try: 2"]), True),
-        (404, ("GET /a",), ("GET /a",), True),
-        (200, ("GET /a",), ("GET /a",), False),
-        (302, ("GET /a",), ("GET /a",), False),
-        (503, ("GET /a",), ("PUT /a",), False),
-        (503, ("GET /a?p=1",), ("GET /a?p=2",), False),
-        (503, ("POST /a", b"1"), ("POST /a", b"2"), False),
-        (503, ("POST /a", LARGE + b"1"), ("POST /a", LARGE + b"2"), False),
-        (503, ("POST /a", LARGE + b"1"), ("POST /a", LARGE + b"1"), True),
-        (503, ("GET /a?token=first-one",), ("GET /a?token=other-one",), False),
-        (201, ("POST /a", b"1", KEY), ("POST /a", b"2", KEY), True),
-        (201, ("POST /a", b"1", KEY), ("POST /a", b"1", ["X-Idempotency-Token: k2"]), False),
-    ],
-    ids=range(12),
-)
-async def test_a_request_joins_an_earlier_call_only_by_the_rule(
-    start, serve, first_status, first, second, joined
-):
-    proxy = await start(serve(first_status, 200).url)
-    await ask(proxy, *first)
-    await ask(proxy, *second)
-    assert outline(proxy.run) == ([[first_status, 200]] if joined else [[first_status], [200]])
 
 
 async def test_another_address_or_an_old_failure_starts_a_call(start, serve, monkeypatch):
@@ -85,18 +59,6 @@ async def test_a_retry_that_does_not_wait_for_the_errors_body_joins_its_call(sta
     await first.reader.readexactly(100_000)
     assert outline(proxy.run) == [[503, 200]]
     assert proxy.run.calls[0].outcome == "success"
-
-
-def test_a_write_is_not_compared_with_every_other_that_failed(monkeypatch):
-    def write(number):
-        body = grouping.BodyFingerprint(1, b"", b"digest %d" % number)
-        return grouping.RequestIdentity("app", "shop", ("POST", "/orders"), (), body)
-
-    grouper, compared = grouping.CallGrouper(), []
-    for number in range(100):
-        grouper.fail(grouping.InferredCall(number, "app", "shop"), write(number), 0)
-    monkeypatch.setattr(grouping.BodyFingerprint, "matches", lambda *two: not compared.append(two))
-    assert (grouper.call_of(write(70), 1).index, len(compared)) == (70, 1)
 
 
 async def test_an_upload_that_was_cut_short_is_joined_by_its_retry(start, serve):

@@ -1,12 +1,13 @@
 """What the proxy keeps of credentials that nobody told it about."""
 
-import asyncio
 import json
 import re
 
 import pytest
 
+from retrylab.proxy.settings import ProxySettings
 from retrylab.record.journal import Journal
+from retrylab.runner.app_runner import AppRunner
 from retrylab.workbench.your_app.captured import request_from_capture
 from support import credential_shapes as shapes
 from support.bench import until
@@ -55,18 +56,17 @@ async def test_no_shape_of_credential_stays_readable_in_an_answer(start, serve):
 
 
 @pytest.mark.parametrize("token", ["hunter2hunter2", "3f2b8c1e-7a4d-4e9b-b6c2-5d1f0a9e8c7b"])
-async def test_a_token_leaves_the_run_and_the_journal_once_its_use_shows_it(
-    token, start, serve, tmp_path
-):
-    proxy = await start(serve(answer(200, b'{"data": "%b"}' % token.encode()), 200).url)
+async def test_a_token_leaves_the_run_and_the_journal_once_its_use_shows_it(token, serve, tmp_path):
+    settings = ProxySettings.parse(
+        upstream=serve(answer(200, b'{"data": "%b"}' % token.encode()), 200).url
+    )
     journal = Journal(tmp_path / "run.json.partial")
-    following = asyncio.create_task(journal.follow(proxy.run))
-    await ask(proxy, "POST /login")
-    await until(lambda: journal.path.exists() and token in journal.path.read_text())
-    await ask(proxy, "GET /me", headers=[f"Authorization: Bearer {token}"])
-    await until(lambda: token not in journal.path.read_text())
-    assert token not in proxy.run.to_json() and "/login" in journal.path.read_text()
-    following.cancel()
+    async with AppRunner(settings, journal=journal) as runner:
+        await ask(runner.proxy, "POST /login")
+        await until(lambda: journal.path.exists() and token in journal.path.read_text())
+        await ask(runner.proxy, "GET /me", headers=[f"Authorization: Bearer {token}"])
+        await until(lambda: token not in journal.path.read_text())
+    assert token not in runner.run.to_json() and "/login" in journal.path.read_text()
     journal.close()
 
 

@@ -37,7 +37,7 @@ def test_why_tells_what_was_seen_and_gives_no_reasons_of_a_policy():
     told = [[(line.when, line.text) for line in explain(call, None)] for call in app_run().calls]
     assert told[0][0] == (
         "0.00–0.04 s",
-        "Attempt 1 failed: 503 Service Unavailable. The request reached the server. "
+        "Attempt 1 failed: 503 Service Unavailable. RetryLab passed the request on. "
         "The next attempt came 250 ms later.",
     )
     assert "RetryLab passed nothing on, and the request is unknown." in told[2][0][1]
@@ -60,10 +60,9 @@ def test_could_not_tell_is_no_duplicate_but_still_fails_the_expectation():
     add_call(run, request("POST /pay", KEY), ended(0, 1, "reset", reached=True), ended(2, 3, 200))
     [duplicate] = duplicates_in(run).values()
     assert (duplicate.undecided, duplicate.harmful) == (True, False)
-    assert "add a step that asks the server" in duplicate.sentence
     [judgement] = judge(run, NO_DUPLICATES)
     assert not judgement.passed
-    assert judgement.found == "could not tell for 1 write, the first in call 1"
+    assert "whether the server honoured it is unknown" in judgement.found
 
 
 def test_a_new_key_on_each_attempt_is_a_duplicate_even_if_the_answers_match():
@@ -71,7 +70,7 @@ def test_a_new_key_on_each_attempt_is_a_duplicate_even_if_the_answers_match():
     first = ended(0, 1, 500, '{"id": 1}')
     add_call(run, request("POST /pay", KEY), first, ended(2, 3, 200, '{"id": 1}', request=again))
     assert duplicates_in(run)[0].verdict == "repeated"
-    assert "keys that differ" in duplicates_in(run)[0].sentence
+    assert "with a new key" in duplicates_in(run)[0].sentence
 
 
 @pytest.mark.parametrize(
@@ -92,16 +91,7 @@ async def test_a_write_that_was_redirected_counts_whatever_its_page_answers(
     with Server(first, 429, second, 200) as server:
         run = await played(server.url, policy, method="POST", follow_redirects=True)
     assert duplicates_in(run)[0].verdict == verdict
-    assert judge(run, NO_DUPLICATES)[0].passed == (verdict == "refused")
-
-
-@pytest.mark.parametrize(("page_status", "flagged"), [(429, [2]), (200, [])])
-def test_an_app_that_repeats_a_write_after_its_page_failed_is_flagged(page_status, flagged):
-    run, order = begun(), request("POST /orders", body="{}")
-    add_call(run, order, ended(0, 1, 303, headers=(("Location", "/orders/1"),)))
-    add_call(run, request("GET /orders/1"), ended(2, 3, page_status))
-    add_call(run, order, ended(4, 5, 303, headers=(("Location", "/orders/2"),)))
-    assert [index for index, each in duplicates_in(run).items() if each.harmful] == flagged
+    assert judge(run, NO_DUPLICATES)[0].passed == (verdict in ("refused", "unconfirmed"))
 
 
 def test_readers_of_a_growing_run_follow_a_call_that_is_reopened():

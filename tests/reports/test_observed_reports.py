@@ -58,7 +58,7 @@ def test_csv_leaves_an_unknown_request_empty(tmp_path):
 def test_the_terminal_summary_names_calls_and_flags_writes(capsys):
     print_summary(app_run())
     told = capsys.readouterr().out
-    assert "Call 2, POST /orders: The POST reached the endpoint twice" in told
+    assert "Call 2: POST /orders was passed on twice with no idempotency key" in told
     assert "Call 6, GET /events: Ending unknown" in told
     assert "is inferred" in told
     assert "breaker" not in told

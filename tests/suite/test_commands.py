@@ -9,6 +9,7 @@ import pytest
 
 from retrylab.formats.errors import InputError
 from retrylab.suite.command_job import CommandJob
+from retrylab.suite.junit import SuiteResult, junit_xml
 from retrylab.suite.model import TestFile
 from support.proxied import RETRYLAB, command_test
 
@@ -28,6 +29,7 @@ def test_it_runs_only_when_allowed_and_its_duplicate_fails_in_junit(tmp_path):
         "traffic": True,
         "maxAttemptsPerCall": True,
         "noDuplicates": False,
+        "faults": True,
     }
 
 
@@ -67,9 +69,28 @@ def test_it_is_saved_whole_and_its_upstream_takes_variables(tmp_path):
         ({"request": {"url": "{{sandbox}}"}}, "command or request"),
         ({"policy": "payments"}, "command or policy"),
         ({"proxy": {"hosts": ["http://a"]}}, r"proxy\.hosts: must be"),
-        ({"version": 1, "scenario": None}, "version"),
+        ({"rules": "missing.json"}, "rules: .*cannot be read"),
     ],
 )
 def test_a_fault_is_named(tmp_path, changes, told):
     with pytest.raises(InputError, match=told):
         CommandJob.of(TestFile.from_json(json.dumps(command_test(**changes))), tmp_path).check()
+
+
+async def test_a_test_fails_if_its_aimed_fault_never_hit(tmp_path):
+    typo = {"steps": [{"loseResponses": {"next": 1, "path": "/ordres"}}]}
+    test = TestFile.from_json(json.dumps(command_test(scenario=typo)))
+    run = await CommandJob.of(test, tmp_path).play()
+    failed = [
+        each for each in SuiteResult.of("", "", run, test.expect).judgements if not each.passed
+    ]
+    assert [(each.field, each.found) for each in failed] == [
+        ("faults", "Lose response (next 1, /ordres) never did")
+    ]
+
+
+def test_two_tests_with_one_name_get_different_names_in_junit():
+    xml = junit_xml([SuiteResult("smoke", f"{folder}/smoke.json", skipped="no") for folder in "ab"])
+    assert (
+        len({case.get("classname") for case in ElementTree.fromstring(xml).iter("testcase")}) == 2
+    )

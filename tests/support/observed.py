@@ -1,7 +1,10 @@
 """Runs as the proxy records them, made from events alone."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
+from retrylab.analysis.calls.saved_runs import calls_by_rules
+from retrylab.protocols.rules import NO_RULES
 from retrylab.record.model import events
 from retrylab.record.model.entries import Attempt, RecordedBody, Response, SentRequest
 from retrylab.record.model.run import Run
@@ -42,6 +45,14 @@ def add_attempt(run, call, attempt):
     run.apply(events.AttemptStarted(attempt.start_ms, call, attempt.request))
     run.apply(events.AttemptFinished(attempt.end_ms, call, attempt))
     run.apply(events.CallFinished.as_observed(attempt.end_ms, call, attempt))
+    judge_calls(run)
+
+
+def judge_calls(run):
+    unnamed = run.model_copy(update={"calls": [replace(each, operation="") for each in run.calls]})
+    for index, call in enumerate(calls_by_rules(unnamed, NO_RULES)):
+        if call != run.calls[index]:
+            run.apply(events.CallRevised(run.end_ms, index, call))
 
 
 def app_run():
@@ -72,4 +83,5 @@ def app_run():
         events.TunnelClosed(3200, "ads.test", 10, 20),
     ):
         run.apply(event)
+    judge_calls(run)
     return run

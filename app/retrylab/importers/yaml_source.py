@@ -45,7 +45,7 @@ def parse_yaml(text: str) -> object:
         raise too_large(LARGEST_YAML)
     try:
         loader = _YamlLoader(text)
-        root = loader.get_node()
+        root = loader.get_node() if loader.check_node() else None
         return root and loader.construct_document(_bounded(root))
     except RecursionError:  # as when an alias stands inside its own anchor
         raise too_deep() from None

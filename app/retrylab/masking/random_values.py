@@ -74,7 +74,7 @@ def is_under_identifying_name(text: str, start: int) -> bool:
 def looks_random(value: str) -> bool:
     """Tells `4f9aXk20Zp81bQe7` from `INSUFFICIENT_FUNDS`, whose letters pair as in words."""
     value = _ID.sub("", value[:200])
-    if len(value) < 16 or " " in value:
+    if len(value) < 16 or " " in value or len(set(value)) < 4:
         return False
     if hexadecimal := _HEX.fullmatch(value):
         is_short_number = hexadecimal[1].isdigit() and len(value) < SHORTEST_RANDOM_VALUE

@@ -269,7 +269,7 @@ def test_it_exports_a_report_a_picture_and_data(qtbot, page, settle, tmp_path):
     for title, name in (("Report", "c.html"), ("Picture", "c.png"), ("Data", "c.json")):
         trigger(page.export, title)
         pick_file(qtbot, tmp_path / name)
-        qtbot.waitUntil(lambda name=name: name in toast_text(page), timeout=PATIENCE_MS)
+        qtbot.waitUntil(lambda name=name: f"Saved {name}" in toast_text(page), timeout=PATIENCE_MS)
     assert verdict.headline in (tmp_path / "c.html").read_text(encoding="utf-8")
     assert json.loads((tmp_path / "c.json").read_bytes())["verdict"]["text"] == verdict.text
     picture = QImage(str(tmp_path / "c.png"))

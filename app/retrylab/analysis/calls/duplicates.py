@@ -76,7 +76,7 @@ def _sentence(verdict: DuplicateVerdict, name: str, evidence: DuplicateEvidence)
     passed = f"{name} was passed on {_times(evidence.arrivals)}"
     keyed = f"{passed} {_KEYS[evidence.key]}"
     values = list(dict.fromkeys(each.value for each in evidence.answers if each.value))
-    named = f"{evidence.field} {listed(values[:_MAX_QUOTED])}".strip()
+    named = f"{evidence.field} {listed(values[:_MAX_QUOTED] or [''])}".strip()
     differing = f"its answers differ in {evidence.field or 'their text'}"
     proof = f"the server answered with {named}" if len(values) > 1 else differing
     match verdict, evidence.comparison:

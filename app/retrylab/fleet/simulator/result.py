@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import Self
 
+from retrylab.analysis.calls.saved_runs import judged
 from retrylab.fleet.simulator.figures import SLICES_PER_SECOND, Figures, figures_of
 from retrylab.fleet.simulator.model import LONGEST_MS, SLICE_MS, Fleet, too_long
 from retrylab.fleet.simulator.server import ServerTotals
@@ -52,7 +53,7 @@ class SimulationResult:
             served=_series(tally.served),
             started=_series(tally.started),
             end_ms=end_ms,
-            sample=tally.sample,
+            sample=judged(tally.sample),
             server=tally.server,
         )
 

@@ -151,12 +151,12 @@ class MainWindow(QMainWindow):
         self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        dismiss_dialogs()
         self.stop()
         if self.your_app:
             self.your_app.stop()
         if self._may_close:
             return
+        dismiss_dialogs()
         if top_dialog():
             event.ignore()
             return

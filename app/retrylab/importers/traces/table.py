@@ -46,7 +46,7 @@ _SECOND_MS = 1000
 
 
 class _Column(NamedTuple):
-    index: int
+    place: int
     name: str
     scale: float | None  # to kbit/s or to milliseconds. None if its name has no unit
 
@@ -56,7 +56,7 @@ class _Row(NamedTuple):
     cells: list[str]
 
     def text(self, column: _Column) -> str:
-        return self.cells[column.index].strip() if column.index < len(self.cells) else ""
+        return self.cells[column.place].strip() if column.place < len(self.cells) else ""
 
 
 def is_table(lines: list[str]) -> bool:

@@ -35,9 +35,11 @@ class Imports:
         from retrylab.importers.traces import is_trace
 
         path = await file_to_open(self._window, "Import requests, an environment or a trace", KINDS)
-        if path and await in_thread(lambda: is_trace(path)):
+        if path is None:
+            return
+        if await in_thread(lambda: is_trace(path)):
             await self._open_file(path)
-        elif path and not await self.import_if_known(path):
+        elif not await self.import_if_known(path):
             await self._import_requests(path)  # which says why the file cannot be imported
 
     async def import_if_known(self, path: Path) -> bool:
