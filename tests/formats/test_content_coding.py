@@ -33,7 +33,7 @@ def test_a_compressed_body_is_shown(coding, pack):
 
 @pytest.mark.parametrize(("coding", "pack"), PACKERS)
 def test_the_start_of_a_long_body_is_shown(coding, pack):
-    for text in (random.Random(1).randbytes(300_000).hex(), "a" * 5_000_000):
+    for text in (random.Random(1).randbytes(300_000).hex(" ", 4), "a" * 5_000_000):
         body = shown(pack(text.encode()), coding)
         assert body.text == text[:KEPT_BODY_BYTES]
         assert "Only the first" in body.note

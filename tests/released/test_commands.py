@@ -72,14 +72,23 @@ def test_a_json_output_keeps_the_released_fields(release, name):
     ("release", "name"), [(FIRST, "simulate"), (FIRST, "simulate-overload"), (SECOND, "simulate")]
 )
 def test_a_seeded_simulation_gives_the_released_numbers(release, name):
-    """The first release's confidence intervals did not cover 95%, so their ends may differ."""
+    """The first release's confidence intervals did not cover 95%, so their ends may differ.
+
+    It also counted a lost answer as downloaded, which took a fraction of a millisecond.
+    """
     now, released = (
         numbers_in(output_of(release, name)),
         numbers_in(read_json(release / f"{name}.json")),
     )
-    free = ("version", ".low", ".high") if release == FIRST else ("version",)
+    free = (
+        ("version", ".low", ".high", "bytesDown", "bytesPerCall.value", "downloadMs")
+        if release == FIRST
+        else ("version",)
+    )
     counts = {path: released[path] for path in released if not path.endswith(free)}
-    assert {path: now.get(path) for path in counts} == pytest.approx(counts)
+    assert {path: now.get(path) for path in counts} == pytest.approx(
+        counts, rel=2e-4 if release == FIRST else None
+    )
 
 
 def test_every_bundled_policy_and_scenario_keeps_its_name():

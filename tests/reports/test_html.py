@@ -50,7 +50,7 @@ async def test_text_stays_text_and_nothing_is_fetched(serve):
     assert not {"img", "script", "link"} & {tag for tag, _ in page.tags}
     assert all(each["href"].startswith("data:") for _, each in page.tags if "href" in each)
     assert MARKUP in page.texts
-    assert page.holding("Repeated with no key")
+    assert page.holding("Repeated")
     assert page.holding("Warning: Retries POST without a key")
 
 

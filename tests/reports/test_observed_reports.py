@@ -16,7 +16,7 @@ def test_the_page_names_each_row_and_says_that_the_grouping_is_inferred():
     page = html_report(app_run())
     assert "<h1>Traffic to shop.test, cdn.test</h1>" in page
     assert all(words in page for words in ("POST /orders", "is inferred", "ads.test"))
-    assert not any(words in page for words in ("Policy:", "Findings", "No breaker"))
+    assert not any(words in page for words in ("Policy:", "Advice on", "No breaker"))
     tones = re.findall(r'class="caption (\w+)"', page)
     assert tones == ["good", "alarm", "good", "doubt", "plain", "plain"]
 

@@ -47,6 +47,8 @@ def parse_yaml(text: str) -> object:
         loader = _YamlLoader(text)
         root = loader.get_node() if loader.check_node() else None
         return root and loader.construct_document(_bounded(root))
+    except InputError:
+        raise
     except RecursionError:  # as when an alias stands inside its own anchor
         raise too_deep() from None
     except (yaml.YAMLError, ValueError, LookupError, TypeError) as error:

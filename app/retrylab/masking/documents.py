@@ -14,7 +14,7 @@ from retrylab.masking.spans import Found
 _XML_START = re.compile(r"\s*+\??\s*+(?=<)(?!<!doctype html|<html)", re.IGNORECASE)
 # Only positions are wanted. With these replaced, a character is a byte, and no entity expands.
 _NOT_PLAIN = re.compile(r"[^\t\n\r -~]|&")
-_TAG = re.compile(r"""<[^\s/>]++(?:\s++[^\s=/>]++\s*+=\s*+(?:"[^"]*+"|'[^']*+'))*+""")
+_TAG = re.compile(r"""<[^\s/>]++(?>\s++[^\s=/>]++\s*+=\s*+(?:"[^"]*+"|'[^']*+'))*+""")
 _ATTRIBUTE = re.compile(r"""([^\s=]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
 _DESCRIBING_ATTRIBUTE = re.compile(r"xmlns|.*(?:type|encoding|nil|algorithm)$", re.IGNORECASE)
 _NAMING = frozenset({"name", "key", "attributename", "parametername"})

@@ -66,14 +66,14 @@ _EARLIER_INPUT = re.compile(r"""<input\s[^<>]{0,300}?\bvalue=["']([^"'<>]++)""",
 _EARLIER_ROW = re.compile(
     rf'\{{\s*+"[Vv]alue"\s*+:\s*+"({_STRING})"\s*+,\s*+"(?:[Nn]ame|[Kk]ey)"\s*+:\s*+"'
 )
-_ESCAPED_KEY = re.compile(r'"(\w{0,40}+(?:\\u00\w\w\w{0,40}+){1,40}+)"(?=\s*+:)')
+_ESCAPED_KEY = re.compile(r'"(\w{0,40}+(?>\\u00\w\w\w{0,40}+){1,40}+)"(?=\s*+:)')
 # JSON-RPC's parameters may have no names, so none of a login's is kept.
 _RPC_LOGIN = re.compile(
     r'"method"\s*+:\s*+"[\w./]{0,40}?(?i:log[io]n|auth(?!or)|unlock|passphrase|privkey)\w*+"'
     r'[^][{}]{0,100}?"params"\s*+:\s*+(?=\[)'
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:@\"<>]*+:([^\s/@\"<>]++)@")
-_URL_LOGIN = re.compile(r"(?:\s*+(?:[A-Za-z][A-Za-z0-9+.-]*+:)?//)?+(?:([^/?#]*)@)?")
+_URL_LOGIN = re.compile(r"(?>\s*+(?:[A-Za-z][A-Za-z0-9+.-]*+:)?//)?+(?:([^/?#]*)@)?")
 _PASSWORD_WITH_SLASH = re.compile(r"[^:/?#\[]*+:(?!\d*+(?:[/?#]|$)|\{\{)([^@]*+)@")
 _QUERY_ITEM = re.compile(r"[?&#]([^=&#?]*+)=([^&#]++)")
 _QUERY_SEPARATORS = ("?", "&", ";")

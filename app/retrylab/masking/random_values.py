@@ -26,7 +26,7 @@ _USUAL_PAIRS = frozenset(
     + [first + second for first in string.digits for second in string.digits]
 )
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})|[^A-Za-z0-9]++")
-_HEX = re.compile(r"(?:0x)?+([0-9a-f]++|[0-9A-F]++)")
+_HEX = re.compile(r"(?>0x)?+([0-9a-f]++|[0-9A-F]++)")
 _ID = re.compile(
     r"""(?<![A-Za-z0-9])(?:
         [0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}  # a UUID
@@ -49,7 +49,7 @@ _PATH_SEGMENT = re.compile(r"[a-z][a-z_-]{2,}+|[A-Z][a-z]{3,}+|v?\d++")
 _PATH_START = re.compile(r"/[a-z]++/")
 _HOST = re.compile(r"(?:\\?/){2}[\w.-]++")
 _TYPE_LABEL = re.compile(r"(?:[a-z]{2,8}+_){0,2}")  # as in `ch_3Mtw…`
-_PADDING = re.compile(r"(?:(?:=|%3[Dd]|\\u003[Dd]){1,2}+(?![\w%]))?")
+_PADDING = re.compile(r"(?:(?>=|%3[Dd]|\\u003[Dd]){1,2}+(?![\w%]))?")
 # These identify a call or a part of one. They open nothing, and people search their logs for them.
 _IDENTIFYING_NAME = re.compile(
     r"(?i:idempoten|dedup|trace|boundary|sha256hash|amzn-client-token"

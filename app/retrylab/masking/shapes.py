@@ -67,7 +67,7 @@ _CARD_NETWORK = re.compile(
     r"4\d{12}(?:\d{3}){0,2}|(?:5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|(?:35|6\d)\d{14,17}"
 )
 _ID_NAME = re.compile(r"""(?:(?<![a-z])id|Id|ID)["']?\s*+[:=>]\s*+["']?$""")
-_PHRASE = re.compile(r"(?<![\w+-])(?<![a-zA-Z] )(?:[a-z]{3,8}+[ +]){11,24}+[a-z]{3,8}+(?![ +]?\w)")
+_PHRASE = re.compile(r"(?<![\w+-])(?<![a-zA-Z] )(?>[a-z]{3,8}+[ +]){11,24}+[a-z]{3,8}+(?![ +]?\w)")
 # No wallet's word list has these, and few sentences of twelve words do without them all.
 _SENTENCE_WORDS = frozenset(
     {"the", "and", "for", "with", "from", "not", "was", "are", "has", "but"}

@@ -3,6 +3,7 @@
 import re
 from typing import Any, cast, get_origin
 
+from pydantic.alias_generators import to_camel
 from pydantic.fields import FieldInfo
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
@@ -111,9 +112,10 @@ class FaultInput(QWidget):
         counts = {"next": self.next, "percent": self.percent}
         inputs = self.fields | {key: counts[key] for key in counts if key == self.which.value()}
         values = {name: each.value() for name, each in inputs.items()}
-        typed = {name: value for name, value in values.items() if value not in (None, "")}
+        typed = {to_camel(name): value for name, value in values.items() if value not in (None, "")}
+        aim = {name: value for name, value in Aim.fields_in(self.aim.value()).items() if value}
         try:
-            return validate(self._condition.model, typed | Aim.fields_in(self.aim.value()))
+            return validate(self._condition.model, typed | aim)
         except InputError as error:
             field, cause = error.problems[0]
             raise InputError(f"has a {field} that {cause}" if field else cause) from None
