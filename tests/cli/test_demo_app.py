@@ -4,11 +4,9 @@ import sys
 from retrylab.sandbox import demo_app
 
 
-def test_it_sends_a_failed_order_again_with_no_key(serve, monkeypatch):
-    monkeypatch.setattr(demo_app, "PAUSE_S", 0)
-    monkeypatch.setattr(demo_app, "WAIT_S", 0)
+def test_it_sends_a_failed_order_again_with_no_key(serve):
     told = []
-    demo_app.DemoApp(serve(200, 500, 201, 200).url, told.append).shop(1)
+    assert demo_app.DemoApp(serve(200, 500, 201, 200).url, told.append, fixed=False).shop(1)
     assert told[1:3] == ["POST /orders, attempt 1: 500", "POST /orders, attempt 2: 201"]
 
 

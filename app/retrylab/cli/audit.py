@@ -20,8 +20,8 @@ from retrylab.cli.proxy_options import (
     announce,
     settings_from,
 )
-from retrylab.cli.terminal import note, printable
-from retrylab.formats.errors import InputError, Problem
+from retrylab.cli.terminal import note, printable_errors
+from retrylab.formats.errors import InputError
 from retrylab.formats.model import DAY_MS
 
 if TYPE_CHECKING:
@@ -114,14 +114,8 @@ def audit(
             dialogue.steer(sequence)
             await sequence.run(runner)
 
-    try:
+    with printable_errors():
         signal_code = interruptible(probe())
-    except InputError as error:
-        error.problems = [
-            Problem(field, "\n".join(map(printable, cause.splitlines())))
-            for field, cause in error.problems
-        ]
-        raise
     if not (result := sequence.result()):
         raise typer.Exit(signal_code)
     _deliver(result, output, html, junit, as_json=as_json)

@@ -7,6 +7,7 @@ from retrylab.cli import (
     check,
     demo_app,
     diff,
+    explore,
     export,
     importing,
     proxy,
@@ -37,6 +38,7 @@ app.command(cls=PlainCommand)(window.window)
 app.command(cls=PlainCommand)(run.run)
 app.command(cls=PlainCommand)(test.test)
 app.command(cls=PlainCommand)(proxy.proxy)
+app.command(cls=PlainCommand)(explore.explore)
 app.command(cls=PlainCommand)(audit.audit)
 app.command(cls=PlainCommand)(diff.diff)
 app.command(cls=PlainCommand)(report.report)

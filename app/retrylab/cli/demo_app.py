@@ -21,14 +21,18 @@ def demo_app(
         int,
         typer.Option(metavar="N", min=0, help="How many orders to place. With 0, it never stops."),
     ] = 1,
+    fixed: Annotated[
+        bool, typer.Option("--fixed", help="Run its twin, which has no bugs.")
+    ] = False,
 ) -> None:
-    """Run a small shop app with a flawed retry loop, to try the proxy on."""
+    """Run a small shop app with planted network bugs. It exits with 1 if a visit fails."""
     from retrylab.sandbox.demo_app import DemoApp
 
     # It places orders, so it must never be pointed at a real shop.
     if not (found := _ON_THIS_MACHINE.fullmatch(url.strip())) or int(found[1]) > 65535:
         raise InputError("must be on this computer, such as http://127.0.0.1:8080", "URL")
     try:
-        DemoApp(found[0], typer.echo).shop(orders or None)
+        worked = DemoApp(found[0], typer.echo, fixed=fixed).shop(orders or None)
     except ConnectionRefusedError:
         raise InputError(f"Nothing is listening at {found[0]}.") from None
+    raise typer.Exit(int(not worked))

@@ -51,3 +51,8 @@ def load_from(calls: int, every_ms: float) -> Load:
     if not 0 <= every_ms <= DAY_MS:
         raise InputError(f"must be from 0 to {DAY_MS:,} ms (got {every_ms:g})", "--every")
     return Load(calls=calls, every_ms=every_ms)
+
+
+def check_limit(limit_ms: float | None) -> None:
+    if limit_ms is not None and not 0 <= limit_ms <= 30 * DAY_MS:
+        raise InputError(f"must be from 0 ms to 30 days (got {limit_ms:g})", "--for")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from retrylab.cli.options import RulesOption, ScenarioOption, SeedOption, scenario_from
+from retrylab.cli.options import RulesOption, ScenarioOption, SeedOption, check_limit, scenario_from
 from retrylab.cli.outputs import (
     CsvOption,
     HarOption,
@@ -32,8 +32,6 @@ from retrylab.cli.proxy_options import (
     settings_from,
 )
 from retrylab.cli.terminal import note
-from retrylab.formats.errors import InputError
-from retrylab.formats.model import DAY_MS
 from retrylab.formats.storage import save_atomically
 from retrylab.formats.units import exact_duration
 from retrylab.runtime import collector
@@ -76,8 +74,7 @@ def proxy(
     from retrylab.runner.command import Command
 
     settings = settings_from(listen, upstream, hosts, allow, ca_file, insecure, rules)
-    if limit_ms is not None and not 0 <= limit_ms <= 30 * DAY_MS:
-        raise InputError(f"must be from 0 ms to 30 days (got {limit_ms:g})", "--for")
+    check_limit(limit_ms)
     if command:
         Command(command).check()
     outputs = {"--save": save, "--html": html, "--har": har, "--csv": csv}

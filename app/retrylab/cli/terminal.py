@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from retrylab.formats.errors import InputError
+from retrylab.formats.errors import InputError, Problem
 from retrylab.runtime.console import is_terminal
 
 if TYPE_CHECKING:
@@ -26,6 +26,19 @@ def printable(text: str) -> str:
 def _is_spacing(character: str) -> bool:
     """A no-break space or its like, a soft hyphen, or a joiner, as in emoji and Persian."""
     return unicodedata.category(character) == "Zs" or character in "\xad\u200c\u200d"
+
+
+@contextmanager
+def printable_errors() -> Iterator[None]:
+    """For errors that quote a command's output."""
+    try:
+        yield
+    except InputError as error:
+        error.problems = [
+            Problem(field, "\n".join(map(printable, cause.splitlines())))
+            for field, cause in error.problems
+        ]
+        raise
 
 
 def plain(text: str, style: str = "") -> "Text":
@@ -59,8 +72,11 @@ def can_ask() -> bool:
 
 @contextmanager
 def _asking() -> Iterator[None]:
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a run may have its own
     try:
         with redirect_stdout(sys.stderr):  # typer prints a prompt's last space on standard output
             yield
     except typer.Abort:
         raise typer.Exit(INTERRUPTED) from None
+    finally:
+        signal.signal(signal.SIGINT, handler)

@@ -17,7 +17,7 @@ from retrylab.cli.variable_options import (
     VarOption,
     variables_from,
 )
-from retrylab.formats.errors import InputError, Problem, quoted
+from retrylab.formats.errors import InputError, Problem, coming_from, quoted
 from retrylab.runtime import collector
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def test(
     yes: Annotated[
         bool,
         typer.Option(
-            "-y", "--yes", help="Do not ask before sending over 100 calls to another machine."
+            "-y", "--yes", help="Do not ask before sending many calls to another machine."
         ),
     ] = False,
     allow_commands: Annotated[
@@ -65,7 +65,7 @@ def test(
     """Run test files. Exits with 1 if an expectation fails."""
     with collector.paused():
         from retrylab.cli.signals import interruptible
-        from retrylab.formats.storage import save_atomically
+        from retrylab.formats.storage import make_folder, save_atomically
         from retrylab.suite.discovery import files_among
         from retrylab.suite.junit import SuiteResult, junit_xml
 
@@ -82,12 +82,13 @@ def test(
     files = files_among(files)
     cases = _cases(files, make_job)
     if reports:
-        _make_folder(reports)
+        with coming_from("--reports"):
+            make_folder(reports)
     check_outputs({"--junit": junit}, files)
     for warning in () if yes else dict.fromkeys(case.warning for case in cases if case.warning):
         ask_to_agree(warning)
     results: list[SuiteResult] = []
-    exit_code = interruptible(_play_all(cases, results, reports))
+    exit_code = interruptible(_play_all(cases, results, reports, yes=yes))
     results += [
         SuiteResult(*case[:2], skipped="it was interrupted") for case in cases[len(results) :]
     ]
@@ -136,7 +137,9 @@ def _cases(
     return cases
 
 
-async def _play_all(cases: list[_Case], results: list["SuiteResult"], reports: Path | None) -> None:
+async def _play_all(
+    cases: list[_Case], results: list["SuiteResult"], reports: Path | None, *, yes: bool
+) -> None:
     from retrylab.cli.progress import progress
     from retrylab.record.model.run import Run
     from retrylab.suite.job import Job
@@ -144,6 +147,11 @@ async def _play_all(cases: list[_Case], results: list["SuiteResult"], reports: P
 
     for number, case in enumerate(cases, 1):
         result_of = partial(SuiteResult.of, case.name, case.file, expect=case.expect)
+        path = reports and reports / f"{number:02}-{Path(case.file).stem}.html"
+        if not isinstance(case.job, Job) and case.job.test.explore:
+            results.append(await _explore(case, case.job, path, yes=yes))
+            _print(results[-1])
+            continue
         if isinstance(case.job, Job):
             run = Run()
             with progress(run, case.job.calls, quiet=False) as on_event:
@@ -153,11 +161,29 @@ async def _play_all(cases: list[_Case], results: list["SuiteResult"], reports: P
             run = await case.job.play(output=sys.stderr.fileno())
             results.append(result_of(run, of_command=case.job.judgements))
         _print(results[-1])
-        if reports:
+        if path:
             from retrylab.reports.html import save_html
 
-            path = reports / f"{number:02}-{Path(case.file).stem}.html"
             save_html(run, path, case.job.variables, case.expect, results[-1].judgements)
+
+
+async def _explore(
+    case: _Case, job: "CommandJob", html: Path | None, *, yes: bool
+) -> "SuiteResult":
+    from retrylab.analysis.expectations import Judgement
+    from retrylab.cli.explore_dialogue import ProgressPrinter, agree_to_writes
+    from retrylab.reports.exploration import save_exploration_html
+    from retrylab.suite.junit import SuiteResult
+
+    try:
+        found = await job.explore(ProgressPrinter(), partial(agree_to_writes, yes=yes))
+    except InputError as error:  # which must not cost the other tests
+        failure = Judgement("command", False, "the journey to run", str(error).removesuffix("."))
+        return SuiteResult(case.name, case.file, (failure,), "it could not be explored")
+    if html:
+        save_exploration_html(found, html)
+    strict = bool(job.test.explore and job.test.explore.strict)
+    return SuiteResult.of_exploration(case.name, case.file, found, strict=strict)
 
 
 def _print(result: "SuiteResult") -> None:
@@ -176,10 +202,3 @@ def _print(result: "SuiteResult") -> None:
         typer.echo(f"     {printable(text)}")
     for text in result.notes:
         typer.echo(f"     Note: {printable(text)}")
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder} could not be made: {error.strerror}", "--reports") from None

@@ -138,3 +138,10 @@ def save_chunks(path: Path, pieces: Iterable[bytes]) -> None:
                 file.write(batch)
                 batch.clear()
         file.write(batch)
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} could not be made: {error.strerror}") from None

@@ -7,6 +7,7 @@ from retrylab.protocols.graphql import UNPLACED, GraphQlProtocol, document_hash
 from retrylab.protocols.messages import HttpRequest, Operation
 from retrylab.protocols.rules import NO_RULES, OperationRule, Rules
 from retrylab.protocols.streams import events_operation
+from retrylab.protocols.templates import PathTemplates
 
 _MAX_REMEMBERED = 10_000
 
@@ -15,6 +16,7 @@ class OperationReader:
     def __init__(self, rules: Rules = NO_RULES) -> None:
         self._documents: dict[str, Operation] = {}  # by their hashes
         self._event_streams: dict[str, Operation] = {}  # by the name that a plain GET would have
+        self.templates = PathTemplates()
         self.use(rules)
 
     def use(self, rules: Rules) -> None:
@@ -25,7 +27,10 @@ class OperationReader:
         operation = operation_of(request)
         if operation.protocol == GraphQlProtocol.name and (found := document_hash(request)):
             operation = self._placed(operation, found, request)
-        return self.with_rules(self._event_streams.get(operation.name, operation), request)
+        operation = self._event_streams.get(operation.name, operation)
+        if (name := self.templates.name_of(operation.name)) != operation.name:
+            operation = operation._replace(name=name)
+        return self.with_rules(operation, request)
 
     def with_rules(
         self, operation: Operation, request: HttpRequest

@@ -40,6 +40,7 @@ class FaultHit:
     at_ms: float  # in the run: when its head arrived
     start_ms: float  # when its attempt began, which is earlier on a new connection
     ended: asyncio.Future[RequestEnding]
+    call: int | None  # its index in the run's calls, if enough of it has come to tell
 
     @property
     def action(self) -> FaultAction:

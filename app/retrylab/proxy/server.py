@@ -15,6 +15,7 @@ from retrylab.network.faults.rule import FaultRule
 from retrylab.network.scenario import Scenario, Step
 from retrylab.protocols.graphql import load_parser
 from retrylab.protocols.rules import Rules
+from retrylab.protocols.templates import PathTemplates
 from retrylab.proxy import limits
 from retrylab.proxy.context import ProxyContext
 from retrylab.proxy.hits import OnHit, ProxyFaults
@@ -222,9 +223,14 @@ class ProxyServer:
         self._context.operations.use(rules)
         self._context.recorder.calls.apply_rules(rules)
 
-    def expect_polls(self, gaps_ms: Mapping[str, float]) -> None:
-        """The pace at which the app repeats each operation anyway. Those are no retries."""
-        self._context.known_gaps_ms.update(gaps_ms)
+    def expect(self, templates: PathTemplates, poll_gaps_ms: Mapping[str, float]) -> None:
+        """What earlier runs showed: which path segments are IDs, and the pace of each poll."""
+        self._context.operations.templates = templates
+        self._context.known_gaps_ms.update(poll_gaps_ms)
+
+    def masked(self, text: str) -> str:
+        """Also hides the credentials that this run's traffic has shown."""
+        return self._context.recorder.masker.text(text, set())
 
     def clear(self) -> None:
         """Begins another run, whose clock starts with the next request. Connections stay open."""

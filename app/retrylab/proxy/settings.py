@@ -104,6 +104,19 @@ class ProxySettings:
     def open_to_others(self) -> bool:
         return not ipaddress.ip_address(self.host).is_loopback
 
+    @property
+    def options(self) -> list[str]:
+        """The command-line options that give these settings, apart from the rules."""
+        listen = Origin("http", self.host, self.port).host_and_port
+        pairs = [
+            ("--upstream", self.upstream),
+            ("--listen", listen if self.port or self.host != LOOPBACK else ""),
+            *(("--host", host) for host in self.hosts),
+            *(("--allow", str(each)) for each in self.allowed),
+            ("--cacert", self.ca_file),
+        ]
+        return [word for pair in pairs if pair[1] for word in pair] + ["-k"] * self.insecure
+
     def server_tls(self, *, http2: bool) -> ssl.SSLContext:
         from retrylab.request.tls import ssl_context_for
 

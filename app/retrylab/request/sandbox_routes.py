@@ -39,6 +39,7 @@ ROUTES = (
         "Creates an order, only once per Idempotency-Key",
     ),
     SandboxRoute("GET", "/orders", "", "Shows how many orders really exist"),
+    SandboxRoute("POST", "/reviews", '{"item": "espresso"}', "Like /orders, but creates a review"),
     SandboxRoute("DELETE", "/orders", "", "Forgets every order"),
     SandboxRoute(
         "POST",

@@ -141,10 +141,10 @@ class AppRunner:
                     timeout=None if limit_ms is None else limit_ms / 1000,
                     return_when=asyncio.FIRST_COMPLETED,
                 )
-                if not exited.done():
-                    return CommandEnding(None, process.last_output)
-                await self.proxy.settle()
-                return CommandEnding(exited.result(), process.last_output)
+                at_ms, exit_code = self.proxy.now_ms(), exited.result() if exited.done() else None
+                if exit_code is not None:
+                    await self.proxy.settle()
+                return CommandEnding(exit_code, self.proxy.masked(process.last_output), at_ms)
             finally:
                 # The run ends first, or ending the command would look like an app that hung up.
                 self.proxy.end_run()

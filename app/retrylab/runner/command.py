@@ -5,14 +5,15 @@ import mmap
 import os
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from retrylab.formats.errors import InputError, quoted
-from retrylab.masking.masker import Masker
+from retrylab.masking import MASK, Masker, is_credential
 from retrylab.runner.programs import find_program
 from retrylab.runtime.tasks import uninterrupted
 
@@ -37,10 +38,24 @@ class Command:
         """Raises InputError if the program is missing."""
         find_program(self.words, self.folder)
 
+    def masked_words(self, hide: Callable[[str], str]) -> list[str]:
+        """The command as a report may show it."""
+
+        def masked(before: str, word: str) -> str:
+            is_option = before.startswith("-") and "=" not in before
+            if is_option and is_credential(before.lstrip("-")) and not word.startswith("-"):
+                return MASK
+            if before in ("-u", "--user") and ":" in word:
+                return f"{word.partition(':')[0]}:{MASK}"
+            return word if os.path.exists(word) else hide(word)  # noqa: PTH110
+
+        return [masked(*pair) for pair in pairwise(["", *self.words])]
+
 
 class CommandEnding(NamedTuple):
     exit_code: int | None  # None if it had to be stopped
     last_output: str
+    at_ms: float  # on the run's clock
 
 
 class CommandProcess:

@@ -15,7 +15,8 @@ Order = dict[str, Any]
 
 
 class Orders:
-    def __init__(self, count_field: str = "ordersThatExist") -> None:
+    def __init__(self, count_field: str = "ordersThatExist", noun: str = "order") -> None:
+        self._noun = noun
         self._count_field = count_field
         self._count = 0
         self._latest: deque[Order] = deque(maxlen=LISTED_ORDERS)
@@ -41,7 +42,7 @@ class Orders:
             digest, order = self._by_key[key]
             if digest != upload.digest:
                 return self._answer({"error": "This key was used with another body."}, 422)
-            return self._answer({"order": order}, 201, {"Idempotent-Replayed": "true"})
+            return self._answer({self._noun: order}, 201, {"Idempotent-Replayed": "true"})
         self._count += 1
         order = {"id": self._count, "item": str(upload.json_object().get("item", ""))[:60]}
         self._latest.append(order)
@@ -49,7 +50,7 @@ class Orders:
             self._by_key[key] = upload.digest, order
             if len(self._by_key) > MAX_KEYS:
                 self._by_key.popitem(last=False)
-        return self._answer({"order": order}, 201)
+        return self._answer({self._noun: order}, 201)
 
     def _answer(
         self, data: dict[str, Any], status: int = 200, headers: dict[str, str] | None = None

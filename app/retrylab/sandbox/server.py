@@ -43,6 +43,7 @@ class Sandbox:
             "flaky": faults.Flaky().handle,
             "rate-limited": faults.RateLimit().handle,
             "orders": Orders().handle,
+            "reviews": Orders("count", "review").handle,
             "login": Login().handle,
             "shop/login": shop.log_in,
             "shop/token": shop.token,

@@ -2,7 +2,7 @@
 
 import asyncio
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +25,8 @@ from retrylab.suite.model import TestFile
 from retrylab.suite.references import rules_in, scenario_in
 
 if TYPE_CHECKING:
+    from retrylab.explore.explorer import ExploreProgress
+    from retrylab.explore.model import Exploration
     from retrylab.proxy.server import ProxyServer
 
 _FIELDS = {"host": "hosts", "cacert": "caFile"}
@@ -78,13 +80,31 @@ class CommandJob:
         command = Command(self.test.command, self.folder, output)
         try:
             async with runner:
-                exit_code, self.last_output = await runner.play(
+                exit_code, self.last_output, _ = await runner.play(
                     command, self.test.proxy.timeout_ms, stop
                 )
             self.judgements = [self._judge_ending(exit_code), _judge_traffic(runner.proxy)]
         except InputError as error:  # such as a busy port, which must not cost the other tests
             self.judgements = [Judgement("command", False, "the command to run", str(error))]
         return runner.run
+
+    async def explore(
+        self,
+        on_progress: Callable[["ExploreProgress"], None],
+        agree: Callable[[str], Awaitable[None]],
+    ) -> "Exploration":
+        """Raises InputError if the journey does not work with no fault."""
+        from retrylab.explore.explorer import Explorer
+        from retrylab.runner.app_runner import AppRunner
+        from retrylab.runner.command import Command
+
+        assert self.test.explore
+        command = Command(self.test.command, self.folder)
+        options = map(Masker(self.variables.secret_values).known, self.settings.options)
+        async with AppRunner(self.settings) as runner:
+            explorer = Explorer(runner, command, self.test.explore, on_progress, agree, [*options])
+            await explorer.run()
+        return explorer.result()
 
     def _judge_ending(self, exit_code: int | None) -> Judgement:
         proxy = self.test.proxy

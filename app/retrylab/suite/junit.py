@@ -9,10 +9,12 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from retrylab.analysis.aimed_faults import judge_faults
 from retrylab.analysis.calls.findings import finding_text
 from retrylab.analysis.expectations import Expectations, Judgement, judge
+from retrylab.explore.model import Exploration
 from retrylab.formats.units import counted
 from retrylab.record.model.run import Run
 from retrylab.suite.flow import StepResult
 
+UNJUDGED = "no fault had a clear result"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -47,6 +49,38 @@ class SuiteResult(NamedTuple):
         notes = tuple(note.text for note in run.notes)
         findings = tuple(map(finding_text, run.findings))
         return cls(name, file, judgements, summary, run.end_ms, skipped, notes, findings)
+
+    @classmethod
+    def of_exploration(cls, name: str, file: str, found: Exploration, *, strict: bool) -> Self:
+        """A case for each operation."""
+        failing = found.failing(strict=strict)
+        results = {row.name: set(row.results.values()) for row in found.operations}
+        judgements = []
+        for operation in dict.fromkeys([*results, *(each.operation for each in failing)]):
+            own = [finding_text(each) for each in failing if each.operation == operation]
+            expected = f"{operation} to cope with each fault"
+            told = " ".join(own).removesuffix(".") or "it did"
+            if not own and not results[operation] & {"ok", "finding"}:
+                told = UNJUDGED
+            judgements.append(Judgement(operation, not own, expected, told))
+        if not found.finished:
+            judgements.append(
+                Judgement("finished", False, "every fault to be tried", "it was stopped")
+            )
+        elif not found.any_fault_hit:
+            judgements.append(Judgement("faults", False, "a fault to hit a request", "none did"))
+        return cls(
+            name,
+            file,
+            tuple(judgements),
+            f"{found.verdict} {found.coverage}",
+            found.took_ms,
+            notes=(
+                *(f"{e.operation} was left out. {e.reason}" for e in found.skipped),
+                *found.notes,
+            ),
+            findings=tuple(finding_text(each) for each in found.findings if each not in failing),
+        )
 
     @property
     def failed(self) -> bool:
@@ -86,7 +120,9 @@ def junit_xml(results: Sequence[SuiteResult]) -> bytes:
             SubElement(case, "skipped", message=result.skipped)
         for judgement in result.judgements:
             case = SubElement(suite, "testcase", shared, name=_clean(judgement.title))
-            if not judgement.passed:
+            if judgement.found == UNJUDGED:
+                SubElement(case, "skipped", message=UNJUDGED)
+            elif not judgement.passed:
                 message = _clean(str(judgement))
                 failure = SubElement(case, "failure", message=message, type="expectation")
                 failure.text = _clean("\n".join((message, *result.findings, result.summary)))
@@ -113,7 +149,7 @@ def _totals(results: Sequence[SuiteResult]) -> dict[str, str]:
         "tests": str(len(judgements) + skipped),
         "failures": str(sum(not judgement.passed for judgement in judgements)),
         "errors": "0",
-        "skipped": str(skipped),
+        "skipped": str(skipped + sum(each.found == UNJUDGED for each in judgements)),
         "time": f"{sum(result.took_ms for result in results) / 1000:.3f}",
     }
 

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, Tag, field_validator, model_validator
 
 from retrylab.analysis.expectations import Expectations
+from retrylab.explore.settings import ExploreSettings
 from retrylab.formats.document import Document
 from retrylab.formats.model import Text, Whole, omittable
 from retrylab.formats.storage import MIB
@@ -58,6 +59,7 @@ class TestFile(Document):
         (), description="In place of request: a program and its arguments."
     )
     proxy: CommandProxy = omittable(CommandProxy(), description="For the command.")
+    explore: ExploreSettings | None = omittable(None, description="In place of scenario.")
     rules: RulesOrPath | None = omittable(None, description="Rules for operations, or their file.")
     expect: Expectations = Field(default_factory=Expectations)
 
@@ -92,6 +94,11 @@ class TestFile(Document):
     def _check_what_goes_with_a_command(self) -> Self:
         if not self.command and self.proxy != CommandProxy():
             raise ValueError("has proxy, which needs a command")
+        if self.explore and not self.command:
+            raise ValueError("has explore, which needs a command")
+        if self.explore and (self.scenario or self.expect != Expectations()):
+            other = "scenario" if self.scenario else "expect"
+            raise ValueError(f"may have explore or {other}, but not both")
         unused = {
             "request": self.request != Request(),
             "steps": self.steps,
@@ -128,4 +135,6 @@ class TestFile(Document):
         data["secrets"] = list(dict.fromkeys((*self.secrets, *secrets)))
         keys = (field.alias or name for name, field in TestFile.model_fields.items())
         kept = {key: data[key] for key in keys if data.get(key) not in (None, "", {}, [])}
+        if self.explore:
+            kept["explore"] = without_defaults(self.explore)
         return json.dumps(kept, indent=2, ensure_ascii=False) + "\n"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
 from statistics import median
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from retrylab.analysis.calls.duplicates import duplicate_of, evidence_lines
 from retrylab.analysis.calls.transports import transport_named_by
@@ -78,6 +78,23 @@ FINDING_KINDS: dict[str, FindingKind] = {
 }
 
 
+class AnyFinding(Protocol):
+    """One of a run's, or of an exploration's."""
+
+    @property
+    def code(self) -> str: ...
+    @property
+    def severity(self) -> str: ...
+    @property
+    def operation(self) -> str: ...
+    @property
+    def summary(self) -> str: ...
+    @property
+    def accepted(self) -> bool: ...
+    @property
+    def evidence(self) -> tuple[str, ...]: ...
+
+
 class Symptom(NamedTuple):
     summary: str
     evidence: tuple[str, ...] = ()
@@ -128,7 +145,7 @@ def _spells(call: CallRecord) -> Iterator[Sequence[Attempt]]:
 
 
 def _ignores_retry_after(call: CallRecord) -> Symptom | None:
-    if call.protocol == "webSocket" or (call.protocol == "events" and _is_from_browser(call)):
+    if call.protocol == "webSocket" or (call.protocol == "events" and is_from_browser(call)):
         return None  # a page cannot read the header
     for before, after in pairwise(islice(call.attempts, _MAX_ATTEMPTS_READ)):
         asked_ms, waited_ms = before.retry_after_ms, after.start_ms - before.end_ms
@@ -141,7 +158,7 @@ def _ignores_retry_after(call: CallRecord) -> Symptom | None:
     return None
 
 
-def _is_from_browser(call: CallRecord) -> bool:
+def is_from_browser(call: CallRecord) -> bool:
     headers = call.request.headers if call.request else ()
     return any(n.lower() == "user-agent" and transport_named_by(v) == "browser" for n, v in headers)
 
@@ -152,6 +169,11 @@ _SYMPTOMS: dict[FindingCode, Callable[[CallRecord], Symptom | None]] = {
     "ignores-retry-after": _ignores_retry_after,
     "false-failure": _false_failure,
 }
+
+
+def symptoms_of(call: CallRecord) -> dict[FindingCode, Symptom]:
+    named = _named(call)
+    return {code: found for code, symptom in _SYMPTOMS.items() if (found := symptom(named))}
 
 
 class FindingList:
@@ -168,7 +190,7 @@ class FindingList:
         if call.in_audit or not (before or call.duplicate or len(call.attempts) > 1):
             return False
         name = call.operation or call.host
-        now = [(code, name) for code, symptom in _SYMPTOMS.items() if symptom(_named(call))]
+        now = [(code, name) for code in symptoms_of(call)]
         for place in set(before) - set(now):
             del self._calls[place][index]
         for place in now:
@@ -210,12 +232,12 @@ def worst_first(findings: Sequence[RunFinding]) -> tuple[RunFinding, ...]:
     return tuple(sorted(findings, key=lambda each: (each.accepted, each.severity != "error")))
 
 
-def finding_label(finding: RunFinding) -> str:
+def finding_label(finding: AnyFinding) -> str:
     """Such as `Error: Duplicate write`."""
     level = "Accepted" if finding.accepted else finding.severity.capitalize()
     kind = FINDING_KINDS.get(finding.code)
     return f"{level}: {kind.title if kind else finding.code}"
 
 
-def finding_text(finding: RunFinding) -> str:
+def finding_text(finding: AnyFinding) -> str:
     return " ".join((f"{finding_label(finding)}.", finding.summary, *finding.evidence))

@@ -57,7 +57,7 @@ def calls_by_rules(run: Run, rules: Rules) -> Iterator[CallRecord]:
         if not call.request:
             yield call
             continue
-        request = _read(call.request)
+        request = read_again(call.request)
         if call.operation:
             stored = Operation(call.operation, call.protocol, call.writes)
             operation, rule = reader.with_rules(stored, request)
@@ -101,7 +101,7 @@ def _with_verdict(call: CallRecord, write: WriteHistory, key_name: str) -> CallR
             answer = HttpAnswer.of(
                 response.status, _decoded(response.headers), text, response.trailers
             )
-        facts = RequestFacts.of(_read(sent), write.operation, key_name=key_name)
+        facts = RequestFacts.of(read_again(sent), write.operation, key_name=key_name)
         write.add(
             Arrival.of(facts, attempt, answer, whole=bool(response and not response.body.note))
         )
@@ -109,7 +109,7 @@ def _with_verdict(call: CallRecord, write: WriteHistory, key_name: str) -> CallR
     return replace(call, writes=writes, duplicate=duplicate, evidence=evidence, repeat_of=None)
 
 
-def _read(sent: SentRequest) -> HttpRequest:
+def read_again(sent: SentRequest) -> HttpRequest:
     body = sent.body.text.encode(errors="replace")
     return HttpRequest.of(sent.method, sent.url, _decoded(sent.headers), body)
 

@@ -80,6 +80,10 @@ class ObservedRequest:
         """Lets a long upload show on the timeline while it lasts."""
         self.recorder.later(partial(self._place, only_if_certain=True))
 
+    def call_so_far(self) -> int | None:
+        self.recorder.catch_up()
+        return self.placed.call.index if self.placed else None
+
     def stream_opened(self, head: ResponseHead) -> None:
         self.recorder.later(partial(self._take_stream, head))
 

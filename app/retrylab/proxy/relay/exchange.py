@@ -113,6 +113,7 @@ class ProxiedExchange:
                 observed.arrived_ms,
                 observed.start_ms,
                 attempt.ended,
+                observed.call_so_far(),
             )
             transfer.action = hit.action
             if deciding := faults.on_hit(hit):

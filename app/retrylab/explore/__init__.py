@@ -1,0 +1,1 @@
+"""Explore: giving each operation of a journey each fault, and judging what the app does."""
