@@ -10,7 +10,7 @@ from retrylab.formats.model import Model, omittable
 from retrylab.formats.units import counted, listed
 
 RESULT_TITLES: dict[Result | None, str] = {
-    "ok": "✓ Coped",
+    "ok": "✓ OK",
     "finding": "✗ Finding",
     "flaky": "≈ Flaky",
     "notReached": "○ Not reached",
