@@ -80,6 +80,12 @@ class Link:
             self._dead_since_ms = None
 
 
+def silences_streams(before: Conditions, changes: dict[str, Any]) -> bool:
+    after = before.model_copy(update=changes)
+    effect = _effect_of(LinkChange(before, after, before.profile.kind != after.profile.kind))
+    return effect.fate_of(connected=True, streaming=True) == "hang"
+
+
 def _effect_of(change: LinkChange) -> ConnectionEffect:
     """The worst effect on running attempts counts. Another may still drop the idle connections."""
     effects = [effect for each in WORST_FIRST if (effect := each.effect_of(change))]

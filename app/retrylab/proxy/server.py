@@ -1,5 +1,6 @@
 """The proxy as a whole: starting it, steering it while it runs, and ending it."""
 
+from dataclasses import replace
 import asyncio
 import socket
 from collections.abc import Callable, Coroutine, Iterable, Mapping
@@ -219,6 +220,7 @@ class ProxyServer:
 
     def use_rules(self, rules: Rules) -> None:
         """They apply to the calls so far as well."""
+        self.settings = replace(self.settings, rules=rules)
         self._context.recorder.catch_up()
         self._context.operations.use(rules)
         self._context.recorder.calls.apply_rules(rules)

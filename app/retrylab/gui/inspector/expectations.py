@@ -20,12 +20,13 @@ MAX_LISTED = 100
 
 
 class ExpectationsTab(QWidget):
-    def __init__(self, workbench: QtWorkbench) -> None:
+    def __init__(self, workbench: QtWorkbench, *, has_breaker: bool = True) -> None:
         super().__init__()
         self._workbench = workbench
         self._run = Run()
         self._judged: object = None
         self.forms = _forms()
+        self.forms[-1].setHidden(not has_breaker)  # the proxy cannot see an app's breaker
         self.verdict = label(role="strong", wrap=True)
         self.details = label(role="muted", wrap=True)
         columns = [column(form, STRETCH) for form in self.forms[:-1]]
@@ -108,8 +109,7 @@ class ExpectationsTab(QWidget):
         role = "missed" if missed else "met" if verdict == PASSED else "strong"
         restyle(self.verdict, "role", role)
         self.verdict.setText(verdict)
-        hint = "The app's calls are held to it." if run.inferred else "Save test keeps it for CI."
-        self.details.setText("\n".join(told) or f"Fill in any field. {hint}")
+        self.details.setText("\n".join(told) or "Fill in any field. Save test keeps it for CI.")
 
 
 def _forms() -> list[Form]:

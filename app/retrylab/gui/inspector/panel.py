@@ -35,7 +35,7 @@ class Inspector(QFrame):
     call_chosen = Signal(int)
     enlarged = Signal(bool)
 
-    def __init__(self, workbench: QtWorkbench) -> None:
+    def __init__(self, workbench: QtWorkbench, *, has_breaker: bool = True) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self._run = Run()
@@ -48,7 +48,7 @@ class Inspector(QFrame):
             "Timing": TimingTab,
             "Log": self._make_log,
             "Metrics": _make_metrics,
-            "Expectations": lambda: ExpectationsTab(workbench),
+            "Expectations": lambda: ExpectationsTab(workbench, has_breaker=has_breaker),
         }
         self.pages = Pages("Details", makers)
         self.pages.tabs.currentChanged.connect(self._refresh)

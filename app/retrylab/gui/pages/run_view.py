@@ -1,5 +1,6 @@
 """The right side of Live and of Your app: conditions, figures, timeline and inspector."""
 
+from collections.abc import Sequence
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSplitter, QWidget
 
@@ -20,6 +21,7 @@ class RunView(QWidget):
     """Shows the session's run as it grows, or a saved run in its place."""
 
     shown = Signal()
+    revealing = Signal()
 
     def __init__(
         self, workbench: QtWorkbench, session: RunFeed, hint: str, *actions: QWidget
@@ -33,7 +35,8 @@ class RunView(QWidget):
         self.figures = Tiles()
         self.panel = TimelinePanel(hint, *actions)
         self.timeline = self.panel.timeline
-        self.inspector = Inspector(workbench)
+        self.inspector = Inspector(workbench, has_breaker=not session.run.inferred)
+        self.figures.calls_wanted.connect(self.reveal_next)
         self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self._splitter.setHandleWidth(GAP)
         self._splitter.addWidget(self.panel)
@@ -54,9 +57,23 @@ class RunView(QWidget):
         """The one on the timeline."""
         return self._saved_run or self._session.run
 
-    def show_saved(self, run: Run, name: str) -> None:
+    @property
+    def is_live(self) -> bool:
+        return self._saved_run is None
+
+    def reveal_next(self, calls: Sequence[int]) -> None:
+        """Selects the first of these calls that comes after the selected one."""
+        if calls:
+            self.revealing.emit()
+            selected = self.timeline.selection if self.timeline.selection in calls else None
+            call = next((e for e in calls if selected is not None and e > selected), calls[0])
+            self.timeline.set_open(call, True)
+            self.timeline.reveal(call)
+
+    def show_saved(self, run: Run, name: str, result: str = "") -> None:
+        """`result` is what Explore made of the run, if it is one of Explore's."""
         self._saved_run = run
-        self.banner.show_run(run, name)
+        self.banner.show_run(run, name, result)
         self._show_run()
         self.timeline.fit_all()
 

@@ -26,16 +26,18 @@ class SavedRunBanner(QFrame):
             self._load_set_up,
             help_text="Put its request, policy, conditions and seed in the forms, to repeat it.",
         )
+        self._back = button("Back to live", back_to_live)
         texts = column(self.title, self.details, gap=2)
         self.setLayout(
-            row(Grow(texts), repeat, button("Back to live", back_to_live), margin=(12, 8, 10, 8))
+            row(Grow(texts), repeat, self._back, margin=(12, 8, 10, 8))
         )
 
-    def show_run(self, run: Run, name: str) -> None:
+    def show_run(self, run: Run, name: str, result: str) -> None:
         self._run = run
         when = f", from {run.started_at.astimezone():%Y-%m-%d %H:%M:%S}" if run.started_at else ""
         self.title.setText(f"Showing {name}{when}")
-        self.details.setText(f"{run_set_up(run)}, {run_title(run)}")
+        self.details.setText(result or f"{run_set_up(run)}, {run_title(run)}")
+        self._back.setText("Back to the grid" if result else "Back to live")
         self._repeat.setVisible(
             bool(run.policy and run.request) and not any(call.step for call in run.calls)
         )

@@ -73,6 +73,7 @@ def file_button(
     memory: StateSaver,
     policies: PolicyExports,
     edits: UndoActions,
+    environments: QMenu,
 ) -> QPushButton:
     opener, menu = menu_button("File", "quiet")
     add = partial(add_action, window, menu)
@@ -93,6 +94,7 @@ def file_button(
     menu.addSeparator()
     menu.addActions([edits.undo, edits.redo])
     menu.addSeparator()
+    menu.addMenu(environments)
     _add_appearances(window, menu.addMenu("Appearance"), memory)
     add("Quit", window.close, "Ctrl+Q")
     return opener

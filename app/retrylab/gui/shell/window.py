@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from retrylab.workbench.stored.compare_settings import CompareSettingsStore
 
 PREFERRED_SIZE = QSize(1440, 860)
+FRAME_SIZE = QSize(16, 48)  # the title bar and borders, which are not known until it is shown
 NO_POLICY_YET = (
     "Your app's policy is not known yet. Audit one of its calls to find it, or open the Live tab "
     "to export the policy in that form."
@@ -84,7 +85,7 @@ class MainWindow(QMainWindow):
         self.session.bug_met.connect(self.bugs.report)
         self.live.request.about_to_send.connect(lambda: dismiss(self))
         self._show_title()
-        self.resize(self.screen().availableSize().boundedTo(PREFERRED_SIZE))
+        self.resize((self.screen().availableSize() - FRAME_SIZE).boundedTo(PREFERRED_SIZE))
 
     @property
     def is_timing(self) -> bool:
@@ -259,7 +260,7 @@ class MainWindow(QMainWindow):
             STRETCH,
             self._file_name,
             menus.file_button(
-                self, self.workbench, self.documents, self.runs, self.memory, policies, self.edits
+                self, self.workbench, self.documents, self.runs, self.memory, policies, self.edits, self.live.request.environment.menu()
             ),
             present,
             menus.run_button(self, runs, self._copy_as_curl),

@@ -1,7 +1,10 @@
 """One frame of a timeline: a run as of some moment, laid out in pixels."""
 
+import heapq
+from itertools import chain
+from retrylab.workbench.views.rows import CallGroup, CallRows, OperationRows
 import math
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Sequence
 from operator import attrgetter
 
@@ -14,6 +17,8 @@ from retrylab.record.model.run import Run
 from retrylab.workbench.views.viewport import Viewport
 
 _BASE_FONT_PX = 13
+_MAX_CALLS_IN_A_ROW = 80
+_EARLIER_CALLS = 8  # that began before the view, and may reach into it
 
 
 class Frame:
@@ -26,9 +31,9 @@ class Frame:
         view: Viewport,
         size: QSize,
         font: QFont,
-        shown: Sequence[int] | None = None,
+        shown: Sequence[int] | OperationRows | None = None,
     ) -> None:
-        """`shown` holds the indices of the calls that get a row, if not all do."""
+        """`shown` holds the rows, or the indices of the calls that get one, if not all do."""
         self.run, self.now_ms, self.view = run, now_ms, view
         self.named = view.named_rows or rows_are_named(run)
         self.is_record = False  # the run is over, so an attempt that has not ended never will
@@ -46,8 +51,9 @@ class Frame:
         top = self.breaker_lane.bottom() + 5 * unit
         self.rows = QRectF(left, top, width, max(1.0, size.height() - top - 20 * unit))
         started = bisect_right(run.calls, now_ms, key=attrgetter("start_ms"))
-        self.shown = range(started) if shown is None else shown
-        self.calls = bisect_left(self.shown, started)  # how many rows there are
+        shown = range(started) if shown is None else shown
+        self.shown = shown if isinstance(shown, OperationRows) else CallRows(shown, started)
+        self.calls = len(self.shown)  # how many rows there are
         self.least_readable_row = 14 * unit
         least = 2 if view.thin_rows else self.least_readable_row
         even_share = self.rows.height() / max(self.calls, view.least_rows)
@@ -58,9 +64,9 @@ class Frame:
         self._left, self._px_per_ms = left, width / view.span_ms
 
     @property
-    def visible_calls(self) -> Sequence[int]:
+    def visible_rows(self) -> range:
         first = self.view.first_row
-        return self.shown[int(first) : min(self.calls, math.ceil(first + self.rows_in_view))]
+        return range(int(first), min(self.calls, math.ceil(first + self.rows_in_view)))
 
     def x(self, ms: float) -> float:
         """Kept near the widget, as Qt is slow to dash a line that is miles long."""
@@ -71,20 +77,36 @@ class Frame:
     def ms(self, x: float) -> float:
         return self.view.start_ms + (x - self._left) / self._px_per_ms
 
-    def row_of(self, call: int) -> int:
-        """For a call that has no row, that of the next call that has one."""
-        return bisect_left(self.shown, call)
+    def row_top(self, row: int) -> float:
+        return self.rows.top() + (row - self.view.first_row) * self.row_height
 
-    def has_row(self, call: int) -> bool:
-        return (row := self.row_of(call)) < self.calls and self.shown[row] == call
-
-    def row_top(self, call: int) -> float:
-        return self.rows.top() + (self.row_of(call) - self.view.first_row) * self.row_height
-
-    def call_at(self, y: float) -> int | None:
+    def row_at(self, y: float) -> int | None:
         row = math.floor(self.view.first_row + (y - self.rows.top()) / self.row_height)
-        inside = self.rows.top() <= y <= self.rows.bottom() and row < self.calls
-        return self.shown[row] if inside else None
+        return row if self.rows.top() <= y <= self.rows.bottom() and row < self.calls else None
+
+    def calls_in_view(self, group: CallGroup) -> list[int]:
+        """Of a great many, an even sample. Those in trouble come last, to be painted on top."""
+        calls = self.run.calls
+        last = bisect_right(group.calls, self.view.end_ms, key=lambda i: calls[i].start_ms)
+        first = bisect_right(group.calls, self.view.start_ms, key=lambda i: calls[i].start_ms)
+        first = max(0, first - _EARLIER_CALLS)
+        sample = group.calls[first : last : 1 + (last - first) // _MAX_CALLS_IN_A_ROW]
+        troubled = (heapq.nlargest(_MAX_CALLS_IN_A_ROW, e) for e in (group.failed, group.duplicated))
+        return [*sample, *chain(*troubled)]
+
+    def call_at(self, point: QPointF) -> int | None:
+        """In the row of a group, the call that is nearest in time."""
+        if (at := self.row_at(point.y())) is None:
+            return None
+        row, at_ms = self.shown[at], self.ms(point.x())
+        if row.group is None or point.x() < self.rows.left():
+            return row.call
+
+        def distance_ms(index: int) -> float:
+            call = self.run.calls[index]
+            return max(call.start_ms - at_ms, at_ms - (call.end_ms or self.now_ms))
+
+        return min(self.calls_in_view(row.group), key=distance_ms, default=row.call)
 
 
 def _sized(font: QFont, pixels: float, weight: QFont.Weight) -> QFont:

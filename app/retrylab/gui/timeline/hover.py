@@ -26,7 +26,7 @@ def hover_text(frame: Frame, point: QPointF) -> str:
                 if span.start_ms <= at_ms < span.end_ms:
                     lasted = rough_duration(min(span.end_ms, frame.now_ms) - span.start_ms)
                     return f"{span.text}\nFrom {span.start_ms / 1000:.2f} s, for {lasted}"
-    index = frame.call_at(point.y())
+    index = frame.call_at(point)
     if index is None:
         return ""
     call = frame.run.calls[index]

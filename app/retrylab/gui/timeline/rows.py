@@ -1,5 +1,9 @@
 """Painting the calls. Only rows in view are read, so a long run costs no more than a short one."""
 
+from retrylab.workbench.views.rows import CallGroup, OperationRows
+from retrylab.gui.widgets.theme import icon
+from retrylab.protocols.messages import split_url
+from retrylab.record.model.entries import CallRecord
 import math
 from itertools import pairwise
 
@@ -17,34 +21,50 @@ _MARK_FOR_TONE: dict[EndingTone, Mark] = {"alarm": "suspect", "doubt": "doubtful
 
 
 def paint_rows(painter: QPainter, frame: Frame, selected: int | None, hovered: int | None) -> None:
+    """`selected` is a call, and `hovered` is a row."""
     rows = frame.rows
     painter.save()
     painter.setClipRect(QRectF(0, rows.top(), frame.width, rows.height()))
     _highlight(painter, frame, hovered, 12)
-    _highlight(painter, frame, selected, 34)
+    _highlight(painter, frame, None if selected is None else frame.shown.row_of(selected), 34)
     _paint_names(painter, frame)
     overhang = 8 * frame.unit  # a mark at the very edge is centred on it
     painter.setClipRect(rows.adjusted(-overhang, 0, 2 * overhang, 0))
     readable = frame.row_height >= frame.least_readable_row
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, readable)
-    for index in frame.visible_calls:
-        call_row = call_row_of(frame.run.calls[index], frame.now_ms)
-        ending = _ending_of(frame, index, call_row)
-        call_row = _with_tone(call_row, ending)
-        middle = frame.row_top(index) + frame.row_height / 2
+    for number in frame.visible_rows:
+        row, middle = frame.shown[number], frame.row_top(number) + frame.row_height / 2
+        indices = frame.calls_in_view(row.group) if row.group else [row.call]
+        drawn = [_call_row_and_ending(frame, index) for index in indices]
+        for call_row, _ in drawn:
+            if readable:
+                _paint_call_row(painter, frame, call_row, round(middle) + 0.5)
+            else:
+                _paint_thin(painter, frame, call_row, middle)
         if readable:
-            _paint_call_row(painter, frame, call_row, round(middle) + 0.5)
-            _paint_caption(painter, frame, call_row, ending, middle)
-        else:
-            _paint_thin(painter, frame, call_row, middle)
+            captioned = _as_one(row.group, [each for each, _ in drawn]) if row.group else drawn[0]
+            _paint_caption(painter, frame, *captioned, middle)
     painter.restore()
 
 
-def _highlight(painter: QPainter, frame: Frame, call: int | None, alpha: int) -> None:
-    if call is not None and frame.has_row(call):
+def _highlight(painter: QPainter, frame: Frame, row: int | None, alpha: int) -> None:
+    if row is not None:
         colour = QColor(frame.colours.accent)
         colour.setAlpha(alpha)
-        painter.fillRect(QRectF(0, frame.row_top(call), frame.width, frame.row_height), colour)
+        painter.fillRect(QRectF(0, frame.row_top(row), frame.width, frame.row_height), colour)
+
+
+def _call_row_and_ending(frame: Frame, index: int) -> tuple[CallRow, EndingCaption]:
+    call_row = call_row_of(frame.run.calls[index], frame.now_ms, frame.run.network)
+    ending = _ending_of(frame, index, call_row)
+    return _with_tone(call_row, ending), ending
+
+
+def _as_one(group: CallGroup, call_rows: list[CallRow]) -> tuple[CallRow, EndingCaption]:
+    stretches = [stretch for each in call_rows for stretch in each.stretches]
+    marks = [mark for each in call_rows for mark in each.marks]
+    tone: EndingTone = "alarm" if group.duplicated else "doubt" if group.failed else "plain"
+    return CallRow(stretches, marks, "", True), EndingCaption(group.summary, tone)
 
 
 def _ending_of(frame: Frame, index: int, call_row: CallRow) -> EndingCaption:
@@ -66,14 +86,30 @@ def _paint_names(painter: QPainter, frame: Frame) -> None:
     every = next(step for step in (1, 2, 5, 10, 20, 50, math.ceil(needed)) if step >= needed)
     painter.setFont(frame.font)
     painter.setPen(QColor(frame.colours.text if frame.named else frame.colours.muted))
-    room = round(frame.rows.left() - 22 * frame.unit)
-    for index in frame.visible_calls:
-        if (frame.row_of(index) + 1) % every == 0:
-            text = f"Call {index + 1}"
-            if frame.named and (name := call_name(frame.run.calls[index])[:_LONGEST_NAME]):
-                text = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, room)
-            baseline = frame.row_top(index) + frame.row_height / 2 + 4 * frame.unit
-            painter.drawText(QPointF(12 * frame.unit, baseline), text)
+    is_grouped = isinstance(frame.shown, OperationRows)
+    for number in frame.visible_rows:
+        if (number + 1) % every:
+            continue
+        row, left = frame.shown[number], (20 if is_grouped else 12) * frame.unit
+        middle, text = frame.row_top(number) + frame.row_height / 2, f"Call {row.call + 1}"
+        name = row.group.name if row.group else call_name(frame.run.calls[row.call])
+        if row.is_inside:
+            left += 10 * frame.unit
+            text = _target_of(frame.run.calls[row.call]) or name
+        elif frame.named and name:
+            text = name
+        if frame.named:
+            room = round(frame.rows.left() - left - 10 * frame.unit)
+            text = painter.fontMetrics().elidedText(text[:_LONGEST_NAME], Qt.TextElideMode.ElideMiddle, room)
+        if row.group:
+            arrow = icon("down" if row.group.is_open else "right")
+            arrow.paint(painter, QRectF(5 * frame.unit, middle - 6 * frame.unit, 12 * frame.unit, 12 * frame.unit).toRect())
+        painter.drawText(QPointF(left, middle + 4 * frame.unit), text)
+
+
+def _target_of(call: CallRecord) -> str:
+    """What tells the calls of one group apart."""
+    return split_url(call.request.url)[1] if call.request and call.protocol == "http" else ""
 
 
 def _paint_call_row(painter: QPainter, frame: Frame, call_row: CallRow, middle: float) -> None:

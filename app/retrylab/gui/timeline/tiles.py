@@ -1,5 +1,10 @@
 """The headline figures above the timeline."""
 
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent
+from collections.abc import Callable
+from functools import partial
+from retrylab.record.model.entries import FAILS_NO_DUPLICATES, CallRecord
 from PySide6.QtWidgets import QFrame, QWidget
 
 from retrylab.analysis.calls.duplicates import duplicate_of
@@ -10,6 +15,8 @@ from retrylab.record.model.run import Run
 
 
 class Tile(QFrame):
+    pressed = Signal()
+
     def __init__(self, name: str, help_text: str) -> None:
         super().__init__()
         self.setProperty("role", "card")
@@ -18,12 +25,30 @@ class Tile(QFrame):
         self.setLayout(column(self.value, self.caption, gap=0, margin=(12, 4, 6, 5)))
         describe(self, name, help_text)
 
+    def make_pressable(self) -> None:
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        help_text = f"{self.accessibleDescription()} Click to go to the next one."
+        describe(self, self.accessibleName(), help_text)
+
+    def mousePressEvent(self, _event: QMouseEvent) -> None:
+        self.pressed.emit()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return):
+            self.pressed.emit()
+        else:
+            event.ignore()
+
     def show_figure(self, value: str, caption: str) -> None:
         self.value.setText(value)
         self.caption.setText(caption)
 
 
 class Tiles(QWidget):
+    calls_wanted = Signal(list)
+    """A tile was pressed, which counts the calls with these indices."""
+
     def __init__(self) -> None:
         super().__init__()
         self.succeeded = Tile("Calls succeeded", "Calls whose last attempt got a good answer.")
@@ -47,6 +72,15 @@ class Tiles(QWidget):
         self._tail = Tail(Run())
         self._harmful: set[int] = set()
         self._undecided: set[int] = set()
+        counted_by: dict[Tile, Callable[[CallRecord], bool]] = {
+            self.saved: lambda call: call.saved_by_retry,
+            self.rejected: lambda call: call.outcome == "rejected",
+            self.failed: lambda call: call.outcome == "failed",
+            self.duplicates: lambda call: call.duplicate in FAILS_NO_DUPLICATES,
+        }
+        for tile, counts in counted_by.items():
+            tile.make_pressable()
+            tile.pressed.connect(partial(self._want_calls, counts))
 
     @property
     def duplicate_writes(self) -> int:
@@ -70,6 +104,10 @@ class Tiles(QWidget):
         self.rejected.setVisible(not run.inferred)  # the proxy cannot see an app's breaker
         self.failed.setVisible(run.inferred)
         self._show_writes()
+
+    def _want_calls(self, counts: Callable[[CallRecord], bool]) -> None:
+        calls = enumerate(self._tail.run.calls)
+        self.calls_wanted.emit([index for index, call in calls if counts(call) and not call.in_audit])
 
     def _judge_writes(self, run: Run) -> None:
         if run is not self._tail.run:

@@ -1,5 +1,8 @@
 """The timeline widget: it paints frames, and turns the mouse and keys into moves of the view."""
 
+from retrylab.workbench.views.rows import OperationRows
+from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtCore import QPoint
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QScrollBar, QToolTip, QWidget
@@ -26,6 +29,8 @@ class Timeline(QWidget):
     attempt_clicked = Signal(object)
     """The attempt's index in the selected call, or None for a click beside the marks."""
     moved = Signal()
+    menu_wanted = Signal(int, QPoint)
+    """For this call, at this place on the screen."""
 
     def __init__(self, hint: str = "") -> None:
         super().__init__(mouseTracking=True, focusPolicy=Qt.FocusPolicy.StrongFocus)
@@ -33,14 +38,16 @@ class Timeline(QWidget):
         self.setAccessibleName("Timeline")
         self.setAccessibleDescription(
             "Up and Down choose a call, Left and Right pan, plus and minus zoom, "
-            "Home fits all, End follows."
+            "Home fits all, End follows, Enter opens an operation."
         )
         self.run = Run()
         self.now_ms = 0.0
         self.viewport = Viewport()
         self.selection: int | None = None
         self.selects_lone_call = False
+        self.groups_by_operation = False  # for a run through the proxy
         self.hint = hint
+        self._groups: OperationRows | None = None
         self._filter = RowFilter()
         self._is_record = False
         self._calls_seen = 0
@@ -79,7 +86,7 @@ class Timeline(QWidget):
         self._refresh()
 
     def filter_rows(self, text: str) -> None:
-        self._filter = RowFilter(text)
+        self._filter, self._groups = RowFilter(text), None
         self._refresh()
 
     def follow(self, span_ms: float | None = None) -> None:
@@ -108,7 +115,8 @@ class Timeline(QWidget):
     def reveal(self, call: int) -> None:
         """Selects the call, and moves the view only if it is out of sight."""
         frame, view, record = self.frame(), self.viewport, self.run.calls[call]
-        row = frame.row_of(call)
+        row = frame.shown.row_of(call)
+        row = int(view.first_row) if row is None else row
         first_row = min(max(view.first_row, row + 1 - frame.rows_in_view), row)
         if abs(first_row - view.first_row) > 0.01:
             view.first_row, view.mode = first_row, "free"
@@ -117,8 +125,15 @@ class Timeline(QWidget):
         self.select(call)
         self._moved()
 
+    def set_open(self, call: int, is_open: bool | None = None) -> None:
+        """Opens or closes the row of the call's operation. With None, it does the one that is due."""
+        if isinstance(rows := self.frame().shown, OperationRows):
+            rows.set_open(call, is_open)
+            self.viewport.holds_rows = True
+            self._refresh()
+
     def frame(self) -> Frame:
-        shown = self._filter.rows_of(self.run)
+        shown = self._operation_rows() if self.groups_by_operation and self.run.inferred else self._filter.rows_of(self.run)
         frame = Frame(self.run, self.now_ms, self.viewport, self.size(), self.font(), shown)
         frame.is_record = self._is_record
         return frame
@@ -169,7 +184,7 @@ class Timeline(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         frame, point = self.frame(), event.position()
         if self._grabbed is None:
-            self._hover(frame.call_at(point.y()))
+            self._hover(frame.row_at(point.y()))
             text = tooltip(hover_text(frame, point))
             QToolTip.showText(event.globalPosition().toPoint(), text, self)
         elif self._dragging or (point - self._grabbed).manhattanLength() > _DRAG_FROM_PX:
@@ -181,11 +196,19 @@ class Timeline(QWidget):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._grabbed is not None and not self._dragging:
             frame, point = self.frame(), event.position()
-            self.select(call := frame.call_at(point.y()))
-            if call is not None:
+            self.select(call := frame.call_at(point))
+            if call is not None and (row := frame.row_at(point.y())) is not None:
                 self.attempt_clicked.emit(attempt_at(frame, call, point.x()))
+                if frame.shown[row].group and point.x() < frame.rows.left():
+                    self.set_open(call)
         self._grabbed = None
         self.unsetCursor()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if event.reason() == QContextMenuEvent.Reason.Mouse:
+            self.select(self.frame().call_at(QPointF(event.pos())))
+        if self.selection is not None:
+            self.menu_wanted.emit(self.selection, event.globalPos())
 
     def leaveEvent(self, _event: QEvent) -> None:
         self._hover(None)
@@ -201,6 +224,8 @@ class Timeline(QWidget):
                 self._pan(nudge_ms if pressed == key.Key_Right else -nudge_ms, 0)
             case key.Key_Plus | key.Key_Equal | key.Key_Minus:
                 self.zoom(1 / ZOOM_STEP if pressed == key.Key_Minus else ZOOM_STEP)
+            case key.Key_Return | key.Key_Enter if self.selection is not None:
+                self.set_open(self.selection)
             case key.Key_Home:
                 self.fit_all()
             case key.Key_End:
@@ -211,13 +236,22 @@ class Timeline(QWidget):
     def _step_selection(self, rows: int) -> None:
         if (frame := self.frame()).calls:
             row = int(self.viewport.first_row)
-            if self.selection is not None:
-                row = frame.row_of(self.selection) + rows
-            self.reveal(frame.shown[min(max(row, 0), frame.calls - 1)])
+            if self.selection is not None and (at := frame.shown.row_of(self.selection)) is not None:
+                row = at + rows
+            row = min(max(row, 0), frame.calls - 1)
+            if (group := frame.shown[row].group) and group.is_open:  # its calls stand for it
+                row += -1 if rows < 0 < row else 1
+            self.reveal(frame.shown[row].call)
 
-    def _hover(self, call: int | None) -> None:
-        if call != self._hovered:
-            self._hovered = call
+    def _operation_rows(self) -> OperationRows:
+        if self._groups is None or self._groups.run is not self.run:
+            self._groups = OperationRows(self.run, self._filter)
+        self._groups.catch_up()
+        return self._groups
+
+    def _hover(self, row: int | None) -> None:
+        if row != self._hovered:
+            self._hovered = row
             self.update()
 
     def _pan(self, ms: float, rows: float) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Protocol, cast
 
 from PySide6.QtCore import Qt, Signal, SignalInstance
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QWidget
+from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QSizePolicy, QWidget
 
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.widgets.basics import describe, label, restyle, show_text, tooltip
@@ -30,6 +30,17 @@ class FormRow:
         self.error = label(role="error", wrap=True)
         self.label.setToolTip(tooltip(help_text))
         describe(widget, title, help_text)
+
+    @property
+    def text(self) -> str:
+        """Its title and its value, as they read."""
+        if isinstance(self.widget, QComboBox):
+            value = self.widget.currentText()
+        elif isinstance(self.widget, QLineEdit):
+            value = self.widget.text() or self.widget.placeholderText()
+        else:
+            value = ", ".join(map(str, self.input.value())) or "None"
+        return f"{self.title} {value[:1].lower()}{value[1:60]}"
 
     def set_visible(self, visible: bool) -> None:
         self.label.setVisible(visible)

@@ -106,7 +106,6 @@ class ChoiceCondition(Condition):
     """A condition that is one of a few words. It starts as the first."""
 
     states: ClassVar[dict[str, ConditionState]]
-    has_toggle: ClassVar[bool] = True
 
     @property
     def field(self) -> tuple[Any, Any]:
@@ -117,7 +116,6 @@ class ChoiceCondition(Condition):
         return [
             Toggle(state.name, value, state.help_text or self.help_text)
             for value, state in list(self.states.items())[1:]
-            if self.has_toggle
         ]
 
     def is_on(self, conditions: Conditions) -> bool:

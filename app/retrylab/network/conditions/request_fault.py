@@ -96,7 +96,6 @@ class RequestFaultCondition(Condition):
     model: ClassVar[type[AimedFault]]
     stage: ClassVar[Stage]
     off_text: ClassVar[str]  # what a step does that turns it off
-    has_toggle: ClassVar[bool] = False
 
     @property
     def field(self) -> tuple[Any, Any]:
@@ -110,8 +109,7 @@ class RequestFaultCondition(Condition):
 
     @property
     def toggles(self) -> list[Toggle]:
-        toggle = Toggle(self.title, self.value_of((self.example,)), self.help_text, True)
-        return [toggle] if self.has_toggle else []
+        return [Toggle(self.title, self.value_of((self.example,)), self.help_text, True)]
 
     def faults_in(self, value: Any) -> tuple[AimedFault, ...]:
         return value if isinstance(value, tuple) else (value,) if value else ()

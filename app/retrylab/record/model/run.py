@@ -125,6 +125,20 @@ class Run(RunFields):
         copy._reopened = []
         return copy
 
+    def with_only(self, indices: Iterable[int]) -> Self:
+        """A snapshot that holds these calls, and the earlier calls that they repeat."""
+        run, kept = self.snapshot(), set(indices)
+        for index in reversed(range(len(run.calls))):
+            if index in kept and (earlier := run.calls[index].repeat_of) is not None:
+                kept.add(earlier)
+        places = {old: new for new, old in enumerate(sorted(kept))}
+        calls = (run.calls[index] for index in places)
+        run.calls = [e if e.repeat_of is None else replace(e, repeat_of=places[e.repeat_of]) for e in calls]
+        findings = (replace(e, calls=tuple(places[i] for i in e.calls if i in places)) for e in run.findings)
+        run.findings = [each for each in findings if each.calls]
+        run.metrics, run.ignored, run.tunnels = Metrics.of(run.calls), [], []
+        return run
+
     @property
     def inferred(self) -> bool:
         """Whether attempts were grouped into calls by watching them, and not by making them."""

@@ -82,10 +82,19 @@ def blank_draft() -> Draft:
     return Draft((FlowStep(),), PRESETS.by_key[DEFAULT_PRESET])
 
 
+def is_demo(draft: Draft) -> bool:
+    """Whether it plays the demo's scenario against the sandbox."""
+    return _asks_sandbox(draft.request) and draft.scenario == first_draft().scenario
+
+
+def _asks_sandbox(request: Request) -> bool:
+    return request.url.lstrip().startswith(reference(SANDBOX))
+
+
 def is_real_write(request: Request) -> bool:
     """Whether sending it may change something on a server other than the sandbox."""
     reads = request.method.strip().upper() in _METHODS_THAT_ONLY_READ
-    return not reads and not request.url.lstrip().startswith(reference(SANDBOX))
+    return not reads and not _asks_sandbox(request)
 
 
 def without_suggested_load(draft: Draft) -> Draft:

@@ -15,6 +15,7 @@ from retrylab.workbench.drafts import manual_conditions
 from retrylab.workbench.drafts.draft import (
     Draft,
     blank_draft,
+    is_demo,
     is_real_write,
     without_suggested_load,
 )
@@ -83,8 +84,10 @@ class Workbench:
         """
         draft = self.draft.changed(**changes)
         became_write = is_real_write(draft.request) and not is_real_write(self.draft.request)
-        if became_write and "request" in changes and "load" not in changes:
+        left_demo = is_demo(self.draft) and not is_demo(draft)
+        if (became_write or left_demo) and "request" in changes and "load" not in changes:
             draft = self._as_one_call(draft)
+            draft = draft.changed(scenario=None) if left_demo else draft
         self._commit(draft, set(changes), origin)
 
     def apply(self, draft: Draft) -> None:

@@ -1,5 +1,12 @@
 """What a call's row shows as of some moment."""
 
+from retrylab.formats.http import is_error_status
+from collections.abc import Sequence
+from retrylab.record.model.entries import NetworkChange
+from retrylab.network.link import silences_streams
+from itertools import pairwise
+from bisect import bisect_right
+from operator import attrgetter
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
@@ -29,27 +36,40 @@ def countdown(ms: float) -> str:
     return f"{max(ms, 100) / 1000:.1f} s" if ms < 100_000 else rough_duration(ms)
 
 
-def call_row_of(call: CallRecord, now_ms: float) -> CallRow:
+def call_row_of(call: CallRecord, now_ms: float, network: Sequence[NetworkChange] = ()) -> CallRow:
     ended = call.end_ms is not None and call.end_ms <= now_ms
     until_ms = call.end_ms if ended and call.end_ms is not None else now_ms
     stretches: list[tuple[Stretch, float, float]] = []
     marks: list[tuple[Mark, float, float, str]] = []
-    text, running = "", list(call.running)
+    text, running, number = "", list(call.running), 0
     for attempt in call.attempts:
         if attempt.end_ms > now_ms:
             running.append(attempt.start_ms)
             continue
         result = str(attempt.status or attempt.error or "")
-        marks.append((attempt.kind, attempt.start_ms, attempt.end_ms, result))
+        if call.is_stream and attempt.response and not is_error_status(attempt.response.status):
+            quiet_ms = _quiet_since_ms(network, attempt.start_ms, attempt.end_ms)
+            marks.append(("success", attempt.start_ms, quiet_ms, "open"))
+            stretches += [("hold", quiet_ms, attempt.end_ms)] * (quiet_ms < attempt.end_ms)
+            if attempt.kind in ("http", "network"):
+                marks.append((attempt.kind, attempt.end_ms, attempt.end_ms, result))
+        else:
+            marks.append((attempt.kind, attempt.start_ms, attempt.end_ms, result))
+        number += 1
         if attempt.wait_ms is not None:
             due_ms = attempt.end_ms + attempt.wait_ms
             stretches.append(("wait", attempt.end_ms, min(due_ms, until_ms)))
             if due_ms > now_ms and not ended:
                 stretches.append(("to_come", now_ms, due_ms))
-                text = f"Retry {len(marks)} in {countdown(due_ms - now_ms)}"
+                text = f"Retry {number} in {countdown(due_ms - now_ms)}"
     for since_ms in sorted(start_ms for start_ms in running if start_ms <= now_ms):
-        text = f"Attempt {len(marks) + 1}, {countdown(now_ms - since_ms)}"
-        marks.append(("running", since_ms, now_ms, ""))
+        number += 1
+        text = f"Attempt {number}, {countdown(now_ms - since_ms)}"
+        quiet_ms = _quiet_since_ms(network, since_ms, now_ms) if call.is_stream else now_ms
+        marks.append(("running", since_ms, quiet_ms, ""))
+        if quiet_ms < now_ms:
+            stretches.append(("hold", quiet_ms, now_ms))
+            text = f"Quiet for {countdown(now_ms - quiet_ms)}"
     # Of attempts that overlap, the later is painted over the earlier.
     marks.sort(key=itemgetter(1))
     for hold in call.holds:
@@ -62,3 +82,12 @@ def call_row_of(call: CallRecord, now_ms: float) -> CallRow:
     elif ended and call.outcome == "cancelled" and not (marks and marks[-1][0] == "cancelled"):
         marks.append(("cancelled", until_ms, until_ms, ""))
     return CallRow(stretches, marks, caption(call) if ended else text, ended)
+
+
+def _quiet_since_ms(network: Sequence[NetworkChange], start_ms: float, end_ms: float) -> float:
+    """When a condition silenced a stream that was open for this stretch, or else its end."""
+    first, last = (bisect_right(network, ms, key=attrgetter("at_ms")) for ms in (start_ms, end_ms))
+    for before, change in pairwise(network[max(0, first - 1) : last]):
+        if change.step and silences_streams(before.conditions, change.step.changes):
+            return change.at_ms
+    return end_ms

@@ -1,5 +1,6 @@
 """Converting a policy to the flat values of its form, and back."""
 
+from retrylab.policy.model import DEFAULT_PRESET
 from typing import Any
 
 from retrylab.formats.document import validate
@@ -93,6 +94,12 @@ def without_effect(values: Values) -> set[str]:
         "breaker.failureThreshold": values["opensOn"] == "rate",
     }
     return {key for key, idle in is_idle.items() if idle}
+
+
+def not_at_default(values: Values) -> set[str]:
+    """The rows that differ from those of the policy that a new test starts with."""
+    defaults = values_of(PRESETS.by_key[DEFAULT_PRESET])
+    return {key for key in values if values[key] != defaults.get(key)} - {"name"}
 
 
 def policy_of(values: Values) -> Policy:

@@ -30,17 +30,17 @@ class RowFilter:
             self._unnamed.remove(index)
             if index in self._rows:
                 self._rows.remove(index)
-            if self._passes(run.calls[index]):
+            if self.passes(run.calls[index]):
                 insort(self._rows, index)
         for index in range(self._calls_read, len(run.calls)):
             if run.calls[index].request is None:
                 self._unnamed.append(index)
-            if self._passes(run.calls[index]):
+            if self.passes(run.calls[index]):
                 self._rows.append(index)
         self._calls_read = len(run.calls)
         return self._rows
 
-    def _passes(self, call: CallRecord) -> bool:
+    def passes(self, call: CallRecord) -> bool:
         text = f"{call_name(call)} {call_host(call)}".casefold()
         return all(word in text for word in self._wanted) and not any(
             word in text for word in self._unwanted

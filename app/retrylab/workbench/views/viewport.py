@@ -24,6 +24,7 @@ class Viewport:
     least_rows: int = 12  # rows are as high as if there were this many
     thin_rows: bool = False  # rows may get too thin for text, so that more of them fit
     named_rows: bool = False  # leave room for names, even if this run's rows have none
+    holds_rows: bool = False  # following the clock does not scroll to the last row
     rest_ms: float | None = None  # once the calls have ended, the view stays at this time
 
     @property
@@ -46,7 +47,8 @@ class Viewport:
 
     def track_rows(self, rows: int, room: float) -> None:
         last_page = max(0, rows - room)
-        self.first_row = last_page if self.mode == "follow" else min(self.first_row, last_page)
+        follows = self.mode == "follow" and not self.holds_rows
+        self.first_row = last_page if follows else min(self.first_row, last_page)
 
     def zoom(self, factor: float, about: float) -> None:
         """The time at `about`, a fraction of the width, stays where it is."""

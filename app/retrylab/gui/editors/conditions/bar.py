@@ -1,5 +1,7 @@
 """The live controls of the network. They show its real state, whoever changed it."""
 
+from retrylab.network.conditions.kinds.drop_streams import StreamDrop
+from collections.abc import Collection
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -28,11 +30,25 @@ TOGGLES = {
     for toggle in condition.toggles
 }
 SWITCH_SHORTCUT, SILENT_SHORTCUT = "Alt+N", "Alt+0"
+# These have the shortcuts from Alt+1 on.
+NUMBERED = (
+    *("Signal lost", "Dead zone", "DNS fails", "Carrier block"),
+    *("Lose response", "Server error", "Slow server", "Background"),
+)
+COMMON = ("Signal lost", "Lose response", "Server error")
+SILENT = "Silent handover"
+_STREAM_DROPS = (
+    ("Drop streams", StreamDrop(), "Break the WebSockets and other streams that are open now."),
+    ("Silence streams", StreamDrop(silent=True), "Let the open streams go quiet, with no reset."),
+)
 
 
 class ConditionBar(QFrame):
-    def __init__(self, session: RunFeed, *extras: QWidget) -> None:
+    def __init__(self, session: RunFeed, *extras: QWidget, common: Collection[str] = COMMON) -> None:
+        """A toggle that is not `common` is under Options, and in the bar only while it is on."""
         super().__init__()
+        self._common = common
+        self._left_out = {"Background"} if session.run.inferred else set()  # the device does that
         self.setProperty("role", "card")
         self._session = session
         self._shown: Conditions | None = None
@@ -48,7 +64,7 @@ class ConditionBar(QFrame):
         self.profile.setFixedWidth(116)
         self.profile.edited.connect(lambda: session.change(network=self.profile.value()))
         self.silent = _checkable(
-            "Silent handover",
+            SILENT,
             "chip",
             "A change of network leaves old connections hanging, with no reset.",
             self._toggle_silence,
@@ -58,19 +74,26 @@ class ConditionBar(QFrame):
             name: _checkable(name, "chip", toggle.help_text, self._toggle, name)
             for name, (_, toggle) in TOGGLES.items()
         }
-        for digit, chip in zip("123456789", self.chips.values(), strict=False):
-            _add_shortcut(chip, f"Alt+{digit}", chip.click)
-        _add_shortcut(self.silent, SILENT_SHORTCUT, self.silent.click)
+        for digit, name in enumerate(NUMBERED, 1):
+            if name not in self._left_out:
+                self._add_shortcut(self.chips[name], f"Alt+{digit}")
+        self._add_shortcut(self.silent, SILENT_SHORTCUT)
         QShortcut(QKeySequence(SWITCH_SHORTCUT), self, self._switch_to_other)
         for segment in self.kinds.values():
             _name_shortcut(segment, SWITCH_SHORTCUT)
-        self.options = button("Options…", self._open_options, "link", "Set what the toggles do.")
+        self.options = button("Options…", self._open_options, "link", "More conditions, and settings.")
         segments = framed(row(*self.kinds.values(), gap=0, margin=2), "well")
         link = row(segments, self.profile, self.silent, self.figures, STRETCH, *extras)
-        faults = row(*self.chips.values(), STRETCH, self.options, gap=5)
+        in_order = sorted(self.chips, key=lambda name: name not in common)
+        faults = row(*(self.chips[name] for name in in_order), self.options, STRETCH, gap=5)
         self.setLayout(column(link, faults, gap=6, margin=(10, 7, 10, 7)))
         session.updated.connect(self._show_conditions)
         self._show_conditions()
+
+    def _add_shortcut(self, chip: QPushButton, keys: str) -> None:
+        # Not the button's own shortcut, which Qt drops when it is hidden or its text changes.
+        QShortcut(QKeySequence(keys), self, chip.click)
+        _name_shortcut(chip, keys)
 
     def _switch(self, kind: Kind) -> None:
         for each, segment in self.kinds.items():
@@ -100,9 +123,24 @@ class ConditionBar(QFrame):
     def _open_options(self) -> None:
         values = {"handover": self._session.conditions.handover} | self._current_settings()
         if self._popup is None:
-            self._popup = OptionsPopup(self, values)
+            self._popup = OptionsPopup(self, values, self._make_folded_toggles())
             self._popup.chosen.connect(self._take_option)
         self._popup.open_under(self.options, values)
+
+    def _make_folded_toggles(self) -> list[QPushButton]:
+        twins = []
+        for name, chip in self.chips.items():
+            if name not in (*self._common, *self._left_out):
+                twins.append(twin := _checkable(name, "chip", "", chip.click))
+                twin.setToolTip(chip.toolTip())
+                twin.setChecked(chip.isChecked())
+                chip.toggled.connect(twin.setChecked)
+        drops = (
+            button(title, partial(self._session.change, drop_streams=drop), "chip", help_text)
+            for title, drop, help_text in _STREAM_DROPS
+            if self._session.run.inferred
+        )
+        return [*twins, *drops]
 
     def _take_option(self, key: str, value: object) -> None:
         if key in self._settings.values:
@@ -122,23 +160,22 @@ class ConditionBar(QFrame):
         self.profile.show_value(conditions.network)
         self.figures.setText(figures_of(conditions.profile))
         self.silent.setChecked(conditions.handover.silent)
+        self._fold(SILENT, self.silent)
         for name, (condition, toggle) in TOGGLES.items():
             value = getattr(conditions, condition.key)
             self.chips[name].setChecked(
                 bool(value) if toggle.has_settings else value == toggle.value
             )
+            self._fold(name, self.chips[name])
         self._name_chips()
+
+    def _fold(self, name: str, chip: QPushButton) -> None:
+        chip.setVisible(chip.isChecked() or (name in self._common and name not in self._left_out))
 
     def _name_chips(self) -> None:
         settings = self._current_settings()
         for name, (condition, toggle) in TOGGLES.items():
             self.chips[name].setText(condition.toggle_text(toggle, settings.get(condition.key)))
-
-
-def _add_shortcut(widget: QPushButton, keys: str, act: Callable[[], None]) -> None:
-    # Not the button's own shortcut, which Qt drops whenever its text changes.
-    QShortcut(QKeySequence(keys), widget, act)
-    _name_shortcut(widget, keys)
 
 
 def _name_shortcut(widget: QPushButton, keys: str) -> None:

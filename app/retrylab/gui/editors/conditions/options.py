@@ -1,15 +1,17 @@
-"""The settings behind the live toggles that have any."""
+"""The rarer toggles, and the settings of each toggle that has any."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QFrame, QWidget
 
 from retrylab.gui.editors.conditions.forms import input_for
-from retrylab.gui.widgets.basics import column, label
+from retrylab.gui.widgets.basics import STRETCH, column, label, row
 from retrylab.gui.widgets.form import Form
 from retrylab.network.conditions import CONDITIONS
+
+_TOGGLES_IN_A_LINE = 4
 
 
 class ToggleSettings(QObject):
@@ -34,7 +36,7 @@ class ToggleSettings(QObject):
 class OptionsPopup(QFrame):
     chosen = Signal(str, object)
 
-    def __init__(self, parent: QWidget, keys: Iterable[str]) -> None:
+    def __init__(self, parent: QWidget, keys: Iterable[str], toggles: Sequence[QWidget]) -> None:
         super().__init__(parent, Qt.WindowType.Popup)
         self.setProperty("role", "floating")
         self.setFixedWidth(560)
@@ -44,7 +46,9 @@ class OptionsPopup(QFrame):
             self.form.add(key, each.title, input_for(each, with_off=False), each.help_text)
         self.form.edited.connect(self._take_edit)
         hint = label("Set what each toggle does. A toggle that is on changes at once.", "muted")
-        self.setLayout(column(hint, self.form, margin=12))
+        lines = (toggles[at : at + _TOGGLES_IN_A_LINE] for at in range(0, len(toggles), _TOGGLES_IN_A_LINE))
+        rows = (row(*line, STRETCH, gap=5) for line in lines)
+        self.setLayout(column(*rows, hint, self.form, margin=12))
 
     def open_under(self, anchor: QWidget, values: dict[str, Any]) -> None:
         self.form.show_values(values)

@@ -1,7 +1,7 @@
 """A form for every field of a policy, with its errors in place and the checker's findings."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QLayout, QWidget
+from PySide6.QtWidgets import QFrame, QWidget
 
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.editors.policy import fields
@@ -14,9 +14,11 @@ from retrylab.gui.widgets.basics import (
     button,
     column,
     describe,
+    framed,
     label,
     row,
     scrolling,
+    show_text,
 )
 from retrylab.gui.widgets.form import LABEL_WIDTH, Form
 from retrylab.gui.widgets.inputs import Switch, text_field
@@ -27,6 +29,7 @@ from retrylab.policy.model import Policy
 from retrylab.workbench.views.policy_values import (
     Values,
     delays_of,
+    not_at_default,
     named_as_edited,
     policy_of,
     switched_off,
@@ -35,6 +38,7 @@ from retrylab.workbench.views.policy_values import (
 )
 
 WIDTH = 304
+_MAIN_ROWS = frozenset({"retry.maxRetries", "retry.backoff", "retry.delaysMs", "retry.baseDelayMs", "jitter", "breaker", "breaker.failureThreshold", "breaker.failurePercent", "breaker.openMs"})
 # Rules about two fields are reported on their parent, which has no row of its own.
 _TWO_FIELD_RULES = {
     "retry.jitter": Problem("retry.jitter.max", "must not be below the minimum factor"),
@@ -56,7 +60,11 @@ class PolicyEditor(QFrame):
         self.switches = {"breaker": Switch(), "budget": Switch()}
         self.picture = WaitPicture()
         self.findings = FindingsBox()
+        self.more = button("", self._fold, "link", "Timeouts, what is retried, and the rest.")
+        self._is_folded = True
         self._forms: list[Form] = []
+        self.folded = label(role="small", wrap=True)
+        self._sections: dict[str, tuple[QWidget, list[str]]] = {}
         self._lay_out()
         self.rows = {key: each for form in self._forms for key, each in form.rows.items()}
         self.presets.edited.connect(lambda: self._replace(self.presets.value()))
@@ -92,13 +100,14 @@ class PolicyEditor(QFrame):
         body = column(
             self._section("RETRY", fields.backoff_form()),
             self.picture,
-            self._section("CIRCUIT BREAKER", fields.breaker_form(), self.switches["breaker"]),
+            self._section("CIRCUIT BREAKER", fields.breaker_form(), "breaker"),
             self._section("TIMEOUTS", fields.timeouts_form()),
             self._section("WHAT IS RETRIED", fields.triggers_form()),
-            self._section("RETRY BUDGET", fields.budget_form(), self.switches["budget"]),
+            self._section("RETRY BUDGET", fields.budget_form(), "budget"),
             self._section("OFFLINE AND BACKGROUND", fields.device_form()),
             self._section("ABOUT", name),
-            row(self.presets.remove, STRETCH),
+            self.folded,
+            row(self.more, STRETCH, self.presets.remove),
             STRETCH,
             gap=10,
             margin=(12, 2, 4, 8),
@@ -121,14 +130,21 @@ class PolicyEditor(QFrame):
         else:
             spawn(self, self.presets.save(self.policy))
 
-    def _section(self, title: str, form: Form, switch: Switch | None = None) -> QLayout:
+    def _section(self, title: str, form: Form, switch_key: str = "") -> QWidget:
         self._forms.append(form)
         form.edited.connect(self._take_edit)
         heading = row(label(title, "heading"), STRETCH)
-        if switch:
+        if switch := self.switches.get(switch_key):
             describe(switch, title.capitalize(), f"Switch the {title.lower()} on or off.")
             heading.addWidget(switch)
-        return column(heading, form, gap=5)
+        section = framed(column(heading, form, gap=5), "")
+        self._sections[title] = section, [*filter(None, (switch_key, *form.rows))]
+        return section
+
+    def _fold(self) -> None:
+        self._is_folded = not self._is_folded
+        values, _, problems = self._read()
+        self._show_state(values, problems)
 
     def _read(self) -> tuple[Values, Policy | None, list[Problem]]:
         values: Values = {key: switch.value() for key, switch in self.switches.items()}
@@ -150,6 +166,8 @@ class PolicyEditor(QFrame):
             self.rows["retry.delaysMs"].input.show_value(delays_of(self.policy))
             self._no_delays = False
         values, policy, problems = self._read()
+        if key == "jitter" and values[key] in ("custom", "add"):
+            self._is_folded = False  # its figures come next
         self._show_state(values, problems)
         if policy is None:
             return
@@ -165,10 +183,26 @@ class PolicyEditor(QFrame):
 
     def _show_state(self, values: Values, problems: list[Problem]) -> None:
         hidden = switched_off(values) | without_effect(values)
+        folded = values.keys() - _MAIN_ROWS - hidden if self._is_folded else set()
+        show_text(self.folded, self._in_words(folded & not_at_default(values)))
+        hidden |= folded
+        hidden -= {key for key, each in self.rows.items() if each.widget.hasFocus()}
+        hidden -= {problem.field for problem in problems}
         for key, each in self.rows.items():
-            each.set_visible(key not in hidden or each.widget.hasFocus())
+            each.set_visible(key not in hidden)
+        for section, keys in self._sections.values():
+            section.setHidden(hidden.issuperset(keys))
+        self.more.setText("More settings" if self._is_folded else "Fewer settings")
         for form in self._forms:
             form.show_problems(problems)
+
+    def _in_words(self, folded: set[str]) -> str:
+        """A line for each section, such as `Timeouts: Each attempt 3 s`."""
+        lines = []
+        for title, (_, keys) in self._sections.items():
+            told = [self.rows[key].text if key in self.rows else "On" for key in keys if key in folded]
+            lines += [f"{title.capitalize()}: {' · '.join(told)}"] * bool(told)
+        return "\n".join(lines)
 
     def _show_consequences(self, policy: Policy) -> None:
         self.policy = policy

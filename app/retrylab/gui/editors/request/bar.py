@@ -81,6 +81,7 @@ class RequestBar(QWidget):
         self.notes = Notice("warning")
         self._lay_out()
         self._connect()
+        self.environment.show_choice()
         self._show_change(set(workbench.draft.parts), None)
 
     @property

@@ -1,5 +1,7 @@
 """The bar's choice of environment."""
 
+from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
+from retrylab.request.variables import reference
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -22,13 +24,17 @@ class EnvironmentMenu(QPushButton):
         super().__init__()
         self._workbench = workbench
         self._menu = add_menu(self)
+        self._menu.setTitle("Environment")
         self._menu.aboutToShow.connect(self._list_environments)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        workbench.changed.connect(self._show_choice)
-        self._show_choice()
+        workbench.changed.connect(self.show_choice)
 
-    def _show_choice(self) -> None:
-        name = self._workbench.draft.environment or NONE
+    def show_choice(self) -> None:
+        """The button is in view only while the test uses variables. The File menu always has it."""
+        draft = self._workbench.draft
+        typed = draft.request.url.replace(reference(SANDBOX), "")
+        self.setVisible(bool(draft.environment or draft.variables or "{{" in typed))
+        name = draft.environment or NONE
         shown = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, WIDEST_NAME)
         self.setText(literal(shown))
         describe(self, "Environment", f"Where {{{{variables}}}} get their values: {name}.")

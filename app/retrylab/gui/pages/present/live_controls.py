@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPushButton
 
-from retrylab.gui.editors.conditions.bar import ConditionBar
+from retrylab.gui.editors.conditions.bar import NUMBERED, SILENT, ConditionBar
 from retrylab.gui.run_feed import RunFeed
 from retrylab.gui.widgets.basics import button, label
 
@@ -22,11 +22,11 @@ class LiveControls(ConditionBar):
             button("Stop", session.stop, "", "Stop the running calls (S)"),
             button("Clear", session.clear, "", "Start again with a new device (Ctrl+K)"),
         )
-        super().__init__(session, label("Live device" if send else "Your app", "muted"), *actions)
+        owner = label("Live device" if send else "Your app", "muted")
+        super().__init__(session, owner, *actions, common=(*NUMBERED, SILENT))
         self.send_button, self.stop_button, self.clear_button = actions
         self.send_button.setVisible(send is not None)
         self.stop_button.setVisible(send is not None)
-        self.chips["Background"].setVisible(send is not None)
         self.options.hide()  # it opens a form
         for each in self.findChildren(QPushButton):
             each.clicked.connect(self.used)

@@ -23,14 +23,11 @@ class ConnectionsCondition(ChoiceCondition):
     key = "connections"
     title = "Connections"
     help_text = "Open connections are reset, and new ones are refused before anything is sent."
-    has_toggle = False
     position = 55
     precedence = 45
     states: ClassVar = {
         "ok": ConditionState("Accepted", step_text="Connections accepted"),
-        "refused": ConditionState(
-            "Refused", "Connections refused", "Connections refused", "Every connection is refused."
-        ),
+        "refused": ConditionState("Connections refused", headline="Every connection is refused."),
     }
 
     def refusal(self, conditions: Conditions) -> NetworkFailure | None:

@@ -49,7 +49,6 @@ class LoseResponsesCondition(RequestFaultCondition):
     off_text = "Responses arrive"
     model = LostResponse
     stage = "delivery"
-    has_toggle = True
     position = 60
     precedence = 60
 

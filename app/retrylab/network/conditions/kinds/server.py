@@ -90,7 +90,6 @@ class ServerCondition(RequestFaultCondition):
     off_text = "No server error"
     model = InjectedAnswer
     stage = "arrival"
-    has_toggle = True
     position = 70
     precedence = 50
 

@@ -51,7 +51,6 @@ class ServerDelayCondition(RequestFaultCondition):
     off_text = "No server delay"
     model = DelayedAnswer
     stage = "answer"
-    has_toggle = True
     position = 80
     precedence = 70
 

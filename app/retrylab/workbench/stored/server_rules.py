@@ -1,0 +1,57 @@
+"""The rules that the user has made under Your app. Each server has a rules file of its own."""
+
+from hashlib import sha256
+from pathlib import Path
+
+from retrylab.formats.document import validate
+from retrylab.formats.home import home
+from retrylab.formats.names import file_name
+from retrylab.formats.storage import make_folder
+from retrylab.formats.units import listed
+from retrylab.protocols.rules import NO_RULES, OperationRule, Rules
+
+
+def server_file(server: str, suffix: str) -> Path:
+    """The digest tells apart servers whose names give the same file name."""
+    return home() / "servers" / file_name(server, f"-{sha256(server.encode()).hexdigest()[:6]}{suffix}")
+
+
+class ServerRules:
+    """Each method raises InputError if the file cannot be read or saved."""
+
+    def __init__(self, server: str, of_test: Rules = NO_RULES) -> None:
+        """The rules `of_test` come from an opened test file, and are not remembered."""
+        self.path = server_file(server, ".rules.json")
+        self._of_test = of_test.operations
+        self._remembered = Rules.load(self.path).operations if self.path.exists() else ()
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(operations=tuple(dict.fromkeys((*self._remembered, *self._of_test))))
+
+    def add(self, match: str, **said: object) -> None:
+        rule = validate(OperationRule, {"match": match, **said})
+        if rule.accept:  # only the first entry with `accept` counts, so it repeats the others
+            earlier = self.rules.for_names([match]).accept or ()
+            rule = rule.model_copy(update={"accept": tuple(dict.fromkeys(earlier + rule.accept))})
+        self._remember((rule, *(each for each in self._remembered if each != rule)))
+
+    def remove(self, rule: OperationRule) -> None:
+        self._of_test = tuple(each for each in self._of_test if each != rule)
+        self._remember(tuple(each for each in self._remembered if each != rule))
+
+    def _remember(self, operations: tuple[OperationRule, ...]) -> None:
+        make_folder(self.path.parent)
+        validate(Rules, {"operations": operations}).save(self.path)
+        self._remembered = operations
+
+
+def rule_in_words(rule: OperationRule) -> str:
+    said = {
+        f"is called {rule.name}": rule.name,
+        f"is a {'write' if rule.writes else 'read'}": rule.writes is not None,
+        f"has the key {rule.key}": rule.key,
+        "is ignored": rule.ignore,
+        f"may have {listed(rule.accept or ['no finding'])}": rule.accept,
+    }
+    return f"{rule.match} {listed([text for text in said if said[text]] or ['has no rule'])}"
