@@ -73,9 +73,7 @@ def main():
         results = list(threads.map(judge, cases))
     planted = [found for (_, bug), (found, _) in zip(cases, results, strict=True) if bug]
     print(f"Found {sum(planted)} of {len(planted)} planted bugs.")
-    print(
-        f"False findings, on those and {len(cases) - len(planted)} twins: {sum(n for _, n in results)}."
-    )
+    print(f"False findings, with {len(cases) - len(planted)} twins: {sum(n for _, n in results)}.")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,8 @@ def call(line, body=None, *, tries=1, wait=1.05, key=False, timeout=0.6):
     for attempt in range(tries):
         time.sleep(wait * bool(attempt))
         data = body and json.dumps(body).encode()
-        request = urllib.request.Request(os.environ["RETRYLAB_URL"] + path, data, headers, method=method)
+        url = os.environ["RETRYLAB_URL"] + path
+        request = urllib.request.Request(url, data, headers, method=method)
         try:
             return json.load(urllib.request.urlopen(request, timeout=timeout))
         except Exception as error:

@@ -87,7 +87,7 @@ def test_a_wait_for_all_of_the_patience_is_no_timeout(explore):
 
 def test_a_journey_that_ends_while_the_app_waits_is_inconclusive(explore):
     lines = """
-        threading.Thread(target=call, args=["GET /ads"], kwargs={"timeout": None}, daemon=True).start()
+        threading.Thread(target=lambda: call("GET /ads", timeout=None), daemon=True).start()
         time.sleep(0.3)
         os._exit(0)
     """

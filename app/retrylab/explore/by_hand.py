@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
+from retrylab.analysis.calls.findings import Symptom
 from retrylab.explore.faults import FAULTS, Pair
 from retrylab.explore.injection import FaultInjector
 from retrylab.explore.model import Exploration, ExploreFinding, worst_first
@@ -11,11 +12,11 @@ from retrylab.explore.outcome import finding_of, grid_of
 from retrylab.explore.plan import Result, in_order
 from retrylab.explore.reading import JourneyRun, Reading, Sign
 from retrylab.explore.reference import JourneyOperation, Reference
-from retrylab.analysis.calls.findings import Symptom
 from retrylab.explore.settings import ExploreSettings
 from retrylab.formats.document import Document
 from retrylab.formats.errors import InputError
 from retrylab.formats.storage import MIB, make_folder
+from retrylab.protocols.rules import NO_RULES
 from retrylab.protocols.templates import PathTemplates
 from retrylab.proxy.server import ProxyServer
 from retrylab.record.model.entries import Attempt
@@ -69,7 +70,7 @@ class HandExplorer:
         self.readings: dict[tuple[str, str], Reading] = {}
         self.waiting_for: list[Pair] = []
         self._proxy = proxy
-        self._path = path
+        self.path = path
         self._on_hit = on_hit
         self._put_off: set[JourneyOperation] = set()
         self._injector = FaultInjector((), 0)
@@ -97,17 +98,19 @@ class HandExplorer:
         self._proxy.set_faults([])
 
     def save(self) -> None:
-        make_folder(self._path.parent)
-        self.progress.save(self._path)
+        make_folder(self.path.parent)
+        self.progress.save(self.path)
 
     def answer(self, *, coped: bool, note: str = "", screenshot: str = "") -> bool:
         """Returns whether the fault really hit. If it did not, it stays untried."""
         hits = self._injector.calls_hit()
         if pair := next(iter(hits), None):
-            reading = self.readings[pair.operation.name, pair.fault] = self._reading(pair, hits, coped)
+            reading = self.readings[pair.operation.name, pair.fault] = self._reading(
+                pair, hits, coped
+            )
             said = {"note": self._proxy.masked(note), "screenshot": screenshot}
             findings = tuple(
-                finding_of(sign, reading, self._proxy.settings.rules).model_copy(update=said)
+                finding_of(sign, reading, NO_RULES).model_copy(update=said)
                 for sign in self._signs(reading)
             )
             result: Result = "finding" if findings else "ok"
@@ -132,9 +135,15 @@ class HandExplorer:
         if signs or reading.journey.passed:
             return signs
         title = FAULTS[pair.fault].title.lower()
-        summary = f"The tester saw that the app did not cope with a fault on {pair.operation.name} ({title})."
-        waits = pair.fault == "hang" and len(reading.call.attempts) == 1 and reading.call.outcome is None
-        return [Sign("no-timeout" if waits else "no-recovery", reading.index, Symptom(summary), True)]
+        summary = f"The app did not cope with a fault on {pair.operation.name} ({title})."
+        waits = (
+            pair.fault == "hang"
+            and len(reading.call.attempts) == 1
+            and reading.call.outcome is None
+        )
+        return [
+            Sign("no-timeout" if waits else "no-recovery", reading.index, Symptom(summary), True)
+        ]
 
 
 def _end_attempts(run: Run, index: int, now_ms: float) -> None:

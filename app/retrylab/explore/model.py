@@ -1,13 +1,14 @@
 """What an exploration has learned. Its JSON is the output of `retrylab explore --json`."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, Self
 
 from retrylab.explore.faults import FAULTS, FaultName
 from retrylab.explore.plan import Result
 from retrylab.formats.document import Document
 from retrylab.formats.model import Model, omittable
 from retrylab.formats.units import counted, listed
+from retrylab.protocols.rules import Rules
 
 RESULT_TITLES: dict[Result | None, str] = {
     "ok": "✓ OK",
@@ -16,6 +17,14 @@ RESULT_TITLES: dict[Result | None, str] = {
     "notReached": "○ Not reached",
     "inconclusive": "? Too soon",
     None: "· Not tried",
+}
+RESULT_MEANINGS: dict[Result | None, str] = {
+    "ok": "No bug showed.",
+    "finding": "It shows a finding that another fault has confirmed.",
+    "flaky": "The runs with this fault disagreed, so it is no finding.",
+    "notReached": "The fault never hit a request.",
+    "inconclusive": "The journey ended too soon to tell.",
+    None: "It has not been tried yet.",
 }
 
 
@@ -71,6 +80,16 @@ class Exploration(Document):
     @property
     def any_fault_hit(self) -> bool:
         return bool(set(self.results) - {None, "notReached"})
+
+    def under(self, rules: Rules) -> Self:
+        """With the findings that these rules accept marked as accepted."""
+        findings = (
+            each.model_copy(update={"accepted": True})
+            if each.code in (rules.for_names([each.operation]).accept or ())
+            else each
+            for each in self.findings
+        )
+        return self.model_copy(update={"findings": worst_first(findings)})
 
     def failing(self, *, strict: bool = False) -> list[ExploreFinding]:
         open_findings = (each for each in self.findings if not each.accepted)

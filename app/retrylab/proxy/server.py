@@ -1,10 +1,10 @@
 """The proxy as a whole: starting it, steering it while it runs, and ending it."""
 
-from dataclasses import replace
 import asyncio
 import socket
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Self

@@ -64,6 +64,11 @@ class CommandJob:
         """Whole and unmasked, for the user to judge before it runs. Never save it."""
         return shlex.join(self.test.command)
 
+    @property
+    def options(self) -> list[str]:
+        """Those of the command line that connect the app in the same way, with no secret."""
+        return [*map(Masker(self.variables.secret_values).known, self.settings.options)]
+
     def check(self) -> str | None:
         """Raises InputError if the program is missing. It never has a load to warn of."""
         from retrylab.runner.programs import find_program
@@ -100,9 +105,10 @@ class CommandJob:
 
         assert self.test.explore
         command = Command(self.test.command, self.folder)
-        options = map(Masker(self.variables.secret_values).known, self.settings.options)
         async with AppRunner(self.settings) as runner:
-            explorer = Explorer(runner, command, self.test.explore, on_progress, agree, [*options])
+            explorer = Explorer(
+                runner, command, self.test.explore, on_progress, agree, self.options
+            )
             await explorer.run()
         return explorer.result()
 

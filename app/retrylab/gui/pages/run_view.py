@@ -1,6 +1,7 @@
 """The right side of Live and of Your app: conditions, figures, timeline and inspector."""
 
 from collections.abc import Sequence
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSplitter, QWidget
 

@@ -1,15 +1,18 @@
 """Says plainly that the timeline shows an earlier run, and not the live device."""
 
 from collections.abc import Callable
+from textwrap import shorten
 
 from PySide6.QtWidgets import QFrame
 
 from retrylab.analysis.naming import run_set_up, run_title
 from retrylab.analysis.replay import load_of, repeated_scenario
 from retrylab.gui.qt_workbench import QtWorkbench
-from retrylab.gui.widgets.basics import Grow, ShrinkingLabel, button, column, row
+from retrylab.gui.widgets.basics import Grow, ShrinkingLabel, button, column, paragraph, row
 from retrylab.gui.widgets.toast import notify
 from retrylab.record.model.run import Run
+
+_LONGEST_DETAILS = 400
 
 
 class SavedRunBanner(QFrame):
@@ -20,7 +23,7 @@ class SavedRunBanner(QFrame):
         self._back_to_live = back_to_live
         self._run = Run()
         self.title = ShrinkingLabel(role="strong")
-        self.details = ShrinkingLabel(role="muted")
+        self.details = paragraph(role="muted")
         repeat = self._repeat = button(
             "Load its set-up",
             self._load_set_up,
@@ -28,15 +31,14 @@ class SavedRunBanner(QFrame):
         )
         self._back = button("Back to live", back_to_live)
         texts = column(self.title, self.details, gap=2)
-        self.setLayout(
-            row(Grow(texts), repeat, self._back, margin=(12, 8, 10, 8))
-        )
+        self.setLayout(row(Grow(texts), repeat, self._back, margin=(12, 8, 10, 8)))
 
     def show_run(self, run: Run, name: str, result: str) -> None:
         self._run = run
         when = f", from {run.started_at.astimezone():%Y-%m-%d %H:%M:%S}" if run.started_at else ""
-        self.title.setText(f"Showing {name}{when}")
-        self.details.setText(result or f"{run_set_up(run)}, {run_title(run)}")
+        self.title.setText(name if result else f"Showing {name}{when}")
+        details = result or f"{run_set_up(run)}, {run_title(run)}"
+        self.details.setText(shorten(details, _LONGEST_DETAILS, placeholder=" …"))
         self._back.setText("Back to the grid" if result else "Back to live")
         self._repeat.setVisible(
             bool(run.policy and run.request) and not any(call.step for call in run.calls)

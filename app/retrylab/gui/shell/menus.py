@@ -1,13 +1,12 @@
 """The menus of the window's top bar."""
 
-import inspect
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from retrylab.gui.qt_workbench import QtWorkbench
@@ -17,7 +16,7 @@ from retrylab.gui.shell.files.history import HistorySaver
 from retrylab.gui.shell.files.memory import StateSaver
 from retrylab.gui.widgets import theme
 from retrylab.gui.widgets.basics import literal, menu_button
-from retrylab.gui.widgets.tasks import spawn
+from retrylab.gui.widgets.menus import add_action
 from retrylab.workbench.editing.state import Appearance, work_set_aside
 
 if TYPE_CHECKING:
@@ -28,26 +27,6 @@ _APPEARANCES: dict[Appearance, str] = {
     "light": "Light",
     "dark": "Dark",
 }
-
-
-def add_action(
-    window: QWidget, menu: QMenu | None, text: str, act: Callable[[], object], *keys: str
-) -> QAction:
-    """`act` may be a coroutine function."""
-
-    def trigger() -> None:
-        if inspect.iscoroutine(work := act()):
-            spawn(window, work)
-
-    action = QAction(text, menu or window)
-    action.setShortcuts([QKeySequence(key) for key in keys])
-    action.setAutoRepeat(False)
-    action.triggered.connect(trigger)
-    if menu:
-        menu.addAction(action)
-    if keys:
-        window.addAction(action)
-    return action
 
 
 class UndoActions:

@@ -21,6 +21,7 @@ from retrylab.gui.shell.files.history import HistorySaver
 from retrylab.gui.shell.files.memory import StateSaver
 from retrylab.gui.widgets.basics import STRETCH, ShrinkingLabel, button, column, framed, label, row
 from retrylab.gui.widgets.dialogs import dismiss_dialogs, top_dialog
+from retrylab.gui.widgets.menus import add_action
 from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import dismiss, notify
@@ -57,7 +58,7 @@ class MainWindow(QMainWindow):
         self.session = LiveSession(self.workbench.draft.policy)
         self.live = LivePage(self.workbench, self.session)
         self.documents = Documents(
-            self, self.workbench, self._show_saved_run, self._workbench_in_view
+            self, self.workbench, self._show_saved_run, self._your_app_in_view, self._open_your_app
         )
         self.memory = StateSaver(self, self.workbench)
         self.runs = HistorySaver(self, self.session, self._show_saved_run)
@@ -90,7 +91,9 @@ class MainWindow(QMainWindow):
     @property
     def is_timing(self) -> bool:
         """Whether a stall would now show in a run."""
-        return self.session.calling or bool(self.your_app and self.your_app.session.calling)
+        page = self.your_app
+        exploring = page and page.explore and page.explore.job
+        return self.session.calling or bool(exploring or (page and page.session.calling))
 
     def start(self, file: Path | None, policy: Policy | None, scenario: Scenario | None) -> None:
         self.memory.restore()
@@ -114,8 +117,8 @@ class MainWindow(QMainWindow):
 
     def stop(self) -> None:
         self.live.request.stop()
-        if (your_app := self._your_app_in_view()) and your_app.audit:
-            your_app.audit.stop()
+        if your_app := self._your_app_in_view():
+            your_app.stop_jobs()
         for page in self._simulating:
             page.stop()
         dismiss(self)
@@ -123,6 +126,13 @@ class MainWindow(QMainWindow):
     def present(self) -> None:
         if self.pages.currentWidget() is self.pages.made.get("Compare"):
             cast("ComparePage", self.pages.currentWidget()).present()
+        elif page := self._your_app_in_view():
+            filtered, window = page.filtered_run(), self._present_window()
+            window.present(
+                filtered or page.view.run, page.findings_in_view, may_go_live=not filtered
+            )
+            if page.shows_grid:
+                window.show_findings()
         else:
             self._present_window().present(self._run_in_view())
 
@@ -205,7 +215,7 @@ class MainWindow(QMainWindow):
             self.workbench.use_scenario(scenario)
 
     def _add_keys(self) -> None:
-        add, tabs = partial(menus.add_action, self, None), self.pages.tabs
+        add, tabs = partial(add_action, self, None), self.pages.tabs
         add("Go to the URL", self.focus_url, "Ctrl+L")
         add("Send", self.send, "Ctrl+Return", "Ctrl+Enter")
         add("Stop", self.stop, "Esc")
@@ -216,6 +226,12 @@ class MainWindow(QMainWindow):
 
     def _your_app_in_view(self) -> "YourAppPage | None":
         return self.your_app if self.pages.currentWidget() is self.your_app else None
+
+    def _open_your_app(self) -> "YourAppPage":
+        return cast("YourAppPage", self.pages.open("Your app"))
+
+    def _filtered_run(self) -> Run | None:
+        return page.filtered_run() if (page := self._your_app_in_view()) else None
 
     def _run_in_view(self) -> Run:
         return (self._your_app_in_view() or self.live).view.run
@@ -253,14 +269,21 @@ class MainWindow(QMainWindow):
         self.pages.tabs.setProperty("role", "pages")
         present = button("Present", self.present, "quiet", "Show the run full screen (F5)")
         policies = PolicyExports(self, self.workbench, self._policies_in_view)
-        runs = RunExports(self, self._workbench_in_view, self._run_in_view)
+        runs = RunExports(self, self._workbench_in_view, self._run_in_view, self._filtered_run)
         bar = row(
             label("RetryLab", "brand"),
             self.pages.tabs,
             STRETCH,
             self._file_name,
             menus.file_button(
-                self, self.workbench, self.documents, self.runs, self.memory, policies, self.edits, self.live.request.environment.menu()
+                self,
+                self.workbench,
+                self.documents,
+                self.runs,
+                self.memory,
+                policies,
+                self.edits,
+                self.live.request.environment.menu(),
             ),
             present,
             menus.run_button(self, runs, self._copy_as_curl),
@@ -312,6 +335,8 @@ class MainWindow(QMainWindow):
 
     def _show_saved_run(self, run: Run, name: str) -> None:
         self.pages.open("Your app" if run.inferred else "Live")
+        if self.your_app and self.your_app.shows_grid:
+            self.your_app.panels.open("Connect")
         (self._your_app_in_view() or self.live).view.show_saved(run, name)
 
     def _show_title(self) -> None:

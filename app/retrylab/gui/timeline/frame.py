@@ -1,19 +1,19 @@
 """One frame of a timeline: a run as of some moment, laid out in pixels."""
 
 import heapq
-from itertools import chain
-from retrylab.workbench.views.rows import CallGroup, CallRows, OperationRows
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import chain
 from operator import attrgetter
 
-from PySide6.QtCore import QRectF, QSize
+from PySide6.QtCore import QPointF, QRectF, QSize
 from PySide6.QtGui import QFont
 
 from retrylab.analysis.naming import rows_are_named
 from retrylab.gui.widgets.theme import colours
 from retrylab.record.model.run import Run
+from retrylab.workbench.views.rows import CallGroup, CallRows, OperationRows
 from retrylab.workbench.views.viewport import Viewport
 
 _BASE_FONT_PX = 13
@@ -91,7 +91,9 @@ class Frame:
         first = bisect_right(group.calls, self.view.start_ms, key=lambda i: calls[i].start_ms)
         first = max(0, first - _EARLIER_CALLS)
         sample = group.calls[first : last : 1 + (last - first) // _MAX_CALLS_IN_A_ROW]
-        troubled = (heapq.nlargest(_MAX_CALLS_IN_A_ROW, e) for e in (group.failed, group.duplicated))
+        troubled = (
+            heapq.nlargest(_MAX_CALLS_IN_A_ROW, e) for e in (group.failed, group.duplicated)
+        )
         return [*sample, *chain(*troubled)]
 
     def call_at(self, point: QPointF) -> int | None:

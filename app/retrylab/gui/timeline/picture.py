@@ -48,7 +48,7 @@ def png_bytes(image: QImage) -> bytes:
 
 
 def _heading(frame: Frame) -> tuple[str, str]:
-    run, counts, shown = frame.run, frame.run.metrics, len(frame.visible_calls)
+    run, counts, shown = frame.run, frame.run.metrics, len(frame.visible_rows)
     others = f"{counts.failed:,} failed" if run.inferred else f"{counts.rejected:,} rejected"
     figures = (
         f"{counts.succeeded:,} of {counted(counts.calls, 'call')} succeeded, "

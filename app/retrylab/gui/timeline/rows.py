@@ -1,9 +1,5 @@
 """Painting the calls. Only rows in view are read, so a long run costs no more than a short one."""
 
-from retrylab.workbench.views.rows import CallGroup, OperationRows
-from retrylab.gui.widgets.theme import icon
-from retrylab.protocols.messages import split_url
-from retrylab.record.model.entries import CallRecord
 import math
 from itertools import pairwise
 
@@ -14,7 +10,11 @@ from retrylab.analysis.endings import EndingCaption, EndingTone, ending_at
 from retrylab.analysis.naming import call_name
 from retrylab.gui.timeline.frame import Frame
 from retrylab.gui.timeline.marks import colour_of, paint_mark, paint_stretch
+from retrylab.gui.widgets.theme import icon
+from retrylab.protocols.messages import split_url
+from retrylab.record.model.entries import CallRecord
 from retrylab.workbench.views.call_row import CallRow, Mark, call_row_of
+from retrylab.workbench.views.rows import CallGroup, OperationRows
 
 _LONGEST_NAME = 200
 _MARK_FOR_TONE: dict[EndingTone, Mark] = {"alarm": "suspect", "doubt": "doubtful"}
@@ -100,10 +100,17 @@ def _paint_names(painter: QPainter, frame: Frame) -> None:
             text = name
         if frame.named:
             room = round(frame.rows.left() - left - 10 * frame.unit)
-            text = painter.fontMetrics().elidedText(text[:_LONGEST_NAME], Qt.TextElideMode.ElideMiddle, room)
+            text = painter.fontMetrics().elidedText(
+                text[:_LONGEST_NAME], Qt.TextElideMode.ElideMiddle, room
+            )
         if row.group:
             arrow = icon("down" if row.group.is_open else "right")
-            arrow.paint(painter, QRectF(5 * frame.unit, middle - 6 * frame.unit, 12 * frame.unit, 12 * frame.unit).toRect())
+            arrow.paint(
+                painter,
+                QRectF(
+                    5 * frame.unit, middle - 6 * frame.unit, 12 * frame.unit, 12 * frame.unit
+                ).toRect(),
+            )
         painter.drawText(QPointF(left, middle + 4 * frame.unit), text)
 
 

@@ -1,16 +1,17 @@
 """The headline figures above the timeline."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
 from collections.abc import Callable
 from functools import partial
-from retrylab.record.model.entries import FAILS_NO_DUPLICATES, CallRecord
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from retrylab.analysis.calls.duplicates import duplicate_of
 from retrylab.analysis.tail import Tail
 from retrylab.formats.units import counted
 from retrylab.gui.widgets.basics import ShrinkingLabel, column, describe, label, restyle, row
+from retrylab.record.model.entries import FAILS_NO_DUPLICATES, CallRecord
 from retrylab.record.model.run import Run
 
 
@@ -107,7 +108,9 @@ class Tiles(QWidget):
 
     def _want_calls(self, counts: Callable[[CallRecord], bool]) -> None:
         calls = enumerate(self._tail.run.calls)
-        self.calls_wanted.emit([index for index, call in calls if counts(call) and not call.in_audit])
+        self.calls_wanted.emit(
+            [index for index, call in calls if counts(call) and not call.in_audit]
+        )
 
     def _judge_writes(self, run: Run) -> None:
         if run is not self._tail.run:

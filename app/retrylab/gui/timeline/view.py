@@ -1,10 +1,15 @@
 """The timeline widget: it paints frames, and turns the mouse and keys into moves of the view."""
 
-from retrylab.workbench.views.rows import OperationRows
-from PySide6.QtGui import QContextMenuEvent
-from PySide6.QtCore import QPoint
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QScrollBar, QToolTip, QWidget
 
 from retrylab.gui.timeline.frame import Frame
@@ -14,6 +19,7 @@ from retrylab.gui.timeline.rows import paint_rows
 from retrylab.gui.widgets.basics import tooltip
 from retrylab.record.model.run import Run
 from retrylab.workbench.views.row_filter import RowFilter
+from retrylab.workbench.views.rows import OperationRows
 from retrylab.workbench.views.viewport import NOW_AT, Viewport
 
 ZOOM_STEP = 1.4
@@ -126,14 +132,18 @@ class Timeline(QWidget):
         self._moved()
 
     def set_open(self, call: int, is_open: bool | None = None) -> None:
-        """Opens or closes the row of the call's operation. With None, it does the one that is due."""
+        """Opens or closes the row of the call's operation. None turns it over."""
         if isinstance(rows := self.frame().shown, OperationRows):
             rows.set_open(call, is_open)
             self.viewport.holds_rows = True
             self._refresh()
 
     def frame(self) -> Frame:
-        shown = self._operation_rows() if self.groups_by_operation and self.run.inferred else self._filter.rows_of(self.run)
+        shown = (
+            self._operation_rows()
+            if self.groups_by_operation and self.run.inferred
+            else self._filter.rows_of(self.run)
+        )
         frame = Frame(self.run, self.now_ms, self.viewport, self.size(), self.font(), shown)
         frame.is_record = self._is_record
         return frame
@@ -236,7 +246,10 @@ class Timeline(QWidget):
     def _step_selection(self, rows: int) -> None:
         if (frame := self.frame()).calls:
             row = int(self.viewport.first_row)
-            if self.selection is not None and (at := frame.shown.row_of(self.selection)) is not None:
+            if (
+                self.selection is not None
+                and (at := frame.shown.row_of(self.selection)) is not None
+            ):
                 row = at + rows
             row = min(max(row, 0), frame.calls - 1)
             if (group := frame.shown[row].group) and group.is_open:  # its calls stand for it

@@ -235,6 +235,12 @@ async def file_to_save(
     return await _chosen_file(dialog)
 
 
+async def folder_to_fill(parent: QWidget, title: str) -> Path | None:
+    dialog = QFileDialog(parent, title)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    return await _chosen_file(dialog)
+
+
 async def _chosen_file(dialog: QFileDialog) -> Path | None:
     chosen: list[str] = []
     dialog.accepted.connect(lambda: chosen.extend(dialog.selectedFiles()))

@@ -133,8 +133,12 @@ class Run(RunFields):
                 kept.add(earlier)
         places = {old: new for new, old in enumerate(sorted(kept))}
         calls = (run.calls[index] for index in places)
-        run.calls = [e if e.repeat_of is None else replace(e, repeat_of=places[e.repeat_of]) for e in calls]
-        findings = (replace(e, calls=tuple(places[i] for i in e.calls if i in places)) for e in run.findings)
+        run.calls = [
+            e if e.repeat_of is None else replace(e, repeat_of=places[e.repeat_of]) for e in calls
+        ]
+        findings = (
+            replace(e, calls=tuple(places[i] for i in e.calls if i in places)) for e in run.findings
+        )
         run.findings = [each for each in findings if each.calls]
         run.metrics, run.ignored, run.tunnels = Metrics.of(run.calls), [], []
         return run

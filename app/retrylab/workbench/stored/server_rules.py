@@ -9,11 +9,27 @@ from retrylab.formats.names import file_name
 from retrylab.formats.storage import make_folder
 from retrylab.formats.units import listed
 from retrylab.protocols.rules import NO_RULES, OperationRule, Rules
+from retrylab.proxy.settings import ProxySettings, Upstream
+
+
+def server_of(settings: ProxySettings) -> str:
+    """The name under which a server's rules and exploration are remembered."""
+    if settings.upstream:
+        return (
+            "sandbox"
+            if settings.uses_sandbox
+            else Upstream.parse(settings.upstream).origin.host_and_port
+        )
+    return settings.hosts[0] if settings.hosts else "http-proxy"
 
 
 def server_file(server: str, suffix: str) -> Path:
     """The digest tells apart servers whose names give the same file name."""
-    return home() / "servers" / file_name(server, f"-{sha256(server.encode()).hexdigest()[:6]}{suffix}")
+    return (
+        home()
+        / "servers"
+        / file_name(server, f"-{sha256(server.encode()).hexdigest()[:6]}{suffix}")
+    )
 
 
 class ServerRules:
@@ -21,13 +37,14 @@ class ServerRules:
 
     def __init__(self, server: str, of_test: Rules = NO_RULES) -> None:
         """The rules `of_test` come from an opened test file, and are not remembered."""
+        self.server = server
         self.path = server_file(server, ".rules.json")
-        self._of_test = of_test.operations
+        self.of_test = of_test
         self._remembered = Rules.load(self.path).operations if self.path.exists() else ()
 
     @property
     def rules(self) -> Rules:
-        return Rules(operations=tuple(dict.fromkeys((*self._remembered, *self._of_test))))
+        return Rules(operations=tuple(dict.fromkeys((*self._remembered, *self.of_test.operations))))
 
     def add(self, match: str, **said: object) -> None:
         rule = validate(OperationRule, {"match": match, **said})
@@ -37,7 +54,7 @@ class ServerRules:
         self._remember((rule, *(each for each in self._remembered if each != rule)))
 
     def remove(self, rule: OperationRule) -> None:
-        self._of_test = tuple(each for each in self._of_test if each != rule)
+        self.of_test = Rules(operations=tuple(e for e in self.of_test.operations if e != rule))
         self._remember(tuple(each for each in self._remembered if each != rule))
 
     def _remember(self, operations: tuple[OperationRule, ...]) -> None:

@@ -1,18 +1,16 @@
 """What a call's row shows as of some moment."""
 
-from retrylab.formats.http import is_error_status
-from collections.abc import Sequence
-from retrylab.record.model.entries import NetworkChange
-from retrylab.network.link import silences_streams
-from itertools import pairwise
 from bisect import bisect_right
-from operator import attrgetter
-from operator import itemgetter
+from collections.abc import Sequence
+from itertools import pairwise
+from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple
 
 from retrylab.analysis.explain import caption
+from retrylab.formats.http import is_error_status
 from retrylab.formats.units import rough_duration
-from retrylab.record.model.entries import CallRecord
+from retrylab.network.link import silences_streams
+from retrylab.record.model.entries import Attempt, CallRecord, NetworkChange
 
 Mark = Literal[
     "success", "suspect", "doubtful", "http", "network", "running", "cancelled", "rejected"
@@ -46,15 +44,9 @@ def call_row_of(call: CallRecord, now_ms: float, network: Sequence[NetworkChange
         if attempt.end_ms > now_ms:
             running.append(attempt.start_ms)
             continue
-        result = str(attempt.status or attempt.error or "")
-        if call.is_stream and attempt.response and not is_error_status(attempt.response.status):
-            quiet_ms = _quiet_since_ms(network, attempt.start_ms, attempt.end_ms)
-            marks.append(("success", attempt.start_ms, quiet_ms, "open"))
-            stretches += [("hold", quiet_ms, attempt.end_ms)] * (quiet_ms < attempt.end_ms)
-            if attempt.kind in ("http", "network"):
-                marks.append((attempt.kind, attempt.end_ms, attempt.end_ms, result))
-        else:
-            marks.append((attempt.kind, attempt.start_ms, attempt.end_ms, result))
+        own_marks, quiet = _drawing_of(attempt, call.is_stream, network)
+        marks += own_marks
+        stretches += quiet
         number += 1
         if attempt.wait_ms is not None:
             due_ms = attempt.end_ms + attempt.wait_ms
@@ -65,7 +57,7 @@ def call_row_of(call: CallRecord, now_ms: float, network: Sequence[NetworkChange
     for since_ms in sorted(start_ms for start_ms in running if start_ms <= now_ms):
         number += 1
         text = f"Attempt {number}, {countdown(now_ms - since_ms)}"
-        quiet_ms = _quiet_since_ms(network, since_ms, now_ms) if call.is_stream else now_ms
+        quiet_ms = _quiet_since_ms(network if call.is_stream else (), since_ms, now_ms)
         marks.append(("running", since_ms, quiet_ms, ""))
         if quiet_ms < now_ms:
             stretches.append(("hold", quiet_ms, now_ms))
@@ -77,11 +69,28 @@ def call_row_of(call: CallRecord, now_ms: float, network: Sequence[NetworkChange
             held = hold.end_ms is None or hold.end_ms > now_ms
             stretches.append(("hold", hold.start_ms, now_ms if held else hold.end_ms or 0))
             text = "Waiting for the network" if held else text
-    if ended and call.outcome == "rejected":
-        marks.append(("rejected", until_ms, until_ms, ""))
-    elif ended and call.outcome == "cancelled" and not (marks and marks[-1][0] == "cancelled"):
-        marks.append(("cancelled", until_ms, until_ms, ""))
+    cut_short = call.outcome if ended and call.outcome in ("rejected", "cancelled") else None
+    if cut_short and not (marks and marks[-1][0] == cut_short):
+        marks.append((cut_short, until_ms, until_ms, ""))
     return CallRow(stretches, marks, caption(call) if ended else text, ended)
+
+
+def _drawing_of(
+    attempt: Attempt, is_stream: bool, network: Sequence[NetworkChange]
+) -> tuple[list[tuple[Mark, float, float, str]], list[tuple[Stretch, float, float]]]:
+    """A stream that opened is a bar, then its quiet stretch, and then its break."""
+    start_ms, end_ms, result = (
+        attempt.start_ms,
+        attempt.end_ms,
+        str(attempt.status or attempt.error or ""),
+    )
+    if not (is_stream and attempt.response) or is_error_status(attempt.response.status):
+        return [(attempt.kind, start_ms, end_ms, result)], []
+    quiet_ms = _quiet_since_ms(network, start_ms, end_ms)
+    marks: list[tuple[Mark, float, float, str]] = [("success", start_ms, quiet_ms, "open")]
+    if attempt.kind in ("http", "network"):
+        marks.append((attempt.kind, end_ms, end_ms, result))
+    return marks, [("hold", quiet_ms, end_ms)] if quiet_ms < end_ms else []
 
 
 def _quiet_since_ms(network: Sequence[NetworkChange], start_ms: float, end_ms: float) -> float:

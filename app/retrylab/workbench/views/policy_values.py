@@ -1,11 +1,11 @@
 """Converting a policy to the flat values of its form, and back."""
 
-from retrylab.policy.model import DEFAULT_PRESET
 from typing import Any
 
 from retrylab.formats.document import validate
 from retrylab.policy.backoff import delay_ms
 from retrylab.policy.model import (
+    DEFAULT_PRESET,
     DEFAULT_WAIT_HEADERS,
     PRESETS,
     BreakerSettings,

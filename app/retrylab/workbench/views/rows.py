@@ -1,4 +1,4 @@
-"""The rows of a timeline: one for each call, or one for each operation that opens into its calls."""
+"""A timeline's rows: one for each call, or one for each operation that opens into its calls."""
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Sequence
@@ -106,7 +106,11 @@ class OperationRows:
 
     def catch_up(self) -> None:
         calls, reopened = self.run.calls, self.run.reopened
-        changed = {*self._running, *reopened[self._reopened_read :], *range(self._calls_read, len(calls))}
+        changed = {
+            *self._running,
+            *reopened[self._reopened_read :],
+            *range(self._calls_read, len(calls)),
+        }
         self._calls_read, self._reopened_read = len(calls), len(reopened)
         self._running = [index for index in changed if calls[index].outcome is None]
         for index in sorted(changed):

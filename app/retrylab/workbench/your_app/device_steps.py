@@ -6,18 +6,16 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-_EMULATORS_HOST = "10.0.2.2"  # how the Android emulator reaches its computer's loopback
+# A config overrides usesCleartextTraffic, and React Native's debug builds load from these hosts.
+_OWN_HOSTS = ("localhost", "127.0.0.1", "10.0.2.2")
 _CONFIG_STEP = (
     "Save this as res/xml/network_security_config.xml in the app's debug build. Name it in the "
     'manifest\'s <application> with android:networkSecurityConfig="@xml/network_security_config".'
 )
-_TRUST_USER_CERTIFICATES = """<network-security-config>
-  <debug-overrides>
-    <trust-anchors>
-      <certificates src="user" />
-    </trust-anchors>
+_TRUST_USER_CERTIFICATES = """  <debug-overrides>
+    <trust-anchors><certificates src="user" /></trust-anchors>
   </debug-overrides>
-</network-security-config>"""
+"""
 
 
 class DeviceStep(NamedTuple):
@@ -25,28 +23,22 @@ class DeviceStep(NamedTuple):
     line: str = ""
 
 
+_ATTACH = DeviceStep(
+    "Start the emulator or plug the phone in, and press Attach beside its name under Connect. It "
+    "then reaches RetryLab through adb, which needs no local network permission on Android 17."
+)
+
+
 def steps_for_base_url(port: int, other_hosts: list[str]) -> dict[str, list[DeviceStep]]:
     """By kind of device. `other_hosts` are this computer's addresses on the network."""
-    domains = "".join(
-        f"    <domain>{host}</domain>\n" for host in (_EMULATORS_HOST, "127.0.0.1", *other_hosts)
-    )
-    allow_http = (
-        '<network-security-config>\n  <domain-config cleartextTrafficPermitted="true">\n'
-        f"{domains}  </domain-config>\n</network-security-config>"
-    )
     use = "Use this as the app's base URL."
     return {
-        "Android emulator": [
-            DeviceStep(use, f"http://{_EMULATORS_HOST}:{port}"),
-            DeviceStep("Then let the app use plain HTTP, as shown under Android app."),
-        ],
-        "Android over USB": [
-            _adb_reverse(port),
+        "Android": [
+            _ATTACH,
             DeviceStep(use, f"http://127.0.0.1:{port}"),
-            DeviceStep("Then let the app use plain HTTP, as shown under Android app."),
-        ],
-        "Android app": [
-            DeviceStep(f"Android refuses plain HTTP by default. {_CONFIG_STEP}", allow_http)
+            DeviceStep(
+                f"Android refuses plain HTTP by default. {_CONFIG_STEP}", _config(other_hosts)
+            ),
         ],
         "iOS simulator": [
             DeviceStep(use, f"http://127.0.0.1:{port}"),
@@ -61,32 +53,17 @@ def steps_for_base_url(port: int, other_hosts: list[str]) -> dict[str, list[Devi
 
 def steps_for_http_proxy(port: int, ca_path: Path) -> dict[str, list[DeviceStep]]:
     certificate = _quoted(ca_path)
-    set_proxy = "adb shell settings put global http_proxy"
-    android = [
-        DeviceStep(
-            "Copy the certificate over. Install it in Settings, where you can search for "
-            '"CA certificate". The app must also trust it, as shown under Android app.',
-            f"adb push {certificate} /sdcard/Download/retrylab-ca.crt",
-        ),
-        DeviceStep(
-            "Afterwards, take the proxy away, or the device stays offline.", f"{set_proxy} :0"
-        ),
-    ]
     return {
-        "Android emulator": [
-            DeviceStep("Set the proxy.", f"{set_proxy} {_EMULATORS_HOST}:{port}"),
-            *android,
-        ],
-        "Android over USB": [
-            _adb_reverse(port),
-            DeviceStep("Set the proxy.", f"{set_proxy} 127.0.0.1:{port}"),
-            *android,
-        ],
-        "Android app": [
+        "Android": [
+            _ATTACH,
+            DeviceStep(
+                "RetryLab copies its certificate to Downloads, and opens the device's security "
+                'settings. Install it there, as a "CA certificate".'
+            ),
             DeviceStep(
                 f"By default, an app ignores certificates that a user installed. {_CONFIG_STEP}",
-                _TRUST_USER_CERTIFICATES,
-            )
+                _config([], _TRUST_USER_CERTIFICATES),
+            ),
         ],
         "iOS simulator": [
             DeviceStep(
@@ -108,9 +85,12 @@ def steps_for_http_proxy(port: int, ca_path: Path) -> dict[str, list[DeviceStep]
     }
 
 
-def _adb_reverse(port: int) -> DeviceStep:
-    text = "Let the phone reach this computer through its cable."
-    return DeviceStep(text, f"adb reverse tcp:{port} tcp:{port}")
+def _config(other_hosts: list[str], trust: str = "") -> str:
+    domains = "".join(f"    <domain>{host}</domain>\n" for host in (*_OWN_HOSTS, *other_hosts))
+    return (
+        '<network-security-config>\n  <domain-config cleartextTrafficPermitted="true">\n'
+        f"{domains}  </domain-config>\n{trust}</network-security-config>"
+    )
 
 
 def _quoted(path: Path) -> str:

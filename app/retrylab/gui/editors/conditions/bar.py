@@ -1,8 +1,6 @@
 """The live controls of the network. They show its real state, whoever changed it."""
 
-from retrylab.network.conditions.kinds.drop_streams import StreamDrop
-from collections.abc import Collection
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -22,6 +20,7 @@ from retrylab.gui.widgets.basics import (
     tooltip,
 )
 from retrylab.network.conditions import CONDITIONS, Conditions
+from retrylab.network.conditions.kinds.drop_streams import StreamDrop
 from retrylab.network.profiles import Kind
 
 TOGGLES = {
@@ -44,7 +43,9 @@ _STREAM_DROPS = (
 
 
 class ConditionBar(QFrame):
-    def __init__(self, session: RunFeed, *extras: QWidget, common: Collection[str] = COMMON) -> None:
+    def __init__(
+        self, session: RunFeed, *extras: QWidget, common: Collection[str] = COMMON
+    ) -> None:
         """A toggle that is not `common` is under Options, and in the bar only while it is on."""
         super().__init__()
         self._common = common
@@ -81,7 +82,9 @@ class ConditionBar(QFrame):
         QShortcut(QKeySequence(SWITCH_SHORTCUT), self, self._switch_to_other)
         for segment in self.kinds.values():
             _name_shortcut(segment, SWITCH_SHORTCUT)
-        self.options = button("Options…", self._open_options, "link", "More conditions, and settings.")
+        self.options = button(
+            "Options…", self._open_options, "link", "More conditions, and settings."
+        )
         segments = framed(row(*self.kinds.values(), gap=0, margin=2), "well")
         link = row(segments, self.profile, self.silent, self.figures, STRETCH, *extras)
         in_order = sorted(self.chips, key=lambda name: name not in common)

@@ -46,7 +46,10 @@ class OptionsPopup(QFrame):
             self.form.add(key, each.title, input_for(each, with_off=False), each.help_text)
         self.form.edited.connect(self._take_edit)
         hint = label("Set what each toggle does. A toggle that is on changes at once.", "muted")
-        lines = (toggles[at : at + _TOGGLES_IN_A_LINE] for at in range(0, len(toggles), _TOGGLES_IN_A_LINE))
+        lines = (
+            toggles[at : at + _TOGGLES_IN_A_LINE]
+            for at in range(0, len(toggles), _TOGGLES_IN_A_LINE)
+        )
         rows = (row(*line, STRETCH, gap=5) for line in lines)
         self.setLayout(column(*rows, hint, self.form, margin=12))
 

@@ -29,8 +29,8 @@ from retrylab.policy.model import Policy
 from retrylab.workbench.views.policy_values import (
     Values,
     delays_of,
-    not_at_default,
     named_as_edited,
+    not_at_default,
     policy_of,
     switched_off,
     values_of,
@@ -38,7 +38,19 @@ from retrylab.workbench.views.policy_values import (
 )
 
 WIDTH = 304
-_MAIN_ROWS = frozenset({"retry.maxRetries", "retry.backoff", "retry.delaysMs", "retry.baseDelayMs", "jitter", "breaker", "breaker.failureThreshold", "breaker.failurePercent", "breaker.openMs"})
+_MAIN_ROWS = frozenset(
+    {
+        "retry.maxRetries",
+        "retry.backoff",
+        "retry.delaysMs",
+        "retry.baseDelayMs",
+        "jitter",
+        "breaker",
+        "breaker.failureThreshold",
+        "breaker.failurePercent",
+        "breaker.openMs",
+    }
+)
 # Rules about two fields are reported on their parent, which has no row of its own.
 _TWO_FIELD_RULES = {
     "retry.jitter": Problem("retry.jitter.max", "must not be below the minimum factor"),
@@ -200,7 +212,9 @@ class PolicyEditor(QFrame):
         """A line for each section, such as `Timeouts: Each attempt 3 s`."""
         lines = []
         for title, (_, keys) in self._sections.items():
-            told = [self.rows[key].text if key in self.rows else "On" for key in keys if key in folded]
+            told = [
+                self.rows[key].text if key in self.rows else "On" for key in keys if key in folded
+            ]
             lines += [f"{title.capitalize()}: {' · '.join(told)}"] * bool(told)
         return "\n".join(lines)
 

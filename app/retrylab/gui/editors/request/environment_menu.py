@@ -1,7 +1,5 @@
 """The bar's choice of environment."""
 
-from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
-from retrylab.request.variables import reference
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -13,6 +11,8 @@ from retrylab.gui.widgets.basics import add_menu, describe, literal
 from retrylab.gui.widgets.dialogs import answer_of
 from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify
+from retrylab.request.sandbox_routes import VARIABLE as SANDBOX
+from retrylab.request.variables import reference
 from retrylab.workbench.stored.environments import load_environments, overridden_by_test
 
 NONE = "No environment"

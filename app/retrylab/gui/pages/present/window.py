@@ -1,6 +1,6 @@
 """Present mode's full-screen window: its top bar, its keys, and which scene is on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,6 +8,8 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication, QFrame, QLayout, QPushButton, QStackedWidget
 
+from retrylab.analysis.calls.findings import AnyFinding
+from retrylab.gui.pages.present.findings_scene import FindingsScene
 from retrylab.gui.pages.present.menu import StoryMenu
 from retrylab.gui.pages.present.panels import RunPanel
 from retrylab.gui.pages.present.replay_controls import ReplayControls
@@ -37,12 +39,14 @@ class PresentWindow(QFrame):
         self.run_scene = RunScene(session, send)
         self.story_scene: StoryScene | None = None
         self.decision_scene: DecisionScene | None = None
+        self.findings_scene: FindingsScene | None = None
         self.scenes = QStackedWidget()
         self.badge = label(role="badge")
         self.subject = ScaledText("subject")
         device = "Your app" if session.run.inferred else "This device"
         self.tabs = {
             "decision": button("Our decision", self.show_decision, "segment", "From Compare (D)"),
+            "findings": button("Findings", self.show_findings, "segment", "One on each page (G)"),
             "stories": button("Stories", self.show_stories, "segment", "The list of stories (M)"),
             "opened": button("Opened run", self.replay, "segment", "Replay it from its start (R)"),
             "live": button(device, self.go_live, "segment", "Show it live (L)"),
@@ -51,6 +55,7 @@ class PresentWindow(QFrame):
         layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)  # type fits the screen
         self.setLayout(layout)
         self.tabs["decision"].hide()
+        self.tabs["findings"].hide()
         self._add(self.menu)
         self._add(self.run_scene)
         self.menu.chosen.connect(self.tell)
@@ -68,7 +73,13 @@ class PresentWindow(QFrame):
         assert isinstance(scene, Scene)
         return scene
 
-    def present(self, run: Run) -> None:
+    def present(
+        self, run: Run, findings: Sequence[AnyFinding] = (), *, may_go_live: bool = True
+    ) -> None:
+        """The live run would show the calls that a filter has left out of `run`."""
+        self._set_findings(findings)
+        self.tabs["live"].setVisible(may_go_live)
+        self.run_scene.live_controls.setVisible(may_go_live)
         is_device = run is self._session.run
         self._opened = run if run.calls and not is_device else None
         self.tabs["opened"].setVisible(self._opened is not None)
@@ -99,6 +110,10 @@ class PresentWindow(QFrame):
         if self.decision_scene:
             self._turn_to(self.decision_scene)
 
+    def show_findings(self) -> None:
+        if self.findings_scene:
+            self._turn_to(self.findings_scene)
+
     def show_stories(self) -> None:
         self._turn_to(self.menu)
         self.menu.point_at(self.menu.place)
@@ -124,8 +139,9 @@ class PresentWindow(QFrame):
             self.run_scene.replay(run)
 
     def go_live(self) -> None:
-        self.run_scene.go_live()
-        self._turn_to(self.run_scene)
+        if not self.tabs["live"].isHidden():
+            self.run_scene.go_live()
+            self._turn_to(self.run_scene)
 
     def shut_down(self) -> None:
         """Ends a story's work at once, and hides."""
@@ -164,6 +180,15 @@ class PresentWindow(QFrame):
         self.raise_()
         self.activateWindow()
 
+    def _set_findings(self, findings: Sequence[AnyFinding]) -> None:
+        if scene := self.findings_scene:
+            self.scenes.removeWidget(scene)
+            scene.deleteLater()
+        self.findings_scene = FindingsScene(findings) if findings else None
+        self.tabs["findings"].setVisible(bool(findings))
+        if self.findings_scene:
+            self._add(self.findings_scene)
+
     def _drop_decision(self) -> None:
         if scene := self.decision_scene:
             self.decision_scene = None
@@ -194,6 +219,7 @@ class PresentWindow(QFrame):
             "End": lambda: self._steer(ReplayControls.seek, float("inf")),
             "F": self._toggle_overview,
             "D": self.show_decision,
+            "G": self.show_findings,
             "M": self.show_stories,
             "R": self.replay,
             "L": self.go_live,
@@ -233,8 +259,9 @@ class PresentWindow(QFrame):
             panel.toggle_overview()
 
     def _press_live(self, control: QPushButton) -> None:
-        self.go_live()
-        control.click()
+        if not self.tabs["live"].isHidden():
+            self.go_live()
+            control.click()
 
     def _add(self, scene: Scene) -> None:
         self.scenes.addWidget(scene)
@@ -256,7 +283,9 @@ class PresentWindow(QFrame):
         show_text(self.badge, badge)
         restyle(self.badge, "live", live)
         shown = "decision" if self.scene is self.decision_scene else "stories"
-        if self.scene is self.run_scene:
+        if self.scene is self.findings_scene:
+            shown = "findings"
+        elif self.scene is self.run_scene:
             shown = "live" if self.run_scene.is_device else "opened"
         for name, tab in self.tabs.items():
             tab.setChecked(name == shown)

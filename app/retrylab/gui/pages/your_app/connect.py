@@ -7,9 +7,10 @@ from PySide6.QtWidgets import QWidget
 
 from retrylab.analysis.calls.duplicates import duplicates_in
 from retrylab.formats.errors import InputError
+from retrylab.gui.pages.your_app.android import AndroidDevices
 from retrylab.gui.pages.your_app.connect_form import ConnectForm
 from retrylab.gui.pages.your_app.copyable import CopyableLine
-from retrylab.gui.pages.your_app.demo import DemoProcess
+from retrylab.gui.pages.your_app.demo import DEMO_CONNECTION, DemoProcess
 from retrylab.gui.pages.your_app.device_dialog import DeviceDialog
 from retrylab.gui.pages.your_app.proxy_session import ProxySession
 from retrylab.gui.widgets.basics import (
@@ -29,8 +30,6 @@ from retrylab.gui.widgets.tasks import spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.network.conditions import LostResponse
 from retrylab.proxy.settings import ProxySettings
-from retrylab.request.sandbox_routes import VARIABLE
-from retrylab.request.variables import reference
 from retrylab.workbench.your_app.state_messages import Remedy, StateMessage, messages_for
 
 _REMEDY_TITLES: dict[Remedy, str] = {"set_up": "Fix…", "watch": "Watch", "allow": "Allow"}
@@ -64,14 +63,18 @@ class ConnectPanel(QWidget):
             lambda: spawn(self, self._start_demo()),
             help_text="Run a small app with a flawed retry loop. Nothing leaves this computer.",
         )
-        self.devices = button("Connect a phone or emulator…", self._show_device_steps)
+        self.devices = button("Connect a device…", self._show_device_steps)
+        self.android = AndroidDevices(session)
         self.address = CopyableLine()
         self._role, self._route = label(role="strong"), label(role="muted", wrap=True)
         self._cards = column(gap=6)
         no_app = label("No app at hand?", "muted")
         self._stopped = framed(column(self.form, self.start_button, no_app, self.demo_button), "")
         self._running = framed(
-            column(self._role, self.address, self._route, self.devices, self.stop_button), ""
+            column(
+                self._role, self.address, self._route, self.android, self.devices, self.stop_button
+            ),
+            "",
         )
         body = column(self._stopped, self._running, self._cards, STRETCH, margin=(11, 8, 11, 10))
         self.setLayout(row(scrolling(body)))
@@ -88,6 +91,12 @@ class ConnectPanel(QWidget):
         self.demo.stop()
         self._session.stop_proxy()
 
+    async def start_with(self, settings: ProxySettings) -> bool:
+        """Raises InputError. The settings are the form's."""
+        if started := await self._start(settings):
+            self.form.remember()
+        return started
+
     def show_duplicate_of_demo(self) -> None:
         """It is told only once the run shows it."""
         if self.demo.process and not self._demo_has_duplicated:
@@ -97,17 +106,16 @@ class ConnectPanel(QWidget):
 
     async def _start_as_chosen(self) -> None:
         try:
-            started = await self._start(self.form.settings())
+            started = await self.start_with(self.form.settings())
         except InputError as error:
             self.form.show_problem(error)
         else:
             self.form.show_problem(None)
             if started:
-                self.form.remember()
                 self.stop_button.setFocus()
 
     async def _start_demo(self) -> None:
-        started = await self._start(ProxySettings.parse(upstream=reference(VARIABLE)))
+        started = await self._start(ProxySettings.parse(upstream=DEMO_CONNECTION.upstream))
         if started and (server := self._session.server):
             self._session.change(lose_responses=LostResponse(next=1, method="POST", path="/orders"))
             self._demo_has_duplicated = False
@@ -139,6 +147,7 @@ class ConnectPanel(QWidget):
             self.address.line.setText(server.url)
             self._route.setText(_route_of(settings, server.urls_for_other_devices))
             self.devices.setVisible(self.demo.process is None)
+            self.android.setVisible(self.demo.process is None)
             messages = messages_for(settings, self._session.state)
         if self.demo.process:
             messages = _DEMO_MESSAGES[: 1 + self._demo_has_duplicated]
@@ -170,7 +179,7 @@ class ConnectPanel(QWidget):
 
     def _show_device_steps(self) -> None:
         if server := self._session.server:
-            spawn(self, answer_of(DeviceDialog(self, server)))
+            spawn(self, answer_of(DeviceDialog(self, server, self.android.problem)))
 
     async def _ask_about_devices(self) -> None:
         """One at a time. Deny is the default, so that a stray Enter lets nobody in."""

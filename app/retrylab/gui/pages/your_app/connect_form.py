@@ -19,6 +19,7 @@ from retrylab.gui.widgets.basics import (
 )
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.proxy.settings import EVERY_ADDRESS, LOOPBACK, ProxySettings
+from retrylab.suite.command_model import CommandProxy
 from retrylab.workbench.stored.proxy_choices import ProxyChoices
 
 ProxyMode = Literal["reverse", "forward"]
@@ -83,11 +84,36 @@ class ConnectForm(QWidget):
         return ProxySettings.parse(
             f"{EVERY_ADDRESS if self.others.isChecked() else LOOPBACK}:{port}",
             self.upstream.text().strip() if reverse else None,
-            () if reverse else self._hosts(),
+            () if reverse else self.watched_hosts(),
             ask=self.others.isChecked(),
             ca_file=self.ca_file.text().strip(),
             insecure=self.insecure.isChecked(),
         )
+
+    def connection(self) -> CommandProxy:
+        """As a test file holds it. It is not checked, since a test may use variables."""
+        reverse, port = self.mode == "reverse", self.port.text().strip()
+        return CommandProxy.model_construct(
+            upstream=self.upstream.text().strip() if reverse else "",
+            hosts=() if reverse else tuple(self.watched_hosts()),
+            listen=f"{EVERY_ADDRESS}:{port or 0}" if self.others.isChecked() else port,
+            ca_file=self.ca_file.text().strip(),
+            insecure=self.insecure.isChecked(),
+        )
+
+    def show_connection(self, proxy: CommandProxy) -> None:
+        choices = ProxyChoices.model_construct(
+            mode="reverse" if proxy.upstream else "forward",
+            upstream=proxy.upstream,
+            hosts=", ".join(proxy.hosts),
+            port=proxy.listen.rpartition(":")[2],
+            ca_file=proxy.ca_file,
+        )
+        self._show_choices(choices)
+        self.others.setChecked(bool(proxy.allow))
+        self.insecure.setChecked(proxy.insecure)
+        if proxy.insecure:
+            self._show_more()
 
     def remember(self) -> None:
         """Only after a start, and only the mode's own field, since no other text was checked."""
@@ -97,7 +123,7 @@ class ConnectForm(QWidget):
         ProxyChoices.remembered().model_copy(update={"mode": self.mode, **texts}).remember()
 
     def add_host(self, host: str) -> None:
-        self.hosts.setText(", ".join(dict.fromkeys([*self._hosts(), host])))
+        self.hosts.setText(", ".join(dict.fromkeys([*self.watched_hosts(), host])))
         self.remember()
 
     def show_problem(self, error: InputError | None) -> None:
@@ -112,7 +138,7 @@ class ConnectForm(QWidget):
         if name in self._fields:
             self._fields[name].setFocus()
 
-    def _hosts(self) -> list[str]:
+    def watched_hosts(self) -> list[str]:
         return self.hosts.text().replace(",", " ").split()
 
     def _choose(self, mode: ProxyMode) -> None:

@@ -4,13 +4,22 @@ import sys
 
 from PySide6.QtCore import QObject, QProcess, Signal
 
+from retrylab.request.sandbox_routes import VARIABLE
+from retrylab.request.variables import reference
+from retrylab.suite.command_model import CommandProxy
+
 _END_DEADLINE_MS = 2000
+DEMO_COMMAND = ["retrylab", "demo-app"]
+DEMO_CONNECTION = CommandProxy(upstream=reference(VARIABLE))
 
 
-def demo_command() -> list[str]:
+def runnable(words: list[str]) -> list[str]:
+    """`retrylab` stands for this very program, which may not be on the PATH."""
+    if words[:1] != DEMO_COMMAND[:1]:
+        return words
     # In the bundle, the executable is RetryLab itself. -P keeps the current folder's files out.
     module = [] if getattr(sys, "frozen", False) else ["-P", "-m", "retrylab"]
-    return [sys.executable, *module, "demo-app"]
+    return [sys.executable, *module, *words[1:]]
 
 
 class DemoProcess(QObject):
@@ -26,7 +35,7 @@ class DemoProcess(QObject):
         process.setStandardOutputFile(QProcess.nullDevice())
         process.errorOccurred.connect(self._tell_of_end)
         process.finished.connect(self._tell_of_end)
-        program, *arguments = demo_command()
+        program, *arguments = runnable(DEMO_COMMAND)
         process.start(program, [*arguments, url, "--orders", "0"])
 
     def stop(self) -> None:

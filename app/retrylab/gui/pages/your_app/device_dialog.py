@@ -31,11 +31,13 @@ from retrylab.workbench.your_app.device_steps import (
 if TYPE_CHECKING:
     from retrylab.proxy.server import ProxyServer
 
-_STILL_ONLINE = "RetryLab cuts only what passes through it. The device still believes it is online."
+_STILL_ONLINE = (
+    "Unless it is attached, a device still believes that it is online when the signal is lost."
+)
 
 
 class DeviceDialog(QDialog):
-    def __init__(self, parent: QWidget, server: ProxyServer) -> None:
+    def __init__(self, parent: QWidget, server: ProxyServer, adb_problem: str) -> None:
         super().__init__(parent)
         self.setWindowTitle("Connect a device")
         self.resize(780, 470)
@@ -44,11 +46,13 @@ class DeviceDialog(QDialog):
             steps = steps_for_base_url(server.port, [urlsplit(url).hostname or "" for url in urls])
         else:
             steps = steps_for_http_proxy(server.port, server.ca_path)
+        if adb_problem:
+            steps["Android"].insert(0, DeviceStep(adb_problem))
         makers: dict[str, Callable[[], QWidget]] = {"Phone": partial(_phone_page, server, urls)}
         makers |= {device: partial(_steps_page, each) for device, each in steps.items()}
         self.pages = Pages("Kinds of device", makers)
         if not server.settings.open_to_others:
-            self.pages.open("Android emulator")
+            self.pages.open("Android")
         foot = row(label(_STILL_ONLINE, "muted"), STRETCH, button("Close", self.reject, "primary"))
         self.setLayout(column(self.pages.tabs, self.pages, foot, margin=(14, 6, 14, 14)))
 
@@ -62,7 +66,7 @@ class PhoneSteps(QWidget):
         self.networks.edited.connect(self._show_address)
         if is_base_url:
             use = "2. Use this as the app's base URL. No certificate is needed."
-            last = "4. If the app refuses plain HTTP, see Android app or iOS simulator above."
+            last = "4. If the app refuses plain HTTP, see Android or iOS simulator above."
         else:
             use = (
                 "2. Scan the code, or open this in the phone's browser. The page offers RetryLab's "
@@ -97,7 +101,7 @@ def _phone_page(server: ProxyServer, urls: list[str]) -> QWidget:
     else:
         text = (
             "Only this computer may connect now. For a phone on Wi-Fi, press Stop, tick Allow "
-            "other devices, and press Start again. A phone on a USB cable needs none of that."
+            "other devices, and press Start again. An Android phone on a USB cable needs none of that."
         )
     return _steps_page([DeviceStep(text)])
 

@@ -1,28 +1,37 @@
 """The Your app tab: Live's views of a run, with the proxy's panels in place of the policy."""
 
-import shlex
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
+from retrylab.analysis.calls.findings import AnyFinding, finding_text
+from retrylab.explore.faults import FAULTS, FaultName
+from retrylab.explore.model import RESULT_MEANINGS, Exploration, ExploreFinding
 from retrylab.formats.errors import InputError, coming_from
 from retrylab.gui.pages.run_view import RunView
 from retrylab.gui.pages.your_app.audit.panel import AuditPanel
 from retrylab.gui.pages.your_app.connect import ConnectPanel
-from retrylab.gui.pages.your_app.demo import demo_command
+from retrylab.gui.pages.your_app.demo import DEMO_COMMAND
+from retrylab.gui.pages.your_app.explore.grid import ExploreGrid
+from retrylab.gui.pages.your_app.explore.panel import ExplorePanel
+from retrylab.gui.pages.your_app.findings import FindingsList
 from retrylab.gui.pages.your_app.proxy_session import ProxySession
+from retrylab.gui.pages.your_app.rule_menus import RuleMenus
+from retrylab.gui.pages.your_app.saving import AppTestSaver
 from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.session import LiveSession
-from retrylab.gui.widgets.basics import button, column, describe, framed, row
+from retrylab.gui.widgets.basics import Grow, button, column, describe, framed, row
+from retrylab.gui.widgets.dialogs import review
 from retrylab.gui.widgets.inputs import text_field
 from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.tasks import in_thread, spawn
 from retrylab.gui.widgets.toast import notify
 from retrylab.importers.curl import Shell, to_curl
 from retrylab.policy.model import Policy
-from retrylab.record.model.entries import SentRequest
+from retrylab.record.model.entries import RunFinding, SentRequest
+from retrylab.record.model.run import Run
 from retrylab.workbench.drafts.draft import blank_draft
 from retrylab.workbench.views.row_filter import RowFilter
 from retrylab.workbench.your_app.captured import request_from_capture
@@ -46,9 +55,17 @@ class YourAppPage(QWidget):
         self.session = ProxySession()
         self.connect_panel = ConnectPanel(self.session, live_session.sandbox_url)
         self.audit: AuditPanel | None = None
+        self.explore: ExplorePanel | None = None
         self.panels = Pages(
-            "Panels", {"Connect": lambda: self.connect_panel, "Audit": self._make_audit}
+            "Panels",
+            {
+                "Connect": lambda: self.connect_panel,
+                "Explore": self.explore_panel,
+                "Audit": self._make_audit,
+            },
         )
+        self.findings, self.grid = FindingsList(), ExploreGrid()
+        self.rule_menus, self.test = RuleMenus(self, self.session), AppTestSaver(self)
         self.filter = text_field("Filter rows")
         self.filter.setFixedWidth(130)
         describe(
@@ -73,38 +90,82 @@ class YourAppPage(QWidget):
             self.workbench, self.session, "", self.open_in_live, self.save_as_steps, clear
         )
         self.view.panel.put_first(self.filter)
-        self.view.conditions.chips["Background"].hide()  # only the device can do that to an app
         self.timeline = self.view.timeline
-        left = framed(column(self.panels.tabs, self.panels, gap=0, margin=1))
+        self.timeline.groups_by_operation = True
+        panels = framed(column(self.panels.tabs, self.panels, gap=0, margin=1))
+        left = framed(column(Grow(panels), self.findings), "")
         left.setFixedWidth(PANEL_WIDTH)
-        self.setLayout(row(left, self.view, margin=(12, 8, 12, 10)))
+        self.setLayout(row(left, self.view, self.grid, margin=(12, 8, 12, 10)))
         self._server: object = None
+        self._exploration: Exploration | None = None
+        self._wire()
+        self._show_state()
+        self._show_exploration()
+
+    @property
+    def findings_in_view(self) -> list[AnyFinding]:
+        """Without those whose calls the filter hides."""
+        return list((self._exploration or self.filtered_run() or self.view.run).findings)
+
+    @property
+    def shows_grid(self) -> bool:
+        return not self.grid.isHidden()
+
+    def filtered_run(self) -> Run | None:
+        """None if the filter hides nothing."""
+        run = self.view.run
+        rows = RowFilter(self.filter.text()).rows_of(run)
+        return None if rows is None or len(rows) == len(run.calls) else run.with_only(rows)
+
+    def explore_panel(self) -> ExplorePanel:
+        if self.explore is None:
+            self.explore = ExplorePanel(self.session, self.connect_panel)
+            self.explore.changed.connect(self._show_exploration)
+            self.explore.about_to_start.connect(self._make_way_for_explore)
+        return self.explore
+
+    def _wire(self) -> None:
+        self.panels.currentChanged.connect(self._show_exploration)
+        self.grid.cell_chosen.connect(self._show_cell)
+        self.findings.shown.connect(self._show_finding)
+        self.findings.accepted.connect(lambda each: spawn(self, self.rule_menus.accept(each)))
+        rules_menu = self.findings.rules_menu
+        rules_menu.aboutToShow.connect(partial(self.rule_menus.list_rules, rules_menu))
+        self.timeline.menu_wanted.connect(self._open_row_menu)
+        self.view.revealing.connect(self.filter.clear)
+        self.session.rules_changed.connect(self._show_exploration)
+        self.session.noticed.connect(self._tell)
         self.filter.textChanged.connect(self.timeline.filter_rows)
         self.timeline.selected.connect(self._show_progress)
         self.view.shown.connect(self._show_progress)
         self.workbench.changed.connect(self._take_change)
         self.session.state_changed.connect(self._show_state)
-        self._show_state()
-        self._show_progress()
 
     def clear(self) -> None:
         self.view.clear()
         self.timeline.follow(SPAN_MS)
 
     def stop(self) -> None:
+        self.stop_jobs()
         self.connect_panel.stop()
+
+    def stop_jobs(self) -> None:
+        for panel in filter(None, (self.audit, self.explore)):
+            panel.stop()
 
     def copy_as_curl(self, shell: Shell) -> None:
         spawn(self, self._copy_as_curl(shell))
 
     def shut_down(self) -> None:
         self.connect_panel.demo.stop()
+        if self.explore:
+            self.explore.shut_down()
         self.session.close()
 
     def _make_audit(self) -> QWidget:
         panel = self.audit = AuditPanel(self.session, self.view, self._live_workbench)
         panel.about_to_start.connect(self._hand_demo_to_audit)
-        panel.call_revealed.connect(self.filter.clear)
+        panel.about_to_start.connect(lambda: self.explore and self.explore.stop())
         panel.policy_for_live.connect(self._use_in_live)
         panel.policy_for_compare.connect(self.policy_for_compare)
         return panel
@@ -114,7 +175,15 @@ class YourAppPage(QWidget):
         if self.audit and self.connect_panel.demo.process:
             self.connect_panel.demo.stop()
             self.session.state_changed.emit()
-            self.audit.form.command.show_value(shlex.join(demo_command()))
+            self.audit.form.command.show_value(DEMO_COMMAND)
+
+    def _make_way_for_explore(self) -> None:
+        self.view.show_live()
+        if self.audit:
+            self.audit.stop()
+
+    def _tell(self, text: str) -> None:
+        notify(self, text, error=True)
 
     def _use_in_live(self, policy: Policy) -> None:
         self._live_workbench.use_policy(policy)
@@ -137,7 +206,69 @@ class YourAppPage(QWidget):
         self.timeline.hint = timeline_hint(settings, self.session.state, url)
         self.timeline.update()
 
+    def _show_exploration(self) -> None:
+        explore = self.explore if self.panels.currentWidget() is self.explore else None
+        if self._exploration and not explore:
+            self._exploration = None
+            self.view.show_live()
+        self._exploration = explore.exploration if explore else None
+        if self._exploration:
+            self.grid.show_exploration(self._exploration)
+        self.connect_panel.setEnabled(not (self.explore and self.explore.job))
+        self._show_progress()
+
+    def _show_cell(self, operation: str, fault: FaultName, code: str = "") -> None:
+        if not (self.explore and (found := self._exploration)):
+            return
+        title, happens = f"{FAULTS[fault].title} on {operation}", FAULTS[fault].what_happens
+        reading = self.explore.readings.get((operation, fault))
+        names = (
+            {operation, *(reading.journey.run.calls[e.call].operation for e in reading.signs)}
+            if reading
+            else {operation}
+        )
+        findings = [
+            e
+            for e in found.findings
+            if fault in e.faults and code in ("", e.code) and names & {e.operation, e.faulted}
+        ]
+        result = next(e.results.get(fault) for e in found.operations if e.name == operation)
+        said = [finding_text(each) for each in findings] if result == "finding" else []
+        text = " ".join([happens.format(operation), *(said or [RESULT_MEANINGS[result]])])
+        if reading:
+            self.view.show_saved(reading.journey.run, title, text)
+            self.view.reveal_next([next((e.call for e in reading.signs), reading.index)])
+        else:
+            sections = {
+                "Attempts": [line for each in findings for line in each.attempts],
+                "Your note": [each.note for each in findings if each.note],
+            }
+            spawn(self, review(self, title, text, sections, "Close", cancel=False))
+
+    def _show_finding(self, finding: RunFinding | ExploreFinding) -> None:
+        if isinstance(finding, RunFinding):
+            self.view.reveal_next(finding.calls)
+        else:
+            self._show_cell(finding.faulted, finding.faults[0], finding.code)
+
+    def _open_row_menu(self, index: int, at: QPoint) -> None:
+        call = self.view.run.calls[index]
+        if call.operation and (self.view.is_live or self._exploration):
+            menu = self.rule_menus.for_call(call, lambda: self.panels.open("Audit"))
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            menu.popup(at)
+
     def _show_progress(self) -> None:
+        run, found, rules = self.view.run, self._exploration, self.session.rules
+        self.view.setHidden(bool(found) and self.view.is_live)
+        self.grid.setVisible(self.view.isHidden())
+        has_rules = bool(rules and rules.rules.operations)
+        may_accept = bool(rules and (found or self.view.is_live))
+        self.findings.show_findings(
+            (found or run).findings, may_accept=may_accept, at_most=6 if found else 3
+        )
+        self.findings.rules_button.setVisible(has_rules)
+        self.findings.setVisible(bool(found or run.calls or has_rules))
         self.open_in_live.setEnabled(self._selected_request() is not None)
         self.save_as_steps.setEnabled(bool(self.view.run.calls))
         if self.view.figures.duplicate_writes and self.view.run is self.session.run:

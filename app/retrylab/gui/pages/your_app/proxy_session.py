@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
-from concurrent.futures import wait
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, wait
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from PySide6.QtCore import Qt, Signal
 
@@ -14,16 +15,20 @@ from retrylab.gui.run_feed import RunFeed
 from retrylab.live.background import BackgroundLoop
 from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Scenario, Step
+from retrylab.protocols.rules import NO_RULES
+from retrylab.proxy.settings import ProxySettings
 from retrylab.proxy.state import ProxyState
 from retrylab.record.model.entries import NetworkChange
 from retrylab.record.model.events import Event
 from retrylab.record.model.run import Run
+from retrylab.request.urls import is_loopback
+from retrylab.workbench.stored.server_rules import ServerRules, server_of
 
 if TYPE_CHECKING:
     from retrylab.proxy.server import ProxyServer
-    from retrylab.proxy.settings import ProxySettings
     from retrylab.runner.app_runner import AppRunner
 
+Result = TypeVar("Result")
 CLOSE_DEADLINE_S = 5
 # An app is often quiet. The timeline then stands still, so that its last calls stay in view.
 MOVES_ON_FOR_MS = 3000
@@ -34,12 +39,19 @@ class ProxySession(RunFeed):
     """The proxy started or stopped, or `state` changed."""
     ending_run = Signal()
     """The proxy is about to stop, or to begin another run."""
+    rules_changed = Signal()
+    noticed = Signal(str)
+    """Something about an attached device that the user must know."""
     _state_reported = Signal(object, object)
 
     def __init__(self) -> None:
         super().__init__()
         self.runner: AppRunner | None = None
         self.state = ProxyState()
+        self.rules: ServerRules | None = None  # those of the server that was last used
+        self.rules_of_test = NO_RULES
+        self._recorder: ProxyServer | None = None  # of the run on the timeline, even once stopped
+        self._closings: list[Future[None]] = []
         self.network = BackgroundLoop(self.bug_met.emit)
         self._scenario: Scenario | None = None
         self._next_conditions = Conditions()  # while it is stopped: those that it will start with
@@ -50,6 +62,14 @@ class ProxySession(RunFeed):
     @property
     def server(self) -> ProxyServer | None:
         return self.runner.proxy if self.runner else None
+
+    @property
+    def admitted(self) -> list[str]:
+        """The addresses of the other devices that were let in."""
+        state = self.state
+        return [
+            e for e in state.clients if not (is_loopback(e) or e in state.denied + state.waiting)
+        ]
 
     @property
     def conditions(self) -> Conditions:
@@ -66,6 +86,7 @@ class ProxySession(RunFeed):
     async def start(self, settings: ProxySettings, sandbox_url: str = "") -> None:
         """Raises InputError, and then leaves the last run as it is."""
         self.stop_proxy()
+        settings = self.with_rules(settings)
         token = self._start_token = object()
         early: list[Event] = []
         self._emit = early.append
@@ -77,18 +98,38 @@ class ProxySession(RunFeed):
             self.network.submit(runner.close())
             return
         self.clearing.emit(self.run)
-        self.runner = runner
+        self.runner, self._recorder = runner, runner.proxy
         self._on_loop(partial(self._redirect, self._begin(), early))
         self.catch_up()
         self._take_state(token, runner.proxy.state)
         self.updated.emit()
+
+    def with_rules(self, settings: ProxySettings) -> ProxySettings:
+        """Raises InputError. Takes up the rules that are remembered for this server."""
+        self.rules = ServerRules(server_of(settings), self.rules_of_test)
+        self.rules_changed.emit()
+        return replace(settings, rules=self.rules.rules)
+
+    def apply_rules(self) -> None:
+        """After `rules` has changed. The calls so far are judged again."""
+        if self._recorder and self.rules:
+            self._on_loop(partial(self._recorder.use_rules, self.rules.rules))
+            self.catch_up()
+        self.rules_changed.emit()
+
+    async def on_network(self, work: Coroutine[Any, Any, Result]) -> Result:
+        """Runs it on the proxy's thread, once any device that was attached has been put back."""
+        await asyncio.gather(*(asyncio.shield(asyncio.wrap_future(e)) for e in self._closings))
+        return await asyncio.wrap_future(self.network.submit(work))
 
     def stop_proxy(self, cause: str = "the proxy was stopped") -> None:
         """When it returns, every connection has ended and the port is free."""
         self._start_token = None
         if runner := self.runner:
             self.ending_run.emit()
-            wait([self.network.submit(runner.close(cause))], CLOSE_DEADLINE_S)
+            wait([self.network.submit(runner.close_proxy(cause))], CLOSE_DEADLINE_S)
+            self._closings = [each for each in self._closings if not each.done()]
+            self._closings.append(self.network.submit(runner.close()))  # adb may be slow
             self.catch_up()
             last = self.conditions
             self._next_conditions = Conditions(network=last.network, handover=last.handover)
@@ -115,6 +156,9 @@ class ProxySession(RunFeed):
     def watch(self, host: str) -> None:
         if self.server:
             self.network.call(partial(self.server.watch, host))
+            if self.rules and self.rules.server == server_of(ProxySettings()):
+                self.with_rules(ProxySettings(hosts=(host,)))
+                self.apply_rules()
 
     def admit(self, address: str, *, allowed: bool) -> None:
         if self.server:
@@ -131,6 +175,7 @@ class ProxySession(RunFeed):
             self.ending_run.emit()
             self._on_loop(partial(self._end_run, self.server, held))
             self.catch_up()
+        self._recorder = self.server
         self.clearing.emit(self.run)
         self._on_loop(partial(self._redirect, self._begin(), held))
         self.catch_up()
@@ -142,6 +187,7 @@ class ProxySession(RunFeed):
             self.clearing.emit(self.run)
             self._closed = True
             self._frames.stop()
+            wait(self._closings, CLOSE_DEADLINE_S)
             self.network.close(CLOSE_DEADLINE_S)
 
     def _begin(self) -> Callable[[Event], None]:
@@ -170,6 +216,7 @@ class ProxySession(RunFeed):
             lambda event: self._emit(event),
             on_state=partial(self._state_reported.emit, token),
             sandbox_url=sandbox_url,
+            on_notice=self.noticed.emit,
         )
         await runner.start()
         server = runner.proxy

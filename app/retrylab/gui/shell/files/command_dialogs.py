@@ -10,6 +10,7 @@ from retrylab.analysis.endings import FAILED, PASSED
 from retrylab.formats.errors import coming_from
 from retrylab.gui.widgets.dialogs import ask, review
 from retrylab.gui.widgets.tasks import spawn
+from retrylab.proxy.settings import ProxySettings
 from retrylab.record.model.run import Run
 from retrylab.suite.command_job import CommandJob
 from retrylab.suite.model import TestFile
@@ -17,19 +18,27 @@ from retrylab.workbench.your_app.command_run import CommandResult, CommandRun, w
 
 WARNING = (
     "This test runs a program on your computer, with your rights, and records its traffic. Run it "
-    "only if you trust the file and everything that the command starts."
+    "only if you trust the file and everything that the command starts. Cancel leaves it open for "
+    "editing."
 )
 RUNNING = "Its calls will be shown under Your app when it has ended."
 
 
 async def offer_to_run(
-    window: QWidget, test: TestFile, path: Path, show_run: Callable[[Run, str], None]
+    window: QWidget,
+    test: TestFile,
+    path: Path,
+    show_run: Callable[[Run, str], None],
+    explore: Callable[[ProxySettings, list[str]], None],
 ) -> None:
     with coming_from(path):
         job = CommandJob.of(test, path.parent)
         job.check()
     title = f"Run the command in {path.name}?"
     if not await review(window, title, WARNING, what_it_does(job), "Run the command"):
+        return
+    if test.explore:
+        explore(job.settings, job.options)
         return
     command = CommandRun(job)
     waiting = spawn(window, _offer_to_stop(window, command))

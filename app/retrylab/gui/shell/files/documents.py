@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
@@ -26,6 +27,9 @@ from retrylab.workbench.editing.files import (
 )
 from retrylab.workbench.editing.state import State, resume_work
 
+if TYPE_CHECKING:
+    from retrylab.gui.pages.your_app.page import YourAppPage
+
 
 class Documents:
     def __init__(
@@ -33,12 +37,14 @@ class Documents:
         window: QWidget,
         workbench: QtWorkbench,
         show_run: Callable[[Run, str], None],
-        in_view: Callable[[], QtWorkbench],
+        your_app_in_view: Callable[[], "YourAppPage | None"],
+        open_your_app: Callable[[], "YourAppPage"],
     ) -> None:
         self._window = window
         self._workbench = workbench
         self._show_run = show_run
-        self._in_view = in_view
+        self._your_app_in_view = your_app_in_view
+        self._open_your_app = open_your_app
         self.imports = Imports(window, workbench, self.may_drop_work, self.open)
         FileDrops(window, lambda paths: spawn(window, self.open_all(paths)))
 
@@ -62,16 +68,20 @@ class Documents:
                 self._show_run(run, path.name)
             case Policy() as policy:
                 self._workbench.use_policy(policy)
-            case Scenario() as scenario if self._in_view() is not self._workbench:
+            case Scenario() as scenario if page := self._your_app_in_view():
                 notify(self._window, f"Your app now meets the scenario {scenario.name}.")
-                self._in_view().use_scenario(scenario)
+                page.workbench.use_scenario(scenario)
             case Scenario() as scenario:
                 notify(self._window, f"The next Send plays the scenario {scenario.name}.")
                 self._workbench.use_scenario(scenario)
             case TestFile() as test if test.command:
                 from retrylab.gui.shell.files.command_dialogs import offer_to_run
 
-                await offer_to_run(self._window, test, path, self._show_run)
+                page = self._open_your_app()
+                page.test.open(test, path)
+                await offer_to_run(
+                    self._window, test, path, self._show_run, page.explore_panel().start
+                )
             case TestFile() as test:
                 draft = open_test(test, path)
                 if not await self.may_drop_work():
@@ -95,11 +105,20 @@ class Documents:
         if await self.may_drop_work():
             resume_work(self._workbench, state)
 
-    async def save(self) -> bool:
-        path = self._workbench.path
-        return await self._save_to(path) if path else await self.save_as()
+    async def save(self, *, as_another: bool = False) -> bool:
+        """Saves the test of the tab in view."""
+        if not (page := self._your_app_in_view()):
+            return await self._save_live(as_another=as_another)
+        if path := await page.test.save(as_another=as_another):
+            self._workbench.add_recent(path)
+        return path is not None
 
     async def save_as(self) -> bool:
+        return await self.save(as_another=True)
+
+    async def _save_live(self, *, as_another: bool = False) -> bool:
+        if self._workbench.path and not as_another:
+            return await self._save_to(self._workbench.path)
         self._workbench.check_forms()
         name = str(self._workbench.path or file_name(self._workbench.draft.name, ".test.json"))
         path = await file_to_save(self._window, "Save the test", name)
@@ -111,7 +130,7 @@ class Documents:
             return True
         question = f"{self._workbench.title} has changes that are not saved."
         answer = await ask(self._window, "Save the test?", question, "Don’t save", "Save")
-        return await self.save() if answer == "Save" else answer is not None
+        return await self._save_live() if answer == "Save" else answer is not None
 
     async def _save_to(self, path: Path) -> bool:
         notes = prepare_to_save(self._workbench)
@@ -121,7 +140,5 @@ class Documents:
         except InputError as error:
             raise InputError(f"{error}\nYour work is still here; try Save as.") from None
         self._workbench.mark_saved(draft, saved.draft, path)
-        if self._in_view() is not self._workbench:
-            notes.insert(0, "It holds the test in Live. To keep your app's calls, use Export run.")
         notify(self._window, " ".join([f"Saved {path.name}.", *notes, *saved.notes]))
         return True

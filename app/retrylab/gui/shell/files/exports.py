@@ -15,6 +15,7 @@ from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.timeline.picture import png_of
 from retrylab.gui.widgets.dialogs import (
     answer_of,
+    ask,
     choose_one,
     export,
     file_to_open,
@@ -76,11 +77,16 @@ class PolicyExports:
 
 class RunExports:
     def __init__(
-        self, window: QWidget, shown_test: Callable[[], QtWorkbench], shown_run: Callable[[], Run]
+        self,
+        window: QWidget,
+        shown_test: Callable[[], QtWorkbench],
+        shown_run: Callable[[], Run],
+        filtered_run: Callable[[], Run | None],
     ) -> None:
         self._window = window
         self._shown_test = shown_test
         self._shown_run = shown_run
+        self._filtered_run = filtered_run
 
     async def run_file(self) -> None:
         await self._export("Run file", ".run.json", Run.save)
@@ -117,4 +123,10 @@ class RunExports:
         policy = self._shown_run().policy
         name = file_name(f"retrylab {policy.name if policy else 'your app'}", suffix)
         run = self._shown_run().snapshot()
+        if filtered := self._filtered_run():
+            text = f"The filter shows {len(filtered.calls):,} of {len(run.calls):,} calls."
+            answer = await ask(self._window, "Export which calls?", text, "Only those", "All calls")
+            if not answer:
+                return
+            run = filtered if answer == "Only those" else run
         await export(self._window, f"Export the run: {kind}", name, kind, partial(write, run))

@@ -41,7 +41,6 @@ _ABOUT = (
 
 class AuditPanel(QWidget):
     about_to_start = Signal()
-    call_revealed = Signal()
     policy_for_live = Signal(object)
     policy_for_compare = Signal(object)
 
@@ -204,8 +203,7 @@ class AuditPanel(QWidget):
 
     def _reveal(self, call: int) -> None:
         self._view.show_live()
-        self.call_revealed.emit()
-        self._view.timeline.reveal(call)
+        self._view.reveal_next([call])
 
     def _hand_on(self, signal: SignalInstance) -> None:
         if self.result:

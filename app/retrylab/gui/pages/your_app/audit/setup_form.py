@@ -1,7 +1,5 @@
 """What the user chooses before an audit."""
 
-import shlex
-import sys
 from typing import NamedTuple
 
 from PySide6.QtCore import Signal
@@ -11,10 +9,12 @@ from PySide6.QtWidgets import QWidget
 from retrylab.audit.probes.plan import MIN_PATIENCE_MS, AuditSettings
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.editors.policy.picker import saved_policy_options
+from retrylab.gui.pages.your_app.command_field import command_field
+from retrylab.gui.pages.your_app.demo import runnable
 from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.basics import column, describe, label
 from retrylab.gui.widgets.form import Form
-from retrylab.gui.widgets.inputs import Choice, duration_field, text_field
+from retrylab.gui.widgets.inputs import Choice, duration_field
 from retrylab.policy.model import PRESETS, Policy
 from retrylab.runner.programs import find_program
 
@@ -29,12 +29,9 @@ class AuditChoices(NamedTuple):
 class AuditSetupForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.command = text_field("None: you repeat the action by hand")
-        describe(
-            self.command,
-            "Command",
-            "A program that makes the app do this call once. RetryLab runs it for each probe, "
-            "with the proxy's address in RETRYLAB_URL.",
+        self.command = command_field(
+            "None: you repeat the action by hand",
+            "A program that makes the app do this call once. RetryLab runs it for each probe.",
         )
         self.problem = label(role="error", wrap=True)
         self.times = Form()
@@ -63,7 +60,9 @@ class AuditSetupForm(QWidget):
             problems = [Problem("patience", f"must be at least {MIN_PATIENCE_MS} ms")]
         self.times.show_problems(problems)
         try:
-            command, cause = _words(self.command.value()), ""
+            command, cause = runnable(self.command.value()), ""
+            if command:
+                find_program(command)
         except InputError as error:
             command, cause = [], f"The command {error.problems[0].cause}."
         self.problem.setText(cause)
@@ -74,17 +73,6 @@ class AuditSetupForm(QWidget):
             patience_ms=times["patience"], settle_ms=times["settle"] or 0, by_hand=not command
         )
         return AuditChoices(command, settings)
-
-
-def _words(typed: str) -> list[str]:
-    """As a shell splits them, but that a backslash on Windows is part of a path."""
-    try:
-        words = shlex.split(typed.replace("\\", "\\\\") if sys.platform == "win32" else typed)
-    except ValueError:
-        raise InputError("has a quote that is not closed") from None
-    if words:
-        find_program(words)
-    return words
 
 
 class ExpectedPolicyChoice(QWidget):

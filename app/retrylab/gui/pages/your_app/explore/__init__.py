@@ -1,0 +1,1 @@
+"""The Explore panel of Your app, and its grid."""
