@@ -1,6 +1,6 @@
 """What the window's tables have in common."""
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractItemModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QTableView
 
 Index = QModelIndex | QPersistentModelIndex
@@ -8,7 +8,7 @@ Index = QModelIndex | QPersistentModelIndex
 DELETE_KEYS = (Qt.Key.Key_Delete, Qt.Key.Key_Backspace)
 
 
-def listing(model: QAbstractTableModel, name: str) -> QTableView:
+def listing(model: QAbstractItemModel, name: str) -> QTableView:
     """A table in which one whole row is chosen, and which Tab leaves."""
     table = QTableView(showGrid=False, wordWrap=False)
     table.setAccessibleName(name)

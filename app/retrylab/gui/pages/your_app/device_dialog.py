@@ -101,7 +101,7 @@ def _phone_page(server: ProxyServer, urls: list[str]) -> QWidget:
     else:
         text = (
             "Only this computer may connect now. For a phone on Wi-Fi, press Stop, tick Allow "
-            "other devices, and press Start again. An Android phone on a USB cable needs none of that."
+            "other devices, and press Start again. Android over USB needs none of that."
         )
     return _steps_page([DeviceStep(text)])
 

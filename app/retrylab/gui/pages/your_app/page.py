@@ -150,8 +150,10 @@ class YourAppPage(QWidget):
         self.connect_panel.stop()
 
     def stop_jobs(self) -> None:
-        for panel in filter(None, (self.audit, self.explore)):
-            panel.stop()
+        if self.audit:
+            self.audit.stop()
+        if self.explore:
+            self.explore.stop()
 
     def copy_as_curl(self, shell: Shell) -> None:
         spawn(self, self._copy_as_curl(shell))
@@ -165,7 +167,7 @@ class YourAppPage(QWidget):
     def _make_audit(self) -> QWidget:
         panel = self.audit = AuditPanel(self.session, self.view, self._live_workbench)
         panel.about_to_start.connect(self._hand_demo_to_audit)
-        panel.about_to_start.connect(lambda: self.explore and self.explore.stop())
+        panel.about_to_start.connect(self.stop_jobs)
         panel.policy_for_live.connect(self._use_in_live)
         panel.policy_for_compare.connect(self.policy_for_compare)
         return panel
@@ -179,8 +181,7 @@ class YourAppPage(QWidget):
 
     def _make_way_for_explore(self) -> None:
         self.view.show_live()
-        if self.audit:
-            self.audit.stop()
+        self.stop_jobs()
 
     def _tell(self, text: str) -> None:
         notify(self, text, error=True)
