@@ -1,11 +1,10 @@
 """Running the bundled demo app as a process of its own."""
 
-import sys
-
 from PySide6.QtCore import QObject, QProcess, Signal
 
 from retrylab.request.sandbox_routes import VARIABLE
 from retrylab.request.variables import reference
+from retrylab.runner.programs import own_command
 from retrylab.suite.command_model import CommandProxy
 
 _END_DEADLINE_MS = 2000
@@ -15,11 +14,7 @@ DEMO_CONNECTION = CommandProxy(upstream=reference(VARIABLE))
 
 def runnable(words: list[str]) -> list[str]:
     """`retrylab` stands for this very program, which may not be on the PATH."""
-    if words[:1] != DEMO_COMMAND[:1]:
-        return words
-    # In the bundle, the executable is RetryLab itself. -P keeps the current folder's files out.
-    module = [] if getattr(sys, "frozen", False) else ["-P", "-m", "retrylab"]
-    return [sys.executable, *module, *words[1:]]
+    return [*own_command(*words[1:])] if words[:1] == DEMO_COMMAND[:1] else words
 
 
 class DemoProcess(QObject):
