@@ -50,9 +50,9 @@ def started(qtbot, window, shop):
 
 def order(page, path="/orders"):
     """As an app that resends with no key."""
-    for _ in range(2):
-        with suppress(httpx.TransportError):
-            return httpx.post(page.session.server.url + path, content="tea")
+    with suppress(httpx.TransportError):
+        return httpx.post(page.session.server.url + path, content="tea")
+    return httpx.post(page.session.server.url + path, content="tea")
 
 
 def found(page):
@@ -103,7 +103,7 @@ def test_a_command_fills_the_grid_whose_cell_opens_the_run(qtbot, window, shop, 
 
 def test_closing_the_window_ends_the_journey(qtbot, window, shop, tmp_path):
     panel, pid = page_of(window, shop).panels.open("Explore"), tmp_path / "pid"
-    code = f"import os, time; print(os.getpid(), file=open({str(pid)!r}, 'w'), flush=True); time.sleep(60)"
+    code = f"import os, time; open({str(pid)!r}, 'w').write(str(os.getpid())); time.sleep(60)"
     panel.command.setText(shlex.join([sys.executable, "-c", code]))
     press(panel, "Explore")
     until(qtbot, lambda: pid.exists() and pid.read_text())
@@ -167,6 +167,7 @@ def test_a_finding_leads_to_its_call_and_rules_are_remembered(qtbot, open_window
     duplicate_an_order(qtbot, page)
     assert [each.target for each in shop.seen] == ["/orders", "/track", "/orders", "/orders"]
     assert len(page.timeline.frame().shown) == 2
+    qtbot.wait(50)
     press(page.findings, "Show")
     assert page.timeline.selection == 2
     press(page, "Stop")
@@ -223,7 +224,7 @@ def test_save_test_holds_this_tabs_faults_and_expectations_and_opens_again(
     qtbot.wait(50)
     pick_file(qtbot, path)
     until(qtbot, path.exists)
-    done = subprocess.run([*RETRYLAB, "test", str(path)], capture_output=True, text=True)
+    done = subprocess.run([*RETRYLAB, "test", "--allow-commands", str(path)], capture_output=True, text=True)
     assert (done.returncode, "no duplicate writes" in done.stdout) == (1, True), done.stderr
     saved = json.loads(path.read_text())
     assert saved["rules"]["operations"] == [{"match": "POST /track", "ignore": True}]

@@ -9,7 +9,7 @@ from retrylab.formats.errors import InputError
 from retrylab.proxy.settings import ProxySettings
 from retrylab.runner.android import adb
 from retrylab.runner.app_runner import AppRunner
-from support.proxied import RETRYLAB, change, proxy_process
+from support.proxied import RETRYLAB, ask, change, proxy_process
 from support.server import wait_for
 
 
@@ -45,12 +45,10 @@ async def test_the_device_follows_the_conditions_and_is_put_back(add_device, fou
 async def test_a_handover_switches_wifi_and_a_base_url_needs_no_proxy(add_device, serve):
     device = add_device(android=10)
     async with attached(upstream=serve().url) as runner:
-        _, writer = await asyncio.open_connection("127.0.0.1", runner.proxy.port)
-        await until(lambda: runner.proxy.state.clients)
+        await ask(runner.proxy)
         change(runner.proxy, network="lte")
         await until(lambda: device.network["wifi_on"] == "0")
         assert "http_proxy" not in device.network
-        writer.close()
     assert device.network == device.as_found
 
 
@@ -85,7 +83,7 @@ async def test_a_device_that_was_unplugged_at_the_end_is_put_back_when_it_return
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_every_signal_leaves_the_device_as_it_was_found(add_device, tmp_path, name):
     device = add_device()
-    with proxy_process(tmp_path, "--android", "auto") as (process, _):
+    with proxy_process(tmp_path, "--android", "auto") as process:
         assert device.network != device.as_found
         process.send_signal(getattr(signal, name))
         process.wait(20)
@@ -94,7 +92,7 @@ def test_every_signal_leaves_the_device_as_it_was_found(add_device, tmp_path, na
 
 def test_after_a_power_cut_the_next_attach_puts_it_back(add_device, tmp_path):
     device = add_device()
-    with proxy_process(tmp_path, "--android", "auto") as (process, _):
+    with proxy_process(tmp_path, "--android", "auto") as process:
         for each in (*psutil.Process(process.pid).children(), process):
             each.kill()
     assert "http_proxy" in device.network

@@ -14,7 +14,7 @@ DEMO_CONNECTION = CommandProxy(upstream=reference(VARIABLE))
 
 def runnable(words: list[str]) -> list[str]:
     """`retrylab` stands for this very program, which may not be on the PATH."""
-    return [*own_command(*words[1:])] if words[:1] == DEMO_COMMAND[:1] else words
+    return own_command(*words[1:]) if words[:1] == DEMO_COMMAND[:1] else words
 
 
 class DemoProcess(QObject):

@@ -68,7 +68,7 @@ class AppTestSaver:
             rules = session.rules.rules if session.rules else session.rules_of_test
             connection = connection.model_copy(update={"allow": tuple(session.admitted)})
             test.save(path, said[0], connection, said[1], rules, page.workbench.draft.expect)
-            notify(page, f"Saved {path.name}. Run it with retrylab test.")
+            notify(page, f"Saved {path.name}. Run it with retrylab test --allow-commands.")
         return path
 
     async def _ask(self, command: list[str] | None) -> tuple[list[str], TestFaults] | None:
