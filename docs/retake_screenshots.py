@@ -1,6 +1,6 @@
 """Walks the real window through the guides, and saves its pictures in docs/images.
 
-It takes about five minutes. To retake only some, name their walks: `live steps`.
+It takes a few minutes. To retake only some, name their walks: `live steps`.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ from pathlib import Path
 
 IMAGES = Path(__file__).with_name("images")
 PATIENCE_S = 300
-SIZE = 1360, 800
+SIZE = 1280, 720
 
 
 async def until(condition):
@@ -108,15 +108,25 @@ async def your_app(window):
         await asyncio.sleep(1.2 if calls == 6 else 1)
         control.click()
     await until(lambda: run.metrics.succeeded >= 11)
-    page.timeline.select(1)
+    page.findings.shown.emit(run.findings[0])
     page.timeline.fit_all()
     await shoot(window, "your-app")
     page.stop()
 
 
+async def explore(window):
+    panel = window.pages.open("Your app").panels.open("Explore")
+    panel.demo_button.click()
+    await until(lambda: panel.exploration and not panel.job)
+    await shoot(window, "explore")
+    panel.again_button.click()
+    panel.command.clear()
+    window.your_app.panels.open("Connect")
+
+
 async def audit(window):
     page = await start_demo(window)
-    page.timeline.select(1)
+    page.findings.shown.emit(page.session.run.findings[0])
     panel = page.panels.open("Audit")
     panel.start()
     await until(lambda: panel.result and not panel.job)
@@ -141,7 +151,7 @@ async def tune(window):
 
 WALKS = {
     walk.__name__: walk
-    for walk in (live, by_hand, duplicate, steps, your_app, audit, compare, tune)
+    for walk in (live, by_hand, duplicate, steps, your_app, explore, audit, compare, tune)
 }
 
 

@@ -3,7 +3,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from retrylab.gui.editors.conditions.bar import TOGGLES
+from retrylab.gui.editors.conditions.bar import NUMBERED, TOGGLES
 from retrylab.gui.pages.present.live_controls import LiveControls
 from retrylab.network.conditions import InjectedAnswer
 from support.live import until
@@ -46,7 +46,7 @@ def test_options_aim_a_fault(qtbot, window, key, name):
 def test_every_condition_has_a_shortcut(qtbot, window):
     with qtbot.waitActive(window):
         window.activateWindow()
-    for digit, (condition, toggle) in enumerate(TOGGLES.values(), 1):
+    for digit, (condition, toggle) in enumerate(map(TOGGLES.get, NUMBERED), 1):
         QTest.keySequence(window, QKeySequence(f"Alt+{digit}"))
         key, value = condition.key, toggle.value
         until(qtbot, lambda key=key, value=value: getattr(window.session.conditions, key) == value)

@@ -87,7 +87,7 @@ def test_a_command_fills_the_grid_whose_cell_opens_the_run(qtbot, window, shop, 
     qtbot.waitUntil(lambda: bool(panel.exploration and not panel.job), timeout=60_000)
     assert ("duplicate-write", "POST /orders", False) in found(page)
     cell = page.grid.cells.index(0, 1)
-    assert (page.shows_grid, cell.data()) == (True, "✗ Finding")
+    assert (page.shows_grid, cell.data()) == (True, "Duplicate write")
     page.grid.table.activated.emit(cell)
     assert page.view.run.calls[page.timeline.selection].duplicate == "repeated"
     assert "Duplicate write" in page.view.banner.details.text()
@@ -224,7 +224,9 @@ def test_save_test_holds_this_tabs_faults_and_expectations_and_opens_again(
     qtbot.wait(50)
     pick_file(qtbot, path)
     until(qtbot, path.exists)
-    done = subprocess.run([*RETRYLAB, "test", "--allow-commands", str(path)], capture_output=True, text=True)
+    done = subprocess.run(
+        [*RETRYLAB, "test", "--allow-commands", str(path)], capture_output=True, text=True
+    )
     assert (done.returncode, "no duplicate writes" in done.stdout) == (1, True), done.stderr
     saved = json.loads(path.read_text())
     assert saved["rules"]["operations"] == [{"match": "POST /track", "ignore": True}]

@@ -86,6 +86,15 @@ def test_switching_network_by_hand_kills_the_pooled_connection(qtbot, window, se
     assert [each.switching for each in window.session.run.network] == [False, True, False]
 
 
+def switch_on(window, toggle):
+    if window.live.conditions.chips[toggle].isVisible():
+        press(window, toggle)
+    else:
+        press(window, "Options…")
+        press(popup := QApplication.activePopupWidget(), toggle)
+        popup.close()
+
+
 @pytest.mark.parametrize(
     ("toggle", "result", "reaches"),
     [
@@ -103,7 +112,7 @@ def test_each_toggle_acts_and_shows_that_it_is_on(qtbot, window, serve, toggle, 
     server = serve(200)
     aim(window, server.url, quick_policy(0, timeouts={"attemptMs": 1200}))
     press(window, "Cellular")
-    press(window, toggle)
+    switch_on(window, toggle)
     call = send_and_wait(qtbot, window)
     assert [each.error or each.status for each in call.attempts] == ([result] if result else [])
     assert bool(server.seen) == reaches
@@ -160,7 +169,7 @@ def test_sending_by_hand_trips_the_breaker_and_clear_starts_afresh(qtbot, window
         "rejected",
     ]
     assert len(server.seen) == 2
-    press(window, "DNS fails")
+    switch_on(window, "DNS fails")
     press(window, "Clear")
     assert window.live.figures.succeeded.value.text() == "0 of 0"
     assert send_and_wait(qtbot, window).attempts[0].status == 500

@@ -222,6 +222,7 @@ def test_rare_fields_appear_only_when_chosen_and_leave_no_trace(editor):
         "breaker.window": ("opensOn", "Recent failures", "Failures in a row"),
         "breaker.minResults": ("opensOn", "Failure rate", "Failures in a row"),
     }
+    editor.more.click()
     for rare, (key, on, off) in choices.items():
         assert not editor.rows[rare].widget.isVisible()
         choose(editor.rows[key].widget, on)

@@ -72,6 +72,10 @@ def test_attempts_network_and_breaker_are_painted_at_their_times(panel, appearan
         theme.set_appearance("system")
 
 
+def calls_in(frame):
+    return [frame.shown[row].call for row in frame.visible_rows]
+
+
 def test_a_click_selects_and_the_arrow_keys_move_on(qtbot, panel):
     timeline = panel.timeline
     qtbot.mouseClick(timeline, LEFT, pos=point_of(timeline, 2000, 3).toPoint())
@@ -104,19 +108,19 @@ def test_following_keeps_the_present_and_the_newest_call_in_view(panel):
     timeline.show_run(run, 40_000)
     frame = timeline.frame()
     assert frame.view.start_ms < 40_000 < frame.view.end_ms
-    assert frame.visible_calls[-1] == 200
+    assert calls_in(frame)[-1] == 200
     turn_wheel(timeline, point_of(timeline, 39_000, 195), 1)
     timeline.show_run(run, 50_000)
-    assert timeline.frame().visible_calls[-1] < 200
+    assert calls_in(timeline.frame())[-1] < 200
     press(panel, "Follow")
-    assert timeline.frame().visible_calls[-1] == 250
+    assert calls_in(timeline.frame())[-1] == 250
 
 
 def test_fit_all_shows_every_call_of_a_hundred(panel):
     panel.timeline.show_run(run := steady_run(100))
     press(panel, "Fit all")
     frame = panel.timeline.frame()
-    assert frame.visible_calls == range(100)
+    assert calls_in(frame) == [*range(100)]
     assert frame.view.start_ms == 0 < run.end_ms < frame.view.end_ms
 
 
@@ -124,7 +128,7 @@ def test_revealing_a_call_brings_it_into_view(panel):
     panel.timeline.show_run(steady_run(300))
     panel.timeline.reveal(7)
     frame = panel.timeline.frame()
-    assert 7 in frame.visible_calls
+    assert 7 in calls_in(frame)
     assert frame.view.start_ms <= 1400 < frame.view.end_ms
 
 
@@ -182,13 +186,13 @@ def test_a_filter_keeps_the_rows_that_match_and_follows_a_renamed_call(qtbot, pa
     timeline, run = panel.timeline, app_run()
     timeline.show_run(run)
     timeline.filter_rows("post -pay")
-    assert timeline.frame().visible_calls == [1]
+    assert calls_in(timeline.frame()) == [1]
     add_call(run, None, ended(4000, 4001, "offline", before_request=True), host="shop.test")
     timeline.show_run(run)
     add_attempt(run, 6, ended(4100, 4200, 200, request=request("POST /cart")))
     timeline.show_run(run)
     qtbot.mouseClick(timeline, LEFT, pos=point_of(timeline, 4150, 6).toPoint())
-    assert (timeline.frame().visible_calls, timeline.selection) == ([1, 6], 6)
+    assert (calls_in(timeline.frame()), timeline.selection) == ([1, 6], 6)
 
 
 def test_a_duplicated_success_is_not_painted_green(panel):

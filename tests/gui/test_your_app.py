@@ -171,8 +171,11 @@ def test_an_unread_host_is_watched_with_one_click_and_a_refusal_is_explained(
     qtbot.wait(20)
     press(page, "Fix…")
     dialog = open_dialog(qtbot, DeviceDialog)
-    lines = [each.text() for each in dialog.pages.open("Android over USB").findChildren(QLabel)]
-    assert f"adb reverse tcp:{page.session.server.port} tcp:{page.session.server.port}" in lines
+    lines = [each.text() for each in dialog.pages.open("Android").findChildren(QLabel)]
+    assert "adb was not found" in lines[0]
+    assert all(
+        each in "".join(lines) for each in ("<domain>localhost<", '<certificates src="user"')
+    )
     dialog.reject()
     assert get(page.session.server.ca_path).status_code == 200
     until(qtbot, lambda: page.session.run.metrics.succeeded)

@@ -81,6 +81,15 @@ class Exploration(Document):
     def any_fault_hit(self) -> bool:
         return bool(set(self.results) - {None, "notReached"})
 
+    def findings_in(self, operation: str, fault: FaultName) -> list[ExploreFinding]:
+        """Those that one cell of the grid shows."""
+        results = (each.results.get(fault) for each in self.operations if each.name == operation)
+        if "finding" not in results:
+            return []
+        return [
+            e for e in self.findings if fault in e.faults and operation in (e.operation, e.faulted)
+        ]
+
     def under(self, rules: Rules) -> Self:
         """With the findings that these rules accept marked as accepted."""
         findings = (

@@ -72,7 +72,9 @@ class PolicyEditor(QFrame):
         self.switches = {"breaker": Switch(), "budget": Switch()}
         self.picture = WaitPicture()
         self.findings = FindingsBox()
-        self.more = button("", self._fold, "link", "Timeouts, what is retried, and the rest.")
+        self.more = button(
+            "More settings", self._fold, "link", "Timeouts, what is retried, and the rest."
+        )
         self._is_folded = True
         self._forms: list[Form] = []
         self.folded = label(role="small", wrap=True)
@@ -122,7 +124,7 @@ class PolicyEditor(QFrame):
             row(self.more, STRETCH, self.presets.remove),
             STRETCH,
             gap=10,
-            margin=(12, 2, 4, 8),
+            margin=(12, 2, 14, 8),
         )
         title = label("Policy", "title")
         save = button("Save", self._save, "link", "Keep this policy in the list, under a name.")
@@ -132,6 +134,9 @@ class PolicyEditor(QFrame):
         lead.setFixedWidth(LABEL_WIDTH)
         head = row(lead, self.presets, margin=(12, 8, 14, 0))
         self._scroll = scrolling(body)
+        self._scroll.verticalScrollBar().rangeChanged.connect(  # the bar takes the margin's place
+            lambda _, most: body.setContentsMargins(12, 2, 4 if most else 14, 8)
+        )
         self.setLayout(
             column(head, Grow(self._scroll), column(self.findings, margin=(8, 0, 8, 8)), gap=6)
         )

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
-from retrylab.analysis.calls.findings import AnyFinding, finding_text
+from retrylab.analysis.calls.findings import AnyFinding
 from retrylab.explore.faults import FAULTS, FaultName
 from retrylab.explore.model import RESULT_MEANINGS, Exploration, ExploreFinding
 from retrylab.formats.errors import InputError, coming_from
@@ -237,11 +237,12 @@ class YourAppPage(QWidget):
         said = [finding_text(each) for each in findings] if result == "finding" else []
         text = " ".join([happens.format(operation), *(said or [RESULT_MEANINGS[result]])])
         if reading:
+            signs = (each.call for each in reading.signs if code in ("", each.code))
             self.view.show_saved(reading.journey.run, title, text)
-            self.view.reveal_next([next((e.call for e in reading.signs), reading.index)])
+            self.view.reveal_next([next(signs, reading.index)])
         else:
             sections = {
-                "Attempts": [line for each in findings for line in each.attempts],
+                "Evidence": [line for each in findings for line in each.attempts + each.evidence],
                 "Your note": [each.note for each in findings if each.note],
             }
             spawn(self, review(self, title, text, sections, "Close", cancel=False))
