@@ -221,3 +221,16 @@ def test_a_token_refresh_is_told_from_a_retry(serve, tmp_path):
     result = result_of(done)
     assert (result["observed"]["onStatus"], result["observed"]["maxRetries"]) == ([401], 0)
     assert (result["details"]["refreshesToken"], result["findings"]) == (True, [])
+
+
+@side_by_side
+def test_each_write_of_the_app_reaches_the_server_once(serve, _):
+    server = serve(200)
+    result_of(audit(server.url, client("checkout"), "--match", "POST /orders"))
+    assert [seen.target for seen in server.seen] == ["/orders", "/payments"]
+
+
+def test_matching_writes_side_by_side_reach_the_server_once(serve):
+    server = serve(200)
+    audit(server.url, client("checkout", orders=3), "--match", "POST /orders")
+    assert [seen.target for seen in server.seen].count("/orders") == 1

@@ -75,8 +75,6 @@ def _audits():
 @pytest.mark.parametrize("export", EXPORTS)
 def test_the_export_passes_an_audit_of_its_policy(export):
     result = _audits()[export].result()
-    if result["differences"]:  # a busy machine can stretch a wait, but a real fault shows again
-        result = _audit(export)
     assert (result["differences"], result["exit_code"], result["orders"]) == ([], 0, 1)
     wanted = {"maxRetries": 2, "onStatus": [429, 503], "resendsWrites": "keyed"}
     wanted |= dict.fromkeys(("jitter", "onReset", "onTimeout", "retryAfter"), True)

@@ -49,3 +49,16 @@ def test_stop_ends_the_command_and_gives_no_verdict(qtbot, open_window, tmp_path
     press(dialog_titled(qtbot, window, "is running"), "Stop")
     dialog_titled(qtbot, window, "not judged")
     assert not psutil.pid_exists(int(pid.read_text()))
+
+
+def test_closing_the_window_ends_a_command_and_its_children(qtbot, open_window, tmp_path):
+    child = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(60)"
+    code = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])"
+    test = {"format": "retrylab.test", "command": [sys.executable, "-c", code]}
+    (path := tmp_path / "app.json").write_text(json.dumps(test))
+    window, pid = open_window(path), tmp_path / "pid"
+    press(open_dialog(qtbot), "Run the command")
+    until(qtbot, lambda: pid.exists() and pid.read_text())
+    process = psutil.Process(int(pid.read_text()))
+    assert window.close()
+    until(qtbot, lambda: not process.is_running() or process.status() == "zombie")

@@ -179,17 +179,14 @@ def test_an_imported_collection_sends_what_newman_sends(tmp_path):
                 command,
                 cwd=tmp_path,
                 env=variables | result.secret_values,
+                stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=45,
             )
             assert done.returncode == 0, (done.stdout + done.stderr).decode()[-3000:]
             return list(comparable(server.seen))
 
-        newman = newman_command("source", "-e", environment, "--silent")
-        try:
-            expected = sent_by(newman)
-        except subprocess.TimeoutExpired:  # on a busy machine, newman has been seen to hang
-            expected = sent_by(newman)
+        expected = sent_by(newman_command("source", "-e", environment, "--silent"))
         ours = sent_by([sys.executable, "-m", "retrylab", "test", "test.json"])
     assert len(expected) > len(ITEMS)
     assert [pair for pair in zip(ours, expected, strict=True) if pair[0] != pair[1]] == []

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from conformance.toolchains import require
 from retrylab.proxy.hosts import Origin
 from retrylab.proxy.routing.access import AccessList
 from retrylab.proxy.routing.dialer import ServerDialer
@@ -29,8 +30,8 @@ COMPUTER, PHONE, STRANGER, LINK_LOCAL = "192.0.2.1", "192.0.2.2", "192.0.2.3", "
 def machines():
     """Command prefixes for two namespaces, which can reach each other and nothing else."""
     tools = all(map(shutil.which, ("unshare", "nsenter", "ip", "curl")))
-    if not tools or subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode:
-        pytest.skip("it needs the right to make network namespaces")
+    may = tools and not subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode
+    require(may, "iproute2, with the right to make network namespaces,")
     with ExitStack() as stack:
         holder = ["unshare", "--net", "sh", "-c", "echo; cat"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection, HTTPException
 
 BASE = os.environ.get("RETRYLAB_URL", "")
@@ -34,6 +35,14 @@ def loop(method="GET", path="/orders", waits=(0.1, 0.2), key=None, before=None, 
             break
         time.sleep(wait or 0)
     return status
+
+
+def checkout(orders=1):
+    """It sends its orders side by side, and pays if they all worked."""
+    with ThreadPoolExecutor(orders) as threads:
+        statuses = set(threads.map(lambda _: loop("POST"), range(orders)))
+    if statuses == {200}:
+        send("POST", "/payments")
 
 
 def refreshing():

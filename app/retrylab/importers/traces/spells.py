@@ -1,13 +1,17 @@
 """Spells of one rate and round trip, and the scenario that plays them one after another."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from statistics import median
 from typing import Any, NamedTuple
 
 from retrylab.formats.document import validate
 from retrylab.formats.errors import InputError
 from retrylab.formats.model import DAY_MS
 from retrylab.network.scenario import MAX_STEPS, Scenario
+
+_SHORTEST_STALL_MS = 2000
 
 
 class Spell(NamedTuple):
@@ -22,7 +26,7 @@ class Spell(NamedTuple):
 
 
 def scenario_of(spells: Sequence[Spell], name: str, description: str) -> Scenario:
-    spells = [each for each in spells if each.end_ms > each.start_ms]
+    spells = _with_stalls([each for each in spells if each.end_ms > each.start_ms])
     if not any(not each.dead for each in spells):
         raise InputError("has no moment at which the network worked")
     if spells[-1].end_ms - spells[0].start_ms > DAY_MS:
@@ -34,6 +38,23 @@ def scenario_of(spells: Sequence[Spell], name: str, description: str) -> Scenari
     while len(steps := list(_steps(stretches, together))) > MAX_STEPS:
         together = max(together + 1, together * len(steps) // MAX_STEPS, int(together * 1.2))
     return validate(Scenario, {"name": name, "description": description, "steps": steps})
+
+
+def _with_stalls(spells: list[Spell]) -> list[Spell]:
+    """Replies that all come at once after a silence were held up by an outage, not a slow link."""
+    if not spells or any(each.down_kbps or each.up_kbps for each in spells):
+        return spells
+    longest_ms = max(_SHORTEST_STALL_MS, 3 * median(e.end_ms - e.start_ms for e in spells))
+    replies_ms = sorted(e.start_ms + e.rtt_ms for e in spells if e.rtt_ms and not e.dead)
+
+    def is_stalled(spell: Spell) -> bool:
+        place = bisect_right(replies_ms, spell.start_ms)
+        if not 0 < place < len(replies_ms):
+            return False
+        before_ms, after_ms = replies_ms[place - 1 : place + 1]
+        return spell.end_ms <= after_ms and after_ms - before_ms > longest_ms
+
+    return [each._replace(dead=each.dead or is_stalled(each)) for each in spells]
 
 
 def _steps(stretches: list[list[Spell]], together: int) -> Iterator[dict[str, Any]]:

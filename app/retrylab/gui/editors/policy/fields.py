@@ -155,7 +155,7 @@ def triggers_form() -> Form:
     )
     form.add(
         "retry.retryAfter.maxMs",
-        "Honour up to",
+        "Wait limit",
         duration_field(),
         "If the server asks for a longer wait, the call ends.",
     )

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
-from retrylab.analysis.calls.findings import AnyFinding
+from retrylab.analysis.calls.findings import AnyFinding, finding_label
 from retrylab.explore.faults import FAULTS, FaultName
 from retrylab.explore.model import RESULT_MEANINGS, Exploration, ExploreFinding
 from retrylab.formats.errors import InputError, coming_from
@@ -223,18 +223,9 @@ class YourAppPage(QWidget):
             return
         title, happens = f"{FAULTS[fault].title} on {operation}", FAULTS[fault].what_happens
         reading = self.explore.readings.get((operation, fault))
-        names = (
-            {operation, *(reading.journey.run.calls[e.call].operation for e in reading.signs)}
-            if reading
-            else {operation}
-        )
-        findings = [
-            e
-            for e in found.findings
-            if fault in e.faults and code in ("", e.code) and names & {e.operation, e.faulted}
-        ]
+        findings = [e for e in found.findings_in(operation, fault) if code in ("", e.code)]
         result = next(e.results.get(fault) for e in found.operations if e.name == operation)
-        said = [finding_text(each) for each in findings] if result == "finding" else []
+        said = [f"{finding_label(each)}. {each.summary}" for each in findings]
         text = " ".join([happens.format(operation), *(said or [RESULT_MEANINGS[result]])])
         if reading:
             signs = (each.call for each in reading.signs if code in ("", each.code))
