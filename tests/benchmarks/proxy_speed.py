@@ -1,10 +1,10 @@
 """The proxy's throughput, latency and download speed, beside mitmproxy and a direct connection.
 
-Run: python tests/benchmarks/proxy_speed.py MITMDUMP [--requests N] [--megabytes N] [--rounds N]
+Run: python tests/benchmarks/proxy_speed.py MITMDUMP [--graphql] [--requests N] [--rounds N]
 mitmproxy needs Python 3.12 and pins its libraries, so give it an environment of its own:
     python3.12 -m venv mitm && mitm/bin/pip install mitmproxy    # MITMDUMP is mitm/bin/mitmdump
 
-Both proxies are in reverse mode, and both record: RetryLab keeps its run, and mitmdump writes its
+Both proxies are in reverse mode, and both record: RetryLab keeps a journal, and mitmdump writes its
 flows to a file. Client, proxy and server are three processes. Every request has a URL of its own,
 and every answer a body of its own. The rounds take turns, and each figure is their median.
 """
@@ -34,6 +34,7 @@ from support.server import closed_port, wait_for
 CONNECTIONS = 20
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
 ITEMS = json.dumps([{"name": f"Item {n}", "price": n * 7, "stock": True} for n in range(21)])
+QUERY = b'{"query": "query Items($id: ID) { items(id: $id) { name } }", "variables": {"id": %9d}}'
 MEGABYTE = bytes(1_000_000)
 _numbers = count()
 
@@ -42,9 +43,14 @@ async def serve(port):
     async def handle(reader, writer):
         with suppress(ConnectionError, asyncio.IncompleteReadError):
             while True:
-                _, kind, number = (await reader.readuntil(b"\r\n\r\n")).split()[1].split(b"/")
+                head = await reader.readuntil(b"\r\n\r\n")
+                _, kind, number = head.split()[1].split(b"/")
+                if head.startswith(b"POST"):
+                    await reader.readexactly(len(QUERY % 0))
                 if kind == b"items":
-                    body = (b'{"id": %s, "items": %s}' % (number, ITEMS.encode())).ljust(1000)
+                    body = (b'{"data": {"id": %s, "items": %s}}' % (number, ITEMS.encode())).ljust(
+                        1000
+                    )
                     writer.write(HEAD % len(body) + body)
                     continue
                 writer.write(HEAD % (int(number) * len(MEGABYTE)))
@@ -55,11 +61,12 @@ async def serve(port):
     await (await asyncio.start_server(handle, "127.0.0.1", port)).serve_forever()
 
 
-def request(path):
+def request(path, body=b""):
+    length = f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n" * bool(body)
     return (
-        f"GET {path} HTTP/1.1\r\nHost: app\r\nAccept: application/json\r\nUser-Agent: bench\r\n"
-        "Authorization: Bearer 0123456789abcdef\r\n\r\n"
-    ).encode()
+        f"{'POST' if body else 'GET'} {path} HTTP/1.1\r\nHost: app\r\nAccept: application/json\r\nUser-Agent: bench\r\n"
+        f"Authorization: Bearer 0123456789abcdef\r\n{length}\r\n"
+    ).encode() + body
 
 
 async def exchanges(port, how_many):
@@ -68,7 +75,8 @@ async def exchanges(port, how_many):
     times = []
     for _ in range(how_many):
         began = time.perf_counter()
-        writer.write(request(f"/items/{next(_numbers)}"))
+        number = next(_numbers)
+        writer.write(request(f"/items/{number}", QUERY % number * ("--graphql" in sys.argv)))
         head = await reader.readuntil(b"\r\n\r\n")
         assert head.startswith(b"HTTP/1.1 200")
         await reader.readexactly(int(head.lower().split(b"content-length:")[1].split()[0]))
@@ -139,7 +147,9 @@ def main(options):
         mitm = stack.enter_context(
             listening([*mitmdump, "--set", "stream_large_bodies=1m"], theirs)
         )
-        ours = stack.enter_context(proxy_process(folder, "--upstream", upstream))
+        ours = stack.enter_context(
+            proxy_process(folder, "--upstream", upstream, "--save", "run.json")
+        )
         peers = {
             "direct": (direct, server),
             "mitmproxy": (theirs, mitm),
@@ -165,7 +175,7 @@ def report(rounds, recorded, options):
     added = (ours[2] - direct[2]) / (theirs[2] - direct[2])
     made = options.rounds * (options.requests + options.requests // 10 + 1)
     checks = {
-        f"requests a second: {ours[0] / theirs[0]:.2f} × mitmproxy": ours[0] >= 3 * theirs[0],
+        f"requests a second: {ours[0] / theirs[0]:.2f} × mitmproxy": ours[0] >= 4 * theirs[0],
         f"added latency: {added:.2f} × mitmproxy": added <= 0.5,
         f"download: {ours[3] / theirs[3]:.2f} × mitmproxy": ours[3] >= theirs[3],
         f"memory for the download: {ours[4]:.1f} MB more": ours[4] < 50,
@@ -183,5 +193,6 @@ if __name__ == "__main__":
     parser.add_argument("mitmdump")
     parser.add_argument("--requests", type=int, default=10_000, help="a multiple of 20")
     parser.add_argument("--megabytes", type=int, default=1000)
+    parser.add_argument("--graphql", action="store_true", help="send GraphQL queries")
     parser.add_argument("--rounds", type=int, default=3)
     sys.exit(not main(parser.parse_args()))

@@ -13,7 +13,9 @@ pytestmark = needs_toolchain
 
 
 async def play(command, *steps):
-    async with AppRunner(ProxySettings.parse(), scenario=scenario(*steps or [{}])) as runner:
+    async with AppRunner(
+        ProxySettings.parse(hosts=["127.0.0.1"]), scenario=scenario(*steps or [{}])
+    ) as runner:
         await runner.play(Command(command), 60_000)
     return runner.run
 
