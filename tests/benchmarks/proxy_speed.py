@@ -64,7 +64,8 @@ async def serve(port):
 def request(path, body=b""):
     length = f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n" * bool(body)
     return (
-        f"{'POST' if body else 'GET'} {path} HTTP/1.1\r\nHost: app\r\nAccept: application/json\r\nUser-Agent: bench\r\n"
+        f"{'POST' if body else 'GET'} {path} HTTP/1.1\r\nHost: app\r\n"
+        "Accept: application/json\r\nUser-Agent: bench\r\n"
         f"Authorization: Bearer 0123456789abcdef\r\n{length}\r\n"
     ).encode() + body
 

@@ -6,6 +6,7 @@ import socket
 import httpx
 import pytest
 
+from retrylab.analysis.expectations import Expectations, judge
 from support.bench import until
 from support.proxied import RawClient, ask, change, message
 from support.server import answer
@@ -113,3 +114,13 @@ async def test_the_emulators_name_for_this_machine_works_on_every_port(start, se
     server, proxy = serve(), await start()
     assert await ask(proxy, f"GET http://10.0.2.2:{server.port}/bundle") == 200
     assert server.seen[0].target == "/bundle"
+
+
+async def test_no_verdict_passes_once_a_client_may_have_gone_round_a_closed_port(start, serve):
+    server, proxy = serve(), await start()
+    for state in ("refused", "ok"):
+        change(proxy, connections=state)
+        await asyncio.sleep(0.05)
+    await ask(proxy, f"POST {server.url}/orders", b"{}", ["User-Agent: Dalvik/2.1.0"])
+    [judgement] = judge(proxy.run, Expectations(no_duplicates=True))
+    assert not judgement.passed and "unknown" in str(judgement)

@@ -10,6 +10,7 @@ from retrylab.analysis.calls.duplicates import duplicates_in
 from retrylab.analysis.statistics import call_durations
 from retrylab.formats.model import Duration, Model, Percent, Whole
 from retrylab.formats.units import counted, exact_duration, exact_number, rough_duration
+from retrylab.record.model.causes import BYPASS_ADVICE
 from retrylab.record.model.entries import FAILS_NO_DUPLICATES
 from retrylab.record.model.run import Run
 
@@ -103,6 +104,10 @@ def _behaviour(run: Run, expect: Expectations) -> Iterator[Judgement]:
 
 def _no_writes_with(run: Run, verdicts: Set[str], field: str, expected: str) -> Judgement:
     flagged = [item for item in duplicates_in(run).items() if item[1].verdict in verdicts]
+    if not flagged and any(note.text == BYPASS_ADVICE for note in run.notes):
+        return Judgement(
+            field, False, expected, "it is unknown: the app may have gone round the proxy"
+        )
     if not flagged:
         return Judgement(field, True, expected, "found none")
     index, worst = min(flagged, key=lambda item: item[1].rank)

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from retrylab.analysis import naming
 from retrylab.analysis.aimed_faults import judge_faults
+from retrylab.analysis.attention import is_healthy, is_page_or_asset
 from retrylab.analysis.calls.duplicates import duplicates_in
 from retrylab.analysis.calls.findings import finding_label
 from retrylab.analysis.endings import FAILED, PASSED, ending_at
@@ -15,6 +16,7 @@ from retrylab.analysis.explain import caption, explain, summed_up
 from retrylab.analysis.lanes import Span, breaker_spans, network_spans
 from retrylab.cli.terminal import plain
 from retrylab.formats.units import counted, rough_duration
+from retrylab.record.model.entries import CallRecord
 from retrylab.record.model.run import Run
 
 MAX_CALLS_TOLD = 20
@@ -80,10 +82,12 @@ def _story(run: Run, index: int, named: bool) -> Iterator[Text]:
 
 
 def _tally(run: Run, named: bool) -> Iterator[Text]:
-    counts = Counter(
-        f"{naming.call_name(call)}: {caption(call)}" if named else caption(call)
-        for call in run.calls
-    )
+    def ending(call: CallRecord) -> str:
+        if run.inferred and is_healthy(call) and is_page_or_asset(call):
+            return "Pages and their assets"
+        return f"{naming.call_name(call)}: {caption(call)}" if named else caption(call)
+
+    counts = Counter(map(ending, run.calls))
     for text, count in counts.most_common(MAX_ENDINGS_TOLD if named else None):
         yield plain(f"{count:>7,}  {text}")
     if named and (more := len(counts) - MAX_ENDINGS_TOLD) > 0:

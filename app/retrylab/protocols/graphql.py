@@ -74,8 +74,8 @@ class GraphQlProtocol(HttpProtocol):
     def failure(self, request: HttpRequest, grpc_code: str) -> HttpAnswer:
         error = {"message": INJECTED_MESSAGE, "extensions": {"code": "INTERNAL_SERVER_ERROR"}}
         one = {"data": None, "errors": [error]}
-        is_batch = isinstance(request.json, list)
-        return HttpAnswer.with_json(200, [one] * len(request.json) if is_batch else one)
+        batch = len(_queries_in(request)) if isinstance(request.json, list) else 0
+        return HttpAnswer.with_json(200, [one] * batch or one)
 
 
 def document_hash(request: HttpRequest) -> str:

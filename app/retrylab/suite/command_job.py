@@ -13,8 +13,8 @@ from retrylab.formats.errors import InputError, Problem
 from retrylab.formats.units import counted, exact_duration
 from retrylab.masking import Masker
 from retrylab.network.scenario import Scenario
-from retrylab.proxy.routing.bypass import BYPASS_ADVICE
 from retrylab.proxy.settings import ProxySettings
+from retrylab.record.model.causes import BYPASS_ADVICE
 from retrylab.record.model.run import Run
 from retrylab.request.environments import NeededVariables, Variable
 from retrylab.request.files import find_file

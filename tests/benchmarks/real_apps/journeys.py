@@ -65,6 +65,7 @@ def node_red(page):
     }
     token = ask_server("/auth/token", "POST", login | {"password": PASSWORD})["access_token"]
     ping = {"props": [{"p": "payload"}], "payload": "ping", "payloadType": "str"}
+    ping |= {"repeat": "", "crontab": "", "once": False, "onceDelay": 0.1, "topic": ""}
     log = {"filename": "pings.txt", "filenameType": "str", "overwriteFile": "false"}
     nodes = [
         {"id": "n1", "type": "inject", "x": 120, "y": 80, "wires": [["n2", "n3"]], **ping},

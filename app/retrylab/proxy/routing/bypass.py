@@ -7,13 +7,9 @@ fails. They do not if a request fails, so for them the proxy holds a failure bac
 import re
 from collections.abc import Callable
 
+from retrylab.record.model.causes import BYPASS_ADVICE
 from retrylab.wire.messages import RequestHead
 
-BYPASS_ADVICE = (
-    "The app's HTTP client connects straight to the server when its proxy refuses it, and the "
-    "proxy's port was closed. RetryLab may have missed requests, so it cannot tell whether a write "
-    "was repeated. Use a reverse proxy (--upstream) for connections: refused."
-)
 _PORT_KEPT_OPEN = (
     "The app's HTTP client would go round a proxy that refused it, so the port stays open, and "
     "its requests are reset instead. Use a reverse proxy (--upstream) for connections: refused."

@@ -19,6 +19,12 @@ _DOING: dict[Phase, str] = {
     "download": "receiving the answer",
 }
 
+BYPASS_ADVICE = (
+    "The app's HTTP client connects straight to the server when its proxy refuses it, and the "
+    "proxy's port was closed. RetryLab may have missed requests, so it cannot tell whether a write "
+    "was repeated. Use a reverse proxy (--upstream) for connections: refused."
+)
+
 
 class Hindrances(NamedTuple):
     """What the conditions are doing to one attempt."""
