@@ -406,6 +406,28 @@ CASES = {
         ),
         ["POST /auth/login: 2 success"],
     ),
+    "nor is a login form that sets a cookie": (
+        [
+            send("POST /login", b"a=1", with_headers={"Set-Cookie": "s=1"}, lost=True),
+            send("POST /login", b"a=1", with_headers={"Set-Cookie": "s=2"}),
+        ],
+        ["POST /login: 2 success"],
+    ),
+    "a rename cannot happen twice": (
+        [
+            send("PATCH /files/old", ITEM, with_headers={"Location": "/files/new"}, lost=True),
+            send("PATCH /files/old", ITEM, gets=500),
+        ],
+        ["PATCH /files/old: 2 failed resendRefused"],
+    ),
+    "another PATCH can, before a 500": (
+        [send("PATCH /cart", ITEM, lost=True), send("PATCH /cart", ITEM, gets=500)],
+        ["PATCH /cart: 2 failed repeated"],
+    ),
+    "a long word is no ID": (
+        [send("GET /config/extensionannouncements")],
+        ["GET /config/extensionannouncements: 1 success"],
+    ),
     "a sign-up is one": (
         resent(
             "POST /auth/signup",

@@ -1,6 +1,7 @@
 """Running a journey again and again behind the proxy, with the faults that the plan asks for."""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from retrylab.explore.model import Exploration, ExploreFinding, SkippedOperation
 from retrylab.explore.outcome import finding_of, grid_of
 from retrylab.explore.plan import Cell, ExplorePlan
 from retrylab.explore.reading import JourneyRun, Reading, Sign
-from retrylab.explore.reference import Reference
+from retrylab.explore.reference import Reference, progress_times_ms
 from retrylab.explore.settings import ExploreSettings
 from retrylab.formats.errors import InputError, quoted
 from retrylab.formats.units import counted, exact_number, listed, rough_duration
@@ -56,7 +57,7 @@ class Explorer:
     _plan: ExplorePlan | None = None
     _runs: int = 0
     _took_ms: float = 0
-    _notes: dict[str, None] = field(default_factory=dict)
+    _notes: dict[str, str] = field(default_factory=dict)  # by their words, without the numbers
     _shown_command: Sequence[str] = ()
 
     async def run(self) -> None:
@@ -93,7 +94,7 @@ class Explorer:
             operations=grid_of(reference.operations if reference else (), results),
             findings=worst_first(self._finding(*each) for each in signs),
             skipped=tuple(SkippedOperation(operation=name, reason=why) for name, why in skipped),
-            notes=tuple(self._notes),
+            notes=tuple(self._notes.values()),
         )
 
     @property
@@ -169,7 +170,8 @@ class Explorer:
             stopped_early = not watching.cancel() and watching.result()
             self._took_ms += 1000 * (time.monotonic() - began_s)
         run = runner.run
-        self._notes |= dict.fromkeys(note.text for note in run.notes if not note.pause_ms)
+        for text in (note.text for note in run.notes if not note.pause_ms):
+            self._notes.setdefault(re.sub(r"[\d.,]+ m?s\b", "", text), text)
         return JourneyRun(run, injector.calls_hit(), exit_code == 0, end_ms, output, stopped_early)
 
     async def _watch(self, injector: FaultInjector, faults: int, stop: asyncio.Event) -> bool:
@@ -184,7 +186,7 @@ class Explorer:
         ):
             await asyncio.sleep(_LOOK_EVERY_S)
             run = proxy.run
-            silent_ms = _silent_ms(run, reference, proxy.now_ms())
+            silent_ms = proxy.now_ms() - progress_times_ms(run, reference.poll_gaps_ms)[-1]
             if silent_ms > longest_ms:
                 break
             waits_ms = (each.wait_ms or 0 for call in run.calls for each in call.attempts)
@@ -195,13 +197,6 @@ class Explorer:
                     return True
         stop.set()
         return False
-
-
-def _silent_ms(run: Run, reference: Reference, now_ms: float) -> float:
-    polls = reference.poll_gaps_ms
-    calls = (call for call in run.calls if not (call.poll or call.operation in polls))
-    times_ms = (ms for c in calls for ms in (*c.running, *(each.end_ms for each in c.attempts)))
-    return now_ms - max(times_ms, default=0)
 
 
 def _doing(faults: Sequence[Pair]) -> str:

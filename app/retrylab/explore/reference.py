@@ -1,7 +1,7 @@
 """What a journey does with no fault: its operations, and the requests that it repeats anyway."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
@@ -143,6 +143,16 @@ def _poll_gap_ms(calls_by_run: list[list[CallRecord]], starts: list[list[float]]
     return usual_ms if steady and usual_ms >= _SHORTEST_POLL_GAP_MS else None
 
 
+def progress_times_ms(run: Run, polls: Collection[str]) -> list[float]:
+    """When the journey got further. A read that it has made before may be a slow poll."""
+    seen, times_ms = set[str](), [0.0]
+    for call in run.calls:
+        is_news = call.writes or call.attempts_started > 1 or call.operation not in seen
+        if is_news and not (call.poll or call.operation in polls):
+            times_ms += [*call.running, *(each.end_ms for each in call.attempts)]
+        seen.add(call.operation)
+    return sorted(times_ms)
+
+
 def _longest_silence_ms(run: Run, polls: set[str]) -> float:
-    starts = sorted(call.start_ms for call in run.calls if call.operation not in polls)
-    return max(later - earlier for earlier, later in pairwise([0, *starts, run.end_ms]))
+    return max(b - a for a, b in pairwise([*progress_times_ms(run, polls), run.end_ms]))

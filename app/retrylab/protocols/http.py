@@ -15,7 +15,7 @@ _ID = re.compile(
     | (?!(?:sha|aes|rsa)\d{3}$).*\d{3}.*            # three digits in a row
     | (?![vV]\d)(?=.{6})(?:\D*+\d++(?=\D)){2}.*     # a1b2c3
     | (?=.*\d)(?=.*[A-Z].*[A-Z].*[A-Z]).{12,}       # cus_NffrFeUfNV2Hib
-    | (?=[A-Za-z]{16,}$)(?>[A-Z]*+[a-z]{1,3}+){5,}+[A-Z]*  # letters in random case
+    | (?=[A-Za-z]{16,}$)(?=.+[A-Z])(?>[A-Z]*+[a-z]{1,3}+){5,}+[A-Z]*  # letters in random case
     | .+(?:@|%40).+ | .*\*\*\*masked.*""",
     re.VERBOSE | re.ASCII,
 )

@@ -72,7 +72,10 @@ def node_red(page):
         {"id": "n2", "type": "debug", "x": 320, "y": 80, "active": True, "tosidebar": True},
         {"id": "n3", "type": "file", "x": 320, "y": 160, "appendNewline": True, **log},
     ]
-    flow = [{"id": "f1", "type": "tab"}, *({"z": "f1", "wires": [], **each} for each in nodes)]
+    flow = [
+        {"id": "f1", "type": "tab", "label": "Flow"},
+        *({"z": "f1", "wires": [], **each} for each in nodes),
+    ]
     ask_server("/flows", "POST", flow, Authorization=f"Bearer {token}")
     page.goto(url)
     page.fill("#node-dialog-login-username", "admin")

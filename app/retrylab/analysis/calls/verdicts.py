@@ -1,5 +1,6 @@
 """The verdict on a write, by the server's real answers to it, the lost ones too."""
 
+import posixpath
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,7 @@ from retrylab.analysis.calls.answers import (
 from retrylab.analysis.calls.earlier_traffic import EarlierTraffic
 from retrylab.analysis.calls.requests import RequestFacts
 from retrylab.protocols import result_of
-from retrylab.protocols.messages import AnswerResult, HttpAnswer, Operation
+from retrylab.protocols.messages import AnswerResult, HttpAnswer, Operation, split_url
 from retrylab.record.model.entries import (
     Attempt,
     DuplicateEvidence,
@@ -30,6 +31,7 @@ _MAX_COMPARED = 10
 _LONGEST_QUOTE = 80
 _PASSING_REFUSALS = (401, 408, 429)
 _LOGIN = re.compile(r"log_?-?[io]n|sign_?-?in|auth|token(?!s)|refresh|session", re.IGNORECASE)
+_LOGIN_FORM = re.compile(r"/(?:log[_-]?[io]n|sign[_-]?in)(?:\.\w+|/)?$", re.IGNORECASE)
 _SIGN_UP = re.compile(r"sign_?-?up|regist|enrol|create_?-?(?:user|account)", re.IGNORECASE)
 _PLAIN_ID = re.compile(r"[A-Za-z]{1,12}[-_]?\d{1,12}|\d{1,5}|[\da-f]{8}(?:-[\da-f]{4,12}){4}")
 
@@ -101,12 +103,23 @@ class WriteHistory:
     confirmed: bool = False  # the app asked the server how far it had got
 
     def add(self, arrival: Arrival | None) -> None:
+        if arrival and arrival.result and arrival.result.failed and self._has_moved(arrival.path):
+            arrival.result = arrival.result._replace(refused=True)
         self.attempts += 1
         self.last = arrival
         if arrival:
             self.arrivals += 1
             if not (arrival.result and arrival.result.refused) and len(self.taken) < _MAX_COMPARED:
                 self.taken.append(arrival)
+
+    def _has_moved(self, path: str) -> bool:
+        """A PATCH renamed what was there, so one that fails at the old path has changed nothing."""
+        answers = (e.answer for e in self.taken if e.answer and e.worked and e.path == path)
+        places = (split_url(e.headers["location"])[1] for e in answers if "location" in e.headers)
+        folder, name = posixpath.split(path)
+        return self.method == "PATCH" and any(
+            within == folder and other != name for within, other in map(posixpath.split, places)
+        )
 
     def followed_by(self, later: "WriteHistory") -> "WriteHistory":
         arrivals, taken = self.arrivals + later.arrivals, self.taken + later.taken
@@ -135,7 +148,9 @@ class WriteHistory:
 def is_login(operation: Operation, answer: HttpAnswer) -> bool:
     """A login or a token refresh is no write."""
     named = _is_named_login(operation.name) and answer.status != 201
-    return named and hands_out_credential(answer, operation.protocol)
+    # A page's login form gets its session in a cookie. Many other answers set cookies too.
+    by_form = "set-cookie" in answer.headers and bool(_LOGIN_FORM.search(operation.name))
+    return named and (by_form or hands_out_credential(answer, operation.protocol))
 
 
 @lru_cache(1024)
@@ -200,7 +215,7 @@ class WriteCase:
         last = self.history.last
         if not (last and last.result and last.result.refused and not last.lost):
             return False
-        for_good = 400 <= last.result.status < 500 and last.result.status not in _PASSING_REFUSALS
+        for_good = 400 <= last.result.status <= 500 and last.result.status not in _PASSING_REFUSALS
         worked = [each for each in self.taken if each.worked]
         return for_good and bool(worked) and all(each.lost for each in worked)
 
