@@ -49,23 +49,6 @@ async def live(window):
     window.present_window.close()
 
 
-async def by_hand(window):
-    from retrylab.gui.widgets import theme
-    from retrylab.network.scenario import Load
-    from retrylab.policy.model import PRESETS
-
-    theme.set_appearance("dark")
-    policy, controls = PRESETS.by_key["mobile-default"], window.live.conditions
-    window.workbench.edit(policy=policy, scenario=None, load=Load(calls=12, every_ms=700))
-    window.send()
-    for pause_s, control in ((1, controls.kinds["cellular"]), (3, controls.chips["Signal lost"])):
-        await asyncio.sleep(pause_s)
-        control.click()
-    await asyncio.sleep(2.5)
-    window.live.timeline.select(6)
-    await shoot(window, "by-hand")
-
-
 async def duplicate(window):
     from retrylab.network.scenario import SCENARIOS
     from retrylab.policy.model import PRESETS
@@ -151,7 +134,7 @@ async def tune(window):
 
 WALKS = {
     walk.__name__: walk
-    for walk in (live, by_hand, duplicate, steps, your_app, explore, audit, compare, tune)
+    for walk in (live, duplicate, steps, your_app, explore, audit, compare, tune)
 }
 
 

@@ -1,6 +1,7 @@
 """The manual's commands run, its JSON loads, and its links lead somewhere."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 from retrylab.formats.document import validate
 from retrylab.network.scenario import Scenario
 from retrylab.policy.model import Policy
+from retrylab.protocols.rules import Rules
 from retrylab.request.environments import Environments
 from retrylab.request.model import Request
 from retrylab.suite.model import TestFile
@@ -22,7 +24,8 @@ PAGES = {
     for page in sorted([ROOT / "README.md", *(ROOT / "docs").rglob("*.md")])
 }
 KINDS = {
-    kind.model_fields["format"].default: kind for kind in (Policy, Scenario, TestFile, Environments)
+    kind.model_fields["format"].default: kind
+    for kind in (Policy, Scenario, TestFile, Environments, Rules)
 }
 
 
@@ -31,13 +34,11 @@ def blocks(language):
     return [(name, block) for name, text in PAGES.items() for block in pattern.findall(text)]
 
 
-def commands():
-    lines = [
-        (name, line)
-        for name, block in blocks("sh")
-        for line in block.replace("\\\n", "").splitlines()
-    ]
-    return [pytest.param(line, id=name) for name, line in lines if line.startswith("retrylab ")]
+def commands_in(text):
+    """Those in shell blocks, and the steps of a CI job."""
+    shell = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
+    lines = shell.replace("\\\n", "").splitlines() + re.findall(r"^- run: (.*)", text, re.MULTILINE)
+    return [line for line in lines if line.startswith("retrylab ")]
 
 
 @pytest.mark.parametrize("text", [pytest.param(text, id=name) for name, text in blocks("json")])
@@ -47,19 +48,26 @@ def test_the_json_loads(text):
     assert data.keys() <= loaded.model_dump().keys()
 
 
-@pytest.mark.parametrize("command", commands())
-def test_the_command_runs(command, tmp_path):
-    examples = dict(reversed(blocks("json")))
-    (tmp_path / "policy.json").write_text(examples["docs/policy.md"], encoding="utf-8")
-    (tmp_path / "orders.json").write_text(examples["docs/test-files.md"], encoding="utf-8")
-    given = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    words = shlex.split(command, comments=True)
-    assert words[1] != "run" or words[2].startswith("{{sandbox}}"), "it would leave this machine"
-    if "--" in words and words[after := words.index("--") + 1] == "retrylab":
-        words[after:after] = [sys.executable, "-m"]  # the command may not be on the PATH
-    done = subprocess.run([sys.executable, "-m", *words], cwd=tmp_path, capture_output=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout or {path: path.read_bytes() for path in tmp_path.iterdir()} != given
+@pytest.mark.parametrize("name", [name for name in PAGES if commands_in(PAGES[name])])
+def test_the_commands_run(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    for file, text in re.findall(r"(?s)as\s`([\w.]+\.json)`.*?```json\n(.*?)```", PAGES[name]):
+        (tmp_path / file).write_text(text, encoding="utf-8")
+    for command in commands_in(PAGES[name]):
+        words = shlex.split(command, comments=True)
+        sends = words[1] in ("run", "proxy", "audit", "explore")
+        assert not sends or "{{sandbox}}" in command, "it would leave this machine"
+        done = subprocess.run(words, cwd=tmp_path, capture_output=True)
+        assert done.returncode == ("# exits with 1" in command), done.stdout + done.stderr
+        assert done.stdout or (tmp_path / words[-1]).exists()
+
+
+def test_no_guide_shows_a_command_that_is_not_run():
+    assert [
+        name
+        for name, block in blocks("(?:text)?")
+        if "guides" in name and re.match("retrylab ", block)
+    ] == []
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -13,7 +13,7 @@ from support.newman import NEWMAN, newman_command
 from support.server import Server, answer
 
 pytestmark = needs_toolchain
-# docs/importing.md lists these as each runner's own.
+# Each runner sends its own.
 OWN_HEADERS = {"postman-token", "cache-control", "accept-encoding", "connection", "referer"}
 OFF = {"key": "off", "value": "1", "disabled": True}
 

@@ -38,7 +38,7 @@ class Recorder(BaseHTTPRequestHandler):
 
 
 def comparable(method, path, header_items, body):
-    """Leaves out what docs/requests.md lists as differing from curl."""
+    """Leaves out what differs from curl on purpose."""
     headers = []
     for name, value in ((name.lower(), value) for name, value in header_items):
         if name == "content-type" and (boundary := re.search("boundary=(.+)", value)):
