@@ -133,7 +133,7 @@ def main(arguments: list[str]) -> int:
         return become(environment.python, "-P", "-m", "retrylab", *rest)
     if action == "test":
         os.chdir(PROJECT)
-        return become(environment.python, "-P", "-m", "pytest", *(rest or SIDE_BY_SIDE))
+        return become(environment.python, "-P", "-m", "pytest", *SIDE_BY_SIDE, *rest)
     return 0
 
 

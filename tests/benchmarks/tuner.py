@@ -13,7 +13,7 @@ from statistics import median
 from retrylab.fleet.comparison.measures import percent
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.tuning.needs import Needs, cost_text
-from retrylab.fleet.tuning.tuner import TuningGoal, tune
+from retrylab.fleet.tuning.tuner import TuningTask, tune
 from retrylab.fleet.workers import Workers
 from retrylab.network.scenario import SCENARIOS
 
@@ -28,13 +28,13 @@ def fleets(*keys, **settings):
 
 
 BRIEFS = {
-    "Least load: tunnel and maintenance, 99%, p95 30 s": TuningGoal(
+    "Least load: tunnel and maintenance, 99%, p95 30 s": TuningTask(
         fleets("tunnel", "maintenance"), Needs(0.99, 30_000), "load"
     ),
-    "Least battery: subway and dead zone, 99%, p95 20 s": TuningGoal(
+    "Least battery: subway and dead zone, 99%, p95 20 s": TuningTask(
         fleets("subway", "dead-zone"), Needs(0.99, 20_000), "battery"
     ),
-    "Least waiting: commute and silent handover, 99%, peak 80/s": TuningGoal(
+    "Least waiting: commute and silent handover, 99%, peak 80/s": TuningTask(
         fleets("commute", "silent-handover", capacity_rps=80), Needs(0.99, peak_rps=80), "waiting"
     ),
 }
@@ -50,18 +50,18 @@ def report(name, goal, trials):
 def main():
     searches = int(sys.argv[1]) if sys.argv[1:] else 5
     with Workers() as workers:
-        for title, brief in BRIEFS.items():
+        for title, task in BRIEFS.items():
             tuned, drawn = (
                 [
-                    workers.run_blocking(partial(tune, replace(brief, seed=100 * n, method=method)))
+                    workers.run_blocking(partial(tune, replace(task, seed=100 * n, method=method)))
                     for n in range(searches)
                 ]
                 for method in ("evolve", "random")
             )
-            print(f"{title}; {brief.trials} trials")
-            report("Mobile default", brief.goal, [tuning.baseline for tuning in tuned])
-            report("Random search", brief.goal, [tuning.confirmed for tuning in drawn])
-            report("Tuner", brief.goal, [tuning.confirmed for tuning in tuned])
+            print(f"{title}; {task.trials} trials")
+            report("Mobile default", task.goal, [tuning.baseline for tuning in tuned])
+            report("Random search", task.goal, [tuning.confirmed for tuning in drawn])
+            report("Tuner", task.goal, [tuning.confirmed for tuning in tuned])
             pairs = [
                 (a.confirmed.rank, b.confirmed.rank) for a, b in zip(tuned, drawn, strict=True)
             ]

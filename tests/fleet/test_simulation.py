@@ -7,7 +7,7 @@ import pytest
 
 from retrylab.analysis.energy import energy_joules
 from retrylab.fleet.comparison.compare import compare
-from retrylab.fleet.runner import Runner
+from retrylab.fleet.runner import SimulationRunner
 from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.formats.errors import InputError
@@ -241,7 +241,11 @@ def test_finished_devices_leave_nothing_for_the_collector():
 @pytest.mark.parametrize("capacity", [None, 500])
 def test_progress_only_rises_and_ends_at_one(capacity):
     seen = []
-    compare([policy(), policy()], fleet(devices=2500, capacity_rps=capacity), Runner(seen.append))
+    compare(
+        [policy(), policy()],
+        fleet(devices=2500, capacity_rps=capacity),
+        SimulationRunner(seen.append),
+    )
     assert len(seen) > 5
     assert seen == sorted(seen)
     assert seen[-1] == 1

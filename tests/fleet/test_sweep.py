@@ -8,7 +8,7 @@ from retrylab.fleet.comparison.preview import compare_in_stages
 from retrylab.fleet.comparison.simulation_file import sweep_json
 from retrylab.fleet.comparison.sweep import sweep_policies
 from retrylab.fleet.comparison.sweep_fields import Sweep
-from retrylab.fleet.runner import Runner
+from retrylab.fleet.runner import SimulationRunner
 from retrylab.formats.errors import InputError
 from support.fleets import fleet, policy, result_of, server_down
 
@@ -74,7 +74,7 @@ def test_a_bad_sweep_is_refused_with_its_cause(text, cause):
 def test_a_large_fleet_is_estimated_first_and_then_run_in_full():
     large, previews, progress = replace(FLAKY, devices=30_000), [], []
     policies = [policy(maxRetries=0)]
-    final = compare_in_stages(policies, large, previews.append, Runner(progress.append))
+    final = compare_in_stages(policies, large, previews.append, SimulationRunner(progress.append))
     [preview] = previews
     estimate, full = preview.comparison.results[0], final.results[0]
     assert preview.notice == "Estimate from 5,000 of the 30,000 devices."

@@ -5,13 +5,13 @@ from random import Random
 import pytest
 
 from retrylab.fleet.comparison.description import describe_policy
-from retrylab.fleet.runner import Runner
+from retrylab.fleet.runner import SimulationRunner
 from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.tuning import space
 from retrylab.fleet.tuning.feasibility import unmeetable_needs
 from retrylab.fleet.tuning.needs import Needs
-from retrylab.fleet.tuning.tuner import TuningGoal, tune
+from retrylab.fleet.tuning.tuner import TuningTask, tune
 from retrylab.fleet.workers import Workers
 from retrylab.formats.errors import InputError
 from retrylab.network.scenario import SCENARIOS
@@ -24,7 +24,7 @@ def small(*keys):
     return [Fleet(SCENARIOS.resolve(key), devices=10).with_suggested_calls() for key in keys]
 
 
-BRIEF = TuningGoal(small("tunnel", "maintenance"), Needs(0.99, p95_ms=40_000), trials=40, seed=1)
+BRIEF = TuningTask(small("tunnel", "maintenance"), Needs(0.99, p95_ms=40_000), trials=40, seed=1)
 
 
 @pytest.fixture(scope="module")
@@ -43,20 +43,20 @@ def test_the_pick_meets_the_needs_on_seeds_that_the_search_did_not_use(tuning):
 
 def test_a_need_met_on_too_few_calls_is_not_promised():
     flaky = fleet({"server": {"percent": 1}}, devices=5)
-    found = tune(TuningGoal([flaky], Needs(0.999), trials=10, seed=1))
+    found = tune(TuningTask([flaky], Needs(0.999), trials=10, seed=1))
     assert found.meets_needs
     assert "the true success rate could be as low as 79.6%" in found.summary
 
 
 def test_no_time_to_an_answer_is_quoted_when_there_is_no_answer():
     down = fleet({"server": {"status": 503}}, devices=2)
-    assert "p95" not in tune(TuningGoal([down], goal="waiting", trials=10)).summary
+    assert "p95" not in tune(TuningTask([down], goal="waiting", trials=10)).summary
 
 
 def test_it_says_how_lost_answers_to_writes_could_be_retried():
     post = SimulatedRequest(method="POST")
     lossy = fleet({"loseResponses": {"percent": 50}}, devices=10, exchange=post)
-    assert "resends them with an idempotency key" in tune(TuningGoal([lossy], trials=10)).summary
+    assert "resends them with an idempotency key" in tune(TuningTask([lossy], trials=10)).summary
 
 
 def test_the_pick_costs_less_than_the_policy_to_beat(tuning):
@@ -89,7 +89,7 @@ def test_it_finds_the_same_on_any_number_of_cores(tuning):
 def test_the_goal_decides_the_pick():
     picks = {
         goal: tune(
-            TuningGoal(small("flaky-server"), Needs(0.9), goal, trials=30)
+            TuningTask(small("flaky-server"), Needs(0.9), goal, trials=30)
         ).confirmed.figures[0]
         for goal in ("waiting", "load")
     }
@@ -99,14 +99,14 @@ def test_the_goal_decides_the_pick():
 @pytest.mark.parametrize("base", ["naive", "ktor", "okhttp", "background-sync", "no-retry"])
 def test_it_never_proposes_what_the_checker_warns_of(base):
     writes = [replace(each, exchange=SimulatedRequest(method="POST")) for each in small("tunnel")]
-    tuning = tune(TuningGoal(writes, base=PRESETS.resolve(base), trials=20))
+    tuning = tune(TuningTask(writes, base=PRESETS.resolve(base), trials=20))
     for trial in (tuning.pick, *tuning.trials):
         assert not [finding.code for finding in check(trial.policy, "POST") if finding.warns]
 
 
 def test_when_nothing_meets_the_needs_it_says_so_and_shows_the_nearest():
     hopeless = [fleet({"server": {"percent": 80}}, devices=200)]
-    tuning = tune(TuningGoal(hopeless, trials=40))
+    tuning = tune(TuningTask(hopeless, trials=40))
     assert not tuning.meets_needs
     assert tuning.summary.startswith("None of the 40 policies tried meets the needs.")
     assert tuning.policy.retry.max_retries == 5
@@ -117,7 +117,7 @@ def test_a_need_for_no_duplicates_lets_it_add_a_key():
     writes = [
         replace(each, exchange=SimulatedRequest(method="POST")) for each in small("lost-response")
     ]
-    tuning = tune(TuningGoal(writes, Needs(no_duplicates=True), trials=10))
+    tuning = tune(TuningTask(writes, Needs(no_duplicates=True), trials=10))
     assert tuning.meets_needs
     assert tuning.policy.retry.unsafe_methods == "keyed"
     assert "honours Idempotency-Key" in tuning.summary
@@ -127,13 +127,13 @@ def test_a_need_for_no_duplicates_lets_it_add_a_key():
 def test_a_need_that_is_only_just_met_counts_as_a_strain():
     figures = result_of(PRESETS.resolve("mobile-default"), fleet(devices=100)).figures
     assert not list(Needs(peak_rps=100).misses(figures))
-    assert Needs(peak_rps=100).strain(figures) > 0
-    assert Needs(1, peak_rps=130).strain(figures) == 0
+    assert Needs(peak_rps=100).risk(figures) > 0
+    assert Needs(1, peak_rps=130).risk(figures) == 0
 
 
 def test_progress_only_rises():
     seen = []
-    tune(TuningGoal(small("tunnel"), trials=10), Runner(seen.append))
+    tune(TuningTask(small("tunnel"), trials=10), SimulationRunner(seen.append))
     assert seen == pytest.approx(sorted(seen))
 
 
@@ -148,14 +148,14 @@ def test_a_point_and_its_policy_map_to_each_other():
 @pytest.mark.parametrize(
     ("make", "named"),
     [
-        (lambda: TuningGoal([]), "scenarios"),
-        (lambda: TuningGoal(small("tunnel"), trials=5001), "limit of 5,000"),
-        (lambda: TuningGoal([Fleet(devices=1_000_000, calls=10)]), "limit is 200,000,000"),
+        (lambda: TuningTask([]), "scenarios"),
+        (lambda: TuningTask(small("tunnel"), trials=5001), "limit of 5,000"),
+        (lambda: TuningTask([Fleet(devices=1_000_000, calls=10)]), "limit is 200,000,000"),
         (lambda: Needs(1.5), "success"),
         (lambda: Needs(p95_ms=0), "p95"),
     ],
 )
-def test_a_brief_past_a_limit_is_refused(make, named):
+def test_a_task_past_a_limit_is_refused(make, named):
     with pytest.raises(InputError, match=named):
         make()
 

@@ -9,7 +9,7 @@ from retrylab.fleet.comparison.measures import P95, PEAK
 from retrylab.fleet.comparison.preview import compare_in_stages
 from retrylab.fleet.comparison.sweep import sweep_policies
 from retrylab.fleet.comparison.sweep_fields import Sweep
-from retrylab.fleet.runner import Runner
+from retrylab.fleet.runner import SimulationRunner
 from retrylab.fleet.simulator.estimate import t_quantile
 from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.policy.checker import check
@@ -48,11 +48,11 @@ def test_a_load_past_the_capacity_is_never_ticked(storm):
     assert [(cell.over_capacity, cell.best) for cell in peaks] == [(True, False)] * 3
 
 
-def test_a_storm_is_explained_with_a_cure_that_was_simulated(storm):
+def test_a_storm_is_explained_with_a_fix_that_was_simulated(storm):
     assert storm.results[1].figures.success_rate.value < 0.15
     assert [bool(each) for each in storm.storms] == [False, True, False]
-    cure = storm.storms[1].cure
-    assert result_of(cure.policy, STORM).figures.success_rate.value == cure.success_rate > 0.9
+    fix = storm.storms[1].fix
+    assert result_of(fix.policy, STORM).figures.success_rate.value == fix.success_rate > 0.9
     assert "Mobile default keeps the server overloaded" in storm.verdict.text
     assert "Raise the attempt timeout to 20 s" in storm.verdict.text
 
@@ -60,8 +60,8 @@ def test_a_storm_is_explained_with_a_cure_that_was_simulated(storm):
 def test_the_checkers_fix_and_the_preset_for_large_fleets_prevent_the_storm():
     [finding] = check(DEFAULT)
     assert (finding.code, finding.warns) == ("retry-storm", False)
-    for cured in (finding.fixed, PRESETS.resolve("mobile-at-scale")):
-        assert result_of(cured, STORM).figures.success_rate.value > 0.9
+    for fixed in (finding.fixed, PRESETS.resolve("mobile-at-scale")):
+        assert result_of(fixed, STORM).figures.success_rate.value > 0.9
 
 
 def test_a_large_gain_still_wins_though_both_policies_overload_the_server():
@@ -185,7 +185,9 @@ def test_an_estimate_near_a_tipping_point_says_that_scaling_is_unsafe():
 
     notices = []
     with pytest.raises(Seen):
-        compare_in_stages([DEFAULT], replace(STORM, devices=5000, capacity_rps=212), show, Runner())
+        compare_in_stages(
+            [DEFAULT], replace(STORM, devices=5000, capacity_rps=212), show, SimulationRunner()
+        )
     assert "a tipping point is not yet ruled out" in notices[0]
     assert "Scaling is unsafe near a tipping point" in notices[1]
 

@@ -30,7 +30,7 @@ def panel(qtbot):
 
 def point_of(timeline, ms, call):
     frame = timeline.frame()
-    return QPointF(frame.x(ms), frame.row_top(call) + frame.row_height / 2)
+    return QPointF(frame.x(ms), frame.row_top(frame.shown.row_of(call)) + frame.row_height / 2)
 
 
 def colour_at(timeline, point):

@@ -66,9 +66,7 @@ ITEMS = [
     item("oauth", auth=auth("oauth2", accessToken="literal-4", headerPrefix="JWT")),
     item("oauth query", auth=auth("oauth2", accessToken="literal-5", addTokenTo="queryParams")),
     {"name": "only a URL", "request": "{{base}}/plain?a=1"},
-    item(
-        "path", url("a", ":id", ":file.json", ":none", "", variable=rows(id="{{id}}", file="f g"))
-    ),
+    item("path", url("a", ":id", ":file.json", "", variable=rows(id="{{id}}", file="f g"))),
     item("query", url(query=[*rows(a="x y+é'&", b=None, c="", d="{{odd}}", e="{{pair}}"), OFF])),
     item("nested", "{{deep}}/{{url_{{stage}}}}/{{my name}}/{{uuid}}/{{number}}/{{flag}}"),
     item("no scheme", "{{host}}/a[1]|b"),

@@ -31,8 +31,10 @@ def audit(library):
 
 def wrong_statements(observed, retries, orders):
     """The shoppers send no key, have no breaker, and set a timeout of 800 ms."""
+    # The shop refuses GraphQL and JSON-RPC inside a 200, which is not what maxRetries counts.
+    gives_up = "an error inside a 200" in observed["notOnCode"]
     wrong = {
-        "maxRetries": observed["maxRetries"] not in (retries, None),
+        "maxRetries": (0 if gives_up else observed["maxRetries"]) not in (retries, None),
         "attemptMs": abs((observed["attemptMs"] or 800) - 800) > 200,
         "resendsWrites": observed["resendsWrites"] in ("keyed", "newKey"),
         "orders": orders != 1,

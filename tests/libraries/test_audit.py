@@ -21,4 +21,4 @@ def _audits():
 def test_the_audit_makes_no_wrong_statement(library):
     observed, retries, orders = _audits()[library].result()
     assert wrong_statements(observed, retries, orders) == []
-    assert observed["maxRetries"] == retries == 2
+    assert len(observed["waitsMs"]) == 2

@@ -100,7 +100,7 @@ async def test_a_command_that_is_stopped_early_did_not_hang_up(serve):
         playing = asyncio.create_task(runner.play(Command(python(noisy, "{{proxy}}")), stop=stop))
         await asyncio.to_thread(wait_for, lambda: server.seen, 60)
         stop.set()
-        exit_code, output = await playing
+        exit_code, output, _ = await playing
     assert (exit_code, runner.run.calls[0].outcome) == (None, "cancelled")
     assert output.startswith("line\n")
     assert "password=" in output

@@ -11,7 +11,7 @@ from retrylab.audit.inference.time_limits import TimeRange
 from retrylab.audit.model import AuditedOperation, ProbeResult
 from retrylab.audit.wording.notes import notes_on
 from retrylab.audit.wording.topics import Topic, topics_of
-from retrylab.policy.checker import Finding
+from retrylab.policy.checker import PolicyFinding
 from retrylab.policy.model import Policy
 
 
@@ -41,7 +41,7 @@ class AuditResult:
         return unobserved_fields(self.seen, self.policy)
 
     @cached_property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[PolicyFinding]:
         return findings_on(self.seen, self.policy)
 
     @cached_property

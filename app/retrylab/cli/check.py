@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from retrylab.policy.checker import Finding
+    from retrylab.policy.checker import PolicyFinding
 
 
 def check(
@@ -44,7 +44,7 @@ def check(
         raise typer.Exit(1)
 
 
-def _print_text(findings: list["Finding"]) -> None:
+def _print_text(findings: list["PolicyFinding"]) -> None:
     from retrylab.formats.units import counted
 
     for finding in findings:
@@ -56,7 +56,7 @@ def _print_text(findings: list["Finding"]) -> None:
     typer.echo(f"{counted(warnings, 'warning')}, {advice}." if findings else "Nothing found.")
 
 
-def _print_json(findings: list["Finding"]) -> None:
+def _print_json(findings: list["PolicyFinding"]) -> None:
     import json
 
     rows = [finding.to_data() for finding in findings]

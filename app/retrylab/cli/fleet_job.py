@@ -9,7 +9,7 @@ import typer
 
 from retrylab.cli.request_options import request_from
 from retrylab.cli.terminal import INTERRUPTED
-from retrylab.fleet.runner import Answer, Job, Progress, Runner, ignore_progress
+from retrylab.fleet.runner import Answer, Job, Progress, SimulationRunner, ignore_progress
 from retrylab.fleet.simulator.messages import SimulatedRequest
 from retrylab.request.sandbox_routes import PLACEHOLDER_URL, VARIABLE
 from retrylab.request.variables import Variables
@@ -42,7 +42,7 @@ def run_job(job: Job[Answer], title: str, divisible_calls: int, cores: int | Non
     try:
         with _progress_bar(title) as on_progress:
             if cores_for(divisible_calls, cores) == 1:
-                return job(Runner(on_progress))
+                return job(SimulationRunner(on_progress))
             return _on_workers(job, cores, on_progress)
     except KeyboardInterrupt:
         raise typer.Exit(INTERRUPTED) from None

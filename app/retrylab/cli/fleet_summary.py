@@ -75,14 +75,14 @@ def print_sweep(swept: SweepComparison) -> None:
 
 
 def print_tuning(tuning: Tuning) -> None:
-    console, brief = _console(), tuning.brief
-    for fleet in brief.fleets:
+    console, task = _console(), tuning.task
+    for fleet in task.fleets:
         console.print(plain(fleet_text(fleet)))
-    console.print(f"{counted(len(tuning.trials), 'trial')}, seed {brief.seed}")
-    table = _table(["Success", GOAL_TITLES[brief.goal], "Needs", "On the trade-off front"])
+    console.print(f"{counted(len(tuning.trials), 'trial')}, seed {task.seed}")
+    table = _table(["Success", GOAL_TITLES[task.goal], "Needs", "On the trade-off front"])
     for trial in tuning.front[-MAX_FRONT_TOLD:]:
         met = "met" if trial.meets_needs else "missed"
-        cost = cost_text(brief.goal, trial.cost)
+        cost = cost_text(task.goal, trial.cost)
         table.add_row(percent(trial.success_rate), cost, met, describe_policy(trial.policy))
     console.print(table)
     console.print(describe_policy(tuning.policy), style="bold")

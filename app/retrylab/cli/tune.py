@@ -117,16 +117,16 @@ def tune(
             )
         )
     needs = Needs(success_rate, p95, capacity if peak is None else peak, no_duplicates)
-    brief = tuner.TuningGoal(
+    task = tuner.TuningTask(
         fleets, needs, minimise.value, policy_from(policy), trials, seed_or_new(seed)
     )
     size = trials * sum(fleet.total_calls for fleet in fleets)
-    seconds = expected_seconds(brief, cores_for(size, cores))
+    seconds = expected_seconds(task, cores_for(size, cores))
     if not as_json or seconds >= LONG_SEARCH_S:
-        for reason in brief.unmeetable():
+        for reason in task.unmeetable():
             note(reason)
         note(f"The search will take {about(seconds)}.")
-    tuning = run_job(partial(tuner.tune, brief), "Tuning", size, cores)
+    tuning = run_job(partial(tuner.tune, task), "Tuning", size, cores)
     if as_json:
         sys.stdout.buffer.write(tuning.to_json().encode())
     else:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import ClassVar, Literal, Self
 
 from retrylab.analysis.calls.findings import Symptom
-from retrylab.explore.faults import FAULTS, Pair
+from retrylab.explore.faults import FAULTS, FaultPair
 from retrylab.explore.injection import FaultInjector
 from retrylab.explore.model import Exploration, ExploreFinding, worst_first
 from retrylab.explore.outcome import finding_of, grid_of
@@ -43,14 +43,16 @@ class HandProgress(Document):
         return cls(operations=operations).with_results({}, ())
 
     @property
-    def results(self) -> dict[Pair, Result | None]:
+    def results(self) -> dict[FaultPair, Result | None]:
         rows = {(row.host, row.name): row.results for row in self.exploration.operations}
         return {
             pair: rows.get((pair.operation.host, pair.operation.name), {}).get(pair.fault)
             for pair in in_order(_SETTINGS.pairs_in(self.operations))
         }
 
-    def with_results(self, new: dict[Pair, Result], findings: tuple[ExploreFinding, ...]) -> Self:
+    def with_results(
+        self, new: dict[FaultPair, Result], findings: tuple[ExploreFinding, ...]
+    ) -> Self:
         results = self.results | new
         exploration = Exploration(
             finished=None not in results.values(),
@@ -64,11 +66,15 @@ class HandExplorer:
     """Use it on the proxy's loop. `on_hit` is told of each fault, and `answer` must then follow."""
 
     def __init__(
-        self, proxy: ProxyServer, progress: HandProgress, path: Path, on_hit: Callable[[Pair], None]
+        self,
+        proxy: ProxyServer,
+        progress: HandProgress,
+        path: Path,
+        on_hit: Callable[[FaultPair], None],
     ) -> None:
         self.progress = progress
         self.readings: dict[tuple[str, str], Reading] = {}
-        self.waiting_for: list[Pair] = []
+        self.waiting_for: list[FaultPair] = []
         self._proxy = proxy
         self.path = path
         self._on_hit = on_hit
@@ -118,7 +124,7 @@ class HandExplorer:
         self.go_on()
         return pair is not None
 
-    def _reading(self, pair: Pair, hits: dict[Pair, int], coped: bool) -> Reading:
+    def _reading(self, pair: FaultPair, hits: dict[FaultPair, int], coped: bool) -> Reading:
         run, now_ms = self._proxy.run.snapshot(), self._proxy.now_ms()
         _end_attempts(run, hits[pair], now_ms)
         reference = Reference(self.progress.operations, {}, PathTemplates(), 0, 0)

@@ -7,11 +7,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from retrylab.explore.faults import Pair
+from retrylab.explore.faults import FaultPair
 from retrylab.explore.injection import FaultInjector
 from retrylab.explore.model import Exploration, ExploreFinding, SkippedOperation, worst_first
 from retrylab.explore.outcome import finding_of, grid_of
-from retrylab.explore.plan import Cell, ExplorePlan
+from retrylab.explore.plan import ExplorePlan, PairState
 from retrylab.explore.reading import JourneyRun, Reading, Sign
 from retrylab.explore.reference import Reference, progress_times_ms
 from retrylab.explore.settings import ExploreSettings
@@ -98,7 +98,7 @@ class Explorer:
         )
 
     @property
-    def _cells(self) -> dict[Pair, Cell]:
+    def _cells(self) -> dict[FaultPair, PairState]:
         return self._plan.cells if self._plan else {}
 
     def _plan_for(self, reference: Reference) -> ExplorePlan:
@@ -154,7 +154,7 @@ class Explorer:
             )
         return f"No chosen operation can get {' or '.join(self.settings.faults)}."
 
-    async def _play(self, faults: Sequence[Pair]) -> JourneyRun:
+    async def _play(self, faults: Sequence[FaultPair]) -> JourneyRun:
         left_ms = self._plan.runs_left * self._took_ms / self._runs if self._plan else None
         progress = self.result(running=True), self.readings, _doing(faults), left_ms
         self.on_progress(ExploreProgress(*progress))
@@ -199,7 +199,7 @@ class Explorer:
         return False
 
 
-def _doing(faults: Sequence[Pair]) -> str:
+def _doing(faults: Sequence[FaultPair]) -> str:
     if not faults:
         return "no fault"
     on = faults[0].operation.name if len(faults) == 1 else counted(len(faults), "operation")

@@ -70,7 +70,7 @@ FAULTS: dict[FaultName, ExploreFault] = {
 }
 
 
-class Pair(NamedTuple):
+class FaultPair(NamedTuple):
     """One cell of the grid."""
 
     operation: JourneyOperation

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 
 from retrylab.analysis.calls.transports import resender
-from retrylab.explore.faults import OUTAGE_ATTEMPTS, Pair
+from retrylab.explore.faults import OUTAGE_ATTEMPTS, FaultPair
 from retrylab.masking import ANY_MASK
 from retrylab.network.faults.action import PASS_ON, FaultAction
 from retrylab.network.faults.aim import RequestTarget
@@ -20,23 +20,23 @@ class FaultInjector:
 
     def __init__(
         self,
-        pairs: Iterable[Pair],
+        pairs: Iterable[FaultPair],
         patience_ms: float,
         *,
         only_one: bool = False,
-        on_hit: Callable[[Pair], None] = lambda _: None,
+        on_hit: Callable[[FaultPair], None] = lambda _: None,
     ) -> None:
         self._pairs = list(pairs)
         self._patience_ms = patience_ms
         self._only_one = only_one
         self._on_hit = on_hit
-        self._hits: dict[Pair, list[FaultHit]] = {}
+        self._hits: dict[FaultPair, list[FaultHit]] = {}
 
     def install(self, proxy: ProxyServer) -> None:
         rule = FaultRule(lambda target: self._pair_for(target) is not None, (PASS_ON,))
         proxy.set_faults([rule] if self._pairs else [], self._decide)
 
-    def calls_hit(self) -> dict[Pair, int]:
+    def calls_hit(self) -> dict[FaultPair, int]:
         """The index of the call that each fault has really hit, in the order of the hits."""
         calls = {}
         for pair, (first, *_) in self._hits.items():
@@ -50,7 +50,7 @@ class FaultInjector:
                 calls[pair] = call
         return calls
 
-    def _pair_for(self, target: RequestTarget) -> Pair | None:
+    def _pair_for(self, target: RequestTarget) -> FaultPair | None:
         origin = Origin.parse("http", target.host)
         for pair in self._hits if self._only_one and self._hits else self._pairs:
             name, host = pair.operation.name, pair.operation.host
@@ -73,7 +73,7 @@ class FaultInjector:
             self._on_hit(pair)
         return asyncio.sleep(0, pair.action(self._patience_ms))
 
-    def _goes_on(self, pair: Pair, earlier: list[FaultHit], hit: FaultHit) -> bool:
+    def _goes_on(self, pair: FaultPair, earlier: list[FaultHit], hit: FaultHit) -> bool:
         first, last = earlier[0], earlier[-1]
         call = first.ended.result().call if first.ended.done() else first.call
         if hit.call not in (None, call) or len(earlier) >= OUTAGE_ATTEMPTS:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from retrylab.analysis.calls.findings import FINDING_KINDS, names_of
 from retrylab.analysis.explain import explain, summed_up
-from retrylab.explore.faults import FAULTS, Pair
+from retrylab.explore.faults import FAULTS, FaultPair
 from retrylab.explore.model import ExploredOperation, ExploreFinding
 from retrylab.explore.plan import Result
 from retrylab.explore.reading import Reading, Sign
@@ -16,7 +16,7 @@ _STEPS_BEFORE = 3
 
 
 def grid_of(
-    operations: Sequence[JourneyOperation], results: Mapping[Pair, Result | None]
+    operations: Sequence[JourneyOperation], results: Mapping[FaultPair, Result | None]
 ) -> tuple[ExploredOperation, ...]:
     """Writes come first."""
     rows = (
@@ -24,7 +24,9 @@ def grid_of(
             name=each.name,
             host=each.host,
             writes=each.writes,
-            results={f: results[Pair(each, f)] for f in FAULTS if Pair(each, f) in results},
+            results={
+                f: results[FaultPair(each, f)] for f in FAULTS if FaultPair(each, f) in results
+            },
         )
         for each in sorted(operations, key=lambda each: not each.writes)
     )

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal
 
-from retrylab.explore.faults import FaultName, Pair
+from retrylab.explore.faults import FaultName, FaultPair
 from retrylab.explore.reading import JourneyRun, Reading, Sign
 from retrylab.explore.reference import JourneyOperation, Reference
 
@@ -31,7 +31,7 @@ _MAX_MISSES = 2
 
 
 @dataclass
-class Cell:
+class PairState:
     result: Result | None = None
     signs: list[Sign] = field(default_factory=list)
     reading: Reading | None = None  # of the run that its result rests on
@@ -41,25 +41,27 @@ class Cell:
     misses: int = 0
 
 
-def in_order(pairs: Iterable[Pair]) -> list[Pair]:
+def in_order(pairs: Iterable[FaultPair]) -> list[FaultPair]:
     return sorted(pairs, key=lambda pair: (_phase(pair), not pair.operation.writes))
 
 
-def _phase(pair: Pair) -> int:
+def _phase(pair: FaultPair) -> int:
     places = (pair.fault, None), (pair.fault, pair.operation.writes)
     return next(number for number, place in enumerate(_ORDER) if place in places)
 
 
 class ExplorePlan:
-    def __init__(self, reference: Reference, pairs: Iterable[Pair], patience_ms: float) -> None:
-        self.cells = {pair: Cell() for pair in in_order(pairs)}
+    def __init__(
+        self, reference: Reference, pairs: Iterable[FaultPair], patience_ms: float
+    ) -> None:
+        self.cells = {pair: PairState() for pair in in_order(pairs)}
         self._reference = reference
         self._patience_ms = patience_ms
         self._groups = count(1)
-        self._ended_by: defaultdict[JourneyOperation, set[Pair]] = defaultdict(set)
+        self._ended_by: defaultdict[JourneyOperation, set[FaultPair]] = defaultdict(set)
         self._awaiting_clean_run: tuple[Reading, Sign] | None = None
 
-    def next_faults(self) -> list[Pair] | None:
+    def next_faults(self) -> list[FaultPair] | None:
         """An empty list asks for a clean run, and None says that nothing is left."""
         if self._awaiting_clean_run:
             return []
@@ -84,7 +86,7 @@ class ExplorePlan:
             return not pair.operation.writes or bool(self._ended_by[pair.operation])
         return not pair.may_duplicate and self._has(pair.operation, "no-recovery")
 
-    def take(self, planned: Sequence[Pair], journey: JourneyRun) -> None:
+    def take(self, planned: Sequence[FaultPair], journey: JourneyRun) -> None:
         if awaiting := self._awaiting_clean_run:
             self._awaiting_clean_run = None
             reading, sign = awaiting
@@ -102,15 +104,15 @@ class ExplorePlan:
         elif readings:
             self._find_the_cause(readings)
 
-    def _batches(self) -> list[list[Pair]]:
-        batches: defaultdict[object, list[Pair]] = defaultdict(list)
+    def _batches(self) -> list[list[FaultPair]]:
+        batches: defaultdict[object, list[FaultPair]] = defaultdict(list)
         for pair, cell in self.cells.items():
             if cell.result is None:
                 alone = cell.suspected or self._is_likely_to_end_journey(pair)
                 batches[pair if alone else (_phase(pair), cell.group)].append(pair)
         return list(batches.values())
 
-    def _is_likely_to_end_journey(self, pair: Pair) -> bool:
+    def _is_likely_to_end_journey(self, pair: FaultPair) -> bool:
         return any(
             each.is_safe_to_retry or (each.may_duplicate and pair.may_duplicate)
             for each in self._ended_by[pair.operation]
@@ -120,7 +122,7 @@ class ExplorePlan:
         ended = (pair for pair, call in journey.hits.items() if journey.run.calls[call].attempts)
         return [Reading(pair, journey, self._reference, self._patience_ms) for pair in ended]
 
-    def _miss(self, pair: Pair) -> None:
+    def _miss(self, pair: FaultPair) -> None:
         cell = self.cells[pair]
         cell.misses += 1
         if cell.misses >= _MAX_MISSES:

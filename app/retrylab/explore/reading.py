@@ -11,7 +11,7 @@ from retrylab.analysis.calls.findings import (
     is_from_browser,
     symptoms_of,
 )
-from retrylab.explore.faults import FAULTS, Pair
+from retrylab.explore.faults import FAULTS, FaultPair
 from retrylab.explore.reference import JourneyOperation, Reference, alike
 from retrylab.formats.units import counted, rough_duration
 from retrylab.protocols.rules import FindingCode
@@ -37,7 +37,9 @@ class Sign(NamedTuple):
 @dataclass(frozen=True)
 class JourneyRun:
     run: Run
-    hits: Mapping[Pair, int]  # the index of the call that each fault hit, in the order of the hits
+    hits: Mapping[
+        FaultPair, int
+    ]  # the index of the call that each fault hit, in the order of the hits
     passed: bool
     end_ms: float
     output: str = ""
@@ -46,7 +48,7 @@ class JourneyRun:
 
 @dataclass(frozen=True)
 class Reading:
-    pair: Pair
+    pair: FaultPair
     journey: JourneyRun
     reference: Reference
     patience_ms: float

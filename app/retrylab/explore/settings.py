@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import Field
 
-from retrylab.explore.faults import FAULTS, FaultName, Pair
+from retrylab.explore.faults import FAULTS, FaultName, FaultPair
 from retrylab.explore.reference import JourneyOperation
 from retrylab.formats.model import Model, Timeout, omittable
 from retrylab.protocols import patterns
@@ -17,8 +17,8 @@ class ExploreSettings(Model):
     patience_ms: Timeout = omittable(65_000, description="How long a hang or an outage lasts.")
     strict: bool = Field(default=False, strict=True, description="A warning fails the test too.")
 
-    def pairs_in(self, operations: Sequence[JourneyOperation]) -> Iterator[Pair]:
+    def pairs_in(self, operations: Sequence[JourneyOperation]) -> Iterator[FaultPair]:
         for operation in operations:
             if any(patterns.matches(each, operation.name) for each in self.only or ["*"]):
                 suited = (name for name in self.faults or FAULTS if FAULTS[name].suits(operation))
-                yield from (Pair(operation, name) for name in dict.fromkeys(suited))
+                yield from (FaultPair(operation, name) for name in dict.fromkeys(suited))

@@ -16,7 +16,7 @@ def ignore_progress(done: float) -> None:
     pass
 
 
-class Runner:
+class SimulationRunner:
     def __init__(self, on_progress: Progress = ignore_progress) -> None:
         self.cores = 1
         self._on_progress = on_progress
@@ -40,7 +40,7 @@ class Runner:
         ]
 
 
-Job = Callable[[Runner], Answer]
+Job = Callable[[SimulationRunner], Answer]
 
 
 def within(report: Progress, start: float, end: float) -> Progress:

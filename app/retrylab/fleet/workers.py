@@ -13,7 +13,7 @@ from multiprocessing.context import SpawnContext, SpawnProcess
 from queue import SimpleQueue
 from typing import Any, Self
 
-from retrylab.fleet.runner import Answer, Job, Progress, Runner, Task, ignore_progress
+from retrylab.fleet.runner import Answer, Job, Progress, SimulationRunner, Task, ignore_progress
 
 _POLL_S = 0.02
 _SLOTS = 1024  # A task in flight has a slot in shared memory for its progress and its cancel.
@@ -126,7 +126,7 @@ class _RecordingContext(SpawnContext):
         return self.processes[-1]
 
 
-class _PoolRunner(Runner):
+class _PoolRunner(SimulationRunner):
     def __init__(self, pool: Workers, on_progress: Progress, stop: threading.Event) -> None:
         super().__init__(on_progress)
         self.cores = pool.cores

@@ -7,7 +7,7 @@ from typing import Self
 from retrylab.fleet.comparison.compare import Comparison, first_run_share
 from retrylab.fleet.comparison.preview import Preview, compare_in_stages
 from retrylab.fleet.comparison.survival import CALLS, OutageKind, Survival, survival
-from retrylab.fleet.runner import Runner
+from retrylab.fleet.runner import SimulationRunner
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.policy.model import Policy
 from retrylab.reports.comparison_charts import Chart, load_chart, served_chart
@@ -48,7 +48,7 @@ def answer_query(
     question: ComparisonQuery,
     earlier: ComparisonAnswer | None,
     show_preview: Callable[[ComparisonAnswer], object],
-    runner: Runner,
+    runner: SimulationRunner,
 ) -> ComparisonAnswer:
     def show(preview: Preview) -> None:
         show_preview(ComparisonAnswer.of(question, preview.comparison, notice=preview.notice))

@@ -221,9 +221,7 @@ class ProxyServer:
     def use_rules(self, rules: Rules) -> None:
         """They apply to the calls so far as well."""
         self.settings = replace(self.settings, rules=rules)
-        self._context.recorder.catch_up()
-        self._context.operations.use(rules)
-        self._context.recorder.calls.apply_rules(rules)
+        self._context.recorder.apply_rules(rules)
 
     def expect(self, templates: PathTemplates, poll_gaps_ms: Mapping[str, float]) -> None:
         """What earlier runs showed: which path segments are IDs, and the pace of each poll."""

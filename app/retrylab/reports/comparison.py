@@ -7,7 +7,7 @@ from retrylab.fleet.comparison.compare import Comparison
 from retrylab.fleet.comparison.libraries import Library, library_of
 from retrylab.fleet.comparison.survival import OUTAGE_TITLES, Survival
 from retrylab.formats.storage import save_atomically
-from retrylab.policy.checker import Finding, check
+from retrylab.policy.checker import PolicyFinding, check
 from retrylab.policy.model import Policy
 from retrylab.reports import comparison_charts as charts
 from retrylab.reports import comparison_wording as wording
@@ -28,7 +28,7 @@ class _ReportedPolicy(NamedTuple):
     sample: str
     timeline: str
     library: Library | None
-    findings: list[Finding]
+    findings: list[PolicyFinding]
 
 
 def save_comparison_report(comparison: Comparison, survival: Survival, path: Path) -> None:

@@ -63,10 +63,10 @@ def test_it_waits_to_be_asked_and_says_what_to_do(window):
 def test_it_shows_the_tuners_pick_confirmed_on_other_seeds(window, page, search, title, goal):
     choose(page.form.rows["goal"].widget, title)
     tuning = search()
-    brief = tuning.brief
-    assert (brief.goal, brief.needs.success_rate, brief.trials) == (goal, 0.9, 12)
-    assert [(fleet.scenario.name, fleet.calls) for fleet in brief.fleets] == [("Tunnel", 8)]
-    assert tuning.policy == tune(brief).policy
+    task = tuning.task
+    assert (task.goal, task.needs.success_rate, task.trials) == (goal, 0.9, 12)
+    assert [(fleet.scenario.name, fleet.calls) for fleet in task.fleets] == [("Tunnel", 8)]
+    assert tuning.policy == tune(task).policy
     assert page.outcome.headline.text() == "Found a policy that meets your needs"
     assert any(", ".join(map(str, tuning.confirm_seeds)) in each for each in texts(page.outcome))
     canvas = page.outcome.front.plot.canvas()
@@ -123,9 +123,9 @@ def test_a_result_for_other_settings_is_faded_and_cannot_be_loaded(page, search)
 
 def test_the_peak_needed_is_the_capacity_unless_it_is_given(page):
     enter(page, capacity="300")
-    assert page.form.brief().needs.peak_rps == 300
+    assert page.form.task().needs.peak_rps == 300
     enter(page, peak="250")
-    assert page.form.brief().needs.peak_rps == 250
+    assert page.form.task().needs.peak_rps == 250
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_the_peak_needed_is_the_capacity_unless_it_is_given(page):
         ({"trials": "5000", "calls": "10000"}, "the limit is 200,000,000"),
     ],
 )
-def test_a_bad_brief_is_refused_in_place(page, typed, cause):
+def test_a_bad_task_is_refused_in_place(page, typed, cause):
     enter(page, **typed)
     assert any(cause in each for each in texts(page.form))
     assert cause in page.status.message.text() and not page.search_button.isEnabled()
@@ -187,5 +187,5 @@ def test_it_starts_from_compares_fleet_and_says_how_long_it_will_take(window):
     for key, text in {"clients": "4,000", "capacity": "9000", "queue-ms": "2 s"}.items():
         type_into(compare.situation.form.rows[key].widget, text)
     page = window.pages.open("Tune")
-    assert page.form.brief().fleets == [compare.situation.fleet()]
+    assert page.form.task().fleets == [compare.situation.fleet()]
     assert "It will take about" in page.status.message.text()

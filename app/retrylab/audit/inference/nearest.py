@@ -9,7 +9,7 @@ from retrylab.audit.inference.time_limits import TimeRange
 from retrylab.audit.model import ENDLESS_AFTER_RETRIES
 from retrylab.formats.document import validate
 from retrylab.formats.model import DAY_MS
-from retrylab.policy.checker import Finding, check
+from retrylab.policy.checker import PolicyFinding, check
 from retrylab.policy.checker.rule import changed
 from retrylab.policy.model import Policy, Retry
 
@@ -79,7 +79,7 @@ def unobserved_fields(seen: Behaviour, policy: Policy) -> list[str]:
     return [path for path in policy_fields(policy) if path not in known]
 
 
-def findings_on(seen: Behaviour, policy: Policy) -> list[Finding]:
+def findings_on(seen: Behaviour, policy: Policy) -> list[PolicyFinding]:
     """The checker's, but only on what was observed."""
     known = observed_fields(seen, policy)
     if seen.resends_writes == "never" and policy.retry.unsafe_methods != "never":

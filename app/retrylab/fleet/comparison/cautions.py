@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from retrylab.fleet.comparison.cures import RetryStorm
 from retrylab.fleet.comparison.measures import PEAK, percent
+from retrylab.fleet.comparison.storms import RetryStorm
 from retrylab.fleet.simulator.model import SLICE_MS, Fleet
 from retrylab.fleet.simulator.result import SimulationResult
 from retrylab.formats.units import counted, listed

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from retrylab.fleet.comparison.cautions import cautions
-from retrylab.fleet.comparison.cures import RetryStorm, retry_storms
 from retrylab.fleet.comparison.measures import MeasureRow, rows_of
 from retrylab.fleet.comparison.repeats import most_repeated_calls, with_repeats
+from retrylab.fleet.comparison.storms import RetryStorm, retry_storms
 from retrylab.fleet.comparison.verdict import Verdict, verdict_on
-from retrylab.fleet.runner import Runner
+from retrylab.fleet.runner import SimulationRunner
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.simulator.result import SimulationResult
 from retrylab.fleet.simulator.schedule import Outage
@@ -64,9 +64,11 @@ class Comparison:
         )
 
 
-def compare(policies: Sequence[Policy], fleet: Fleet, runner: Runner | None = None) -> Comparison:
+def compare(
+    policies: Sequence[Policy], fleet: Fleet, runner: SimulationRunner | None = None
+) -> Comparison:
     """Raises InputError past a limit."""
-    runner, share = runner or Runner(), first_run_share(fleet)
+    runner, share = runner or SimulationRunner(), first_run_share(fleet)
     return judged(simulate(policies, fleet, runner.part(0, share)), fleet, runner.part(share, 1))
 
 
@@ -75,7 +77,7 @@ def first_run_share(fleet: Fleet) -> float:
     return fleet.total_calls / (fleet.total_calls + most_repeated_calls(fleet))
 
 
-def judged(results: list[SimulationResult], fleet: Fleet, runner: Runner) -> Comparison:
+def judged(results: list[SimulationResult], fleet: Fleet, runner: SimulationRunner) -> Comparison:
     """Makes the further runs that a verdict on these results needs."""
     results = with_repeats(results, fleet, runner.part(0, _REPEATS_SHARE))
     storms = retry_storms(results, fleet, runner.part(_REPEATS_SHARE, 1))

@@ -6,7 +6,7 @@ from functools import partial
 
 from retrylab.fleet.comparison.compare import Comparison, first_run_share, judged
 from retrylab.fleet.comparison.repeats import TIPPING_SWING, other_seeds, shares_a_server
-from retrylab.fleet.runner import Runner
+from retrylab.fleet.runner import SimulationRunner
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.simulator.result import SimulationResult
 from retrylab.fleet.simulator.simulation import figures_for, simulate, simulate_scaled
@@ -48,7 +48,10 @@ class Preview:
 
 
 def compare_in_stages(
-    policies: Sequence[Policy], fleet: Fleet, show: Callable[[Preview], object], runner: Runner
+    policies: Sequence[Policy],
+    fleet: Fleet,
+    show: Callable[[Preview], object],
+    runner: SimulationRunner,
 ) -> Comparison:
     """Gives the same result as `compare`, and shows ever better previews on the way."""
     sizes = _estimate_calls(fleet)
@@ -87,7 +90,7 @@ def _estimate_calls(fleet: Fleet) -> list[int]:
 
 
 def _tipping_rates(
-    results: list[SimulationResult], smaller: Fleet, runner: Runner
+    results: list[SimulationResult], smaller: Fleet, runner: SimulationRunner
 ) -> list[tuple[float, float] | None]:
     """Away from a tipping point, a little more or less capacity changes the success rate little."""
     assert smaller.capacity_rps

@@ -7,7 +7,7 @@ from functools import partial
 from statistics import stdev
 from typing import Any
 
-from retrylab.fleet.runner import Runner
+from retrylab.fleet.runner import SimulationRunner
 from retrylab.fleet.simulator.estimate import Estimate, t_quantile
 from retrylab.fleet.simulator.figures import FIGURE_NAMES, Figures
 from retrylab.fleet.simulator.model import Fleet
@@ -43,7 +43,7 @@ def most_repeated_calls(fleet: Fleet) -> int:
 
 
 def with_repeats(
-    results: list[SimulationResult], fleet: Fleet, runner: Runner
+    results: list[SimulationResult], fleet: Fleet, runner: SimulationRunner
 ) -> list[SimulationResult]:
     """The same results and counts, with intervals and repeats that a verdict can rest on."""
     if shares_a_server(results):
@@ -65,7 +65,7 @@ def _with_enough_devices(fleet: Fleet) -> Fleet | None:
 
 
 def _across_seeds(
-    results: list[SimulationResult], fleet: Fleet, runner: Runner
+    results: list[SimulationResult], fleet: Fleet, runner: SimulationRunner
 ) -> list[SimulationResult]:
     smaller, seeds = fleet.scaled_down(MAX_REPEAT_CALLS), other_seeds(fleet)
     factor = fleet.devices / smaller.devices

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, Literal
 
-from retrylab.fleet.runner import Progress, Runner
+from retrylab.fleet.runner import Progress, SimulationRunner
 from retrylab.fleet.simulator.context import SimulationContext
 from retrylab.fleet.simulator.device import VirtualDevice
 from retrylab.fleet.simulator.model import Fleet
@@ -43,7 +43,7 @@ class Survival:
 def survival(
     policies: Sequence[Policy],
     fleet: Fleet,
-    runner: Runner | None = None,
+    runner: SimulationRunner | None = None,
     *,
     kind: OutageKind | None = None,
     longest_ms: float | None = None,
@@ -53,7 +53,7 @@ def survival(
     The fleet gives the request, the seed, the starting network and, by default, the kind of outage.
     """
     kind = kind or outage_kind_of(fleet.scenario)
-    runner = runner or Runner()
+    runner = runner or SimulationRunner()
     lengths_ms = _lengths_ms(longest_ms or _far_enough_ms(policies))
     tasks = [partial(_chances, policy, fleet, kind, lengths_ms) for policy in policies]
     chances = runner.map(tasks)

@@ -9,7 +9,7 @@ from retrylab.fleet.comparison.compare import Comparison, compare, distinct_name
 from retrylab.fleet.comparison.measures import SUCCESS, percent
 from retrylab.fleet.comparison.sweep_fields import Sweep
 from retrylab.fleet.comparison.verdict import Verdict
-from retrylab.fleet.runner import Runner
+from retrylab.fleet.runner import SimulationRunner
 from retrylab.fleet.simulator.figures import Figures
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.simulator.result import SimulationResult
@@ -33,7 +33,7 @@ def sweep_policies(
     policies: Sequence[Policy],
     fleet: Fleet,
     sweep: Sweep,
-    runner: Runner | None = None,
+    runner: SimulationRunner | None = None,
     *,
     most_calls: int | None = None,
 ) -> SweepComparison:
@@ -42,7 +42,7 @@ def sweep_policies(
     With `most_calls` it is only for plotting: a larger fleet is scaled down, nothing is repeated,
     and no winner is named.
     """
-    runner = runner or Runner()
+    runner = runner or SimulationRunner()
     batches = sweep_batches(policies, fleet, sweep)
     found: list[list[SimulationResult]] = []
     for number, (batch, batch_fleet) in enumerate(batches):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from retrylab.fleet.runner import Progress, Runner
+from retrylab.fleet.runner import Progress, SimulationRunner
 from retrylab.fleet.simulator.driver import run_devices
 from retrylab.fleet.simulator.figures import Figures, figures_of
 from retrylab.fleet.simulator.model import Fleet
@@ -15,12 +15,12 @@ _TASKS_PER_CORE = 2  # so that a core that is early has something left to take
 
 
 def simulate(
-    policies: Sequence[Policy], fleet: Fleet, runner: Runner | None = None
+    policies: Sequence[Policy], fleet: Fleet, runner: SimulationRunner | None = None
 ) -> list[SimulationResult]:
     """One result for each policy, in order. Raises InputError past a limit."""
     for policy in policies:
         fleet.check_fits(policy)
-    runner = runner or Runner()
+    runner = runner or SimulationRunner()
     shards = _shards(fleet, runner.cores)
     tasks = [partial(run_devices, policy, fleet, shard) for policy in policies for shard in shards]
     tallies = iter(runner.map(tasks))
@@ -34,7 +34,10 @@ def simulate(
 
 
 def simulate_scaled(
-    policies: Sequence[Policy], fleet: Fleet, most_calls: int, runner: Runner | None = None
+    policies: Sequence[Policy],
+    fleet: Fleet,
+    most_calls: int,
+    runner: SimulationRunner | None = None,
 ) -> list[SimulationResult]:
     """Estimates the results of a large fleet from a scaled-down one."""
     smaller = fleet.scaled_down(most_calls)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from retrylab.fleet.runner import ignore_progress
 from retrylab.fleet.simulator.driver import run_devices
 from retrylab.fleet.simulator.model import Fleet
-from retrylab.fleet.tuning.tuner import FINALISTS, SEEDS_PER_CHECK, TuningGoal
+from retrylab.fleet.tuning.tuner import FINALISTS, SEEDS_PER_CHECK, TuningTask
 from retrylab.formats.model import DAY_MS
 from retrylab.formats.units import rough_duration
 from retrylab.policy.model import DEFAULT_PRESET, PRESETS
@@ -17,7 +17,7 @@ _WORKER_START_S = 1
 _MIN_REMAINING_SHARE = 0.05  # that must be done before the pace so far says much
 
 
-def expected_seconds(goal: TuningGoal, cores: int) -> float:
+def expected_seconds(goal: TuningTask, cores: int) -> float:
     """Times a few calls of each scenario, which takes some milliseconds the first time."""
     searches, seconds = goal.trials + FINALISTS * SEEDS_PER_CHECK, 0.0
     for fleet in goal.fleets:

@@ -73,7 +73,7 @@ class Needs:
             text = f"{DUPLICATES.show(duplicates)} writes may be duplicated"
             yield Miss(0.1 * math.log1p(duplicates), text)
 
-    def strain(self, figures: Figures) -> float:
+    def risk(self, figures: Figures) -> float:
         """How far they would be missed with a little less luck. 0 if there is room to spare."""
         success, p95, peak = figures.success_rate, figures.p95_ms, figures.peak_rps
         unlucky = replace(
@@ -116,7 +116,7 @@ class Trial:
     success_rate: float  # in the scenario where it is lowest
     cost: float  # the goal's figure, averaged over the scenarios
     shortfall: float  # 0 if every need is met
-    strain: float  # 0 if every need is met with room to spare
+    risk: float  # 0 if every need is met with room to spare
     misses: list[str]
     acted: frozenset[PolicyPart]  # in any scenario, on any seed
 
@@ -127,7 +127,7 @@ class Trial:
     @property
     def rank(self) -> tuple[float, ...]:
         """Lower is better. The cheapest policy would otherwise be one that met a need by luck."""
-        return self.shortfall, self.strain, self.cost, -self.success_rate
+        return self.shortfall, self.risk, self.cost, -self.success_rate
 
 
 def judge(
@@ -152,7 +152,7 @@ def judge(
         success_rate=min(figures.success_rate.value for figures in worst),
         cost=math.fsum(costs) / len(costs),
         shortfall=math.fsum(miss.size for _, miss in misses),
-        strain=math.fsum(map(needs.strain, worst)),
+        risk=math.fsum(map(needs.risk, worst)),
         misses=[f"{name}: {miss.text}" for name, miss in misses],
         acted=frozenset(part for by_seed in scores for score in by_seed for part in score.acted),
     )

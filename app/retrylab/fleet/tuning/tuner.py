@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_camel
 
 from retrylab.fleet.comparison.measures import percent
 from retrylab.fleet.comparison.simulation_file import figures_json
-from retrylab.fleet.runner import Progress, Runner
+from retrylab.fleet.runner import Progress, SimulationRunner
 from retrylab.fleet.simulator.driver import run_devices
 from retrylab.fleet.simulator.estimate import wilson
 from retrylab.fleet.simulator.figures import figures_of
@@ -40,7 +40,7 @@ _PARENTS = 4
 
 
 @dataclass(frozen=True)
-class TuningGoal:
+class TuningTask:
     """One fleet for each scenario; their own seeds are not used. Raises InputError past a limit."""
 
     fleets: Sequence[Fleet]
@@ -81,12 +81,12 @@ class TuningGoal:
 
 @dataclass(frozen=True)
 class Tuning:
-    brief: TuningGoal
+    task: TuningTask
     trials: list[Trial]  # on the search's seed, in the order they were tried
     front: list[Trial]  # those that no other beats on both success and cost, cheapest first
     pick: Trial  # as it did in the search; the nearest, if none meets the needs
     confirmed: Trial  # the pick again, on `confirm_seeds`
-    baseline: Trial  # the brief's base policy, on `confirm_seeds`
+    baseline: Trial  # the task's base policy, on `confirm_seeds`
     confirm_seeds: list[int]
     left_out: list[PolicyPart]  # of the pick, because they never acted on `confirm_seeds`
 
@@ -100,7 +100,7 @@ class Tuning:
 
     @property
     def unmeetable(self) -> list[str]:
-        return [] if self.meets_needs else self.brief.unmeetable()
+        return [] if self.meets_needs else self.task.unmeetable()
 
     @property
     def summary(self) -> str:
@@ -127,16 +127,16 @@ class Tuning:
         )
 
     def _costs(self) -> Iterator[str]:
-        pick, base, goal = self.confirmed, self.baseline, self.brief.goal
+        pick, base, goal = self.confirmed, self.baseline, self.task.goal
         if goal != "waiting" or (pick.success_rate and base.success_rate):  # or there is no time
             costs = f"{cost_text(goal, pick.cost)}, against {cost_text(goal, base.cost)}"
             yield f"{GOAL_TITLES[goal]}: {costs}."
 
     def _doubts(self) -> Iterator[str]:
-        needed = self.brief.needs.success_rate
+        needed = self.task.needs.success_rate
         if not self.meets_needs or needed == 1:  # no number of calls can prove 100%
             return
-        sizes = (self.brief.confirmed(fleet).total_calls for fleet in self.brief.fleets)
+        sizes = (self.task.confirmed(fleet).total_calls for fleet in self.task.fleets)
         lowest = min(
             wilson(figures.success_rate.value, calls * len(self.confirm_seeds)).low
             for figures, calls in zip(self.confirmed.figures, sizes, strict=True)
@@ -149,7 +149,7 @@ class Tuning:
 
     def _assumptions(self) -> Iterator[str]:
         retry = self.policy.retry
-        if retry.unsafe_methods == "keyed" != self.brief.base.retry.unsafe_methods:
+        if retry.unsafe_methods == "keyed" != self.task.base.retry.unsafe_methods:
             yield f"It resends writes, which is safe only if the server honours {retry.key_header}."
         writes = any(figures.duplicate_writes.value for figures in self.confirmed.figures)
         if writes and not self.meets_needs and retry.unsafe_methods == "never":
@@ -160,8 +160,8 @@ class Tuning:
         if self.left_out:
             parts = listed([f"the {part}" for part in self.left_out])
             yield f"It leaves out {parts}, which never acted in these scenarios."
-        fleet = self.brief.fleets[0]
-        if (devices := self.brief.confirmed(fleet).devices) < fleet.devices:
+        fleet = self.task.fleets[0]
+        if (devices := self.task.confirmed(fleet).devices) < fleet.devices:
             yield (
                 f"These figures are estimates, from {devices:,} of the {fleet.devices:,} devices. "
                 "Check the pick on all of them in Compare."
@@ -171,11 +171,11 @@ class Tuning:
         document = {
             "format": "retrylab.tuning",
             "version": 1,
-            "seed": self.brief.seed,
+            "seed": self.task.seed,
             "confirmSeeds": self.confirm_seeds,
-            "scenarios": [fleet.scenario.name for fleet in self.brief.fleets],
-            "needs": {to_camel(name): need for name, need in asdict(self.brief.needs).items()},
-            "minimise": self.brief.goal,
+            "scenarios": [fleet.scenario.name for fleet in self.task.fleets],
+            "needs": {to_camel(name): need for name, need in asdict(self.task.needs).items()},
+            "minimise": self.task.goal,
             "trials": len(self.trials),
             "meetsNeeds": self.meets_needs,
             "unmeetable": self.unmeetable,
@@ -197,32 +197,30 @@ def _trial_json(trial: Trial) -> dict[str, object]:
     }
 
 
-def tune(brief: TuningGoal, runner: Runner | None = None) -> Tuning:
+def tune(task: TuningTask, runner: SimulationRunner | None = None) -> Tuning:
     """Searches on one seed, chooses among the finalists on others, and confirms on yet others."""
-    runner = runner or Runner()
-    each_run = sum(brief.searched(fleet).total_calls for fleet in brief.fleets)
-    confirming = (
-        2 * SEEDS_PER_CHECK * sum(brief.confirmed(each).total_calls for each in brief.fleets)
-    )
-    calls = (brief.trials + FINALISTS * SEEDS_PER_CHECK) * each_run + confirming
-    searched, chosen = brief.trials * each_run / calls, 1 - confirming / calls
-    trials = _search(brief, runner.part(0, searched))
+    runner = runner or SimulationRunner()
+    each_run = sum(task.searched(fleet).total_calls for fleet in task.fleets)
+    confirming = 2 * SEEDS_PER_CHECK * sum(task.confirmed(each).total_calls for each in task.fleets)
+    calls = (task.trials + FINALISTS * SEEDS_PER_CHECK) * each_run + confirming
+    searched, chosen = task.trials * each_run / calls, 1 - confirming / calls
+    trials = _search(task, runner.part(0, searched))
     finalists = _finalists(trials)
     again = evaluate(
-        brief,
+        task,
         [trial.policy for trial in finalists],
-        brief.seeds(1, SEEDS_PER_CHECK),
+        task.seeds(1, SEEDS_PER_CHECK),
         runner.part(searched, chosen),
     )
     pick = finalists[min(range(len(again)), key=lambda place: again[place].rank)]
-    seeds = brief.seeds(1 + SEEDS_PER_CHECK, SEEDS_PER_CHECK)
+    seeds = task.seeds(1 + SEEDS_PER_CHECK, SEEDS_PER_CHECK)
     confirmed, baseline = evaluate(
-        brief, [pick.policy, brief.base], seeds, runner.part(chosen, 1), confirming=True
+        task, [pick.policy, task.base], seeds, runner.part(chosen, 1), confirming=True
     )
     left_out = idle_parts(pick.policy, confirmed.acted)
     pick, confirmed = (_without(trial, left_out) for trial in (pick, confirmed))
     front = [_without(trial, idle_parts(trial.policy, trial.acted)) for trial in _front(trials)]
-    return Tuning(brief, trials, front, pick, confirmed, baseline, seeds, left_out)
+    return Tuning(task, trials, front, pick, confirmed, baseline, seeds, left_out)
 
 
 def _without(trial: Trial, parts: list[PolicyPart]) -> Trial:
@@ -230,28 +228,28 @@ def _without(trial: Trial, parts: list[PolicyPart]) -> Trial:
 
 
 def evaluate(
-    brief: TuningGoal,
+    task: TuningTask,
     policies: Sequence[Policy],
     seeds: Sequence[int],
-    runner: Runner,
+    runner: SimulationRunner,
     *,
     confirming: bool = False,
 ) -> list[Trial]:
-    sized = brief.confirmed if confirming else brief.searched
+    sized = task.confirmed if confirming else task.searched
     tasks = [
         partial(_score, policy, replace(sized(fleet), seed=seed), fleet.devices)
         for policy in policies
-        for fleet in brief.fleets
+        for fleet in task.fleets
         for seed in seeds
     ]
     scores = iter(runner.map(tasks))
     return [
         judge(
             policy,
-            brief.fleets,
-            [list(islice(scores, len(seeds))) for _ in brief.fleets],
-            brief.needs,
-            brief.goal,
+            task.fleets,
+            [list(islice(scores, len(seeds))) for _ in task.fleets],
+            task.needs,
+            task.goal,
         )
         for policy in policies
     ]
@@ -265,32 +263,32 @@ def _score(policy: Policy, fleet: Fleet, devices: int, report: Progress) -> Scor
     return Score(figures, requests_per_call, parts_that_acted(tally, fleet))
 
 
-def _search(brief: TuningGoal, runner: Runner) -> list[Trial]:
-    chance = Random(brief.seed)
-    method = brief.fleets[0].exchange.method
-    writes = any(fleet.exchange.writes for fleet in brief.fleets)
-    base = space.made_safe(brief.base, keyed=writes and brief.needs.no_duplicates)
+def _search(task: TuningTask, runner: SimulationRunner) -> list[Trial]:
+    chance = Random(task.seed)
+    method = task.fleets[0].exchange.method
+    writes = any(fleet.exchange.writes for fleet in task.fleets)
+    base = space.made_safe(task.base, keyed=writes and task.needs.no_duplicates)
     tried: dict[Point, Trial] = {}
     seen: set[Policy] = set()
-    starts = iter([brief.base, *PRESETS.by_key.values()][:5] if brief.method == "evolve" else [])
-    while (done := len(tried)) < brief.trials:
+    starts = iter([task.base, *PRESETS.by_key.values()][:5] if task.method == "evolve" else [])
+    while (done := len(tried)) < task.trials:
         batch: dict[Point, Policy] = {}
-        for point in chain(map(space.point_of, starts), _proposals(brief, tried, chance)):
+        for point in chain(map(space.point_of, starts), _proposals(task, tried, chance)):
             policy = space.policy_at(point, base)
             if policy not in seen and space.is_sound(policy, method):
                 seen.add(policy)
                 batch[point] = policy
-                if len(batch) == min(_BATCH, brief.trials - done):
+                if len(batch) == min(_BATCH, task.trials - done):
                     break
-        part = runner.part(done / brief.trials, (done + len(batch)) / brief.trials)
-        trials = evaluate(brief, list(batch.values()), [brief.seed], part)
+        part = runner.part(done / task.trials, (done + len(batch)) / task.trials)
+        trials = evaluate(task, list(batch.values()), [task.seed], part)
         tried.update(zip(batch, trials, strict=True))
     return list(tried.values())
 
 
-def _proposals(brief: TuningGoal, tried: dict[Point, Trial], chance: Random) -> Iterator[Point]:
+def _proposals(task: TuningTask, tried: dict[Point, Trial], chance: Random) -> Iterator[Point]:
     """At random for the first fifth of the trials, and then near the best so far."""
-    exploring = brief.method == "random" or len(tried) < brief.trials / 5
+    exploring = task.method == "random" or len(tried) < task.trials / 5
     parents = _unlike(tried)[:_PARENTS]
     while True:
         if exploring:

@@ -12,7 +12,7 @@ RULES = WARNINGS | ADVICE
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class PolicyFinding:
     code: str
     warns: bool  # false for lesser advice
     field: str  # its path in the policy file
@@ -34,12 +34,12 @@ class Finding:
         }
 
 
-def check(policy: Policy, method: str | None = None) -> list[Finding]:
+def check(policy: Policy, method: str | None = None) -> list[PolicyFinding]:
     """Warnings first. `method` is that of the request in hand, if there is one."""
     writes = bool(method and method.strip().upper() not in IDEMPOTENT_METHODS)
     retries = bool(policy.retry.max_retries and policy.retry.lists_failures)
     return [
-        Finding(
+        PolicyFinding(
             code,
             code in WARNINGS,
             flaw.field or rule.field,

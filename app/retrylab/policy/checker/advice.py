@@ -7,8 +7,8 @@ from retrylab.formats.units import counted, rough_duration
 from retrylab.policy.budget import Budget
 from retrylab.policy.checker.risks import MAX_RETRIES
 from retrylab.policy.checker.rule import (
+    CheckerRule,
     Flaw,
-    Rule,
     changed,
     starting_at_one_second,
     without_statuses,
@@ -247,18 +247,18 @@ def _retry_storm(policy: Policy) -> Flaw | None:
 
 
 ADVICE = {
-    "write-not-retried": Rule(_write_not_retried, "retry.unsafeMethods", needs_write=True),
-    "gives-up-offline": Rule(_gives_up_offline, "device.whenOffline", needs_retries=False),
-    "ignores-retry-after": Rule(_ignores_retry_after, "retry.retryAfter"),
-    "timeout-not-retried": Rule(_timeout_not_retried, "timeouts.attemptMs"),
-    "budget-cuts-short": Rule(_budget_cuts_short, "budget.maxTokens"),
-    "hasty": Rule(_hasty, "retry.baseDelayMs"),
-    "list-ignored": Rule(_list_ignored, "retry.jitter"),
-    "unused-delays": Rule(_unused_delays, "retry.delaysMs"),
-    "capped-delays": Rule(_capped_delays, "retry.maxDelayMs"),
-    "rate-of-few-results": Rule(_rate_of_few_results, "breaker.minResults"),
-    "lasting-errors": Rule(_lasting_errors, "retry.onStatus"),
-    "tls-errors": Rule(_retries_tls, "retry.onError"),
-    "retry-storm": Rule(_retry_storm, "timeouts.attemptMs"),
-    "no-brake": Rule(_no_brake, "breaker"),
+    "write-not-retried": CheckerRule(_write_not_retried, "retry.unsafeMethods", needs_write=True),
+    "gives-up-offline": CheckerRule(_gives_up_offline, "device.whenOffline", needs_retries=False),
+    "ignores-retry-after": CheckerRule(_ignores_retry_after, "retry.retryAfter"),
+    "timeout-not-retried": CheckerRule(_timeout_not_retried, "timeouts.attemptMs"),
+    "budget-cuts-short": CheckerRule(_budget_cuts_short, "budget.maxTokens"),
+    "hasty": CheckerRule(_hasty, "retry.baseDelayMs"),
+    "list-ignored": CheckerRule(_list_ignored, "retry.jitter"),
+    "unused-delays": CheckerRule(_unused_delays, "retry.delaysMs"),
+    "capped-delays": CheckerRule(_capped_delays, "retry.maxDelayMs"),
+    "rate-of-few-results": CheckerRule(_rate_of_few_results, "breaker.minResults"),
+    "lasting-errors": CheckerRule(_lasting_errors, "retry.onStatus"),
+    "tls-errors": CheckerRule(_retries_tls, "retry.onError"),
+    "retry-storm": CheckerRule(_retry_storm, "timeouts.attemptMs"),
+    "no-brake": CheckerRule(_no_brake, "breaker"),
 }

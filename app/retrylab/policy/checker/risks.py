@@ -7,8 +7,8 @@ from retrylab.formats.model import DAY_MS
 from retrylab.formats.units import counted, rough_duration
 from retrylab.policy.breaker import Breaker
 from retrylab.policy.checker.rule import (
+    CheckerRule,
     Flaw,
-    Rule,
     changed,
     starting_at_one_second,
     without_statuses,
@@ -175,14 +175,16 @@ def _retries_that_fit(policy: Policy) -> int:
 
 
 WARNINGS = {
-    "unkeyed-write": Rule(_unkeyed_write, "retry.unsafeMethods"),
-    "client-errors": Rule(_client_errors, "retry.onStatus"),
-    "too-many-retries": Rule(_too_many_retries, "retry.maxRetries"),
-    "no-total-timeout": Rule(_no_total_timeout, "timeouts.totalMs", needs_retries=False),
-    "no-jitter": Rule(_no_jitter, "retry.jitter"),
-    "background": Rule(_background, "device.whenBackgrounded"),
-    "cannot-fit": Rule(_cannot_fit, "timeouts.totalMs"),
-    "breaker-cuts-short": Rule(_breaker_cuts_short, "breaker.counts"),
-    "breaker-never-opens": Rule(_breaker_never_opens, "breaker.minResults", needs_retries=False),
-    "backoff-not-list": Rule(_backoff_not_list, "retry.delaysMs"),
+    "unkeyed-write": CheckerRule(_unkeyed_write, "retry.unsafeMethods"),
+    "client-errors": CheckerRule(_client_errors, "retry.onStatus"),
+    "too-many-retries": CheckerRule(_too_many_retries, "retry.maxRetries"),
+    "no-total-timeout": CheckerRule(_no_total_timeout, "timeouts.totalMs", needs_retries=False),
+    "no-jitter": CheckerRule(_no_jitter, "retry.jitter"),
+    "background": CheckerRule(_background, "device.whenBackgrounded"),
+    "cannot-fit": CheckerRule(_cannot_fit, "timeouts.totalMs"),
+    "breaker-cuts-short": CheckerRule(_breaker_cuts_short, "breaker.counts"),
+    "breaker-never-opens": CheckerRule(
+        _breaker_never_opens, "breaker.minResults", needs_retries=False
+    ),
+    "backoff-not-list": CheckerRule(_backoff_not_list, "retry.delaysMs"),
 }

@@ -15,7 +15,7 @@ class Flaw(NamedTuple):
     field: str = ""  # where it is not the rule's usual one
 
 
-class Rule(NamedTuple):
+class CheckerRule(NamedTuple):
     find: Callable[[Policy], Flaw | None]
     field: str
     needs_retries: bool = True

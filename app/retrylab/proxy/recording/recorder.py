@@ -12,6 +12,7 @@ from retrylab.analysis.calls.tracker import CallTracker
 from retrylab.formats.units import counted
 from retrylab.network.scenario import Scenario
 from retrylab.protocols.reader import OperationReader
+from retrylab.protocols.rules import Rules
 from retrylab.proxy import limits
 from retrylab.proxy.recording.masking import TrafficMasker
 from retrylab.record.model import events
@@ -86,6 +87,14 @@ class ProxyRecorder:
             self.run.apply(event)
             if self._emit:
                 self._emit(event)
+
+    def apply_rules(self, rules: Rules) -> None:
+        """Even a run that has ended can be judged again."""
+        self.catch_up()
+        closed, self.closed = self.closed, False
+        self.operations.use(rules)
+        self.calls.apply_rules(rules)
+        self.closed = closed
 
     def now_ms(self) -> float:
         return self.clock.in_run(self.clock.now_ms())

@@ -44,7 +44,7 @@ class CallGroup:
         return counted(len(self.calls), "call") + "".join(trouble)
 
 
-class Row(NamedTuple):
+class TimelineRow(NamedTuple):
     call: int  # for a group's own row, the call that choosing it selects
     group: CallGroup | None = None  # set if this is that group's own row
     is_inside: bool = False  # it is under an open group's row
@@ -60,8 +60,8 @@ class CallRows:
     def __len__(self) -> int:
         return self._count
 
-    def __getitem__(self, row: int) -> Row:
-        return Row(self._calls[row])
+    def __getitem__(self, row: int) -> TimelineRow:
+        return TimelineRow(self._calls[row])
 
     def row_of(self, call: int) -> int | None:
         row = bisect_left(self._calls, call)
@@ -85,12 +85,12 @@ class OperationRows:
     def __len__(self) -> int:
         return self._first_rows[-1]
 
-    def __getitem__(self, row: int) -> Row:
+    def __getitem__(self, row: int) -> TimelineRow:
         place = bisect_right(self._first_rows, row) - 1
         group, within = self._shown[place], row - self._first_rows[place]
         if within:
-            return Row(group.calls[within - 1], is_inside=True)
-        return Row(group.worst_call, group if group.folds else None)
+            return TimelineRow(group.calls[within - 1], is_inside=True)
+        return TimelineRow(group.worst_call, group if group.folds else None)
 
     def row_of(self, call: int) -> int | None:
         if (group := self._places.get(call)) is None:

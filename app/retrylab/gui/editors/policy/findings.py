@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
 from retrylab.gui.widgets.basics import STRETCH, button, column, label, literal, restyle, row
-from retrylab.policy.checker import Finding
+from retrylab.policy.checker import PolicyFinding
 from retrylab.policy.model import Policy
 
 
@@ -15,7 +15,7 @@ class FindingsBox(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self._findings: list[Finding] = []
+        self._findings: list[PolicyFinding] = []
         self._index = 0
         self.title = label(role="strong", wrap=True)
         self.consequence = label(role="muted", wrap=True)
@@ -29,7 +29,7 @@ class FindingsBox(QFrame):
             column(text, row(self.fix, STRETCH, self.why, self.next, gap=0), gap=3, margin=6)
         )
 
-    def show_findings(self, findings: list[Finding]) -> None:
+    def show_findings(self, findings: list[PolicyFinding]) -> None:
         if [each.code for each in findings] != [each.code for each in self._findings]:
             self._index = 0
         self._findings = findings

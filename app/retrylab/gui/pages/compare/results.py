@@ -33,7 +33,7 @@ _LONGEST_NAME = 40
 
 class ComparisonResults(QWidget):
     fix_asked = Signal(int, Policy)
-    """The place of a policy that keeps the server down, and that policy with its cure."""
+    """The place of a policy that keeps the server down, and that policy with its fix."""
 
     def __init__(self, *extra_cards: QWidget) -> None:
         super().__init__()
@@ -110,11 +110,11 @@ class ComparisonResults(QWidget):
     def _offer_fix(self, answer: ComparisonAnswer) -> None:
         self._fix = None
         for place, storm in enumerate(answer.comparison.storms):
-            if storm and storm.cure and not self._fix:
+            if storm and storm.fix and not self._fix:
                 name = one_line(answer.comparison.names[place], _LONGEST_NAME)
-                cured = storm.cure.policy.model_copy(update={"name": f"{name} (fixed)"})
-                if cured not in answer.question.policies:
-                    self._fix = place, cured
+                fixed = storm.fix.policy.model_copy(update={"name": f"{name} (fixed)"})
+                if fixed not in answer.question.policies:
+                    self._fix = place, fixed
                     text = f"Compare {name} with this change"
                     self.try_fix.setText(literal(text))
                     self.try_fix.setAccessibleName(text)

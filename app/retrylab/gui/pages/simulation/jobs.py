@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from retrylab.fleet.runner import Job, Runner
+from retrylab.fleet.runner import Job, SimulationRunner
 from retrylab.fleet.workers import WorkerLost, Workers
 from retrylab.formats.errors import InputError
 from retrylab.gui.widgets.tasks import spawn
@@ -34,7 +34,9 @@ class Jobs(QObject):
         self.stop()
         self._task = spawn(self._owner, self._run(job))
 
-    def start_with_previews(self, job: Callable[[Callable[[Any], object], Runner], Any]) -> None:
+    def start_with_previews(
+        self, job: Callable[[Callable[[Any], object], SimulationRunner], Any]
+    ) -> None:
         """The job is given a function that it may call, on its own thread, with early answers."""
         loop = asyncio.get_event_loop()
 

@@ -46,7 +46,7 @@ class FrontCard(QFrame):
     def _draw(self) -> None:
         tuning = self._tuning
         assert tuning
-        goal, need = tuning.brief.goal, tuning.brief.needs.success_rate
+        goal, need = tuning.task.goal, tuning.task.needs.success_rate
         costs, rates = _spans(tuning, 1 if self.whole.isChecked() else _SHOWN_SHARE)
         shown = [
             trial
@@ -91,7 +91,7 @@ class FrontCard(QFrame):
             if not affordable:
                 return ""
             trial, lead = affordable[-1], "The best up to here: "
-        figures = f"{percent(trial.success_rate)} for {cost_text(tuning.brief.goal, trial.cost)}"
+        figures = f"{percent(trial.success_rate)} for {cost_text(tuning.task.goal, trial.cost)}"
         about = () if trial is tuning.baseline else (describe_policy(trial.policy),)
         return "\n".join((lead + figures, *about, *trial.misses[:3]))
 
@@ -114,7 +114,7 @@ def _steps(front: Sequence[Trial], end: float) -> tuple[list[float], list[float]
 def _spans(tuning: Tuning, share: float) -> tuple[tuple[float, float], tuple[float, float]]:
     must_costs, must_rates = _points([tuning.confirmed, tuning.baseline, tuning.front[-1]])
     rates = sorted((trial.success_rate for trial in tuning.trials), reverse=True)
-    lowest = min(_most_of(rates, share), *must_rates, tuning.brief.needs.success_rate)
+    lowest = min(_most_of(rates, share), *must_rates, tuning.task.needs.success_rate)
     up = max(1 - lowest, 0.01)
     bottom = lowest - up / 12
     costs = sorted(each.cost for each in tuning.trials if each.success_rate >= bottom)

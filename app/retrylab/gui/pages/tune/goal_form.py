@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from retrylab.fleet.tuning.needs import Needs, success_rate_of
-from retrylab.fleet.tuning.tuner import DEFAULT_TRIALS, TuningGoal
+from retrylab.fleet.tuning.tuner import DEFAULT_TRIALS, TuningTask
 from retrylab.formats.errors import InputError, Problem
 from retrylab.gui.pages.simulation import fields
 from retrylab.gui.pages.tune.scenarios import ScenarioList
@@ -72,7 +72,7 @@ class GoalForm(QWidget):
         if with_scenario:
             self.scenarios.tick_only(settings.scenario)
 
-    def brief(self) -> TuningGoal:
+    def task(self) -> TuningTask:
         """Shows what is wrong in place, and raises InputError with it."""
         values: dict[str, Any] = {}
         problems: list[Problem] = []
@@ -84,14 +84,14 @@ class GoalForm(QWidget):
         try:
             if problems:
                 raise InputError.of(problems)
-            brief = self._brief_of(values)
+            task = self._brief_of(values)
         except InputError as error:
             self._show_problems(error.problems)
             raise InputError(fields.sentence(error.problems[0], self.rows)) from None
         self._show_problems([])
-        return brief
+        return task
 
-    def _brief_of(self, values: dict[str, Any]) -> TuningGoal:
+    def _brief_of(self, values: dict[str, Any]) -> TuningTask:
         success_rate = success_rate_of(values["success"])
         given = {key: values[key] for key in ("calls", "every") if values[key] is not None}
         fleets = []
@@ -102,7 +102,7 @@ class GoalForm(QWidget):
         peak_rps = values["capacity"] if values["peak"] is None else values["peak"]
         needs = Needs(success_rate, values["p95"], peak_rps, values["no_duplicates"])
         base = self._base(values["base"])
-        return TuningGoal(
+        return TuningTask(
             fleets, needs, values["goal"], base, values["trials"], values["seed"], scales_down=True
         )
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit
 
 from retrylab.fleet.tuning.duration import about, expected_seconds, remaining_seconds
-from retrylab.fleet.tuning.tuner import Tuning, TuningGoal, tune
+from retrylab.fleet.tuning.tuner import Tuning, TuningTask, tune
 from retrylab.formats.errors import InputError
 from retrylab.formats.units import counted
 from retrylab.gui.pages.simulation.jobs import Jobs
@@ -33,7 +33,7 @@ class TunePage(SimulationPage):
         self._store = store
         self._started_from = store.settings
         self._clock = QElapsedTimer()
-        self._searching: TuningGoal | None = None
+        self._searching: TuningTask | None = None
         self._loaded: Policy | None = None
         self.jobs = Jobs(self)
         self.form = GoalForm(workbench)
@@ -54,8 +54,8 @@ class TunePage(SimulationPage):
 
     def search(self) -> None:
         if self.search_button.isEnabled() and not self.jobs.running:
-            brief = self._searching = self.form.brief()
-            self.jobs.start(partial(tune, brief))
+            task = self._searching = self.form.task()
+            self.jobs.start(partial(tune, task))
             self._clock.start()
             self.status.begin("")
             self._show_progress(0)
@@ -83,17 +83,17 @@ class TunePage(SimulationPage):
             self.form.start_from(now, with_scenario=True)
 
     def _show_progress(self, done: float) -> None:
-        if brief := self._searching:
-            expected_s = expected_seconds(brief, self.jobs.workers.cores)
+        if task := self._searching:
+            expected_s = expected_seconds(task, self.jobs.workers.cores)
             left = about(remaining_seconds(expected_s, self._clock.elapsed() / 1000, done))
-            self.status.message.setText(f"Searching: {_brief_text(brief)}. It has {left} to go.")
+            self.status.message.setText(f"Searching: {_brief_text(task)}. It has {left} to go.")
             self.status.show_progress(done)
 
-    def _readiness(self, brief: TuningGoal) -> tuple[str, str]:
-        if reasons := brief.unmeetable():
+    def _readiness(self, task: TuningTask) -> tuple[str, str]:
+        if reasons := task.unmeetable():
             return f"{reasons[0]} A search would find only the nearest.", "warning"
-        duration = about(expected_seconds(brief, self.jobs.workers.cores))
-        return f"Ready to search: {_brief_text(brief)}. It will take {duration}.", "card"
+        duration = about(expected_seconds(task, self.jobs.workers.cores))
+        return f"Ready to search: {_brief_text(task)}. It will take {duration}.", "card"
 
     def _follow_workbench(self, names: set[str], _origin: object) -> None:
         if self.isVisible() and names & {"policy", "scenario"}:
@@ -103,21 +103,21 @@ class TunePage(SimulationPage):
     def _review(self, news: str = "", role: str = "card") -> None:
         """Brings the status, the buttons and the overlay in line with the form."""
         try:
-            brief = self.form.brief()
+            task = self.form.task()
         except InputError as error:
-            brief, news, role = None, f"Cannot search: {error}", "danger"
-        if self.jobs.running and brief != self._searching:
+            task, news, role = None, f"Cannot search: {error}", "danger"
+        if self.jobs.running and task != self._searching:
             self.jobs.stop()
-            if brief:
+            if task:
                 news, role = "Stopped, as the settings changed.", "warning"
-        current = brief is not None and self._answers(brief)
+        current = task is not None and self._answers(task)
         stale = self.tuning is not None and not current
         if not self.jobs.running:
-            if brief and not news:
-                searched = f"Searched: {_brief_text(brief)}", role
-                news, role = searched if current else self._readiness(brief)
+            if task and not news:
+                searched = f"Searched: {_brief_text(task)}", role
+                news, role = searched if current else self._readiness(task)
             self.status.say(news.removesuffix(".") + "." + (_STALE if stale else ""), role)
-        self._show_buttons(can_search=brief is not None)
+        self._show_buttons(can_search=task is not None)
         self.overlay.setVisible(stale)
         self.outcome.allow_loading(current)
 
@@ -131,13 +131,13 @@ class TunePage(SimulationPage):
             shown.setFocus()
         hidden.hide()
 
-    def _answers(self, brief: TuningGoal) -> bool:
+    def _answers(self, task: TuningTask) -> bool:
         """Loading the pick changes the Live form's policy, which must not spoil the result."""
         if self.tuning is None:
             return False
-        searched = self.tuning.brief
-        return brief == searched or (
-            brief.base == self._loaded and replace(brief, base=searched.base) == searched
+        searched = self.tuning.task
+        return task == searched or (
+            task.base == self._loaded and replace(task, base=searched.base) == searched
         )
 
     def _show_tuning(self, tuning: Tuning) -> None:
@@ -152,8 +152,8 @@ class TunePage(SimulationPage):
         self.show_live.emit()
 
 
-def _brief_text(brief: TuningGoal) -> str:
-    names = [fleet.scenario.name[:60] for fleet in brief.fleets]
+def _brief_text(task: TuningTask) -> str:
+    names = [fleet.scenario.name[:60] for fleet in task.fleets]
     where = ", ".join(names) if len(names) <= _MAX_NAMED else counted(len(names), "scenario")
-    devices = counted(brief.fleets[0].devices, "device")
-    return f"{brief.trials:,} policies on {devices}, in {where}"
+    devices = counted(task.fleets[0].devices, "device")
+    return f"{task.trials:,} policies on {devices}, in {where}"

@@ -27,10 +27,10 @@ _MEASURES = (SUCCESS, P95, PEAK, DUPLICATES, ENERGY)
 
 def confirmation_rows(tuning: Tuning) -> Iterator[list[QWidget]]:
     """Each figure is the pick's, over that of the policy to beat."""
-    limits = _limits(tuning.brief.needs)
+    limits = _limits(tuning.task.needs)
     titles = (f"{each.title}\n{_need_text(each.key, limits)}" for each in _MEASURES)
     yield [label(), *map(heading, titles, (each.meaning for each in _MEASURES))]
-    for place, fleet in enumerate(tuning.brief.fleets):
+    for place, fleet in enumerate(tuning.task.fleets):
         mine, theirs = tuning.confirmed.figures[place], tuning.baseline.figures[place]
         cells: list[QWidget] = [ShrinkingLabel(" ".join(fleet.scenario.name.split()))]
         cells[0].setMinimumWidth(140)
@@ -42,7 +42,7 @@ def confirmation_rows(tuning: Tuning) -> Iterator[list[QWidget]]:
             spoken = f"{measure.title} in {fleet.scenario.name}: {text}, against {rival}"
             if measure.key not in limits:
                 cells.append(figure(text, f"against {rival}", spoken))
-            elif _meets(measure.key, mine, tuning.brief.needs):
+            elif _meets(measure.key, mine, tuning.task.needs):
                 cells.append(figure(f"{text} ✓", f"against {rival}", f"{spoken}; met", "best"))
             else:
                 text, spoken = f"{text}, missed", f"{spoken}; missed"
@@ -52,7 +52,7 @@ def confirmation_rows(tuning: Tuning) -> Iterator[list[QWidget]]:
 
 def front_rows(tuning: Tuning, load: Callable[[Trial], None]) -> Iterator[list[QWidget]]:
     """Those that serve the most calls, first."""
-    goal = tuning.brief.goal
+    goal = tuning.task.goal
     titles = ("Policy", SUCCESS.title, GOAL_TITLES[goal], "Needs", "")
     yield list(map(heading, titles))
     for number, trial in enumerate(reversed(tuning.front[-MAX_FRONT_ROWS:]), 1):

@@ -11,7 +11,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame
 
 from retrylab.explore.by_hand import HandExplorer, HandProgress
-from retrylab.explore.faults import Pair
+from retrylab.explore.faults import FaultPair
 from retrylab.formats.units import listed
 from retrylab.gui.pages.your_app.proxy_session import ProxySession
 from retrylab.gui.timeline.picture import png_bytes
@@ -109,7 +109,7 @@ class HandSteps(QFrame):
         await in_thread(explorer.save, must_finish=True)
         return result
 
-    def _ask(self, pair: Pair) -> None:
+    def _ask(self, pair: FaultPair) -> None:
         self.note.clear()
         self._screenshot = ""
         self.paste.setText("Paste a screenshot")

@@ -1,4 +1,4 @@
-"""Finding a policy that keeps the server down by itself, and trying the changes that cure it."""
+"""Finding a policy that keeps the server down by itself, and trying the changes that fix it."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from retrylab.fleet.comparison.measures import percent
 from retrylab.fleet.comparison.repeats import MAX_REPEAT_CALLS
-from retrylab.fleet.runner import Runner
+from retrylab.fleet.runner import SimulationRunner
 from retrylab.fleet.simulator.model import Fleet
 from retrylab.fleet.simulator.result import SimulationResult
 from retrylab.fleet.simulator.simulation import figures_for
@@ -18,10 +18,10 @@ from retrylab.policy.model import Policy
 
 _MIN_WASTED_SHARE = 0.25  # of the server's work
 _MIN_GAIN = 0.1  # in success rate
-_CLOSE_ENOUGH = 0.02  # to the best cure, for a milder one to be preferred
+_CLOSE_ENOUGH = 0.02  # to the best fix, for a milder one to be preferred
 
 
-class Cure(NamedTuple):
+class StormFix(NamedTuple):
     change: str  # as an instruction, such as "Add a retry budget of 10 tokens"
     policy: Policy
     success_rate: float
@@ -32,7 +32,7 @@ class RetryStorm(NamedTuple):
 
     attempt_ms: float
     wasted_share: float
-    cure: Cure | None  # None if no change that was tried helps
+    fix: StormFix | None  # None if no change that was tried helps
 
     def explanation(self, name: str) -> str:
         text = (
@@ -41,22 +41,22 @@ class RetryStorm(NamedTuple):
             f"the server still has to work through, and {self.wasted_share:.0%} of that work is "
             "wasted."
         )
-        if self.cure:
-            rate = percent(round(self.cure.success_rate, 2))
-            text += f" {self.cure.change}, and it serves about {rate}."
+        if self.fix:
+            rate = percent(round(self.fix.success_rate, 2))
+            text += f" {self.fix.change}, and it serves about {rate}."
         return text
 
 
 def retry_storms(
-    results: Sequence[SimulationResult], fleet: Fleet, runner: Runner
+    results: Sequence[SimulationResult], fleet: Fleet, runner: SimulationRunner
 ) -> list[RetryStorm | None]:
-    """One entry for each result. Every cure that it names has been simulated."""
+    """One entry for each result. Every fix that it names has been simulated."""
     smaller = fleet.scaled_down(MAX_REPEAT_CALLS)
     changes = [list(_changes(each.policy)) if _is_storm(each) else [] for each in results]
     tasks = [partial(figures_for, policy, smaller) for each in changes for _, policy in each]
     rates = iter([figures.success_rate.value for figures in runner.map(tasks)])
     return [
-        _storm(result, [Cure(*change, next(rates)) for change in tried]) if tried else None
+        _storm(result, [StormFix(*change, next(rates)) for change in tried]) if tried else None
         for result, tried in zip(results, changes, strict=True)
     ]
 
@@ -95,8 +95,8 @@ def _changes(policy: Policy) -> Iterator[tuple[str, Policy]]:
         yield f"{budget} and stop retrying timeouts", with_budget(patient)
 
 
-def _storm(result: SimulationResult, cures: list[Cure]) -> RetryStorm:
-    best_rate = max(cure.success_rate for cure in cures)
+def _storm(result: SimulationResult, fixes: list[StormFix]) -> RetryStorm:
+    best_rate = max(fix.success_rate for fix in fixes)
     needed = max(best_rate - _CLOSE_ENOUGH, result.figures.success_rate.value + _MIN_GAIN)
-    cure = next((each for each in cures if each.success_rate >= needed), None)
-    return RetryStorm(result.policy.timeouts.attempt_ms, _wasted_share(result), cure)
+    fix = next((each for each in fixes if each.success_rate >= needed), None)
+    return RetryStorm(result.policy.timeouts.attempt_ms, _wasted_share(result), fix)
