@@ -188,3 +188,16 @@ def test_a_variable_that_only_may_be_a_credential_is_accepted_but_never_saved():
 )
 def test_a_captured_value_is_judged_by_name_source_and_shape(name, source, value, expected):
     assert marks_credential(name, source, value) is expected
+
+
+@pytest.mark.parametrize(
+    ("start", "rest"),
+    [
+        ("ABIA", "M18HILZZ82XUO6N5"),
+        ("xoxo-", "madeup12"),
+        ("sk_prod_", "madeup12"),
+        ("SG.", "made=up." * 5),
+    ],
+)
+def test_a_key_that_scanners_know_by_its_start_is_masked_however_it_looks(start, rest):
+    assert rest not in Masker().text(f'{{"data": "{start}{rest}"}}')
