@@ -32,7 +32,7 @@ SHAPES = {
         "v2.local.": _KEY_TAIL,
         "v4.": r"(?:local|public)\." + _KEY_TAIL,
         "sk_": r"(?<![A-Za-z]sk_)(?:live|test|prod)_(?P<needed>\w{8,}+)",
-        "rk_live_": _KEY_TAIL,
+        "rk_": r"(?<![A-Za-z]rk_)(?:live|test|prod)_(?P<needed>\w{8,}+)",
         "sk-": r"(?<![A-Za-z]sk-)(?:proj-|ant-|(?=[A-Za-z0-9]{32}))" + _KEY_TAIL,
         "gh": r"(?<![A-Za-z]gh)[pousr]_(?P<needed>[A-Za-z0-9]{20,}+)",
         "github_pat_": _KEY_TAIL,

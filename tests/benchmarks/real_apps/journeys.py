@@ -83,10 +83,9 @@ def node_red(page):
     page.click("#node-dialog-login-submit")
     page.wait_for_selector("#n1")
     page.wait_for_selector("#red-ui-loading-progress", state="hidden")
-    page.click(".red-ui-tabs-add a")
+    page.drag_and_drop("#n3", "#red-ui-workspace-chart", target_position={"x": 400, "y": 300})
     page.click("#red-ui-header-button-deploy")
     page.wait_for_selector("text=Successfully deployed")
-    page.click("#red-ui-tab-f1")
     page.click("#n1 .red-ui-flow-node-button-button", position={"x": 3, "y": 8})
     page.wait_for_selector(".red-ui-debug-msg-payload:has-text('ping')", state="attached")
 
