@@ -134,3 +134,26 @@ def test_a_segment_that_differs_between_the_clean_runs_is_an_id(explore):
 def test_a_journey_that_only_waits_to_time_out_is_stopped_where_nothing_rests_on_it(explore):
     done = explore('call("GET /cart") or time.sleep(1000)', *faults("outage"))
     assert done.grid == {"GET /cart": {"outage": "ok"}}
+
+
+@pytest.mark.parametrize(
+    "body",
+    ['{"createdAt": time.time()}', '{"id": uuid.uuid4().hex}', '{"ref": f"o_{time.time_ns()}"}'],
+)
+def test_a_resend_with_a_fresh_time_or_id_is_still_a_duplicate(explore, shop, body):
+    lines = f'need(call("POST /orders", {body}) or call("POST /orders", {body}))'
+    done = explore(lines, *faults("lost-answer"))
+    assert shop.made["/orders"] == done.data["runs"] + 1
+    assert list(done.found) == [("duplicate-write", "POST /orders")]
+
+
+def test_two_keyed_writes_that_the_user_meant_are_no_duplicate(explore, shop):
+    lines = 'for _ in "ab": need(call("POST /items", [1], tries=2, wait=0, key=True))'
+    done = explore(lines, *faults("lost-answer"))
+    assert (shop.made["/items"], done.found) == (2 * done.data["runs"], {})
+
+
+def test_one_fault_cannot_hide_another_by_using_up_the_journeys_retries(explore):
+    lines = 'any(call("POST /orders", [1]) and call("GET /receipt") for _ in "ab")'
+    done = explore(lines, *faults("cut-body"))
+    assert done.grid["GET /receipt"] == {"cut-body": "finding"}

@@ -240,3 +240,16 @@ def test_save_test_holds_this_tabs_faults_and_expectations_and_opens_again(
     press(open_dialog(qtbot), "Save")
     until(qtbot, path.exists)
     assert json.loads(path.read_text()) == saved
+
+
+def test_each_server_shows_its_own_exploration_by_hand(qtbot, window, shop, serve):
+    page = page_of(window, shop)
+    press(panel := page.panels.open("Explore"), "Explore by hand")
+    until(qtbot, panel.steps.isVisible)
+    order(page)
+    press(panel, "Done")
+    until(qtbot, lambda: panel.exploration)
+    page.stop()
+    page.panels.open("Connect")
+    page_of(window, serve()).panels.open("Explore")
+    assert panel.exploration is None

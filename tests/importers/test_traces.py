@@ -28,7 +28,7 @@ def imported(tmp_path):
         (" Time (s) , Download (Mbps) \r\n0, 1.5\r\n1, 0\r\n2, 0.5\r\n\r\n", "utf-8-sig"),
         ("sep=;\nZeit_s;throughput [Mbit/s]\n0;1,5\n1;0\n2;0,5\n", "utf-8"),
         ("rate\tplace\n1.5 Mbps\thome\n0 Mbps\tlift\n62.5 kB/s\tstreet\n", "utf-8"),
-        ("time,down_kbps\n08:00:00,1500\n08:00:01,0\n08:00:02,500\n", "utf-8"),
+        ("time,down_kbps\n23:59:59,1500\n00:00:00,0\n00:00:01,500\n", "utf-8"),
     ],
 )
 def test_a_table_is_read_as_people_and_spreadsheets_write_it(imported, text, encoding):

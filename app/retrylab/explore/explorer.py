@@ -70,6 +70,9 @@ class Explorer:
         plan = self._plan = self._plan_for(reference)
         if not plan.cells:
             raise InputError(self._why_nothing_is_left(reference))
+        if left_out := len(reference.operations) - len({pair.operation for pair in plan.cells}):
+            chosen = listed([*self.settings.only, *self.settings.faults])
+            self._notes[""] = f"Choosing only {chosen} left out {counted(left_out, 'operation')}."
         proxy.expect(reference.templates, reference.poll_gaps_ms)
         while (faults := plan.next_faults()) is not None:
             plan.take(faults, await self._play(faults))

@@ -76,7 +76,9 @@ class FaultInjector:
     def _goes_on(self, pair: FaultPair, earlier: list[FaultHit], hit: FaultHit) -> bool:
         first, last = earlier[0], earlier[-1]
         call = first.ended.result().call if first.ended.done() else first.call
-        if hit.call not in (None, call) or len(earlier) >= OUTAGE_ATTEMPTS:
+        is_same = (hit.target.path, hit.target.body) == (first.target.path, first.target.body)
+        is_resend = hit.call in (None, call) or (is_same and pair.operation.is_sent_once)
+        if not is_resend or len(earlier) >= OUTAGE_ATTEMPTS:
             return False
         if pair.fault == "outage":
             return hit.at_ms - first.at_ms < self._patience_ms

@@ -99,8 +99,10 @@ class ExplorePlan:
             if pair not in journey.hits:
                 self._miss(pair)
         if journey.passed or len(readings) == 1:
-            for reading in readings:
-                self._judge(reading, alone=len(readings) == 1)
+            for place, reading in enumerate(readings):
+                # An earlier fault may have used up retries that the whole journey shares.
+                if reading.was_retried or not any(each.was_retried for each in readings[:place]):
+                    self._judge(reading, alone=len(readings) == 1)
         elif readings:
             self._find_the_cause(readings)
 

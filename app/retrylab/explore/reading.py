@@ -1,7 +1,8 @@
 """What one run shows about each fault that hit in it."""
 
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from retrylab.explore.faults import FAULTS, FaultPair
 from retrylab.explore.reference import JourneyOperation, Reference, alike
 from retrylab.formats.units import counted, rough_duration
 from retrylab.protocols.rules import FindingCode
-from retrylab.record.model.entries import Attempt, CallRecord
+from retrylab.record.model.entries import Attempt, CallRecord, SentRequest
 from retrylab.record.model.run import Run
 
 LONG_WAIT_MS = 10_000
@@ -71,6 +72,14 @@ class Reading:
             if (index == self.index or code == "duplicate-write")
             and not self._happens_anyway(code, call)
         ]
+        codes = {sign.code for sign in signs}
+        if "duplicate-write" not in codes and (sign := self._changed_resend):
+            signs.append(sign)
+        if "retry-storm" not in codes and self.pair.operation.is_sent_once:
+            # An app's own loop around an SDK makes a new call each time.
+            loop = replace(self.call, attempts=alike(self.call, self.journey.run.calls))
+            if storm := symptoms_of(loop).get("retry-storm"):
+                signs.append(Sign("retry-storm", self.index, storm))
         if self._waited_ms >= self.patience_ms and not self._retries:
             waited = rough_duration(self.patience_ms)
             summary = (
@@ -109,6 +118,10 @@ class Reading:
         )
 
     @property
+    def was_retried(self) -> bool:
+        return bool(self._retries)
+
+    @property
     def recovered(self) -> bool:
         """Whether the app sent the request again, and got a good answer."""
         return any(each.succeeded or (each.cancelled and each.bytes_down) for each in self._retries)
@@ -129,6 +142,29 @@ class Reading:
     def came_last(self) -> bool:
         """Whether the journey made no other call after this one."""
         return not self._calls_after(self.call.attempts[0].end_ms)
+
+    @property
+    def _changed_resend(self) -> Sign | None:
+        """One write more than a clean run makes, which differs from this one in IDs or numbers."""
+        call, operation, calls = self.call, self.pair.operation, self.journey.run.calls
+        if not (self.pair.may_duplicate and call.writes and call.request and operation.usual_calls):
+            return None
+        done = [
+            (index, each.request)
+            for index, each in enumerate(calls)
+            if each.operation == call.operation and each.request and each.outcome == "success"
+        ]
+        if call.outcome == "success" or operation.poll_gap_ms or len(done) < operation.usual_calls:
+            return None
+        for index, sent in done:
+            is_safe = sent.method in ("PUT", "DELETE") and sent.url == call.request.url
+            if index > self.index and not is_safe and _outline(sent) == _outline(call.request):
+                summary = (
+                    f"{call.operation} was sent again with a new ID or time in it, so the server "
+                    f"carried out {len(done) + 1} where a run with no fault makes {operation.usual_calls}."
+                )
+                return Sign("duplicate-write", index, Symptom(summary))
+        return None
 
     @cached_property
     def _retries(self) -> list[Attempt]:
@@ -202,7 +238,9 @@ class Reading:
             return self._is_usual(operation, call, *call.attempts[:2])
         if operation.poll_gap_ms:
             return call.repeat_of is not None
-        return sum(each.reached for each in sent) <= operation.most_alike
+        calls = (e for e in self.journey.run.calls if e.duplicate == "keyHonoured")
+        replays = sum(e.retries for e in calls if e.operation == call.operation)
+        return sum(each.reached for each in sent) - replays <= operation.most_alike
 
     def _is_usual(
         self, operation: JourneyOperation, call: CallRecord, first: Attempt, later: Attempt
@@ -213,3 +251,8 @@ class Reading:
         is_extra = len(alike(call, self.journey.run.calls)) > operation.most_alike
         is_late = gap_ms > 2 * most_ms + _PACE_SLACK_MS and not operation.poll_gap_ms
         return not (is_extra and (is_late or gap_ms < least_ms / 2))
+
+
+def _outline(sent: SentRequest) -> str:
+    """Its URL and body, without the words that hold a digit."""
+    return re.sub(r"(?<![\w-])[A-Za-z_-]*+\d[\w-]*+", "", f"{sent.url} {sent.body.text}")

@@ -36,6 +36,12 @@ class JourneyOperation:
     most_alike: int = 1  # how often one run sent the same request
     repeat_gaps_ms: tuple[float, float] | None = None  # the least and most between two of those
     poll_gap_ms: float | None = None
+    usual_calls: int | None = None  # how many calls each clean run made, if both made as many
+
+    @property
+    def is_sent_once(self) -> bool:
+        """If so, the same request again is the app's answer to a fault."""
+        return self.most_alike == 1 and not self.poll_gap_ms
 
 
 @dataclass(frozen=True)
@@ -131,6 +137,7 @@ def _operation(
         max(max(each.values()) for each in counts),
         (min(gaps), max(gaps)) if gaps else None,
         _poll_gap_ms(calls_by_run, starts),
+        len(calls_by_run[0]) if [*map(len, calls_by_run[1:])] == [len(calls_by_run[0])] else None,
     )
 
 

@@ -13,7 +13,10 @@ from retrylab.protocols.keys import CallMark, call_mark_of, key_of
 from retrylab.protocols.messages import HttpRequest, Operation
 
 COMPARED_START_BYTES = 1024
-_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_UUID = re.compile(
+    r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+    r"|(?<![0-9a-f])[0-9a-f]{12}[47][0-9a-f]{3}[89ab][0-9a-f]{15}(?![0-9a-f])"  # with no dashes
+)
 _TIME = r"(?:[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?|20\d\d-?\d\d-?\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)?)"
 # These change at each attempt whatever their value.
 _PER_ATTEMPT = (
@@ -22,7 +25,10 @@ _PER_ATTEMPT = (
     r"|x-amz-(?:date|signature|credential|security-token)|x-goog-(?:date|signature)"
 )
 # These do if their value is a time. Any other time, such as `since`, says what is asked for.
-_STAMP = r"t|ts|now|(?:oauth_|client_?|request_?|local_?)?time_?(?:stamp|ms)?|sent_?at"
+_STAMP = (
+    r"t|ts|now|(?:oauth_|client_?|request_?|local_?)?time_?(?:stamp|ms)?"
+    r"|(?:sent|created|placed|submitted|requested|updated|modified)(?:_?(?:at|on|time|date))?"
+)
 _CACHE_BUSTER = r"cb|r|rnd|rand(?:om)?|_t|_ts|_dc"
 _PARAMETER = re.compile(
     rf"(?:{_PER_ATTEMPT}|token|retry)=.*|(?:{_STAMP}|v|)=?{_TIME}=?"
@@ -175,5 +181,5 @@ def _content_of(request: HttpRequest, operation: Operation, key: str) -> str:
 
 
 def _without_uuids(text: str) -> tuple[str, list[str]]:
-    uuids = _UUID.findall(text) if "-" in text else []
+    uuids = _UUID.findall(text)
     return (_UUID.sub("", text) if uuids else text), uuids

@@ -5,11 +5,12 @@ import math
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from statistics import median
 from typing import NamedTuple
 
 from retrylab.formats.errors import InputError, quoted
+from retrylab.formats.model import DAY_MS
 from retrylab.formats.units import listed
 from retrylab.importers.traces.spells import Spell
 
@@ -221,7 +222,7 @@ def _starts_ms(rows: list[_Row], column: _Column | None, decimal_comma: bool) ->
     if column is None:
         return [index * _SECOND_MS for index in range(len(rows))]
     if re.search(r"\d[:/_-]\d", rows[0].text(column)):
-        starts = [_moment_ms(row, column) for row in rows]
+        starts = list(accumulate((_moment_ms(row, column) for row in rows), _on_or_after))
     else:
         numbers = [_number(row, column, decimal_comma) for row in rows]
         scale = (
@@ -255,3 +256,8 @@ def _moment_ms(row: _Row, column: _Column) -> float:
         cause = f"must be a time such as 12:30:05 or 2025-01-31 12:30:05 (got {quoted(text)})"
         raise InputError(f"line {row.line:,}: {quoted(column.name)} {cause}") from None
     return _SECOND_MS * moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _on_or_after(before_ms: float, clock_ms: float) -> float:
+    """A clock's time with no date starts again at midnight."""
+    return clock_ms + DAY_MS * round((before_ms - clock_ms) / DAY_MS) * (clock_ms < DAY_MS)

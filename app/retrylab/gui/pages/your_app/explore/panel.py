@@ -72,6 +72,7 @@ class ExplorePanel(QWidget):
         parts = self._setup, self._progress, self.steps, self._actions, self.problem
         self.setLayout(row(scrolling(column(*parts, STRETCH, margin=(11, 8, 11, 10)))))
         self.command.returnPressed.connect(self.start)
+        self.command.textEdited.connect(self._drop_settings)
         self.command.textChanged.connect(self._show_state)
         self.steps.changed.connect(self._take_progress_by_hand)
         self.problem.hide()
@@ -104,7 +105,7 @@ class ExplorePanel(QWidget):
 
     def showEvent(self, _event: QShowEvent) -> None:
         """An exploration by hand goes on where it was left, even after a restart."""
-        if not (self._found or self.is_busy or self.command.text()):
+        if not self.is_busy and (self._by_hand or not (self._found or self.command.text())):
             with suppress(InputError):  # Explore by hand names the cause
                 self._load_progress_by_hand(self._connection())
 
@@ -135,6 +136,10 @@ class ExplorePanel(QWidget):
         self.again_button = button("New exploration", lambda: spawn(self, self._forget()), "link")
         parts = self.go_on_button, row(report, self._tickets), row(self.again_button, STRETCH)
         return framed(column(*parts, gap=6), "")
+
+    def _drop_settings(self) -> None:
+        """An opened test's choice of operations and faults was made for its own command."""
+        self.settings = ExploreSettings()
 
     def _start_demo(self) -> None:
         self.command.show_value(DEMO_COMMAND)
