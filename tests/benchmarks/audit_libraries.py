@@ -15,7 +15,7 @@ from libraries.shoppers import LIBRARIES
 
 def judge(library):
     observed, retries, orders = audit(library)
-    wrong = wrong_statements(observed, retries, orders)
+    wrong = wrong_statements(library, observed, retries, orders)
     known = {name: value for name, value in observed.items() if value is not None}
     print(library, f"WRONG: {wrong} ({retries} retries)" * bool(wrong), known, flush=True)
     return not wrong

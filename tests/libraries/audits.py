@@ -29,14 +29,15 @@ def audit(library):
         return json.loads(done.stdout)["observed"], retries, shop.truth["orders"]
 
 
-def wrong_statements(observed, retries, orders):
-    """The shoppers send no key, have no breaker, and set a timeout of 800 ms."""
+def wrong_statements(library, observed, retries, orders):
+    """The shoppers set a timeout of 800 ms, and only Stripe's library adds a key."""
     # The shop refuses GraphQL and JSON-RPC inside a 200, which is not what maxRetries counts.
     gives_up = "an error inside a 200" in observed["notOnCode"]
     wrong = {
         "maxRetries": (0 if gives_up else observed["maxRetries"]) not in (retries, None),
         "attemptMs": abs((observed["attemptMs"] or 800) - 800) > 200,
-        "resendsWrites": observed["resendsWrites"] in ("keyed", "newKey"),
+        "resendsWrites": (observed["resendsWrites"] in ("keyed", "newKey"))
+        != (library == "stripe"),
         "orders": orders != 1,
     }
     return [name for name in wrong if wrong[name]]

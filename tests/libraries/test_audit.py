@@ -20,5 +20,5 @@ def _audits():
 @pytest.mark.parametrize("library", AUDITED)
 def test_the_audit_makes_no_wrong_statement(library):
     observed, retries, orders = _audits()[library].result()
-    assert wrong_statements(observed, retries, orders) == []
+    assert wrong_statements(library, observed, retries, orders) == []
     assert len(observed["waitsMs"]) == 2

@@ -161,7 +161,7 @@ class Reading:
             if index > self.index and not is_safe and _outline(sent) == _outline(call.request):
                 summary = (
                     f"{call.operation} was sent again with a new ID or time in it, so the server "
-                    f"carried out {len(done) + 1} where a run with no fault makes {operation.usual_calls}."
+                    f"carried out {len(done) + 1} in place of the usual {operation.usual_calls}."
                 )
                 return Sign("duplicate-write", index, Symptom(summary))
         return None

@@ -17,7 +17,7 @@ from retrylab.record.model.run import Run
 STORM_ATTEMPTS = 10
 _STORM_WAIT_MS = 1000
 _STEADY_STREAM_MS = 5000  # a stream that lasted this long had recovered
-_NOISE_MS = 10
+_NOISE_MS = 50
 _TIMER_SLACK_MS = 50
 _MAX_ATTEMPTS_READ = 300
 _MAX_CALLS_LISTED = 100

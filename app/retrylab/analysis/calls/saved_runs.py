@@ -13,6 +13,7 @@ from retrylab.analysis.calls.earlier_traffic import EarlierTraffic, HeldMessage
 from retrylab.analysis.calls.findings import FindingList, names_of
 from retrylab.analysis.calls.requests import RequestFacts
 from retrylab.analysis.calls.verdicts import Arrival, WriteHistory
+from retrylab.protocols import operation_of
 from retrylab.protocols.messages import HttpAnswer, HttpRequest, Operation
 from retrylab.protocols.reader import OperationReader
 from retrylab.protocols.rules import NO_RULES, Rules
@@ -51,15 +52,18 @@ def judged(run: Run, rules: Rules = NO_RULES) -> Run:
     return run
 
 
-def calls_by_rules(run: Run, rules: Rules) -> Iterator[CallRecord]:
+def calls_by_rules(run: Run, rules: Rules, before: Rules = NO_RULES) -> Iterator[CallRecord]:
+    """What the rules `before` said of a call no longer counts."""
     reader, traffic = OperationReader(rules), EarlierTraffic()
     for call in run.calls:
         if not call.request:
             yield call
             continue
         request = read_again(call.request)
+        was = before.for_names(names_of(call)) if before.operations else None
         if call.operation:
-            stored = Operation(call.operation, call.protocol, call.writes)
+            writes = call.writes if not was or was.writes is None else operation_of(request).writes
+            stored = Operation(call.operation, call.protocol, writes)
             operation, rule = reader.with_rules(stored, request)
         else:
             operation, rule = reader.read(request)
@@ -77,7 +81,8 @@ def calls_by_rules(run: Run, rules: Rules) -> Iterator[CallRecord]:
         elif (
             not call.operation
             or operation.writes != call.writes
-            or (rule.key and call.repeat_of is None)
+            or (was and was.ignore)
+            or ((rule.key or (was and was.key)) and call.repeat_of is None)
         ):
             policy = run.policy_of(call)
             key_name = rule.key or (policy.retry.key_header if policy else "")

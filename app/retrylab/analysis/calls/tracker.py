@@ -76,8 +76,8 @@ class CallTracker:
         self._kept_bytes = 0
 
     def apply_rules(self, rules: Rules) -> None:
-        self.findings.rules = rules
-        for index, call in enumerate(list(calls_by_rules(self._run, rules))):
+        before, self.findings.rules = self.findings.rules, rules
+        for index, call in enumerate(list(calls_by_rules(self._run, rules, before))):
             if call != self._run.calls[index]:
                 self._emit(events.CallRevised(self._run.end_ms, index, call))
             self.findings.update(index, call)
