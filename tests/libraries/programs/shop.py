@@ -95,9 +95,13 @@ async def events(request):
     return await asyncio.sleep(60, stream)
 
 
+events_by_key = {}
+
+
 async def anything(request):
     await request.read()
-    return web.json_response({"id": f"evt_{next(ids)}"})
+    key = request.headers.get("Idempotency-Key") or object()
+    return web.json_response({"id": events_by_key.setdefault(key, f"evt_{next(ids)}")})
 
 
 async def page(_request):
