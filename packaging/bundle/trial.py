@@ -14,6 +14,7 @@ from sample_imports import import_samples
 
 import retrylab
 from retrylab.codegen import TARGETS, generate
+from retrylab.explore.settings import ExploreSettings
 from retrylab.formats.home import home
 from retrylab.gui.pages.compare.page import ComparePage
 from retrylab.gui.shell.application import open_window
@@ -54,6 +55,7 @@ class Trial:
             "HTTPS": self._retry_over_https,
             "Proxy": self._read_https,
             "Your app": self._watch_demo_app,
+            "Explore": self._explore_demo_app,
             "Simulation": self._simulate,
             "Reports": self._write_reports,
             "Import": self._import_samples,
@@ -123,6 +125,15 @@ class Trial:
         page.stop()
         expect(page.view.figures.duplicate_writes, "its duplicate order was not flagged")
         return "the demo app ran as its own process, and its duplicate order was flagged"
+
+    async def _explore_demo_app(self) -> str:
+        assert self.window.your_app
+        panel = self.window.your_app.explore_panel()
+        panel.demo_button.click()
+        panel.settings = ExploreSettings(only=("POST /orders",), faults=("lost-answer",))
+        await until(lambda: panel.exploration and not panel.job, "Explore did not finish")
+        expect(panel.exploration and panel.exploration.failing(), "it found no error")
+        return "a lost answer to the demo app's order was found to double it"
 
     async def _simulate(self) -> str:
         page = self._compare_page()
