@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import pkgutil
+import sys
 from importlib import metadata
 from pathlib import Path
 
@@ -83,6 +84,8 @@ class Trial:
     async def _import_everything(self) -> str:
         """Much is imported only at first use, and the keyring is found through metadata."""
         names = [each.name for each in pkgutil.walk_packages(retrylab.__path__, "retrylab.")]
+        other_system = "posix" if sys.platform == "win32" else "windows"
+        names.remove(f"retrylab.runner.{other_system}_processes")
         for name in (*names, *LOADED_AT_FIRST_USE):
             importlib.import_module(name)
         backends = [each.load() for each in metadata.entry_points(group="keyring.backends")]

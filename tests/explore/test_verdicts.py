@@ -157,3 +157,18 @@ def test_one_fault_cannot_hide_another_by_using_up_the_journeys_retries(explore)
     lines = 'any(call("POST /orders", [1]) and call("GET /receipt") for _ in "ab")'
     done = explore(lines, *faults("cut-body"))
     assert done.grid["GET /receipt"] == {"cut-body": "finding"}
+
+
+def test_a_keyed_resend_under_a_new_call_id_is_no_duplicate(explore, shop):
+    lines = """
+        def order(key):
+            headers = {"Idempotency-Key": key, "amz-sdk-invocation-id": str(uuid.uuid4())}
+            url = os.environ["RETRYLAB_URL"] + "/orders"
+            urllib.request.urlopen(urllib.request.Request(url, b"[1]", headers)).read()
+        try:
+            order(key := str(uuid.uuid4()))
+        except OSError:
+            order(key)
+    """
+    done = explore(lines, *faults("lost-answer"))
+    assert (shop.made["/orders"], done.found) == (done.data["runs"], {})

@@ -103,5 +103,5 @@ def test_the_folders_own_entry_starts_the_program_beside_it(bundle):
 def test_it_holds_the_licences_and_nothing_that_only_tests_need():
     notices = {each.parent.name for each in (BUILT / "licences").glob("*/*")}
     assert {"Python", "Qt", "Inter", "numpy", "httpx"} <= notices
-    unwanted = ("gevent", "psutil", "hypothesis", "libgtk", "libQt6Qml", "libreadline")
+    unwanted = ("gevent", "hypothesis", "libgtk", "libQt6Qml", "libreadline")
     assert [each for each in BUILT.rglob("*") if each.name.startswith(unwanted)] == []

@@ -12,9 +12,11 @@ from retrylab.analysis.calls.findings import (
     is_from_browser,
     symptoms_of,
 )
+from retrylab.analysis.calls.saved_runs import read_again
 from retrylab.explore.faults import FAULTS, FaultPair
 from retrylab.explore.reference import JourneyOperation, Reference, alike
 from retrylab.formats.units import counted, rough_duration
+from retrylab.protocols.keys import key_of
 from retrylab.protocols.rules import FindingCode
 from retrylab.record.model.entries import Attempt, CallRecord, SentRequest
 from retrylab.record.model.run import Run
@@ -156,9 +158,15 @@ class Reading:
         ]
         if call.outcome == "success" or operation.poll_gap_ms or len(done) < operation.usual_calls:
             return None
+        judged, key = alike(call, calls), _key_of(call.request)  # those have a verdict already
         for index, sent in done:
             is_safe = sent.method in ("PUT", "DELETE") and sent.url == call.request.url
-            if index > self.index and not is_safe and _outline(sent) == _outline(call.request):
+            is_judged = calls[index].attempts[0] in judged or (key and key == _key_of(sent))
+            if (
+                index > self.index
+                and not (is_safe or is_judged)
+                and _outline(sent) == _outline(call.request)
+            ):
                 summary = (
                     f"{call.operation} was sent again with a new ID or time in it, so the server "
                     f"carried out {len(done) + 1} in place of the usual {operation.usual_calls}."
@@ -251,6 +259,10 @@ class Reading:
         is_extra = len(alike(call, self.journey.run.calls)) > operation.most_alike
         is_late = gap_ms > 2 * most_ms + _PACE_SLACK_MS and not operation.poll_gap_ms
         return not (is_extra and (is_late or gap_ms < least_ms / 2))
+
+
+def _key_of(sent: SentRequest) -> object:
+    return key_of(read_again(sent))
 
 
 def _outline(sent: SentRequest) -> str:
