@@ -75,5 +75,5 @@ if __name__ == "__main__":
     allowed = [allowed_bytes(steps, ms) - allowed_bytes(steps, ms - WINDOW_MS) for ms in ends_ms]
     errors = [abs(got[window] / each - 1) for window, each in enumerate(allowed)]
     print(f"Proxy: at worst {max(errors):.1%} off, in {len(errors)} windows.")
-    worst = max(simulated_error(steps, ms - WINDOW_MS * 0.3) for ms in ends_ms)
+    worst = max(simulated_error(steps, ms - 3500) for ms in ends_ms)  # never in a dead zone
     print(f"Simulator: at worst {worst:.2%} off.")

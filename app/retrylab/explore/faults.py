@@ -1,10 +1,14 @@
 """The faults that Explore tries, and the operations that each is tried on."""
 
-from collections.abc import Callable
-from typing import Literal, NamedTuple
+from __future__ import annotations
 
-from retrylab.explore.reference import JourneyOperation
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
 from retrylab.network.faults.action import FaultAction, GivenAnswer
+
+if TYPE_CHECKING:  # a test file names faults, and the first window must not wait for the analysis
+    from retrylab.explore.reference import JourneyOperation
 
 FaultName = Literal[
     "lost-answer", "gateway-timeout", "hang", "cut-body", "busy", "outage", "dropped-stream"

@@ -11,7 +11,7 @@ from retrylab.live.context import DeviceContext
 from retrylab.live.dialing import Dialer
 from retrylab.live.digest import DigestLogin
 from retrylab.live.messages import (
-    NO_COOKIES,
+    CookielessClient,
     PartialResponse,
     ReadResponse,
     copy_of,
@@ -128,7 +128,7 @@ class Exchange(httpx.AsyncBaseTransport):
             self._cookies = CookieJar()
         digest = self._prepared.digest
         login = digest and DigestLogin(digest, self._on_challenge, self.notes.append)
-        client = httpx.AsyncClient(transport=self, cookies=NO_COOKIES, trust_env=False)
+        client = CookielessClient(transport=self, trust_env=False)
         for _ in range(rules.limit + 1):
             trusted = rules.trusted or _origin_of(request) == origin
             head = await client.send(request, stream=True, auth=login if trusted else None)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from http.cookiejar import CookieJar
 
 import httpx
 
@@ -14,12 +13,15 @@ from retrylab.record.model.entries import Response, SentRequest
 from retrylab.wire.response_head import Header, ResponseHead
 
 
-class _EmptyJar(CookieJar):
-    def extract_cookies(self, response: object, request: object) -> None:
+class _NoCookies(httpx.Cookies):
+    def extract_cookies(self, response: httpx.Response) -> None:
         pass
 
 
-NO_COOKIES = _EmptyJar()  # for httpx's client, since `request.cookies` keeps them
+class CookielessClient(httpx.AsyncClient):
+    """`request.cookies` keeps them, and httpx would parse each answer for them again."""
+
+    cookies = _NoCookies()
 
 
 class ReadResponse(httpx.Response):
