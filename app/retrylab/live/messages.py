@@ -21,7 +21,7 @@ class _NoCookies(httpx.Cookies):
 class CookielessClient(httpx.AsyncClient):
     """`request.cookies` keeps them, and httpx would parse each answer for them again."""
 
-    cookies = _NoCookies()
+    cookies = _NoCookies()  # type: ignore[override]
 
 
 class ReadResponse(httpx.Response):

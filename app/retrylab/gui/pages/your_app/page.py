@@ -65,7 +65,15 @@ class YourAppPage(QWidget):
             },
         )
         self.findings, self.grid = FindingsList(), ExploreGrid()
-        self.rule_menus, self.test = RuleMenus(self, self.session), AppTestSaver(self)
+        self.rule_menus = RuleMenus(self, self.session)
+        self.test = AppTestSaver(
+            self.session,
+            self.workbench,
+            self.connect_panel,
+            self.panels,
+            self.explore_panel,
+            self._start_afresh,
+        )
         self.filter = text_field("Filter rows")
         self.filter.setFixedWidth(130)
         describe(
@@ -178,6 +186,10 @@ class YourAppPage(QWidget):
             self.connect_panel.demo.stop()
             self.session.state_changed.emit()
             self.audit.form.command.show_value(DEMO_COMMAND)
+
+    def _start_afresh(self) -> None:
+        self.stop()
+        self.clear()
 
     def _make_way_for_explore(self) -> None:
         self.view.show_live()

@@ -1,23 +1,27 @@
 """Saving Your app's test, and opening it again for editing."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from retrylab.explore.settings import ExploreSettings
 from retrylab.formats.errors import InputError, coming_from
 from retrylab.gui.pages.your_app.command_field import command_field
+from retrylab.gui.pages.your_app.connect import ConnectPanel
 from retrylab.gui.pages.your_app.demo import DEMO_COMMAND, DEMO_CONNECTION
+from retrylab.gui.pages.your_app.explore.panel import ExplorePanel
+from retrylab.gui.pages.your_app.proxy_session import ProxySession
+from retrylab.gui.qt_workbench import QtWorkbench
 from retrylab.gui.widgets.dialogs import file_to_save, submit
 from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice
+from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.toast import notify
 from retrylab.suite.model import TestFile
 from retrylab.suite.references import rules_in, scenario_in
 from retrylab.workbench.your_app.app_test import AppTest, TestFaults, check_command, fault_choices
-
-if TYPE_CHECKING:
-    from retrylab.gui.pages.your_app.page import YourAppPage
 
 _EXPLORE = "Explore every fault"
 _ABOUT = (
@@ -26,31 +30,34 @@ _ABOUT = (
 )
 
 
+@dataclass
 class AppTestSaver:
-    def __init__(self, page: "YourAppPage") -> None:
-        self._page = page
-        self._test = AppTest()
+    session: ProxySession
+    workbench: QtWorkbench
+    connect_panel: ConnectPanel
+    panels: Pages
+    explore_panel: Callable[[], ExplorePanel]
+    start_afresh: Callable[[], None]
+    _test: AppTest = field(default_factory=AppTest)
 
     def open(self, file: TestFile, path: Path) -> None:
         """Raises InputError. Undo brings back the scenario and expectations that it replaces."""
-        page = self._page
         with coming_from(path):
             scenario, rules = scenario_in(file, path.parent), rules_in(file, path.parent)
-        page.stop()
-        page.clear()
+        self.start_afresh()
         self._test = AppTest(file, path.absolute())
-        page.connect_panel.form.show_connection(self._test.connection)
-        page.session.rules, page.session.rules_of_test = None, rules
-        page.workbench.edit(scenario=scenario, expect=file.expect)
-        explore = page.explore_panel()
+        self.connect_panel.form.show_connection(self._test.connection)
+        self.session.rules, self.session.rules_of_test = None, rules
+        self.workbench.edit(scenario=scenario, expect=file.expect)
+        explore = self.explore_panel()
         explore.command.show_value(list(file.command))
         explore.settings, explore.folder = file.explore or ExploreSettings(), path.absolute().parent
-        page.panels.open("Explore" if file.explore else "Connect")
+        self.panels.open("Explore" if file.explore else "Connect")
 
     async def save(self, *, as_another: bool) -> Path | None:
-        page, session, test = self._page, self._page.session, self._test
-        page.workbench.check_forms()
-        form, is_demo = page.connect_panel.form, page.connect_panel.demo.process is not None
+        page, session, test = self.panels, self.session, self._test
+        self.workbench.check_forms()
+        form, is_demo = self.connect_panel.form, self.connect_panel.demo.process is not None
         connection = DEMO_CONNECTION if is_demo else form.connection()
         if form.mode == "reverse" and not connection.upstream:
             raise InputError("First say how your app connects, under Connect.")
@@ -67,23 +74,23 @@ class AppTestSaver:
                 session.rules or session.with_rules(form.settings())
             rules = session.rules.rules if session.rules else session.rules_of_test
             connection = connection.model_copy(update={"allow": tuple(session.admitted)})
-            test.save(path, said[0], connection, said[1], rules, page.workbench.draft.expect)
+            test.save(path, said[0], connection, said[1], rules, self.workbench.draft.expect)
             notify(page, f"Saved {path.name}. Run it with retrylab test --allow-commands.")
         return path
 
     async def _ask(self, command: list[str] | None) -> tuple[list[str], TestFaults] | None:
-        page, explore = self._page, self._page.explore_panel()
-        scenarios = fault_choices(page.workbench.draft, page.session.conditions, page.session.run)
+        page, explore = self.panels, self.explore_panel()
+        scenarios = fault_choices(self.workbench.draft, self.session.conditions, self.session.run)
         choices: dict[str, TestFaults] = {**scenarios, _EXPLORE: explore.settings}
-        field = command_field("Such as npm test", "A program that uses your app.")
-        field.setText(explore.command.text())
+        line = command_field("Such as npm test", "A program that uses your app.")
+        line.setText(explore.command.text())
         if command:
-            field.show_value(command)
+            line.show_value(command)
         faults = Choice((title, title) for title in choices)
-        if page.panels.currentWidget() is explore:
+        if self.panels.currentWidget() is explore:
             faults.show_value(_EXPLORE)
         form = Form(moves_long_fields=False)
-        form.add("command", "Command", field)
+        form.add("command", "Command", line)
         form.add("faults", "Faults", faults)
 
         def check(values: dict[str, Any]) -> None:
@@ -91,5 +98,5 @@ class AppTestSaver:
 
         if not await submit(page, "Save this as a test", _ABOUT, form, "Save", check):
             return None
-        explore.command.setText(field.text())
-        return field.value(), choices[faults.value()]
+        explore.command.setText(line.text())
+        return line.value(), choices[faults.value()]
