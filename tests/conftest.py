@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -8,6 +9,8 @@ from support.android import stand_in_adb
 from support.server import Server
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# A background job ignores Ctrl-C, and the programs that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )

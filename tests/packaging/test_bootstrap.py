@@ -1,5 +1,6 @@
 import importlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -183,7 +184,9 @@ def launch(bootstrap, environment):
 @pytest.mark.parametrize(("action", "module"), [("run", "retrylab"), ("test", "pytest")])
 def test_arguments_go_in_and_only_the_programs_output_and_code_come_back(launch, action, module):
     with launch('printf "%s|" "$@"; exit 7', action, "-k", "two words") as process:
-        assert process.stdout.read() == f"-P|-m|{module}|-k|two words|"
+        printed = process.stdout.read()
+    own_options = r"--numprocesses=\d\|--dist=loadfile\|" * (action == "test")
+    assert re.fullmatch(rf"-P\|-m\|{module}\|{own_options}-k\|two words\|", printed)
     assert process.returncode == 7
 
 
