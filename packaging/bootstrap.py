@@ -27,7 +27,7 @@ from system_packages import (
 PROJECT = Path(__file__).resolve().parent.parent
 MIN_PYTHON = (3, 11)
 # Many tests mostly wait, and those of one file share their compiled clients.
-SIDE_BY_SIDE = [f"--numprocesses={min((os.cpu_count() or 1) + 2, 8)}", "--dist=loadfile"]
+SIDE_BY_SIDE = [f"--numprocesses={min((os.cpu_count() or 1) + 1, 8)}", "--dist=loadfile"]
 QUICK_CHECKS = [
     ("ruff", "check", "."),
     ("ruff", "format", "--check", "."),

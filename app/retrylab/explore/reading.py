@@ -193,9 +193,10 @@ class Reading:
         first = self.call.attempts[0]
         if self.pair.fault != "hang" or first.status is not None or self._retries:
             return False
-        within_ms = (
-            _BROWSER_ENDS_WITHIN_MS if is_from_browser(self.call) else _PROCESS_ENDS_WITHIN_MS
-        )
+        # A journey that ended at its usual time did not end because the app gave this request up.
+        usual_ms = self.pair.operation.rest_ms + self._waited_ms / 2
+        is_loose = is_from_browser(self.call) or self.journey.end_ms - first.start_ms < usual_ms
+        within_ms = _BROWSER_ENDS_WITHIN_MS if is_loose else _PROCESS_ENDS_WITHIN_MS
         return self.journey.end_ms - first.end_ms < within_ms and self.came_last
 
     @property
