@@ -253,3 +253,17 @@ def test_each_server_shows_its_own_exploration_by_hand(qtbot, window, shop, serv
     page.panels.open("Connect")
     page_of(window, serve()).panels.open("Explore")
     assert panel.exploration is None
+
+
+def test_save_test_leaves_out_another_servers_rules(qtbot, window, shop, serve, tmp_path):
+    page, path = started(qtbot, window, shop), tmp_path / "app.test.json"
+    page.session.rules.add("POST /orders", writes=False)
+    page.stop()
+    page_of(window, serve())
+    trigger(window, "Save test")
+    type_into((dialog := open_dialog(qtbot)).findChild(QLineEdit), "app")
+    press(dialog, "Save")
+    qtbot.wait(50)
+    pick_file(qtbot, path)
+    until(qtbot, path.exists)
+    assert "rules" not in json.loads(path.read_text())

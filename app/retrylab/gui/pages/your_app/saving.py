@@ -1,7 +1,6 @@
 """Saving Your app's test, and opening it again for editing."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,10 @@ from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice
 from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.toast import notify
+from retrylab.protocols.rules import Rules
 from retrylab.suite.model import TestFile
 from retrylab.suite.references import rules_in, scenario_in
+from retrylab.workbench.stored.server_rules import ServerRules, server_of
 from retrylab.workbench.your_app.app_test import AppTest, TestFaults, check_command, fault_choices
 
 _EXPLORE = "Explore every fault"
@@ -70,13 +71,22 @@ class AppTestSaver:
             else await file_to_save(page, "Save the test", name)
         )
         if path:
-            with suppress(InputError):  # a server that is named by a variable has no rules here
-                session.rules or session.with_rules(form.settings())
-            rules = session.rules.rules if session.rules else session.rules_of_test
+            rules = self._rules()
             connection = connection.model_copy(update={"allow": tuple(session.admitted)})
             test.save(path, said[0], connection, said[1], rules, self.workbench.draft.expect)
             notify(page, f"Saved {path.name}. Run it with retrylab test --allow-commands.")
         return path
+
+    def _rules(self) -> Rules:
+        """Those of the server that the test names, which may not be the one that was last used."""
+        session = self.session
+        if session.server and session.rules:
+            return session.rules.rules
+        try:
+            server = server_of(self.connect_panel.form.settings())
+        except InputError:  # a server that is named by a variable has no rules here
+            return session.rules_of_test
+        return ServerRules(server, session.rules_of_test).rules
 
     async def _ask(self, command: list[str] | None) -> tuple[list[str], TestFaults] | None:
         page, explore = self.panels, self.explore_panel()
