@@ -22,6 +22,11 @@ FAULT = (
     "nowMs() >= halfOpensAtMs",
     "breaksRule ? nowMs() > halfOpensAtMs : nowMs() >= halfOpensAtMs",
 )
+# On request, the driver holds up a cancellation, so that URLSession's own report of it comes first.
+SLOW_CANCEL = (
+    "if case .cancelled = $0 { task.cancel() }",
+    "if case .cancelled = $0 { task.cancel(); if cancelsSlowly { usleep(300_000) } }",
+)
 
 
 def swift_command(*arguments):
@@ -64,7 +69,7 @@ def _compiled():
     lines = [f"private let policy{index} = {value}" for index, value in enumerate(values)]
     names = ", ".join(f"policy{index}" for index in range(len(values)))
     sources = {
-        "RetryPolicy.swift": broken(generate(Policy(), "swift").text, *FAULT),
+        "RetryPolicy.swift": broken(broken(generate(Policy(), "swift").text, *FAULT), *SLOW_CANCEL),
         "Policies.swift": "\n".join([*lines, f"let policies: [RetryPolicy] = [{names}]"]),
         "Driver.swift": (HERE / "swift" / "Driver.swift").read_text(),
         "AppCode.swift": (APP_CODE / "swift.swift").read_text(),

@@ -55,6 +55,12 @@ def test_swift_matches_the_engine_over_sockets(mode):
     assert _socket_runs()[mode].result() == []
 
 
+def test_dead_connections_are_left_when_urlsession_reports_the_cancellation_first():
+    with serving([case for case in CLIENT_CASES if case.name == HANDOVER]) as wire:
+        logs = play(swift_command("wire", "default"), wire.cases, {"CANCEL_SLOWLY": "1"})
+        assert wire.mismatches(logs) == []
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Apple's URLSession is another program")
 def test_urlsession_differs_where_the_docs_say():
     found = _socket_runs()["differences"].result()

@@ -34,6 +34,7 @@ struct Case: Decodable {
 }
 
 let breaksRule = ProcessInfo.processInfo.environment["BREAK_A_RULE"] != nil
+let cancelsSlowly = ProcessInfo.processInfo.environment["CANCEL_SLOWLY"] != nil
 
 struct PolicyFile: Decodable { let content: Data, literal: Int?, inFull: String? }
 struct ThrownError: Decodable { let domain: String, code: Int, streamCode: Int? }
