@@ -267,3 +267,25 @@ def test_save_test_leaves_out_another_servers_rules(qtbot, window, shop, serve, 
     pick_file(qtbot, path)
     until(qtbot, path.exists)
     assert "rules" not in json.loads(path.read_text())
+
+
+def test_an_opened_tests_rules_apply_to_its_server_alone(qtbot, open_window, shop, serve, tmp_path):
+    rules = {"operations": [{"match": "POST /orders", "writes": False}]}
+    test = {"command": [sys.executable], "proxy": {"upstream": shop.url}, "rules": rules}
+    (path := tmp_path / "app.test.json").write_text(json.dumps(test))
+    window, other = open_window(path), serve()
+    press(open_dialog(qtbot), "Cancel")
+    for server, writes in ((other, True), (shop, False)):
+        order(page := started(qtbot, window, server))
+        until(qtbot, lambda: window.your_app.session.run.metrics.ended)
+        assert page.session.run.calls[0].writes is writes
+        page.stop()
+
+    page_of(window, other)
+    path.unlink()
+    trigger(window, "Save test")
+    press(open_dialog(qtbot), "Save")
+    until(qtbot, path.exists)
+    saved = json.loads(path.read_text())
+    assert saved["proxy"]["upstream"] == other.url
+    assert saved["rules"]["operations"] == rules["operations"]

@@ -70,8 +70,16 @@ def test_a_step_past_the_limit_is_refused():
         steps.with_new_step(bench_of(*map(str, range(2000))).draft)
 
 
-def test_a_file_of_steps_without_a_format_is_no_scenario(tmp_path):
-    (path := tmp_path / "a.json").write_text('{"steps": [{"request": {"url": "a.example"}}]}')
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"steps": [{"request": {"url": "a.example"}}]}',
+        '{"Command": ["app"], "proxy": {"upstream": "http://a.example"}}',
+        '{"load": {"calls": 3}}',
+    ],
+)
+def test_a_test_without_a_format_is_no_scenario_or_policy(tmp_path, text):
+    (path := tmp_path / "a.json").write_text(text)
     assert isinstance(load_any(path), TestFile)
 
 

@@ -40,7 +40,7 @@ def print_exploration(found: Exploration) -> None:
     for row in found.operations:
         marks = {name: RESULT_TITLES[result][0] for name, result in row.results.items()}
         cells = (marks.get(name, "").center(len(name)) for name in found.faults)
-        typer.echo("  ".join([printable(row.name)[-width:].ljust(width), *cells]).rstrip())
+        typer.echo("  ".join([_shortened(printable(row.name)).ljust(width), *cells]).rstrip())
     typer.echo(
         "  ".join(title for result, title in RESULT_TITLES.items() if result in found.results)
     )
@@ -58,3 +58,8 @@ def _headline(finding: ExploreFinding) -> str:
     colour = None if finding.accepted else "red" if finding.severity == "error" else "yellow"
     label = typer.style(f"{finding_label(finding)}.", fg=colour, bold=True)
     return f"{label} {printable(finding.summary)}"
+
+
+def _shortened(name: str) -> str:
+    """The method and the end of a path are what tell operations apart."""
+    return name if len(name) <= _NAME_WIDTH else f"{name[:12]}…{name[13 - _NAME_WIDTH :]}"

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Coroutine
 
-from retrylab.runtime.collector import exempt_existing_objects
+from retrylab.runtime.collector import collect_rarely, exempt_existing_objects
 from retrylab.runtime.signals import on_ending_signals
 
 
 def interruptible(work: Coroutine[None, None, object]) -> int:
     """Runs `work`, which those signals cancel. Returns 0, or a shell's code for the signal."""
     exempt_existing_objects()  # or a full collection, of all that is loaded, could delay a retry
+    collect_rarely()
     caught: list[int] = []
     with asyncio.Runner() as runner:
         loop = runner.get_loop()

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from contextvars import ContextVar
 
 import httpx
 
@@ -42,8 +43,19 @@ _LATE_TIMER_MS = 50
 _TIME_TO_READ_MS = 25
 
 
-class Exchange(httpx.AsyncBaseTransport):
-    """The transport of an httpx client for one attempt, which may take several requests.
+class _ExchangeTransport(httpx.AsyncBaseTransport):
+    """Hands each request to its task's attempt. A client for each attempt would be slow to make."""
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        return await _EXCHANGE.get().send(request)
+
+
+_EXCHANGE: ContextVar["Exchange"] = ContextVar("exchange")
+_CLIENT = CookielessClient(transport=_ExchangeTransport(), trust_env=False)
+
+
+class Exchange:
+    """One attempt, which may take several requests.
 
     After `run`, even a cancelled one, its attributes say how far it got.
     """
@@ -80,6 +92,7 @@ class Exchange(httpx.AsyncBaseTransport):
         self._stood_still_before_ms = self._context.stalls.stood_still_ms()
         self._timeout.set(ends_by_ms)
         self._shaper.listeners[self._on_network_change] = None
+        _EXCHANGE.set(self)
         try:
             await self._follow(request)
         except UpstreamError as error:
@@ -128,10 +141,9 @@ class Exchange(httpx.AsyncBaseTransport):
             self._cookies = CookieJar()
         digest = self._prepared.digest
         login = digest and DigestLogin(digest, self._on_challenge, self.notes.append)
-        client = CookielessClient(transport=self, trust_env=False)
         for _ in range(rules.limit + 1):
             trusted = rules.trusted or _origin_of(request) == origin
-            head = await client.send(request, stream=True, auth=login if trusted else None)
+            head = await _CLIENT.send(request, stream=True, auth=login if trusted else None)
             try:
                 following = self._prepared.follow_redirects and next_request(request, head, rules)
             except httpx.InvalidURL as error:
@@ -149,7 +161,7 @@ class Exchange(httpx.AsyncBaseTransport):
         self.notes.append("It answered the server's Digest challenge.")
         self.transfer.reached = self._reached_before  # the server only asked for the login
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+    async def send(self, request: httpx.Request) -> httpx.Response:
         self.response_so_far, self._connected = None, False
         self._reached_before = self.transfer.reached
         self.transfer.target = _target_of(request)

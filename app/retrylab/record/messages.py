@@ -67,13 +67,14 @@ def prefix_for(headers: RawHeaders) -> BodyPrefix:
 def header_value(headers: RawHeaders, name: str) -> str:
     """Repeats are joined with commas, and a missing header is empty."""
     wanted = name.lower().encode()
-    values = (value for found, value in headers if found.lower() == wanted)
+    values = [value for found, value in headers if found.lower() == wanted]
     return b", ".join(values).decode(errors="replace")
 
 
 def codings_of(headers: RawHeaders) -> str:
     """In the order in which they were applied. `Transfer-Encoding` can name gzip too."""
-    return ",".join(header_value(headers, f"{of}-encoding") for of in ("content", "transfer"))
+    content = header_value(headers, "content-encoding")
+    return f"{content},{header_value(headers, 'transfer-encoding')}"
 
 
 class MessageRecorder:

@@ -33,6 +33,11 @@ def exempt_existing_objects() -> None:
     gc.freeze()
 
 
+def collect_rarely() -> None:
+    """For a long run with no window. It keeps most of what it makes, so little can be freed."""
+    gc.set_threshold(NEW_OBJECTS, ROUNDS_PER_GENERATION, ROUNDS_PER_GENERATION * MAX_POSTPONEMENT)
+
+
 @contextmanager
 def exempting() -> Iterator[None]:
     """Undoes `exempt_existing_objects` afterwards, unless it was already in use."""

@@ -2,16 +2,18 @@
 
 import json
 import re
+import string
 from collections import deque
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from retrylab.protocols import protocol_named
 from retrylab.protocols.grpc import GrpcProtocol
 from retrylab.protocols.messages import HeaderPairs, HttpAnswer, Operation
 
-_WITH_DIGIT = re.compile(r"(?<![\w-])[A-Za-z_-]*+\d[\w-]*+", re.ASCII)
-_RPC_ID = re.compile(r'"id"\s*:\s*\d+\s*(?=,\s*"(?:jsonrpc|method|params|result)"|\}\s*$)')
+_IN_WORD = (string.ascii_letters + string.digits + "_-").encode()
+_ONLY_WORDS = bytes(byte if byte in _IN_WORD else ord(" ") for byte in range(256))
+_DIGIT = re.compile(rb"\d")
+_RPC_ID = re.compile(rb'"id"\s*:\s*\d+\s*(?=,\s*"(?:jsonrpc|method|params|result)"|\}\s*$)')
 _MAX_UNREAD_BYTES = 8 * 1024 * 1024
 _MAX_VALUES = 1_000_000
 _SHORTEST_IN_HEADER = 6  # shorter ones are lengths and versions
@@ -54,26 +56,31 @@ class EarlierTraffic:
             self._read_oldest()
         if len(self._first_held) >= _MAX_VALUES:
             return False
-        firsts = (self._first_held.get(hash(part)) for part in _WITH_DIGIT.findall(value))
+        parts = filter(_DIGIT.search, _words_in(value))
+        firsts = (self._first_held.get(hash(part)) for part in parts)
         return any(first is None or first > number for first in firsts)
 
     def _read_oldest(self) -> None:
         number, message = self._unread.popleft()
         self._unread_bytes -= len(message.body) + 500
         if len(self._first_held) < _MAX_VALUES:
-            for value in self._values_in(message):
-                self._first_held.setdefault(hash(value), number)
+            new = set(map(hash, self._values_in(message))).difference(self._first_held)
+            self._first_held.update(dict.fromkeys(new, number))
 
-    def _values_in(self, message: HeldMessage) -> Iterator[str]:
+    def _values_in(self, message: HeldMessage) -> list[bytes]:
         read, protocol = message.read(), protocol_named(message.operation.protocol)
-        in_headers = _WITH_DIGIT.findall(" ".join(read.headers.values()))
-        yield from (value for value in in_headers if len(value) >= _SHORTEST_IN_HEADER)
-        yield from _WITH_DIGIT.findall(f"{message.url} {read.headers.get('location', '')}")
-        if not read.body or read.body == self._last_body_read:
-            return
-        self._last_body_read = read.body
+        in_headers = _words_in(" ".join(read.headers.values()))
+        values = [value for value in in_headers if len(value) >= _SHORTEST_IN_HEADER]
+        values += _words_in(f"{message.url} {read.headers.get('location', '')}")
+        if not (body := read.body) or body == self._last_body_read:
+            return values
+        self._last_body_read = body
         if isinstance(protocol, GrpcProtocol):
-            text = json.dumps(protocol.answer_content(read), default=repr)
-        else:
-            text = read.body.decode("latin-1")
-        yield from _WITH_DIGIT.findall(_RPC_ID.sub("", text) if '"jsonrpc"' in text else text)
+            body = json.dumps(protocol.answer_content(read), default=repr).encode()
+        return values + _words_in(_RPC_ID.sub(b"", body) if b'"jsonrpc"' in body else body)
+
+
+def _words_in(text: str | bytes) -> list[bytes]:
+    """This is several times as fast as a regular expression, and all traffic goes through it."""
+    encoded = text.encode("ascii", "replace") if isinstance(text, str) else text
+    return encoded.translate(_ONLY_WORDS).split()

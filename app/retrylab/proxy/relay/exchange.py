@@ -9,17 +9,16 @@ from h2.errors import ErrorCodes
 
 from retrylab.formats.content_coding import UndecodableError
 from retrylab.network.conditions.definition import ConnectionEffect
-from retrylab.network.faults.action import PASS_ON, STREAM_DROPPED, FaultAction, GivenAnswer
-from retrylab.protocols import needs_body
-from retrylab.protocols.messages import MAX_READ_BYTES, HttpRequest, Operation
+from retrylab.network.faults.action import PASS_ON, STREAM_DROPPED, GivenAnswer
+from retrylab.protocols.messages import MAX_READ_BYTES
 from retrylab.protocols.streams import is_stream_type
 from retrylab.proxy.given_answers import as_bytes, as_text, head_of, readable_by_app
-from retrylab.proxy.hits import MAX_KEPT_ANSWER_BYTES, FaultHit
+from retrylab.proxy.hits import MAX_KEPT_ANSWER_BYTES
 from retrylab.proxy.relay.attempt import ProxiedAttempt
 from retrylab.proxy.relay.connection import ConditionError
+from retrylab.proxy.relay.fault_choice import STREAM_PATIENCE_S, FaultChooser, may_be_stream
 from retrylab.record.messages import KEPT_BODY_BYTES, BodyPrefix, prefix_for
 from retrylab.shaping.transfer import LOST_ANSWER_PATIENCE_S, Transfer
-from retrylab.wire.limits import READ_AHEAD_BYTES
 from retrylab.wire.messages import (
     BodyPiece,
     MessageSender,
@@ -28,10 +27,8 @@ from retrylab.wire.messages import (
 )
 from retrylab.wire.response_head import ResponseHead
 
-_CONTINUE = ResponseHead(100, b"Continue", [])
 _SMALL_UPLOAD_BYTES = 16 * 1024
 _BODY_PATIENCE_S = 0.5  # for the rest of a body that is needed only for the record
-_STREAM_PATIENCE_S = 0.1  # the sender of a two-way stream may be waiting for our answer
 # An answer that came sooner would make a request that was sent in parallel look like a retry.
 _QUICKEST_ANSWER_MS = 20
 
@@ -45,6 +42,7 @@ class ProxiedExchange:
         self._context = attempt.connection.context
         self._link = self._context.shaper.link
         self._head = attempt.destination.head
+        self._faults = FaultChooser(attempt)
         self._continued = False
         self._body_start = b""
         self._kept: list[bytes] | None = None
@@ -56,7 +54,7 @@ class ProxiedExchange:
         attempt.show_soon()
         try:
             await self._reach_the_server()
-            action = await self._choose_action()
+            action = await self._faults.choose(self._pass_interim)
             if action.reaches_server:
                 self._kept = [] if action.keeps_answer else None
                 await self._pass_on()
@@ -90,83 +88,6 @@ class ProxiedExchange:
         self._transfer.enter("send")
         await self._transfer.cross()
 
-    async def _choose_action(self) -> FaultAction:
-        attempt, transfer, faults = self._attempt, self._transfer, self._context.faults
-        if not (attempt.observed and (faults.rules or self._link.has_rules)):
-            return PASS_ON
-        await self._wait_for_body()
-        described = self._describe_request(self._app.body.content())
-        if transfer.arrive() is not PASS_ON or not transfer.meets_faults:
-            return transfer.action
-        faults, observed = self._context.faults, attempt.observed
-        target, at_ms = transfer.target, self._context.clock.now_ms()
-        if rule := faults.counter.choose_for(faults.rules, target, transfer.key, 1, at_ms):
-            attempt.ended = asyncio.get_running_loop().create_future()
-            hit = FaultHit(
-                rule,
-                faults.counter.hits(rule) - 1,
-                target,
-                *described,
-                attempt.connection.client,
-                self._app.body.complete,
-                attempt.reused_connection,
-                observed.arrived_ms,
-                observed.start_ms,
-                attempt.ended,
-                observed.call_so_far(),
-            )
-            transfer.action = hit.action
-            if deciding := faults.on_hit(hit):
-                transfer.action = await deciding
-        return transfer.action
-
-    async def _wait_for_body(self) -> None:
-        """The proxy's own rules get it whole. A condition needs it only to name the operation."""
-        body, head = self._app.body, self._head
-        if body.complete:
-            return
-        if self._context.faults.rules:
-            size = READ_AHEAD_BYTES
-        elif self._names_matter and needs_body(self._read_request(b"")):
-            size = MAX_READ_BYTES
-        else:
-            return
-        if head.expects_continue:
-            await self._pass_interim(_CONTINUE)
-        await body.gather(_STREAM_PATIENCE_S if self._may_be_stream else 4 * _BODY_PATIENCE_S, size)
-
-    @property
-    def _names_matter(self) -> bool:
-        return self._link.aims_at_operations or bool(self._context.operations.rules.operations)
-
-    def _read_request(self, body: bytes) -> HttpRequest:
-        head = self._head
-        return HttpRequest.of(
-            head.method.decode(), self._attempt.destination.url, head.headers, body
-        )
-
-    def _describe_request(self, body: bytes) -> tuple[HttpRequest, Operation, str]:
-        """Fills in what only a fault rule needs to know."""
-        request = self._read_request(body)
-        operation, rule = self._context.operations.read(request)
-        self._transfer.meets_faults &= not rule.ignore
-        self._transfer.target = self._transfer.target._replace(
-            host=self._attempt.destination.origin.authority,
-            operation=operation.name,
-            headers=as_text(self._head.headers),
-            body=body,
-        )
-        return request, operation, rule.key or ""
-
-    def _describe_for_later_rules(self) -> None:
-        """A rule may be set while the request is on its way."""
-        if self._link.has_rules and not self._transfer.target.operation:
-            self._describe_request(self._body_start)
-
-    @property
-    def _may_be_stream(self) -> bool:
-        return self._head.version == b"2" and self._head.body_bytes is None
-
     async def _stand_in(self) -> None:
         """Takes the request in the server's place."""
         attempt, transfer, body = self._attempt, self._transfer, self._app.body
@@ -175,7 +96,9 @@ class ProxiedExchange:
         last = self._head.expects_continue and not self._continued and not body.complete
         with suppress(TimeoutError):
             while not last:
-                async with asyncio.timeout(_STREAM_PATIENCE_S if self._may_be_stream else None):
+                async with asyncio.timeout(
+                    STREAM_PATIENCE_S if may_be_stream(self._head) else None
+                ):
                     piece = await body.get()
                 await self._send(piece, None, transfer, up=True)
                 last = piece.last
@@ -256,7 +179,7 @@ class ProxiedExchange:
             attempt.uploading = asyncio.create_task(self._upload(server, transfer.fork()))
         while (head := await server.read_head()).is_interim:
             await self._pass_interim(head)
-        self._describe_for_later_rules()
+        self._faults.describe_for_later_rules(self._body_start)
         attempt.request_delivered()
         attempt.answer_came(head, prefix_for(head.headers))
         # What has come is recorded before any delay, during which the app may hang up.
@@ -271,9 +194,9 @@ class ProxiedExchange:
             await self._withhold(server, head)
             return
         if action.delay_ms:
-            await self._read_the_rest(server, _STREAM_PATIENCE_S)
+            await self._read_the_rest(server, STREAM_PATIENCE_S)
         await self._download(server, head)
-        self._note_full_address()
+        _note_full_address(attempt)
         if not (self.switched and self._head.header(b"upgrade").lower() == b"websocket"):
             attempt.succeed()
         if attempt.uploading and server.accepts_more and not self.switched:
@@ -295,7 +218,7 @@ class ProxiedExchange:
                 counted = transfer.bytes_up
         server.flush()
         if server.written:
-            self._describe_for_later_rules()
+            self._faults.describe_for_later_rules(self._body_start)
             self._attempt.request_delivered()
 
     async def _pass_interim(self, head: ResponseHead) -> None:
@@ -336,26 +259,6 @@ class ProxiedExchange:
             self._attempt.fault_applied = True
             silent = transfer.action.breaks == "silent"
             connection.apply_effect(ConnectionEffect(streams="hang" if silent else STREAM_DROPPED))
-
-    def _note_full_address(self) -> None:
-        destination, response = self._attempt.destination, self._attempt.response
-        if self._context.noted_full_address or not (destination.reverse and response):
-            return
-        head, body = response
-        text = b""
-        if 300 <= head.status < 400:
-            headers = destination.answer_for_app(head).headers
-            text = b" ".join(value for name, value in headers if name.lower() == b"location")
-        elif body.size:
-            with suppress(UndecodableError):
-                text = body.decoded(head.headers, KEPT_BODY_BYTES)
-        if destination.reverse.links_to_server(text):
-            self._context.noted_full_address = True
-            self._context.note(
-                f"An answer links to the server by its full address, {destination.origin.url}. If "
-                "the app follows such a link, it leaves the proxy, and RetryLab neither sees nor "
-                "affects that request. Use the forward proxy (HTTP proxy) to cover those too."
-            )
 
     async def _start_answer(self, server: ServerSide, head: ResponseHead) -> None:
         await self._transfer.carry_down(head.size_bytes)
@@ -441,3 +344,28 @@ class ProxiedExchange:
             await carry(len(data) - done)
         if sender:
             await sender.send(piece._replace(data=data[done:]) if done else piece)
+
+
+def _note_full_address(attempt: ProxiedAttempt) -> None:
+    context, destination, response = (
+        attempt.connection.context,
+        attempt.destination,
+        attempt.response,
+    )
+    if context.noted_full_address or not (destination.reverse and response):
+        return
+    head, body = response
+    text = b""
+    if 300 <= head.status < 400:
+        headers = destination.answer_for_app(head).headers
+        text = b" ".join(value for name, value in headers if name.lower() == b"location")
+    elif body.size:
+        with suppress(UndecodableError):
+            text = body.decoded(head.headers, KEPT_BODY_BYTES)
+    if destination.reverse.links_to_server(text):
+        context.noted_full_address = True
+        context.note(
+            f"An answer links to the server by its full address, {destination.origin.url}. If "
+            "the app follows such a link, it leaves the proxy, and RetryLab neither sees nor "
+            "affects that request. Use the forward proxy (HTTP proxy) to cover those too."
+        )

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from retrylab.analysis.calls.saved_runs import open_run
 from retrylab.formats.document import Document, parse_json_object
 from retrylab.formats.errors import InputError, coming_from, quoted
 from retrylab.formats.model import respell
@@ -30,12 +29,12 @@ from retrylab.workbench.editing.portable import (
 from retrylab.workbench.editing.variables import make_credentials_secret
 from retrylab.workbench.stored.known_files import known_file, remember_file
 
-# Each kind of file, with a field that gives it away if `format` is left out.
-_KINDS: dict[type[Document], str] = {
-    Run: "calls",
-    TestFile: "request",
-    Scenario: "steps",
-    Policy: "",
+# Each kind of file, with the fields that give it away if `format` is left out.
+_KINDS: dict[type[Document], set[str]] = {
+    Run: {"calls"},
+    TestFile: {"request", "command", "policy", "scenario", "load", "expect"},
+    Scenario: {"steps"},
+    Policy: set(),
 }
 
 _RUN_OR_JOURNAL = re.compile(rb'"retrylab\.(?:run|journal)"')
@@ -123,6 +122,7 @@ def save_test(draft: Draft, folder: Path, path: Path) -> SavedTest:
 
 def load_any(path: Path) -> Document:
     """A recorded network opens as a scenario."""
+    from retrylab.analysis.calls.saved_runs import open_run
     from retrylab.importers.traces import import_trace, is_trace
 
     try:
@@ -146,7 +146,7 @@ def _kind_of(path: Path) -> type[Document]:
         first = keys["steps"][0] if isinstance(keys.get("steps"), list) and keys["steps"] else None
         if isinstance(first, dict) and "request" in map(str.casefold, first):
             return TestFile
-        return next(kind for kind, telltale in _KINDS.items() if not telltale or telltale in keys)
+        return next((kind for kind, fields in _KINDS.items() if fields & keys.keys()), Policy)
     by_format = {kind.model_fields["format"].default: kind for kind in _KINDS}
     if kind := by_format.get(respell(str(keys["format"]), by_format)):
         return kind

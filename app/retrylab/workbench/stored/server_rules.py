@@ -1,5 +1,6 @@
 """The rules that the user has made under Your app. Each server has a rules file of its own."""
 
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
@@ -32,19 +33,30 @@ def server_file(server: str, suffix: str) -> Path:
     )
 
 
+@dataclass
+class OpenedRules:
+    """The rules of an opened test file. They apply only to that test's server."""
+
+    rules: Rules = NO_RULES
+    server: str = ""  # empty if a variable names it. It is then the next one that is used
+
+    def for_server(self, server: str) -> Rules:
+        return self.rules if self.server in ("", server) else NO_RULES
+
+
 class ServerRules:
     """Each method raises InputError if the file cannot be read or saved."""
 
-    def __init__(self, server: str, of_test: Rules = NO_RULES) -> None:
-        """The rules `of_test` come from an opened test file, and are not remembered."""
+    def __init__(self, server: str, opened: OpenedRules | None = None) -> None:
+        """The `opened` rules count too, but are not remembered."""
         self.server = server
         self.path = server_file(server, ".rules.json")
-        self.of_test = of_test
+        self._opened = opened or OpenedRules()
         self._remembered = Rules.load(self.path).operations if self.path.exists() else ()
 
     @property
     def rules(self) -> Rules:
-        return Rules(operations=tuple(dict.fromkeys((*self._remembered, *self.of_test.operations))))
+        return joined(Rules(operations=self._remembered), self._opened.for_server(self.server))
 
     def add(self, match: str, **said: object) -> None:
         rule = validate(OperationRule, {"match": match, **said})
@@ -54,13 +66,18 @@ class ServerRules:
         self._remember((rule, *(each for each in self._remembered if each != rule)))
 
     def remove(self, rule: OperationRule) -> None:
-        self.of_test = Rules(operations=tuple(e for e in self.of_test.operations if e != rule))
+        if rule in (of_test := self._opened.for_server(self.server).operations):
+            self._opened.rules = Rules(operations=tuple(e for e in of_test if e != rule))
         self._remember(tuple(each for each in self._remembered if each != rule))
 
     def _remember(self, operations: tuple[OperationRule, ...]) -> None:
         make_folder(self.path.parent)
         validate(Rules, {"operations": operations}).save(self.path)
         self._remembered = operations
+
+
+def joined(first: Rules, second: Rules) -> Rules:
+    return Rules(operations=tuple(dict.fromkeys((*first.operations, *second.operations))))
 
 
 def rule_in_words(rule: OperationRule) -> str:

@@ -15,14 +15,13 @@ from retrylab.gui.run_feed import RunFeed
 from retrylab.live.background import BackgroundLoop
 from retrylab.network.conditions import Conditions
 from retrylab.network.scenario import Scenario, Step
-from retrylab.protocols.rules import NO_RULES
 from retrylab.proxy.settings import ProxySettings
 from retrylab.proxy.state import ProxyState
 from retrylab.record.model.entries import NetworkChange
 from retrylab.record.model.events import Event
 from retrylab.record.model.run import Run
 from retrylab.request.urls import is_loopback
-from retrylab.workbench.stored.server_rules import ServerRules, server_of
+from retrylab.workbench.stored.server_rules import OpenedRules, ServerRules, server_of
 
 if TYPE_CHECKING:
     from retrylab.proxy.server import ProxyServer
@@ -49,7 +48,7 @@ class ProxySession(RunFeed):
         self.runner: AppRunner | None = None
         self.state = ProxyState()
         self.rules: ServerRules | None = None  # those of the server that was last used
-        self.rules_of_test = NO_RULES
+        self.opened_rules = OpenedRules()
         self._recorder: ProxyServer | None = None  # of the run on the timeline, even once stopped
         self._closings: list[Future[None]] = []
         self.network = BackgroundLoop(self.bug_met.emit)
@@ -106,7 +105,8 @@ class ProxySession(RunFeed):
 
     def with_rules(self, settings: ProxySettings) -> ProxySettings:
         """Raises InputError. Takes up the rules that are remembered for this server."""
-        self.rules = ServerRules(server_of(settings), self.rules_of_test)
+        self.rules = ServerRules(server_of(settings), self.opened_rules)
+        self.opened_rules.server = self.opened_rules.server or self.rules.server
         self.rules_changed.emit()
         return replace(settings, rules=self.rules.rules)
 

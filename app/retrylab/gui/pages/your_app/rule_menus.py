@@ -98,5 +98,4 @@ class RuleMenus:
     def _remove(self, rule: OperationRule) -> None:
         if rules := self._session.rules:
             rules.remove(rule)
-            self._session.rules_of_test = rules.of_test
             self._session.apply_rules()

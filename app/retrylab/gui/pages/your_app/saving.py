@@ -18,10 +18,9 @@ from retrylab.gui.widgets.form import Form
 from retrylab.gui.widgets.inputs import Choice
 from retrylab.gui.widgets.pages import Pages
 from retrylab.gui.widgets.toast import notify
-from retrylab.protocols.rules import Rules
 from retrylab.suite.model import TestFile
 from retrylab.suite.references import rules_in, scenario_in
-from retrylab.workbench.stored.server_rules import ServerRules, server_of
+from retrylab.workbench.stored.server_rules import OpenedRules, ServerRules, joined, server_of
 from retrylab.workbench.your_app.app_test import AppTest, TestFaults, check_command, fault_choices
 
 _EXPLORE = "Explore every fault"
@@ -48,7 +47,7 @@ class AppTestSaver:
         self.start_afresh()
         self._test = AppTest(file, path.absolute())
         self.connect_panel.form.show_connection(self._test.connection)
-        self.session.rules, self.session.rules_of_test = None, rules
+        self.session.rules, self.session.opened_rules = None, OpenedRules(rules, self._server())
         self.workbench.edit(scenario=scenario, expect=file.expect)
         explore = self.explore_panel()
         explore.command.show_value(list(file.command))
@@ -71,22 +70,24 @@ class AppTestSaver:
             else await file_to_save(page, "Save the test", name)
         )
         if path:
-            rules = self._rules()
+            server, opened = self._server(), session.opened_rules
+            # A file that is given another server keeps its rules, which then apply to that one.
+            of_test = opened.rules if path == test.path or not server else opened.for_server(server)
+            rules = joined(ServerRules(server).rules, of_test)
             connection = connection.model_copy(update={"allow": tuple(session.admitted)})
             test.save(path, said[0], connection, said[1], rules, self.workbench.draft.expect)
+            opened.rules, opened.server = of_test, server
             notify(page, f"Saved {path.name}. Run it with retrylab test --allow-commands.")
         return path
 
-    def _rules(self) -> Rules:
-        """Those of the server that the test names, which may not be the one that was last used."""
-        session = self.session
-        if session.server and session.rules:
-            return session.rules.rules
+    def _server(self) -> str:
+        """The one that the test names, which may not be the one that was last used."""
+        if self.session.server and self.session.rules:
+            return self.session.rules.server
         try:
-            server = server_of(self.connect_panel.form.settings())
-        except InputError:  # a server that is named by a variable has no rules here
-            return session.rules_of_test
-        return ServerRules(server, session.rules_of_test).rules
+            return server_of(self.connect_panel.form.settings())
+        except InputError:  # a variable names it
+            return ""
 
     async def _ask(self, command: list[str] | None) -> tuple[list[str], TestFaults] | None:
         page, explore = self.panels, self.explore_panel()

@@ -10,7 +10,6 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QDialog, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from retrylab.analysis.calls.saved_runs import open_run
 from retrylab.formats.errors import InputError
 from retrylab.formats.home import home
 from retrylab.formats.units import counted
@@ -94,14 +93,14 @@ class HistorySaver(QObject):
         if dialog.compared_with:
             await self._compare(entry.path, dialog.compared_with)
         else:
-            self._show_run(await in_thread(lambda: open_run(entry.path)), "an earlier run")
+            self._show_run(await in_thread(lambda: _open_run(entry.path)), "an earlier run")
 
     async def _compare(self, *paths: Path) -> None:
         from retrylab.analysis.difference import RunDifference
         from retrylab.gui.timeline.difference import DifferenceDialog
         from retrylab.reports.difference import NamedRun
 
-        runs = await in_thread(lambda: sorted(map(open_run, paths), key=_start_of))
+        runs = await in_thread(lambda: sorted(map(_open_run, paths), key=_start_of))
         difference = await in_thread(lambda: RunDifference.of(*runs))
         before, after = (
             NamedRun(_when(run.started_at) if run.started_at else "a run file", run) for run in runs
@@ -219,3 +218,9 @@ def _cells(entry: HistoryEntry) -> list[str]:
         summary.scenario or "None",
         f"{summary.succeeded:,} of {summary.calls:,}",
     ]
+
+
+def _open_run(path: Path) -> Run:
+    from retrylab.analysis.calls.saved_runs import open_run  # the first window need not wait for it
+
+    return open_run(path)
