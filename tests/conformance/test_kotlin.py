@@ -70,8 +70,7 @@ def test_waiting_calls_hold_no_threads(build, mode):
     with serving([Case("waiting", patient, (call(503),) * 200)]) as wire:
         [counts] = play(kotlin_command(build, "threads", mode), wire.cases)
     assert counts["waiting"] == 200
-    # OkHttp keeps idle threads for a minute, and starts a few more of them on a busy machine.
-    assert counts["threads"] <= 30
+    assert counts["threads"] <= 5
 
 
 def test_each_broken_rule_is_caught():

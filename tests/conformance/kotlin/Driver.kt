@@ -182,14 +182,16 @@ private fun playOnTheWire(cases: List<JSONObject>, mode: String) = runBlocking(D
     plays
 }
 
-/** The threads that are left once every call waits, not counting the coroutine library's own pool. */
+/** The threads in use once every call waits. The coroutine library's own, and idle ones, do not count. */
 private fun countThreads(case: JSONObject, mode: String) = runBlocking {
-    fun threads() = Thread.getAllStackTraces().keys.count { !it.name.startsWith("DefaultDispatcher") }
+    fun threads() = Thread.getAllStackTraces().count { (thread, frames) ->
+        !thread.name.startsWith("DefaultDispatcher") && frames.none { it.methodName == "getTask" }
+    }
     val play = Play(case, RetryClock())
     val before = threads()
     play.start(CoroutineScope(Dispatchers.Default), wireClient(play, mode))
     waitUntil { play.count("wait_ms") == case.objects("calls").size }
-    repeat(50) { if (threads() - before > 10) delay(100) }
+    repeat(50) { if (threads() - before > 5) delay(100) }
     mapOf("waiting" to play.count("wait_ms") - play.count("outcome"), "threads" to threads() - before)
 }
 

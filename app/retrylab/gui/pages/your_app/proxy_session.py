@@ -119,7 +119,11 @@ class ProxySession(RunFeed):
 
     async def on_network(self, work: Coroutine[Any, Any, Result]) -> Result:
         """Runs it on the proxy's thread, once any device that was attached has been put back."""
-        await asyncio.gather(*(asyncio.shield(asyncio.wrap_future(e)) for e in self._closings))
+        try:
+            await asyncio.gather(*(asyncio.shield(asyncio.wrap_future(e)) for e in self._closings))
+        except BaseException:
+            work.close()  # or Python would warn that it never ran
+            raise
         return await asyncio.wrap_future(self.network.submit(work))
 
     def stop_proxy(self, cause: str = "the proxy was stopped") -> None:
