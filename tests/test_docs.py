@@ -59,6 +59,7 @@ def test_the_commands_run(name, tmp_path, monkeypatch):
         assert not sends or "{{sandbox}}" in command, "it would leave this machine"
         done = subprocess.run(words, cwd=tmp_path, capture_output=True)
         assert done.returncode == ("# exits with 1" in command), done.stdout + done.stderr
+        assert b"never did" not in done.stdout + done.stderr, "its fault hit nothing"
         assert done.stdout or (tmp_path / words[-1]).exists()
 
 

@@ -4,6 +4,7 @@ import pytest
 from retrylab.analysis.calls.duplicates import (
     duplicates_in,
 )
+from retrylab.presentation.event_index import EventIndex
 from retrylab.request.model import Body
 from retrylab.sandbox.server import Sandbox
 from support.runs import LOSE_ONE, played, quick_policy
@@ -39,3 +40,27 @@ async def test_an_error_inside_a_200_fails_a_live_call(serve):
     [call] = (await played(server.url, quick_policy(), method="POST", body=body)).calls
     assert (call.operation, call.outcome) == ("mutation Buy", "failed")
     assert call.attempts[0].failure == "GraphQL error: Out of stock"
+
+
+@pytest.mark.parametrize(
+    ("places", "verdict"),
+    [
+        (["/orders/5001", "/orders/5001"], "keyHonoured"),
+        (["/orders/5001", "/orders/5002"], "keyIgnored"),
+        (["/thanks", "/thanks"], "keyUnproven"),
+    ],
+)
+async def test_a_lost_redirect_is_compared_with_a_followed_one(serve, places, verdict):
+    redirects = [answer(303, b"", {"Location": place}) for place in places]
+    server = serve(*redirects, answer(200, b'{"id": 5001}'))
+    policy = quick_policy(unsafeMethods="keyed")
+    run = await played(server.url, policy, LOSE_ONE, method="POST", follow_redirects=True)
+    assert [each.method for each in server.seen] == ["POST", "POST", "GET"]
+    assert run.calls[0].duplicate == verdict
+
+
+async def test_present_does_not_count_a_duplicate_as_saved(serve):
+    policy = quick_policy(unsafeMethods="always")
+    run = await played(serve().url, policy, LOSE_ONE, method="POST")
+    assert (run.metrics.succeeded, run.metrics.succeeded_after_retry) == (1, 0)
+    assert EventIndex(run).metrics(run.end_ms) == run.metrics

@@ -12,6 +12,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
+from retrylab.network.scenario import Scenario
 from support.live import trigger, until
 from support.proxied import RETRYLAB
 from support.server import answer
@@ -281,11 +282,53 @@ def test_an_opened_tests_rules_apply_to_its_server_alone(qtbot, open_window, sho
         assert page.session.run.calls[0].writes is writes
         page.stop()
 
-    page_of(window, other)
-    path.unlink()
+    page = started(qtbot, window, other)
+    order(page)
+    until(qtbot, lambda: page.session.run.metrics.ended)
+    trigger(window, "Save test as…")
+    press(open_dialog(qtbot), "Save")
+    qtbot.wait(50)
+    pick_file(qtbot, copy := tmp_path / "copy.test.json")
+    until(qtbot, lambda: copy.exists() and not page.session.run.calls[0].writes)
+    saved = json.loads(copy.read_text())
+    assert (saved["proxy"]["upstream"], saved["rules"]["operations"]) == (
+        other.url,
+        rules["operations"],
+    )
+
+
+def test_the_demo_leaves_an_opened_test_alone(qtbot, open_window, shop, tmp_path):
+    rules = {"operations": [{"match": "POST /orders", "writes": False}]}
+    test = {"command": [sys.executable], "proxy": {"upstream": "{{base}}"}, "rules": rules}
+    text = json.dumps(test | {"variables": {"base": shop.url}})
+    (path := tmp_path / "app.test.json").write_text(text)
+    page = (window := open_window(path)).pages.open("Your app")
+    press(open_dialog(qtbot), "Cancel")
+    press(page, "Try it with a demo app")
+    until(qtbot, lambda: found(page))
     trigger(window, "Save test")
     press(open_dialog(qtbot), "Save")
-    until(qtbot, path.exists)
-    saved = json.loads(path.read_text())
-    assert saved["proxy"]["upstream"] == other.url
-    assert saved["rules"]["operations"] == rules["operations"]
+    qtbot.wait(50)
+    pick_file(qtbot, demo := tmp_path / "demo.test.json")
+    until(qtbot, demo.exists)
+    assert path.read_text() == text
+    assert "rules" not in json.loads(demo.read_text())
+    page.stop()
+    page.clear()
+    order(started(qtbot, window, shop))
+    until(qtbot, lambda: page.session.run.metrics.ended)
+    assert page.session.run.calls[0].writes is False
+
+
+def test_exploring_by_hand_ends_every_other_fault(qtbot, window, shop):
+    page = started(qtbot, window, shop)
+    duplicate_an_order(qtbot, page)
+    page.workbench.edit(scenario=Scenario(steps=[{"loseResponses": {"next": 1}}]))
+    page.session.change(server={"next": 5})
+    until(qtbot, lambda: page.session.conditions.server)
+    press(panel := page.panels.open("Explore"), "Explore by hand")
+    until(qtbot, lambda: panel.steps.isVisible() and not page.session.conditions.server)
+    before = len(shop.seen)
+    assert order(page).status_code == 201
+    until(qtbot, lambda: page.session.run.metrics.ended)
+    assert (len(shop.seen) - before, len(page.session.run.calls), found(page)) == (1, 1, [])

@@ -360,6 +360,35 @@ CASES = {
         [send("GET /cart", says=A), *resent(ORDER, ITEM, KEY, first=A, second=A)],
         ["GET /cart: 1 success", "POST /orders: 2 success keyUnproven"],
     ),
+    **{
+        f"nor is {answered} after {line} {body} {header}": (
+            resent(line, body, KEY, header, first={"id": answered}, second={"id": answered}),
+            ["POST /orders: 2 success keyUnproven"],
+        )
+        for line, body, header, answered in [
+            ("POST /orders?path=carts%2F4711", ITEM, "A: b", "4711"),
+            (ORDER, {"note": "cart\nc41"}, "A: b", "c41"),
+            (ORDER, {"ref": "ab12cd34"}, "A: b", "AB12CD34"),
+            (ORDER, {"item": 4711}, "A: b", "sku-4711"),
+            (ORDER, {"cart": "cart_4711"}, "A: b", "4711"),
+            (ORDER, ITEM, "X-Cart: 4711", "4711"),
+            (ORDER, {"ref": UUIDS[0]}, "A: b", UUIDS[0].replace("-", "")),
+        ]
+    },
+    "but an ID may share its number with one of another kind": (
+        resent(
+            ORDER, {"for": "cus_1001"}, KEY, first={"id": "ord_1001"}, second={"id": "ord_1001"}
+        ),
+        ["POST /orders: 2 success keyHonoured"],
+    ),
+    "an ID that another write got too proves nothing": (
+        [
+            send(ORDER, ITEM, KEY, says=A, lost=True),
+            send(ORDER, {"item": "jam"}, OTHER_KEY, says=A),
+            send(ORDER, ITEM, KEY, says=A),
+        ],
+        ["POST /orders: 2 success keyUnproven", "POST /orders: 1 success"],
+    ),
     "nor is an echo of the key": (
         resent(
             ORDER,

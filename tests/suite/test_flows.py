@@ -304,15 +304,18 @@ def test_a_folder_stands_for_its_test_files_and_a_broken_one_counts(tmp_path):
     (tmp_path / "c.JSON").write_text(good, encoding="utf-16")
     (tmp_path / "b/cut.json").write_text(good[:60])
     (tmp_path / "a.json").write_text('{"request": {"url": "x"}}')
+    (tmp_path / "app.json").write_text('{"command": ["a"], "proxy": {"upstream": "x"}}')
     PRESETS.resolve("naive").save(tmp_path / "policy.json")
     for name, text in {
         "x.json": "[1]",
+        "task.json": '{"command": "make"}',
         "y.json": "{oops",
         "z.md": good,
         "s.json": '{"steps": [{}]}',
     }.items():
         (tmp_path / name).write_text(text)
-    assert [path.name for path in files_among([tmp_path])] == ["a.json", "cut.json", "c.JSON"]
+    found = [path.name for path in files_among([tmp_path])]
+    assert found == ["a.json", "app.json", "cut.json", "c.JSON"]
     (tmp_path / "b/cut.json").unlink()
     with pytest.raises(InputError, match="holds no test file"):
         files_among([tmp_path / "b"])

@@ -38,7 +38,8 @@ class LiveVerdicts:
         """`real` is the server's own answer, if the attempt reached it."""
         if real:
             body = bytes(real.body.start[:MAX_READ_BYTES])
-            self._traffic.add(HeldMessage(self.operation, "", real.head.headers.raw, body))
+            headers, key = real.head.headers.raw, self._facts.key
+            self._traffic.add(HeldMessage(self.operation, "", headers, body, key))
         if not (self.operation.writes and attempt.reached):
             self._write.add(None)
             return

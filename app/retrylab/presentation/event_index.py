@@ -132,7 +132,7 @@ class EventIndex:
     def _endings(self, index: int, call: CallRecord) -> Iterator[EventKind]:
         if call.outcome:
             yield call.outcome
-            if call.outcome == "success" and len(call.attempts) > 1:
+            if call.saved_by_retry:
                 yield "saved"
             if (duplicate := duplicate_of(self.run.calls[index])) and duplicate.harmful:
                 yield "duplicate"

@@ -61,7 +61,7 @@ def _is_test_file(path: Path) -> bool:
     if "format" in fields:
         return str(fields["format"]).strip().lower().startswith(_FORMAT)
     # A test may leave its format out. Recorded traffic has a request too, beside its response.
-    if "command" in fields and "expect" in fields:
+    if "command" in fields and fields.keys() & {"proxy", "scenario", "explore", "expect"}:
         return True
     steps = fields.get("steps")
     holders = map(_lowered, steps) if isinstance(steps, list) else [fields]

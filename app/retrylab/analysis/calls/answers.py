@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from retrylab.analysis.calls.earlier_traffic import EarlierTraffic
+from retrylab.analysis.calls.earlier_traffic import EarlierTraffic, is_echo
+from retrylab.analysis.calls.requests import RequestFacts
 from retrylab.masking import MASK, is_credential
 from retrylab.protocols import protocol_named
-from retrylab.protocols.messages import HttpAnswer, Operation, parse_json, split_url
+from retrylab.protocols.messages import HttpAnswer, parse_json, split_url
 from retrylab.record.model.entries import AnswerComparison
 
 LOCATION = "Location"
@@ -60,8 +61,9 @@ def hands_out_credential(answer: HttpAnswer, protocol: str) -> bool:
 class AnswerComparer:
     """`since` is the number, in the traffic, of the write's first request."""
 
-    def __init__(self, operation: Operation, traffic: EarlierTraffic, since: int) -> None:
-        self._operation = operation
+    def __init__(self, request: RequestFacts, traffic: EarlierTraffic, since: int) -> None:
+        self._request = request
+        self._operation = request.operation
         self._traffic = traffic
         self._since = since
 
@@ -96,7 +98,19 @@ class AnswerComparer:
         # Protobuf's fields have no names, and a small number there may be a status.
         unnamed_number = (not name or name.isdigit()) and value.isdigit() and len(value) > 3
         is_id = _ID_NAME.fullmatch(name) or _ID_SHAPE.fullmatch(value) or unnamed_number
-        return bool(is_id) and self._traffic.is_new_after(value, self._since)
+        return (
+            bool(is_id)
+            and self._traffic.is_new_after(value, self._since)
+            and not is_echo(value, self._request.head_values + self._request.start)
+            and value not in self._values_under_other_keys(path)
+        )
+
+    def _values_under_other_keys(self, path: str) -> Iterator[str | None]:
+        """An ID that other writes get too, such as a cart's, was not made by this one."""
+        key, operation = self._request.key, self._operation
+        for message in self._traffic.recent_answers if key else ():
+            if message.operation == operation and message.key not in ("", key):
+                yield _fields_of(message.read(), operation.protocol).get(path)
 
     def _are_new_ids(self, path: str, values: tuple[str, ...]) -> bool:
         name, values = _name(path), tuple(filter(None, values))

@@ -10,8 +10,10 @@ from retrylab.protocols import protocol_named
 from retrylab.protocols.grpc import GrpcProtocol
 from retrylab.protocols.messages import HeaderPairs, HttpAnswer, Operation
 
-_IN_WORD = (string.ascii_letters + string.digits + "_-").encode()
-_ONLY_WORDS = bytes(byte if byte in _IN_WORD else ord(" ") for byte in range(256))
+_IN_WORD = (string.ascii_letters + string.digits).encode()
+_ONLY_WORDS = bytes(byte if byte in _IN_WORD else ord(" ") for byte in range(256)).lower()
+_ESCAPE = re.compile(rb"%[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[nrt]")
+_LABELLED_NUMBER = re.compile(rb"[a-z]*+(\d{4,}+)")  # shorter ones also match by chance
 _DIGIT = re.compile(rb"\d")
 _RPC_ID = re.compile(rb'"id"\s*:\s*\d+\s*(?=,\s*"(?:jsonrpc|method|params|result)"|\}\s*$)')
 _MAX_UNREAD_BYTES = 8 * 1024 * 1024
@@ -25,6 +27,7 @@ class HeldMessage(NamedTuple):
     url: str  # empty for an answer
     headers: HeaderPairs
     body: bytes
+    key: str = ""  # of an answer: the idempotency key of its request
 
     def read(self) -> HttpAnswer:
         return HttpAnswer.of(200, self.headers, self.body)
@@ -80,7 +83,19 @@ class EarlierTraffic:
         return values + _words_in(_RPC_ID.sub(b"", body) if b'"jsonrpc"' in body else body)
 
 
+def is_echo(value: str, sent: bytes) -> bool:
+    """Whether a request holds the value's number, as `4711` and `sku-4711` hold each other's."""
+    numbers = {
+        word: found[1] for word in _words_in(sent) if (found := _LABELLED_NUMBER.fullmatch(word))
+    }
+    last = b"".join(_words_in(value)[-1:])
+    found = _LABELLED_NUMBER.fullmatch(last)
+    return found is not None and (found[1] in numbers or last in numbers.values())
+
+
 def _words_in(text: str | bytes) -> list[bytes]:
-    """This is several times as fast as a regular expression, and all traffic goes through it."""
+    """In lower case and without hyphens or underscores, since a server may respell a value."""
     encoded = text.encode("ascii", "replace") if isinstance(text, str) else text
-    return encoded.translate(_ONLY_WORDS).split()
+    if b"%" in encoded or b"\\" in encoded:
+        encoded = _ESCAPE.sub(b" ", encoded)
+    return encoded.translate(_ONLY_WORDS, delete=b"-_").split()

@@ -90,6 +90,7 @@ class RequestFacts:
     start: bytes
     length: int | None
     asks_for_offset: bool  # of a resumable upload
+    head_values: bytes  # of a write: the parts of its head that an answer may echo
 
     @classmethod
     def of(
@@ -128,6 +129,7 @@ class RequestFacts:
             (start.replace(boundary, b"") if boundary else start)[:COMPARED_START_BYTES],
             None if boundary else body.length,
             asks_for_offset,
+            _head_values(request) if operation.writes else b"",
         )
 
     @property
@@ -140,6 +142,11 @@ class RequestFacts:
         if None not in (self.length, other.length) and self.length != other.length:
             return False
         return self.start.startswith(other.start) or other.start.startswith(self.start)
+
+
+def _head_values(request: HttpRequest) -> bytes:
+    own = (v for name, v in request.headers.items() if name[:2] == "x-" or name[-2:] == "id")
+    return " ".join([request.path, request.query, *own, ""]).encode(errors="replace")
 
 
 def _line_of(request: HttpRequest, operation: Operation, key: str) -> tuple[object, ...]:

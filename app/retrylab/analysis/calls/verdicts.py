@@ -40,13 +40,13 @@ _PLAIN_ID = re.compile(r"[A-Za-z]{1,12}[-_]?\d{1,12}|\d{1,5}|[\da-f]{8}(?:-[\da-
 class Arrival:
     """One attempt that RetryLab passed on to the server."""
 
-    key: str
-    path: str
+    request: RequestFacts
     answer: HttpAnswer | None  # the server's own, if one was seen and is still kept
     whole: bool
     result: AnswerResult | None
     lost: bool  # the app never got that answer
     shown: Response | None  # the answer as the run keeps it
+    followed: bool  # its body is that of the page to which it was redirected
 
     @classmethod
     def of(
@@ -60,7 +60,15 @@ class Arrival:
             seen = answer or HttpAnswer.of(303)
             answer = HttpAnswer({**seen.headers, "location": page}, seen.body, 303)
             result = AnswerResult(303)
-        return cls(request.key, request.path, answer, whole, result, lost, attempt.response)
+        return cls(request, answer, whole, result, lost, attempt.response, bool(page))
+
+    @property
+    def key(self) -> str:
+        return self.request.key
+
+    @property
+    def path(self) -> str:
+        return self.request.path
 
     @property
     def worked(self) -> bool:
@@ -182,8 +190,12 @@ class WriteCase:
         if len(self._compared) < 2:
             return AnswerMatch("incomplete")
         history = self.history
-        comparer = AnswerComparer(history.operation, history.traffic, history.since)
-        match = comparer.compare([(e.answer, e.whole) for e in self._compared if e.answer])
+        answers = [(e.answer, e.whole) for e in self._compared if e.answer]
+        if len({each.followed for each in self._compared}) > 1:
+            # A redirect that was lost and a page that was reached share only their Location.
+            answers = [(replace(answer, body=b""), True) for answer, _ in answers]
+        request = replace(self._compared[0].request, operation=history.operation)
+        match = AnswerComparer(request, history.traffic, history.since).compare(answers)
         unanswered = len(self._compared) < len(self._fresh)
         return (
             AnswerMatch("incomplete") if unanswered and match.kind in ("sameId", "noId") else match

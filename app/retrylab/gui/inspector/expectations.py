@@ -1,6 +1,7 @@
 """What a test expects of a run, and whether the run on the timeline meets it."""
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from retrylab.analysis.endings import FAILED, PASSED
 from retrylab.analysis.expectations import Expectations, judge
@@ -17,6 +18,7 @@ from retrylab.workbench.views.focus import Focus
 
 _ANY = "Any"
 MAX_LISTED = 100
+_SIDE_BY_SIDE_PX = 760
 
 
 class ExpectationsTab(QWidget):
@@ -26,24 +28,26 @@ class ExpectationsTab(QWidget):
         self._run = Run()
         self._judged: object = None
         self.forms = _forms()
-        self.forms[-1].setHidden(not has_breaker)  # the proxy cannot see an app's breaker
+        self.forms[-1].rows["breakerOpens"].set_visible(has_breaker)  # the proxy cannot see one
         self.verdict = label(role="strong", wrap=True)
         self.details = label(role="muted", wrap=True)
-        columns = [column(form, STRETCH) for form in self.forms[:-1]]
-        body = row(
-            *columns,
-            column(self.forms[-1], self.verdict, self.details, STRETCH, gap=2),
-            gap=16,
-            margin=(12, 4, 8, 0),
-        )
-        body.setStretch(len(columns), 1)
-        self.setLayout(row(scrolling(body)))
+        fields = row(*(column(form, STRETCH) for form in self.forms), STRETCH, gap=16)
+        verdict = column(self.verdict, self.details, STRETCH, gap=2)
+        self._body = row(fields, verdict, margin=(12, 4, 8, 0))
+        self.setLayout(row(scrolling(self._body)))
         for form in self.forms:
             form.setFixedWidth(250)
             form.edited.connect(self._take_edit)
         workbench.changed.connect(self._take_change)
         workbench.add_form("expect", self._problems)
         self._take_change({"expect"}, None)
+
+    def resizeEvent(self, _event: QResizeEvent) -> None:
+        """With no room beside the fields, the verdict goes above them."""
+        is_wide, ways = self.width() >= _SIDE_BY_SIDE_PX, QBoxLayout.Direction
+        self._body.setDirection(ways.LeftToRight if is_wide else ways.BottomToTop)
+        self._body.setStretch(0, 0 if is_wide else 1)
+        self._body.setStretch(1, 1 if is_wide else 0)
 
     def show_focus(self, focus: Focus) -> None:
         self._run = focus.run
@@ -113,19 +117,19 @@ class ExpectationsTab(QWidget):
 
 
 def _forms() -> list[Form]:
-    results, attempts, breaker = Form(), Form(), Form()
+    results, attempts = Form(), Form()
     results.add(
         "minSuccessPercent", "Minimum success", number_field("%", empty=_ANY), "Of all calls."
     )
     results.add("maxP95Ms", "Maximum p95", duration_field(empty=_ANY), "Of the calls' durations.")
     results.add("noDuplicates", "Duplicate writes", Choice([(False, _ANY), (True, "None")]))
     results.add("noUnconfirmed", "Unconfirmed writes", Choice([(False, _ANY), (True, "None")]))
-    breaker.add(
-        "breakerOpens", "Breaker", Choice([(None, _ANY), (True, "Opens"), (False, "Stays closed")])
-    )
     attempts.add("minAttempts", "Minimum attempts", number_field(empty=_ANY), "In the whole run.")
     attempts.add("maxAttempts", "Maximum attempts", number_field(empty=_ANY), "In the whole run.")
     attempts.add(
         "maxAttemptsPerCall", "Maximum per call", number_field(empty=_ANY), "Attempts of one call."
     )
-    return [results, attempts, breaker]
+    attempts.add(
+        "breakerOpens", "Breaker", Choice([(None, _ANY), (True, "Opens"), (False, "Stays closed")])
+    )
+    return [results, attempts]

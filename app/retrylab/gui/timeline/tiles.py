@@ -41,8 +41,9 @@ class Tile(QFrame):
         else:
             event.ignore()
 
-    def show_figure(self, value: str, caption: str) -> None:
+    def show_figure(self, value: str, caption: str, short_caption: str = "") -> None:
         self.value.setText(value)
+        self.caption.short_text = short_caption
         self.caption.setText(caption)
 
 
@@ -96,11 +97,12 @@ class Tiles(QWidget):
         self.succeeded.show_figure(
             f"{counts.succeeded:,} of {counts.calls:,}",
             f"succeeded, {unended}" if running else "calls succeeded",
+            "succeeded",
         )
         self.saved.show_figure(f"{counts.succeeded_after_retry:,}", "saved by a retry")
         retries = counted(counts.retries, "retry", "retries")
-        self.attempts.show_figure(f"{counts.attempts:,}", f"attempts, with {retries}")
-        self.rejected.show_figure(f"{counts.rejected:,}", "rejected by the breaker")
+        self.attempts.show_figure(f"{counts.attempts:,}", f"attempts, with {retries}", "attempts")
+        self.rejected.show_figure(f"{counts.rejected:,}", "rejected by the breaker", "rejected")
         self.failed.show_figure(f"{counts.failed:,}", "failed")
         self.rejected.setVisible(not run.inferred)  # the proxy cannot see an app's breaker
         self.failed.setVisible(run.inferred)
@@ -127,7 +129,9 @@ class Tiles(QWidget):
     def _show_writes(self) -> None:
         harmful, undecided = len(self._harmful), len(self._undecided)
         if undecided and not harmful:
-            self.duplicates.show_figure(f"{undecided:,} ?", "could not tell if duplicated")
+            self.duplicates.show_figure(
+                f"{undecided:,} ?", "could not tell if duplicated", "could not tell"
+            )
         elif undecided:
             self.duplicates.show_figure(f"{harmful:,}", f"duplicated, {undecided:,} could not tell")
         else:

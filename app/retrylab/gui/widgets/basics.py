@@ -59,6 +59,8 @@ def show_text(widget: QLabel | QPushButton, text: str) -> None:
 class ShrinkingLabel(QLabel):
     """Ends in an ellipsis where a plain label would widen the window."""
 
+    short_text = ""  # if it is set, it is shown where the whole text does not fit
+
     def __init__(self, text: str = "", role: str = "") -> None:
         super().__init__(text, textFormat=Qt.TextFormat.PlainText)
         self.setProperty("role", role)
@@ -67,7 +69,10 @@ class ShrinkingLabel(QLabel):
         return QSize(0, super().minimumSizeHint().height())
 
     def paintEvent(self, _event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        metrics, text = self.fontMetrics(), self.text()
+        if self.short_text and metrics.horizontalAdvance(text) > self.width():
+            text = self.short_text
+        text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, self.width())
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment(), text)
 

@@ -197,7 +197,7 @@ class ObservedRequest:
         """Adds what the answer says, in its own protocol, to the attempt's `changes`."""
         calls, operation, status = self.recorder.calls, request.operation, attempt.status
         head, body = raw.head, bytes(raw.body.start)
-        calls.traffic.add(HeldMessage(operation, "", head.headers, body))
+        calls.traffic.add(HeldMessage(operation, "", head.headers, body, request.key))
         is_plain = operation.protocol == "http" and not is_error_status(head.status)
         if is_plain and not (operation.writes or calls.has_writes_in_doubt):
             return AnswerFacts(status=status)

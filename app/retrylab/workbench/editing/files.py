@@ -143,6 +143,8 @@ def _kind_of(path: Path) -> type[Document]:
     data = parse_json_object(read_bounded(path, TestFile.max_bytes))
     keys = {key.strip().casefold(): value for key, value in data.items()}
     if "format" not in keys:
+        if not isinstance(keys.get("calls"), list):  # a test's number of calls, in the wrong place
+            keys.pop("calls", None)
         first = keys["steps"][0] if isinstance(keys.get("steps"), list) and keys["steps"] else None
         if isinstance(first, dict) and "request" in map(str.casefold, first):
             return TestFile

@@ -12,12 +12,14 @@ from retrylab.formats.units import listed
 from retrylab.protocols.rules import NO_RULES, OperationRule, Rules
 from retrylab.proxy.settings import ProxySettings, Upstream
 
+SANDBOX_SERVER = "sandbox"
+
 
 def server_of(settings: ProxySettings) -> str:
     """The name under which a server's rules and exploration are remembered."""
     if settings.upstream:
         return (
-            "sandbox"
+            SANDBOX_SERVER
             if settings.uses_sandbox
             else Upstream.parse(settings.upstream).origin.host_and_port
         )
@@ -38,10 +40,14 @@ class OpenedRules:
     """The rules of an opened test file. They apply only to that test's server."""
 
     rules: Rules = NO_RULES
-    server: str = ""  # empty if a variable names it. It is then the next one that is used
+    server: str = ""  # empty if a variable names it. It is then the next real one that is used
 
     def for_server(self, server: str) -> Rules:
-        return self.rules if self.server in ("", server) else NO_RULES
+        return self.rules if server == self.server else NO_RULES
+
+    def note_use_of(self, server: str) -> None:
+        if not self.server and server != SANDBOX_SERVER:
+            self.server = server
 
 
 class ServerRules:

@@ -130,6 +130,7 @@ class YourAppPage(QWidget):
             self.explore = ExplorePanel(self.session, self.connect_panel)
             self.explore.changed.connect(self._show_exploration)
             self.explore.about_to_start.connect(self._make_way_for_explore)
+            self.explore.starting_by_hand.connect(self._end_other_faults)
         return self.explore
 
     def _wire(self) -> None:
@@ -194,6 +195,13 @@ class YourAppPage(QWidget):
     def _make_way_for_explore(self) -> None:
         self.view.show_live()
         self.stop_jobs()
+
+    def _end_other_faults(self) -> None:
+        """They would be taken for what the app does with no fault, or with Explore's own."""
+        self.workbench.edit(scenario=None)
+        self.session.end_faults()
+        if any(each.injected for call in self.session.run.calls for each in call.attempts):
+            self.clear()
 
     def _tell(self, text: str) -> None:
         notify(self, text, error=True)
@@ -268,9 +276,9 @@ class YourAppPage(QWidget):
         self.view.setHidden(bool(found) and self.view.is_live)
         self.grid.setVisible(self.view.isHidden())
         has_rules = bool(rules and rules.rules.operations)
-        may_accept = bool(rules and (found or self.view.is_live))
+        is_own = self.explore.rules is rules if found and self.explore else self.view.is_live
         self.findings.show_findings(
-            (found or run).findings, may_accept=may_accept, at_most=6 if found else 3
+            (found or run).findings, may_accept=bool(rules and is_own), at_most=6 if found else 3
         )
         self.findings.rules_button.setVisible(has_rules)
         self.findings.setVisible(bool(found or run.calls or has_rules))

@@ -105,8 +105,8 @@ class ProxySession(RunFeed):
 
     def with_rules(self, settings: ProxySettings) -> ProxySettings:
         """Raises InputError. Takes up the rules that are remembered for this server."""
-        self.rules = ServerRules(server_of(settings), self.opened_rules)
-        self.opened_rules.server = self.opened_rules.server or self.rules.server
+        self.opened_rules.note_use_of(server := server_of(settings))
+        self.rules = ServerRules(server, self.opened_rules)
         self.rules_changed.emit()
         return replace(settings, rules=self.rules.rules)
 
@@ -135,8 +135,7 @@ class ProxySession(RunFeed):
             self._closings = [each for each in self._closings if not each.done()]
             self._closings.append(self.network.submit(runner.close()))  # adb may be slow
             self.catch_up()
-            last = self.conditions
-            self._next_conditions = Conditions(network=last.network, handover=last.handover)
+            self._next_conditions = _without_faults(self.conditions)
             self.runner, self.state = None, ProxyState()
             self.state_changed.emit()
             self.updated.emit()
@@ -150,6 +149,10 @@ class ProxySession(RunFeed):
         if not self.run.begun:
             self.run.apply(NetworkChange(0, self._next_conditions))
         self.updated.emit()
+
+    def end_faults(self) -> None:
+        if changes := _without_faults(self.conditions).differences_from(self.conditions):
+            self.change(**changes)
 
     def play(self, scenario: Scenario | None) -> None:
         """It starts now, or with the app's first connection if there has been none."""
@@ -246,3 +249,7 @@ class ProxySession(RunFeed):
         for event in held:
             emit(event)
         self._emit = emit
+
+
+def _without_faults(conditions: Conditions) -> Conditions:
+    return Conditions(network=conditions.network, handover=conditions.handover)

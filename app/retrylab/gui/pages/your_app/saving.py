@@ -61,6 +61,12 @@ class AppTestSaver:
         connection = DEMO_CONNECTION if is_demo else form.connection()
         if form.mode == "reverse" and not connection.upstream:
             raise InputError("First say how your app connects, under Connect.")
+        opened = session.opened_rules
+        if (
+            test.path
+            and connection.upstream == DEMO_CONNECTION.upstream != test.connection.upstream
+        ):
+            test, opened = AppTest(), OpenedRules()  # the demo must not replace the user's own test
         if not (said := await self._ask(DEMO_COMMAND if is_demo else None)):
             return None
         name = str(test.path or "your-app.test.json")
@@ -70,13 +76,12 @@ class AppTestSaver:
             else await file_to_save(page, "Save the test", name)
         )
         if path:
-            server, opened = self._server(), session.opened_rules
-            # A file that is given another server keeps its rules, which then apply to that one.
-            of_test = opened.rules if path == test.path or not server else opened.for_server(server)
-            rules = joined(ServerRules(server).rules, of_test)
+            server = self._server()
+            rules = joined(ServerRules(server).rules, opened.rules)
             connection = connection.model_copy(update={"allow": tuple(session.admitted)})
             test.save(path, said[0], connection, said[1], rules, self.workbench.draft.expect)
-            opened.rules, opened.server = of_test, server
+            opened.server = server  # a test that is given another server keeps its rules
+            session.apply_rules()
             notify(page, f"Saved {path.name}. Run it with retrylab test --allow-commands.")
         return path
 

@@ -39,7 +39,7 @@ from retrylab.gui.widgets.toast import notify
 from retrylab.proxy.settings import ProxySettings
 from retrylab.reports.exploration import save_exploration_html, save_tickets
 from retrylab.runner.command import Command
-from retrylab.workbench.stored.server_rules import server_file, server_of
+from retrylab.workbench.stored.server_rules import ServerRules, server_file, server_of
 
 _ABOUT = (
     "Explore gives each request of a journey each network fault, and reports the bugs that show. "
@@ -50,6 +50,7 @@ _ABOUT = (
 class ExplorePanel(QWidget):
     changed = Signal()
     about_to_start = Signal()
+    starting_by_hand = Signal()
 
     def __init__(self, session: ProxySession, connect: ConnectPanel) -> None:
         super().__init__()
@@ -58,6 +59,7 @@ class ExplorePanel(QWidget):
         self.settings = ExploreSettings()  # an opened test may narrow them
         self.folder: Path | None = None  # in which the command runs
         self._found: Exploration | None = None
+        self._rules: ServerRules | None = None
         self._by_hand: tuple[Path, HandProgress] | None = None
         self._session = session
         self._connect = connect
@@ -79,8 +81,14 @@ class ExplorePanel(QWidget):
         self._show_state()
 
     @property
+    def rules(self) -> ServerRules | None:
+        """Those of the server that was explored, which may no longer be the one in use."""
+        now, then = self._session.rules, self._rules
+        return now if now and then and now.server == then.server else then
+
+    @property
     def exploration(self) -> Exploration | None:
-        rules = self._session.rules
+        rules = self.rules
         return self._found.under(rules.rules) if self._found and rules else self._found
 
     @property
@@ -185,7 +193,7 @@ class ExplorePanel(QWidget):
             options = [*options, "--rules", str(session.rules.path)]
         job = ExploreJob(session, connection, android, command, self.settings, self._agree, options)
         job.progressed.connect(self._show_progress)
-        self.job, self._by_hand = job, None
+        self.job, self._by_hand, self._rules = job, None, session.rules
         self._show_progress(ExploreProgress(Exploration(), {}, "no fault", None))
         try:
             await job.run()
@@ -198,8 +206,10 @@ class ExplorePanel(QWidget):
 
     async def _explore_by_hand(self, connection: ProxySettings) -> None:
         self.about_to_start.emit()
+        self.starting_by_hand.emit()
         path = self._load_progress_by_hand(connection)
         if self._session.server or await self._connect.start_with(connection):
+            self._rules = self._session.rules
             self.steps.start(path, self._by_hand and self._by_hand[1])
 
     def _load_progress_by_hand(self, connection: ProxySettings) -> Path:
@@ -209,6 +219,7 @@ class ExplorePanel(QWidget):
             self._found, self.readings = self._by_hand and self._by_hand[1].exploration, {}
             if self._found and not self._session.server:
                 self._session.with_rules(connection)
+            self._rules = self._session.rules
             self._show_state()
         return path
 
