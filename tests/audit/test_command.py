@@ -230,6 +230,14 @@ def test_each_write_of_the_app_reaches_the_server_once(serve, _):
     assert [seen.target for seen in server.seen] == ["/orders", "/payments"]
 
 
+@side_by_side
+def test_a_write_whose_path_is_new_in_each_run_is_not_repeated_for_each_probe(serve, _):
+    server = serve(200)
+    result_of(audit(server.url, client("posting"), "--match", "POST /orders"))
+    seen = [each.target.split("/")[1] for each in server.seen]
+    assert seen == ["posts", "orders", "payments", "posts"]
+
+
 def test_matching_writes_side_by_side_reach_the_server_once(serve):
     server = serve(200)
     audit(server.url, client("checkout", orders=3), "--match", "POST /orders")

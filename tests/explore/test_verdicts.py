@@ -147,6 +147,27 @@ def test_a_resend_with_a_fresh_time_or_id_is_still_a_duplicate(explore, shop, bo
     assert list(done.found) == [("duplicate-write", "POST /orders")]
 
 
+@pytest.mark.parametrize(
+    "change", ['{"isRetry": True}', '{"at": time.time()}', '{"why": "timeout"}']
+)
+def test_a_changed_resend_is_a_duplicate_after_a_lost_answer_and_no_loss_after_a_503(
+    explore, shop, change
+):
+    lines = f"""
+        order = {{"item": "tea", "isRetry": False, "at": time.time()}}
+        need(call("POST /orders", order) or call("POST /orders", order | {change}))
+    """
+    done = explore(lines, *faults("lost-answer", "busy"))
+    assert shop.made["/orders"] == done.data["runs"] + 1
+    assert done.grid == {"POST /orders": {"lost-answer": "finding", "busy": "ok"}}
+
+
+def test_a_report_of_the_failure_is_no_resend(explore):
+    lines = 'call("POST /events", {"kind": "view"}) or call("POST /events", {"kind": "error"})'
+    found = explore(lines, *faults("lost-answer", "busy")).found
+    assert list(found) == [("lost-write", "POST /events")]
+
+
 def test_two_keyed_writes_that_the_user_meant_are_no_duplicate(explore, shop):
     lines = 'for _ in "ab": need(call("POST /items", [1], tries=2, wait=0, key=True))'
     done = explore(lines, *faults("lost-answer"))

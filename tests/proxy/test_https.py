@@ -152,6 +152,24 @@ async def test_http2_passes_with_its_trailers_and_streams_overtake_each_other(wa
     assert proxy.run.calls[0].attempts[0].http_version == "HTTP/2"
 
 
+@pytest.mark.parametrize(("length", "ending"), [("2", 201), ("3", "abandoned")])
+async def test_an_app_that_has_the_whole_body_need_not_wait_for_the_streams_end(
+    watching, http2, length, ending
+):
+    def on_request(stream):
+        stream.peer.h2.send_headers(stream.id, [(":status", "201"), ("content-length", length)])
+        stream.peer.h2.send_data(stream.id, b"ok")
+
+    http2.on_request, proxy = on_request, await watching()
+    client = await Http2Client.through_tunnel(proxy, http2.url, protocols=BOTH)
+    stream = client.start("POST /orders", b"1")
+    await client.wait(events.DataReceived, stream)
+    client.h2.reset_stream(stream, ErrorCodes.CANCEL)
+    client.flush()
+    await until(lambda: outline(proxy.run) == [[ending]])
+    assert proxy.run.calls[0].duplicate == (None if ending == 201 else "unconfirmed")
+
+
 async def test_http2_from_the_app_is_translated_for_a_server_that_lacks_it(start, serve):
     chunked = (
         b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nX Id: 7\r\n\r\n2\r\nok\r\n0\r\n\r\n"

@@ -389,6 +389,14 @@ CASES = {
         ],
         ["POST /orders: 2 success keyUnproven", "POST /orders: 1 success"],
     ),
+    "but a later answer may list it": (
+        [
+            send(ORDER, ITEM, KEY, says={"lines": [A]}, lost=True),
+            send(ORDER, {"item": "jam"}, OTHER_KEY, says={"lines": [A, B]}),
+            send(ORDER, ITEM, KEY, says={"lines": [A]}),
+        ],
+        ["POST /orders: 2 success keyHonoured", "POST /orders: 1 success"],
+    ),
     "nor is an echo of the key": (
         resent(
             ORDER,

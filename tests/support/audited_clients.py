@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import sys
 import time
 import uuid
@@ -43,6 +44,11 @@ def checkout(orders=1):
         statuses = set(threads.map(lambda _: loop("POST"), range(orders)))
     if statuses == {200}:
         send("POST", "/payments")
+
+
+def posting():
+    send("PUT", f"/posts/{''.join(random.choices('abcdefghijklmnop', k=8))}")
+    checkout()
 
 
 def refreshing():

@@ -139,7 +139,7 @@ class Auditor:
         if is_audited:
             self._clean.add(hit)
         if hit.operation.writes:
-            return self._writes.action_for(hit, may_differ=not (request or is_audited))
+            return self._writes.action_for(hit, audited=is_audited, in_probe=request is not None)
         return _decided(FaultAction(keeps_answer=True)) if is_audited else None
 
     def _add(self, running: RunningProbe, hit: FaultHit) -> Reply:

@@ -26,6 +26,9 @@ _PACE_SLACK_MS = 100
 # A process that is ended drops its connections as it goes. An app that hangs up by itself lives on.
 _PROCESS_ENDS_WITHIN_MS = 5
 _BROWSER_ENDS_WITHIN_MS = 2000
+_WITH_DIGIT = re.compile(r"(?<![\w-])[A-Za-z_-]*+\d[\w-]*+")
+_BETWEEN_FIELDS = re.compile(r"\s*[,&?{}\[\]\n]\s*")
+_ABOUT_RETRYING = re.compile(r"retr[yi]|resen[dt]|attempt", re.IGNORECASE)
 
 
 class Sign(NamedTuple):
@@ -147,7 +150,7 @@ class Reading:
 
     @property
     def _changed_resend(self) -> Sign | None:
-        """One write more than a clean run makes, which differs from this one in IDs or numbers."""
+        """One write more than a clean run makes, which resembles this one."""
         call, operation, calls = self.call, self.pair.operation, self.journey.run.calls
         if not (self.pair.may_duplicate and call.writes and call.request and operation.usual_calls):
             return None
@@ -162,13 +165,9 @@ class Reading:
         for index, sent in done:
             is_safe = sent.method in ("PUT", "DELETE") and sent.url == call.request.url
             is_judged = calls[index].attempts[0] in judged or (key and key == _key_of(sent))
-            if (
-                index > self.index
-                and not (is_safe or is_judged)
-                and _outline(sent) == _outline(call.request)
-            ):
+            if index > self.index and not (is_safe or is_judged) and _resembles(sent, call.request):
                 summary = (
-                    f"{call.operation} was sent again with a new ID or time in it, so the server "
+                    f"{call.operation} was sent again with a small change, so the server "
                     f"carried out {len(done) + 1} in place of the usual {operation.usual_calls}."
                 )
                 return Sign("duplicate-write", index, Symptom(summary))
@@ -214,12 +213,31 @@ class Reading:
         ):
             return False
         sent = alike(call, calls)
+        if self._arrived_changed(sent):
+            return False
         retried_by_itself = any(each.reached for each in call.attempts)
         arrived = sum(each.reached for each in sent)
         # The app's usual second write may have been taken for a retry of the first.
         if retried_by_itself and not self._is_usual(operation, call, *call.attempts[:2]):
             return False
         return arrived < (operation.most_alike if operation.repeat_gaps_ms else 1)
+
+    def _arrived_changed(self, unchanged: list[Attempt]) -> bool:
+        """Whether a later call resembles this one, and the server got all its usual writes."""
+        call, calls = self.call, self.journey.run.calls
+        arrived = [
+            (index, each)
+            for index, each in enumerate(calls)
+            if each.operation == call.operation and any(e.reached for e in each.attempts)
+        ]
+        return len(arrived) >= (self.pair.operation.usual_calls or 0) and any(
+            index > self.index
+            and each.attempts[0] not in unchanged
+            and each.request
+            and call.request
+            and _resembles(each.request, call.request)
+            for index, each in arrived
+        )
 
     def _calls_after(self, at_ms: float) -> list[CallRecord]:
         polls = self.reference.poll_gaps_ms
@@ -266,6 +284,11 @@ def _key_of(sent: SentRequest) -> object:
     return key_of(read_again(sent))
 
 
-def _outline(sent: SentRequest) -> str:
-    """Its URL and body, without the words that hold a digit."""
-    return re.sub(r"(?<![\w-])[A-Za-z_-]*+\d[\w-]*+", "", f"{sent.url} {sent.body.text}")
+def _resembles(later: SentRequest, first: SentRequest) -> bool:
+    """It keeps each field of the first, apart from IDs, times and retry marks. It may add some."""
+    return _fields_of(later) >= _fields_of(first)
+
+
+def _fields_of(sent: SentRequest) -> set[str]:
+    text = _WITH_DIGIT.sub("", f"{sent.url}\n{sent.body.text}")
+    return {e for e in _BETWEEN_FIELDS.split(text) if e and not _ABOUT_RETRYING.search(e)}

@@ -108,7 +108,8 @@ class AnswerComparer:
     def _values_under_other_keys(self, path: str) -> Iterator[str | None]:
         """An ID that other writes get too, such as a cart's, was not made by this one."""
         key, operation = self._request.key, self._operation
-        for message in self._traffic.recent_answers if key else ():
+        is_in_list = "[" in path  # a later write's answer may list what this one made
+        for message in self._traffic.recent_answers if key and not is_in_list else ():
             if message.operation == operation and message.key not in ("", key):
                 yield _fields_of(message.read(), operation.protocol).get(path)
 

@@ -155,14 +155,14 @@ class WriteHistory:
 
 def is_login(operation: Operation, answer: HttpAnswer) -> bool:
     """A login or a token refresh is no write."""
-    named = _is_named_login(operation.name) and answer.status != 201
+    named = is_named_login(operation.name) and answer.status != 201
     # A page's login form gets its session in a cookie. Many other answers set cookies too.
     by_form = "set-cookie" in answer.headers and bool(_LOGIN_FORM.search(operation.name))
     return named and (by_form or hands_out_credential(answer, operation.protocol))
 
 
 @lru_cache(1024)
-def _is_named_login(operation: str) -> bool:
+def is_named_login(operation: str) -> bool:
     return bool(_LOGIN.search(operation.rstrip("/").rpartition("/")[2])) and not _SIGN_UP.search(
         operation
     )

@@ -3,7 +3,7 @@
 import asyncio
 
 from retrylab.analysis.calls.requests import RequestFacts
-from retrylab.analysis.calls.verdicts import is_login
+from retrylab.analysis.calls.verdicts import is_login, is_named_login
 from retrylab.audit.probes.replies import replayed
 from retrylab.network.faults.action import FaultAction
 from retrylab.protocols import result_of
@@ -17,12 +17,13 @@ _NO_ANSWER = FaultAction(reaches_server=False, breaks="reset")
 class WriteGuard:
     def __init__(self) -> None:
         self._passed_on: dict[object, FaultHit] = {}  # by operation, and also by likeness
+        self._seen_once: dict[tuple[str, str], bool] = {}  # whether each came in a probe
 
-    async def action_for(self, hit: FaultHit, *, may_differ: bool) -> FaultAction:
-        """With `may_differ`, a write with another body or path is a write of its own."""
-        operation = hit.target.host, hit.operation.name
+    async def action_for(self, hit: FaultHit, *, audited: bool, in_probe: bool) -> FaultAction:
+        """Before the probes, a write with another body or path is a write of its own."""
+        operation = self._operation_of(hit, audited=audited, in_probe=in_probe)
         likeness = RequestFacts.of(hit.request, hit.operation, host=hit.target.host).likeness
-        passed_on = self._passed_on
+        passed_on, may_differ = self._passed_on, not (audited or in_probe)
         while first := passed_on.get(likeness) or (not may_differ and passed_on.get(operation)):
             ending = await asyncio.shield(first.ended)
             if not _may_be_sent_again(first, ending):
@@ -33,6 +34,25 @@ class WriteGuard:
                 del passed_on[key]
         passed_on[operation] = passed_on[likeness] = hit
         return _KEEP
+
+    def _operation_of(self, hit: FaultHit, *, audited: bool, in_probe: bool) -> tuple[str, str]:
+        """A path that is new in each run, as with a random slug, shows itself by the third."""
+        operation = host, name = hit.target.host, hit.operation.name
+        if audited or is_named_login(name) or operation in self._passed_on:
+            self._seen_once.pop(operation, None)
+            return operation
+        similar = [e for e in self._seen_once if e[0] == host and _differ_in_one_part(e[1], name)]
+        if len(similar) > 1 and self._seen_once[similar[-1]]:
+            return similar[-1]
+        self._seen_once[operation] = in_probe
+        return operation
+
+
+def _differ_in_one_part(name: str, other: str) -> bool:
+    """The method and the first segment say what is asked for, so they must be the same."""
+    ours, theirs = name.split("/"), other.split("/")
+    differing = sum(a != b for a, b in zip(ours, theirs, strict=False))
+    return len(ours) == len(theirs) and ours[:2] == theirs[:2] and differing == 1
 
 
 def _may_be_sent_again(hit: FaultHit, ending: RequestEnding) -> bool:

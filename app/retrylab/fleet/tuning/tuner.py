@@ -130,7 +130,8 @@ class Tuning:
         pick, base, goal = self.confirmed, self.baseline, self.task.goal
         if goal != "waiting" or (pick.success_rate and base.success_rate):  # or there is no time
             costs = f"{cost_text(goal, pick.cost)}, against {cost_text(goal, base.cost)}"
-            yield f"{GOAL_TITLES[goal]}: {costs}."
+            mean = ", averaged over the scenarios" * (len(self.task.fleets) > 1)
+            yield f"{GOAL_TITLES[goal]}{mean}: {costs}."
 
     def _doubts(self) -> Iterator[str]:
         needed = self.task.needs.success_rate

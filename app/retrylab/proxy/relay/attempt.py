@@ -64,6 +64,7 @@ class ProxiedAttempt:
         self.arrived_ms = self._clock.now_ms()
         self._ending: _Ending | None = None
         self._recorded = self._settled = self._hung_up = self._still_reading = False
+        self._app_has_whole_body = False
         self._timer: asyncio.TimerHandle | None = None
         start_ms, self.transfer = connection.begin_attempt(
             self.arrived_ms, watched=destination.watched
@@ -121,6 +122,16 @@ class ProxiedAttempt:
             and is_error_status(self.given_status or self.response[0].status)
         ):
             self.observed.expect_retry(self.observed.recorder.now_ms())
+
+    def passed_on_so_far(self) -> None:
+        """An HTTP/2 server may end its stream after a client has counted the bytes and left."""
+        self.head_passed_on()
+        if self.response and not self.transfer.streaming:
+            head, body = self.response
+            self._app_has_whole_body = head.version == b"2" and (
+                head.header(b"content-length") == b"%d" % body.size
+                or self.destination.head.has_bodiless_answer(head.status)
+            )
 
     def succeed(self) -> None:
         self._end("answered", injected=self.injected)
@@ -191,7 +202,8 @@ class ProxiedAttempt:
         cause, hindered = hung_up(waited_ms, transfer.phase or "connect", transfer.hindrances)
         # An RPC that has brought no message yet may just be late with its one answer.
         is_get = self.destination.head.method == b"GET"
-        if (
+        self.response_is_whole |= self._app_has_whole_body
+        if self._app_has_whole_body or (
             transfer.streaming
             and self.response
             and (is_get or self.response[1].size)

@@ -270,7 +270,7 @@ class ProxiedExchange:
         if self._read_ahead:
             return self._read_ahead.popleft()
         self._app.flush()
-        self._attempt.head_passed_on()
+        self._attempt.passed_on_so_far()
         return self._note(await self._wait_for(server.read_body, self._transfer))
 
     def _poll(self, server: ServerSide) -> None:
