@@ -51,7 +51,7 @@ def test_the_json_loads(text):
 @pytest.mark.parametrize("name", [name for name in PAGES if commands_in(PAGES[name])])
 def test_the_commands_run(name, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    for file, text in re.findall(r"(?s)as\s`([\w.]+\.json)`.*?```json\n(.*?)```", PAGES[name]):
+    for file, text in re.findall(r"(?s)as\s`([\w.-]+\.json)`.*?```json\n(.*?)```", PAGES[name]):
         (tmp_path / file).write_text(text, encoding="utf-8")
     for command in commands_in(PAGES[name]):
         words = shlex.split(command, comments=True)
