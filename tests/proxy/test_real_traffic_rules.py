@@ -407,6 +407,13 @@ CASES = {
         ),
         ["POST /orders: 2 success keyUnproven"],
     ),
+    "a new key on the resend is harmless if the server made nothing more": (
+        [
+            send(ORDER, ITEM, KEY, gets=201, says=A, lost=True),
+            send(ORDER, ITEM, OTHER_KEY, gets=201, says=A),
+        ],
+        ["POST /orders: 2 success keyHonoured"],
+    ),
     "a new key on the resend is a repeat": (
         [send(ORDER, ITEM, KEY, says=A, lost=True), send(ORDER, ITEM, OTHER_KEY, says=B)],
         ["POST /orders: 2 success repeated"],

@@ -10,7 +10,7 @@ from retrylab.analysis.calls.earlier_traffic import EarlierTraffic, is_echo
 from retrylab.analysis.calls.requests import RequestFacts
 from retrylab.masking import MASK, is_credential
 from retrylab.protocols import protocol_named
-from retrylab.protocols.messages import HttpAnswer, parse_json, split_url
+from retrylab.protocols.messages import HttpAnswer, Operation, parse_json, split_url
 from retrylab.record.model.entries import AnswerComparison
 
 LOCATION = "Location"
@@ -61,9 +61,15 @@ def hands_out_credential(answer: HttpAnswer, protocol: str) -> bool:
 class AnswerComparer:
     """`since` is the number, in the traffic, of the write's first request."""
 
-    def __init__(self, request: RequestFacts, traffic: EarlierTraffic, since: int) -> None:
-        self._request = request
-        self._operation = request.operation
+    def __init__(
+        self,
+        operation: Operation,
+        sent: Sequence[RequestFacts],
+        traffic: EarlierTraffic,
+        since: int,
+    ) -> None:
+        self._operation = operation
+        self._sent = sent
         self._traffic = traffic
         self._since = since
 
@@ -101,16 +107,16 @@ class AnswerComparer:
         return (
             bool(is_id)
             and self._traffic.is_new_after(value, self._since)
-            and not is_echo(value, self._request.head_values + self._request.start)
+            and not any(is_echo(value, each.head_values + each.start) for each in self._sent)
             and value not in self._values_under_other_keys(path)
         )
 
     def _values_under_other_keys(self, path: str) -> Iterator[str | None]:
         """An ID that other writes get too, such as a cart's, was not made by this one."""
-        key, operation = self._request.key, self._operation
+        keys, operation = {each.key for each in self._sent}, self._operation
         is_in_list = "[" in path  # a later write's answer may list what this one made
-        for message in self._traffic.recent_answers if key and not is_in_list else ():
-            if message.operation == operation and message.key not in ("", key):
+        for message in self._traffic.recent_answers if any(keys) and not is_in_list else ():
+            if message.operation == operation and message.key not in ("", *keys):
                 yield _fields_of(message.read(), operation.protocol).get(path)
 
     def _are_new_ids(self, path: str, values: tuple[str, ...]) -> bool:

@@ -194,8 +194,9 @@ class WriteCase:
         if len({each.followed for each in self._compared}) > 1:
             # A redirect that was lost and a page that was reached share only their Location.
             answers = [(replace(answer, body=b""), True) for answer, _ in answers]
-        request = replace(self._compared[0].request, operation=history.operation)
-        match = AnswerComparer(request, history.traffic, history.since).compare(answers)
+        sent = [each.request for each in self.taken]
+        comparer = AnswerComparer(history.operation, sent, history.traffic, history.since)
+        match = comparer.compare(answers)
         unanswered = len(self._compared) < len(self._fresh)
         return (
             AnswerMatch("incomplete") if unanswered and match.kind in ("sameId", "noId") else match
