@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import psutil
@@ -11,6 +12,7 @@ from retrylab.fleet.comparison.compare import compare
 from retrylab.fleet.comparison.libraries import LIBRARIES
 from retrylab.gui.pages.compare.page import ComparePage
 from retrylab.gui.pages.present.scaled_text import ScaledText
+from retrylab.gui.pages.simulation.jobs import Jobs
 from retrylab.network.scenario import Load, Scenario, Step
 from retrylab.policy.model import PRESETS, Policy
 from retrylab.reports.comparison_wording import shown_rows
@@ -354,3 +356,21 @@ def test_one_press_presents_the_decision_and_saves_its_page(qtbot, window, page,
     press(scene.closing, "Save as a web page")
     pick_file(qtbot, tmp_path / "decision.html")
     qtbot.waitUntil((tmp_path / "decision.html").exists, timeout=PATIENCE_MS)
+
+
+def test_a_stopped_job_reports_no_progress_that_was_already_on_its_way(qtbot, window):
+    class Endless:
+        report = None
+
+        async def run(self, _job, on_progress):
+            self.report = on_progress
+            await asyncio.Event().wait()
+
+    jobs, shown = Jobs(window, workers := Endless()), []
+    jobs.progressed.connect(shown.append)
+    jobs.start(None)
+    qtbot.waitUntil(lambda: workers.report is not None)
+    workers.report(0.25)
+    jobs.stop()
+    workers.report(0.5)
+    assert shown == [0.25]

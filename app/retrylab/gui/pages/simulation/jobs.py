@@ -57,8 +57,14 @@ class Jobs(QObject):
         self.workers.close()
 
     async def _run(self, job: Job[Any]) -> None:
+        task = asyncio.current_task()
+
+        def show_progress(done: float) -> None:
+            if self._task is task:  # a cancelled task ends only at the loop's next turn
+                self.progressed.emit(done)
+
         try:
-            answer = await self.workers.run(job, self.progressed.emit)
+            answer = await self.workers.run(job, show_progress)
         except Exception as error:
             self._task = None
             if not isinstance(error, InputError | WorkerLost):
