@@ -130,7 +130,12 @@ VARIABLES = {
 }
 
 
-def reply(_sock, seen):
+def reply(sock, seen):
+    """It closes each connection, because newman may leave one open and then never exit."""
+    sock.sendall(answer_to(seen).replace(b"\r\n", b"\r\nConnection: close\r\n", 1))
+
+
+def answer_to(seen):
     if seen.target[1:].isdigit() and len(seen.target) == 4:
         return answer(int(seen.target[1:]), b"", {"Location": "/end"})
     body = {"user": {"token": "from-login", "name": "Ann"}, "items": [{"name": "tea", "id": 7}]}
