@@ -44,9 +44,16 @@ def _fits(template: list[str], parts: list[str]) -> bool:
     )
 
 
-def _merged(name: str, other: str) -> str | None:
-    """The first segment names what is asked for, so it must be the same."""
+def varying_segments(name: str, other: str) -> list[int]:
+    """Where two names differ. The first segment names what is asked for, so it must be the same."""
     ours, theirs = name.split("/"), other.split("/")
-    if len(ours) != len(theirs) or ours[:2] != theirs[:2] or not ours[0].endswith(" "):
+    if len(ours) != len(theirs) or ours[:2] != theirs[:2]:
+        return []
+    return [index for index, part in enumerate(ours) if part != theirs[index]]
+
+
+def _merged(name: str, other: str) -> str | None:
+    parts, varying = name.split("/"), varying_segments(name, other)
+    if not (varying and parts[0].endswith(" ")):
         return None
-    return "/".join(a if a == b else ID for a, b in zip(ours, theirs, strict=True))
+    return "/".join(ID if index in varying else part for index, part in enumerate(parts))

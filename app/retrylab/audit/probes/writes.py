@@ -8,6 +8,7 @@ from retrylab.audit.probes.replies import replayed
 from retrylab.network.faults.action import FaultAction
 from retrylab.protocols import result_of
 from retrylab.protocols.messages import HttpAnswer
+from retrylab.protocols.templates import varying_segments
 from retrylab.proxy.hits import FaultHit, RequestEnding
 
 _KEEP = FaultAction(keeps_answer=True)
@@ -36,23 +37,18 @@ class WriteGuard:
         return _KEEP
 
     def _operation_of(self, hit: FaultHit, *, audited: bool, in_probe: bool) -> tuple[str, str]:
-        """A path that is new in each run, as with a random slug, shows itself by the third."""
+        """From its third form on, a path that is new in each run counts as one operation."""
         operation = host, name = hit.target.host, hit.operation.name
         if audited or is_named_login(name) or operation in self._passed_on:
             self._seen_once.pop(operation, None)
             return operation
-        similar = [e for e in self._seen_once if e[0] == host and _differ_in_one_part(e[1], name)]
+        similar = [
+            e for e in self._seen_once if e[0] == host and len(varying_segments(e[1], name)) == 1
+        ]
         if len(similar) > 1 and self._seen_once[similar[-1]]:
             return similar[-1]
         self._seen_once[operation] = in_probe
         return operation
-
-
-def _differ_in_one_part(name: str, other: str) -> bool:
-    """The method and the first segment say what is asked for, so they must be the same."""
-    ours, theirs = name.split("/"), other.split("/")
-    differing = sum(a != b for a, b in zip(ours, theirs, strict=False))
-    return len(ours) == len(theirs) and ours[:2] == theirs[:2] and differing == 1
 
 
 def _may_be_sent_again(hit: FaultHit, ending: RequestEnding) -> bool:
